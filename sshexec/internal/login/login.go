@@ -1,0 +1,90 @@
+// Package login opens authenticated SSH connections the way OpenSSH's client
+// would: by its configuration files, through its jump hosts and proxy commands,
+// with its keys, agent and known_hosts. Files are read once for each Dialer.
+package login
+
+import "time"
+
+// DefaultTimeout bounds a login when neither the Endpoint nor ssh_config does.
+const DefaultTimeout = 20 * time.Second
+
+// An Endpoint says how to reach one host. Fields that are set win over ssh_config.
+type Endpoint struct {
+	// Name is the host's ID, and the name given to ssh_config if Host is empty.
+	Name string
+	Host string
+	User string
+	Port int
+
+	IdentityFiles []string
+	// Passphrase unlocks encrypted keys.
+	Passphrase string
+	Password   string
+	// SSHOptions are "Key=value" settings, as for ssh -o.
+	SSHOptions []string
+
+	Sudo         bool
+	SudoUser     string
+	SudoPassword string
+	TTY          bool
+
+	// Timeout covers dial, handshake, login, sudo and the first reply. Zero is the default.
+	Timeout time.Duration
+	// Down, if not empty, says why the host is known to be unreachable.
+	Down string
+}
+
+// Options apply to every login of a Dialer.
+type Options struct {
+	// ConfigFile is read instead of the user's and the system's ssh_config, as by ssh -F.
+	ConfigFile string
+	// AcceptNewHostKeys records the keys of unknown hosts. A changed key is still refused.
+	AcceptNewHostKeys bool
+	// Ask reads a secret from the user. Nil means that nobody can be asked.
+	Ask func(prompt string) (string, error)
+}
+
+// A Route is an Endpoint after ssh_config has had its say.
+type Route struct {
+	User string
+	Host string
+	Port int
+	// Via lists the jump hosts from the nearest to the farthest, or the proxy command.
+	Via []string
+	// IdentityFiles lists the keys that were named, not the default ones.
+	IdentityFiles []string
+}
+
+// Kind says which part of a login failed.
+type Kind int
+
+// The kinds of Error.
+const (
+	// Network: the host did not answer, or the connection broke.
+	Network Kind = iota
+	// HostKey: the host's key is unknown, changed or revoked.
+	HostKey
+	// Refused: the host would not let the user in.
+	Refused
+	// Config: a local file or setting is wrong. Trying again cannot help.
+	Config
+)
+
+// An Error is a failed login.
+type Error struct {
+	Kind Kind
+	// Message names the cause and the next step.
+	Message string
+	// Banner is what the host said during the login, without control characters.
+	Banner string
+	Err    error
+}
+
+func (e *Error) Error() string {
+	if e.Banner == "" {
+		return e.Message
+	}
+	return e.Message + " (the host said: " + e.Banner + ")"
+}
+
+func (e *Error) Unwrap() error { return e.Err }
