@@ -1,0 +1,101 @@
+// Package result is the one model of what happened: states' results, hosts'
+// returns, the events of a job, and the retcodes that derive from them.
+package result
+
+import (
+	"time"
+
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// Verdict is Salt's "result": true, false or, in a test run, null.
+type Verdict string
+
+// The verdicts.
+const (
+	True        Verdict = "true"
+	False       Verdict = "false"
+	WouldChange Verdict = "null"
+)
+
+// Value returns the verdict as Salt's data has it.
+func (v Verdict) Value() value.Value {
+	if v == WouldChange {
+		return nil
+	}
+	return v == True
+}
+
+// State is the result of one state, or of one step of a plan.
+type State struct {
+	Module, ID, Name, Function string
+	SLS                        string
+	Verdict                    Verdict
+	Comment                    string
+	Changes                    *value.Map
+	// Highstate holds, for salt.state, the hosts that changed or failed. It stands in for Changes.
+	Highstate []Return
+	Warnings  []string
+	RunNum    int
+	Started   time.Time
+	Duration  time.Duration
+	// NotRun is set if onchanges or onfail skipped the state.
+	NotRun bool
+	// SkipWatch is set if a guard skipped the state.
+	SkipWatch bool
+	// Invalid is set if the state could not be called. Salt then leaves out its times, ID and SLS.
+	Invalid bool
+	// JID names the one job that a step ran.
+	JID string
+	// Extra holds further keys of Salt's result.
+	Extra *value.Map
+}
+
+// Key is the state's key in a host's return.
+func (s *State) Key() string {
+	return s.Module + "_|-" + s.ID + "_|-" + s.Name + "_|-" + s.Function
+}
+
+// Failed reports whether the state failed.
+func (s *State) Failed() bool { return s.Verdict == False }
+
+// Changed reports whether the state has changes.
+func (s *State) Changed() bool { return s.Changes.Len() > 0 || len(s.Highstate) > 0 }
+
+// ChangesValue returns Salt's "changes".
+func (s *State) ChangesValue() *value.Map {
+	switch {
+	case len(s.Highstate) > 0:
+		return value.MapOf("out", "highstate", "ret", ByHost(s.Highstate))
+	case s.Changes == nil:
+		return value.NewMap()
+	}
+	return s.Changes
+}
+
+// Value returns the result in Salt's shape.
+func (s *State) Value() *value.Map {
+	m := value.MapOf("name", s.Name, "changes", s.ChangesValue(), "result", s.Verdict.Value(), "comment", s.Comment, "__run_num__", s.RunNum)
+	if !s.Invalid {
+		m.Set("__sls__", s.SLS)
+		m.Set("__id__", s.ID)
+		m.Set("start_time", s.Started.Format("15:04:05.000000"))
+		m.Set("duration", float64(s.Duration.Microseconds())/1000)
+	}
+	if len(s.Warnings) > 0 {
+		m.Set("warnings", value.Strings(s.Warnings))
+	}
+	if s.NotRun {
+		m.Set("__state_ran__", false)
+	}
+	if s.SkipWatch {
+		m.Set("skip_watch", true)
+	}
+	if s.JID != "" {
+		m.Set("__jid__", s.JID)
+	}
+	for key, extra := range s.Extra.All() {
+		m.Set(key, extra)
+	}
+	return m
+}

@@ -1,0 +1,283 @@
+package signature
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+type argDecoder interface {
+	DecodeArg(v value.Value, at value.Origin) error
+}
+
+var (
+	decoderType  = reflect.TypeFor[argDecoder]()
+	durationType = reflect.TypeFor[time.Duration]()
+	mapType      = reflect.TypeFor[*value.Map]()
+	stringsType  = reflect.TypeFor[[]string]()
+)
+
+// Decode fills target, a pointer to the signature's struct.
+func (s *Signature) Decode(target any, positional *value.List, named *value.Map) error {
+	d := decoding{Signature: s, target: reflect.ValueOf(target).Elem(), given: make([]bool, len(s.Params))}
+	if err := s.setDefaults(d.target); err != nil {
+		return err
+	}
+	if err := d.positional(positional); err != nil {
+		return err
+	}
+	if err := d.named(named); err != nil {
+		return err
+	}
+	for i, param := range s.Params {
+		if param.Required && !d.given[i] {
+			return &MissingError{Function: s.Name, Param: param.Name}
+		}
+	}
+	if validator, ok := target.(interface{ Validate() error }); ok {
+		return validator.Validate()
+	}
+	return nil
+}
+
+func (s *Signature) setDefaults(target reflect.Value) error {
+	for _, param := range s.Params {
+		if param.Default != "" {
+			if err := assign(target.FieldByIndex(param.field), param.Default, value.Origin{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+type decoding struct {
+	*Signature
+	target reflect.Value
+	given  []bool
+}
+
+func (d decoding) positional(args *value.List) error {
+	if args == nil {
+		return nil
+	}
+	for i, arg := range args.Items {
+		if i < len(d.Params) && !d.Params[i].variadic() {
+			if err := d.set(i, arg, args.Origin(i)); err != nil {
+				return err
+			}
+			continue
+		}
+		if d.rest == nil {
+			return &Error{At: args.Origin(i), Message: fmt.Sprintf("%s takes at most %d arguments by position, not %d", d.Name, i, args.Len())}
+		}
+		d.target.FieldByIndex(d.rest).Set(reflect.ValueOf(args.Items[i:]))
+		break
+	}
+	return nil
+}
+
+func (d decoding) named(args *value.Map) error {
+	var others *value.Map
+	if d.kwargs != nil {
+		others = value.NewMap()
+		d.target.FieldByIndex(d.kwargs).Set(reflect.ValueOf(others))
+	}
+	for key, arg := range args.All() {
+		name := value.Text(key, args.KeyOrigin(key))
+		i, declared := d.byName[name]
+		switch {
+		case declared && d.given[i] && arg != nil:
+			return &Error{At: args.KeyOrigin(key), Message: fmt.Sprintf("%s got '%s' twice", d.Name, d.Params[i].Name)}
+		case declared:
+			if err := d.set(i, arg, args.Origin(key)); err != nil {
+				return err
+			}
+		case others != nil:
+			others.SetAt(key, arg, args.KeyOrigin(key), args.Origin(key))
+		case !d.Accepts(name):
+			return d.Unknown(name, args.KeyOrigin(key))
+		}
+	}
+	return nil
+}
+
+func (d decoding) set(i int, arg value.Value, at value.Origin) error {
+	field := d.target.FieldByIndex(d.Params[i].field)
+	if arg == nil && field.Kind() != reflect.Interface {
+		return nil
+	}
+	d.given[i] = true
+	if err := assign(field, arg, at); err != nil {
+		return &Error{At: at, Message: fmt.Sprintf("'%s' of %s: %v", d.Params[i].Name, d.Name, err)}
+	}
+	return nil
+}
+
+// typeName describes a field's type for the reference. It is "" for one that cannot be decoded.
+func typeName(t reflect.Type) string {
+	switch {
+	case reflect.PointerTo(t).Implements(decoderType), t.Kind() == reflect.Interface:
+		return "value"
+	case t == durationType:
+		return "seconds"
+	case t == mapType:
+		return "map"
+	case t.ConvertibleTo(stringsType):
+		return "list"
+	case t.Kind() == reflect.Pointer:
+		return typeName(t.Elem())
+	}
+	return map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "boolean", reflect.Int: "integer", reflect.Float64: "number"}[t.Kind()]
+}
+
+func assign(field reflect.Value, v value.Value, at value.Origin) error {
+	if decoder, ok := field.Addr().Interface().(argDecoder); ok {
+		return decoder.DecodeArg(v, at)
+	}
+	if field.Kind() == reflect.Pointer && field.Type() != mapType {
+		field.Set(reflect.New(field.Type().Elem()))
+		return assign(field.Elem(), v, at)
+	}
+	converted, err := convert(field.Type(), v, at)
+	if err != nil {
+		return err
+	}
+	if converted == nil {
+		field.SetZero()
+	} else {
+		field.Set(reflect.ValueOf(converted).Convert(field.Type()))
+	}
+	return nil
+}
+
+func convert(t reflect.Type, v value.Value, at value.Origin) (any, error) {
+	switch {
+	case t == durationType:
+		return Seconds(v)
+	case t == mapType:
+		return Map(v)
+	}
+	switch t.Kind() {
+	case reflect.String:
+		return Text(v, at)
+	case reflect.Bool:
+		return Bool(v)
+	case reflect.Int:
+		return Int(v)
+	case reflect.Float64:
+		return number(v)
+	case reflect.Slice:
+		return Strings(v, at)
+	default:
+		return v, nil
+	}
+}
+
+func expected(what string, v value.Value) error {
+	const longest = 60
+	shown := []rune(value.Repr(v))
+	if len(shown) > longest {
+		shown = append(shown[:longest], '…')
+	}
+	return fmt.Errorf("expected %s, not %s", what, string(shown))
+}
+
+// Text returns a scalar as it was spelt.
+func Text(v value.Value, at value.Origin) (string, error) {
+	switch v.(type) {
+	case *value.Map:
+		return "", fmt.Errorf("%w (quote text that holds ': ')", expected("text", v))
+	case *value.List:
+		return "", expected("text", v)
+	}
+	return value.Text(v, at), nil
+}
+
+// Bool also takes a quoted boolean, and 0 or 1.
+func Bool(v value.Value) (bool, error) {
+	switch strings.ToLower(value.Str(v)) {
+	case "true", "yes", "on", "1":
+		return true, nil
+	case "false", "no", "off", "0", "":
+		return false, nil
+	}
+	return false, expected("true or false", v)
+}
+
+// Int also takes a quoted whole number.
+func Int(v value.Value) (int, error) {
+	if n, ok := v.(int); ok {
+		return n, nil
+	}
+	f, err := number(v)
+	if err != nil || f != math.Trunc(f) || math.Abs(f) > 1<<53 {
+		return 0, expected("a whole number", v)
+	}
+	return int(f), nil
+}
+
+func number(v value.Value) (float64, error) {
+	f, err := strconv.ParseFloat(strings.TrimSpace(value.Str(v)), 64)
+	if err != nil || math.IsNaN(f) || math.IsInf(f, 0) {
+		return 0, expected("a number", v)
+	}
+	return f, nil
+}
+
+// Seconds reads a span of time in seconds.
+func Seconds(v value.Value) (time.Duration, error) {
+	const century = 100 * 365 * 24 * 3600
+	seconds, err := number(v)
+	if err != nil || seconds < 0 {
+		return 0, expected("a number of seconds", v)
+	}
+	return time.Duration(min(seconds, century) * float64(time.Second)), nil
+}
+
+// Strings takes one scalar or a list of them.
+func Strings(v value.Value, at value.Origin) ([]string, error) {
+	list, isList := v.(*value.List)
+	if !isList {
+		text, err := Text(v, at)
+		return []string{text}, err
+	}
+	texts := make([]string, list.Len())
+	for i, item := range list.Items {
+		if item == nil {
+			return nil, errors.New("the list has an empty item")
+		}
+		var err error
+		if texts[i], err = Text(item, list.Origin(i)); err != nil {
+			return nil, err
+		}
+	}
+	return texts, nil
+}
+
+// Map takes a map, or a list of maps as Salt's repack_dictlist does.
+func Map(v value.Value) (*value.Map, error) {
+	switch v := v.(type) {
+	case *value.Map:
+		return v, nil
+	case *value.List:
+		merged := value.NewMap()
+		for _, item := range v.Items {
+			part, ok := item.(*value.Map)
+			if !ok {
+				return nil, expected("'key: value' in each item", item)
+			}
+			for key, entry := range part.All() {
+				merged.SetAt(key, entry, part.KeyOrigin(key), part.Origin(key))
+			}
+		}
+		return merged, nil
+	}
+	return nil, expected("a map", v)
+}

@@ -1,0 +1,129 @@
+// Package signature reads the struct in which a function or state declares its
+// arguments, and serves decoding, error messages and the reference from it.
+package signature
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// Signature describes a function or state and its arguments.
+type Signature struct {
+	Name    string
+	Aliases []string
+	Help    string
+	Params  []Param
+	// Ignores names arguments that are accepted and have no effect.
+	Ignores []string
+
+	args         reflect.Type
+	byName       map[string]int
+	rest, kwargs []int // field paths, or nil
+}
+
+// Param describes one argument. One that takes all remaining arguments is named "*args" or "**kwargs".
+type Param struct {
+	Name     string
+	Aliases  []string
+	Type     string
+	Default  string
+	Help     string
+	Required bool
+
+	field []int
+}
+
+// New reads the struct type args. It panics if a field's tags are malformed.
+func New(args reflect.Type, name string, aliases []string, help string, ignores []string) *Signature {
+	s := &Signature{Name: name, Aliases: aliases, Help: help, Ignores: ignores, args: args, byName: map[string]int{}}
+	for _, field := range reflect.VisibleFields(args) {
+		if tag, tagged := field.Tag.Lookup("salt"); tagged {
+			s.addParam(field, strings.Split(tag, ","))
+		}
+	}
+	if err := s.setDefaults(reflect.New(args).Elem()); err != nil {
+		panic(fmt.Sprintf("%s: bad default: %v", name, err))
+	}
+	return s
+}
+
+func (s *Signature) addParam(field reflect.StructField, tag []string) {
+	param := Param{Name: tag[0], Default: field.Tag.Get("default"), Help: field.Tag.Get("help"), field: field.Index}
+	for _, option := range tag[1:] {
+		alias, isAlias := strings.CutPrefix(option, "alias=")
+		switch {
+		case isAlias:
+			param.Aliases = append(param.Aliases, alias)
+		case option == "required":
+			param.Required = true
+		case option == "args":
+			param.Name, s.rest = "*args", field.Index
+		case option == "kwargs":
+			param.Name, s.kwargs = "**kwargs", field.Index
+		default:
+			panic(fmt.Sprintf("%s: field %s has the unknown option %q", s.Name, field.Name, option))
+		}
+	}
+	if !param.variadic() {
+		if param.Type = typeName(field.Type); param.Type == "" {
+			panic(fmt.Sprintf("%s: field %s has the unsupported type %s", s.Name, field.Name, field.Type))
+		}
+		for _, name := range append([]string{param.Name}, param.Aliases...) {
+			s.byName[name] = len(s.Params)
+		}
+	}
+	s.Params = append(s.Params, param)
+}
+
+func (p Param) variadic() bool { return strings.HasPrefix(p.Name, "*") }
+
+// Declares reports whether name is a declared argument.
+func (s *Signature) Declares(name string) bool {
+	_, declared := s.byName[name]
+	return declared
+}
+
+// Accepts reports whether an argument of that name may be passed.
+func (s *Signature) Accepts(name string) bool {
+	return s.kwargs != nil || s.Declares(name) || slices.Contains(s.Ignores, name)
+}
+
+// Check decodes arguments only to find their faults.
+func (s *Signature) Check(positional *value.List, named *value.Map) error {
+	return s.Decode(reflect.New(s.args).Interface(), positional, named)
+}
+
+// Unknown returns the error for an argument that is not accepted. It offers the
+// nearest name among the declared ones and alsoKnown.
+func (s *Signature) Unknown(name string, at value.Origin, alsoKnown ...string) *Error {
+	known := slices.Clone(alsoKnown)
+	for declared := range s.byName {
+		known = append(known, declared)
+	}
+	return &Error{At: at, Message: fmt.Sprintf("%s has no argument '%s'%s", s.Name, name, suggest.Hint(name, known))}
+}
+
+// Error is a fault in the arguments.
+type Error struct {
+	At      value.Origin
+	Message string
+}
+
+func (e *Error) Error() string {
+	if at := e.At.String(); at != "" {
+		return at + ": " + e.Message
+	}
+	return e.Message
+}
+
+// MissingError says that a required argument was not given.
+type MissingError struct{ Function, Param string }
+
+func (e *MissingError) Error() string {
+	return fmt.Sprintf("%s needs the argument '%s'", e.Function, e.Param)
+}

@@ -1,0 +1,101 @@
+package modules
+
+import (
+	"context"
+	"reflect"
+
+	"github.com/sshplan/sshplan/internal/signature"
+)
+
+// Function declares an execution function whose arguments are the struct A.
+//
+// Each field of A has a tag such as
+//
+//	`salt:"name,required,alias=path" default:"10" help:"What it means."`
+//
+// Positional arguments fill the fields in order. A field may be a string (any
+// scalar, as it was spelt), bool, int, float64, time.Duration (seconds),
+// []string (one or a list), *Map (also a list of maps), Value, a pointer to one
+// of the first five (nil if not given), or a type with a method
+//
+//	DecodeArg(v Value, at Origin) error
+//
+// None counts as not given, except for a Value. Embedded structs are flattened.
+// A []Value tagged `salt:",args"` takes the remaining positional arguments, and
+// a *Map tagged `salt:",kwargs"` the unknown named ones. If *A has a method
+// Validate() error, it is called last, also by "plan check".
+type Function[A any] struct {
+	Name    string // such as "pkg.install"
+	Aliases []string
+	Help    string
+	// Ignores names Salt's arguments that are accepted because they cannot change the outcome here.
+	Ignores []string
+	Run     func(ctx context.Context, c *Call, args A) (Return, error)
+}
+
+// Return is a function's result.
+type Return struct {
+	Value   Value
+	Retcode int
+}
+
+// State declares a state function. Its arguments are declared as a [Function]'s
+// are. It always gets "name"; requisites and guards are the engine's.
+type State[A any] struct {
+	Name    string // such as "pkg.installed"
+	Aliases []string
+	Help    string
+	Ignores []string
+	// Decide finds what would change. An error fails the state, with its text as the comment.
+	Decide func(ctx context.Context, c *Call, args A) (Decision, error)
+	// OnWatch decides the action that watch and listen trigger. Without it, watch is require.
+	OnWatch func(ctx context.Context, c *Call, args A) (Decision, error)
+}
+
+// Decision is what a state found. Without Act, its Outcome is the state's
+// result. With Act, the Outcome is the prediction that a test run reports.
+type Decision struct {
+	Outcome
+	// Act makes the changes. If it returns an error too, its Outcome's changes are kept.
+	Act func(ctx context.Context) (Outcome, error)
+}
+
+// Outcome is a state's result.
+type Outcome struct {
+	Failed   bool
+	Comment  string
+	Changes  *Map
+	Warnings []string
+	// Extra holds further keys that Salt puts in this state's result.
+	Extra *Map
+}
+
+// AddFunction adds a function. It panics if the name is taken or A is malformed.
+func AddFunction[A any](r *Registry, f Function[A]) {
+	entry := &function{Signature: signature.New(reflect.TypeFor[A](), f.Name, f.Aliases, f.Help, f.Ignores)}
+	entry.run = func(ctx context.Context, c *Call, args Args) (Return, error) {
+		var decoded A
+		if err := entry.Decode(&decoded, args.Positional, args.Named); err != nil {
+			return Return{}, err
+		}
+		return f.Run(ctx, c, decoded)
+	}
+	add(r.functions, entry.Signature, entry)
+}
+
+// AddState adds a state function. It panics if the name is taken or A is malformed.
+func AddState[A any](r *Registry, s State[A]) {
+	entry := &state{Signature: signature.New(reflect.TypeFor[A](), s.Name, s.Aliases, s.Help, s.Ignores)}
+	entry.bind = func(args *Map) (BoundState, error) {
+		var decoded A
+		if err := entry.Decode(&decoded, nil, args); err != nil {
+			return BoundState{}, err
+		}
+		bound := BoundState{Decide: func(ctx context.Context, c *Call) (Decision, error) { return s.Decide(ctx, c, decoded) }}
+		if s.OnWatch != nil {
+			bound.OnWatch = func(ctx context.Context, c *Call) (Decision, error) { return s.OnWatch(ctx, c, decoded) }
+		}
+		return bound, nil
+	}
+	add(r.states, entry.Signature, entry)
+}
