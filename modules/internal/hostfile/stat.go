@@ -1,0 +1,239 @@
+package hostfile
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+// Kind is a type of file, in the words of Salt's file.stats.
+type Kind string
+
+// The kinds that modules tell apart. Others are "char", "block", "pipe" and "socket".
+const (
+	Missing   Kind = ""
+	Regular   Kind = "file"
+	Directory Kind = "dir"
+	Link      Kind = "link"
+)
+
+var kindsByTypeBits = map[uint64]Kind{1: "pipe", 2: "char", 4: Directory, 6: "block", 8: Regular, 10: Link, 12: "socket"}
+
+// Entry is what stat(1) tells of a file.
+type Entry struct {
+	Path                string
+	Kind                Kind
+	Mode                Mode
+	Size                int64
+	UID, GID            int
+	User, Group         string // the number, if it has no name
+	Inode               uint64
+	ATime, MTime, CTime int64
+	target              string // of a link, if stat's quoting left no doubt
+}
+
+// Info describes a path. Its Entry is what the path leads to; Self is the path itself, which may be a link.
+type Info struct {
+	Entry
+	Self Entry
+}
+
+// Exists is false for a dangling link, as Python's os.path.exists is.
+func (e Entry) Exists() bool { return e.Kind != Missing }
+
+// IsFile reports whether this is a regular file.
+func (e Entry) IsFile() bool { return e.Kind == Regular }
+
+// IsDir reports whether this is a directory.
+func (e Entry) IsDir() bool { return e.Kind == Directory }
+
+// IsLink reports whether the path itself is a symbolic link.
+func (i Info) IsLink() bool { return i.Self.Kind == Link }
+
+// OwnedBy reports whether user, a name or a number, owns the file.
+func (e Entry) OwnedBy(user string) bool { return user == e.User || user == strconv.Itoa(e.UID) }
+
+// InGroup reports whether group, a name or a number, is the file's group.
+func (e Entry) InGroup(group string) bool { return group == e.Group || group == strconv.Itoa(e.GID) }
+
+// statFormats sets $gnu (also BusyBox's) and $bsd to formats that print the same record.
+var statFormats = fmt.Sprintf("export QUOTING_STYLE=literal; gnu='%%f:%%s:%%u:%%g:%%i:%%X:%%Y:%%Z:%%U:%%G:%%n%[1]s%%N%[1]s.' "+
+	"bsd='%%Xp:%%z:%%u:%%g:%%i:%%a:%%m:%%c:%%Su:%%Sg:%%N%[1]s -> %%Y%[1]s.'\n", mark)
+
+// statFunction starts no process unless a path exists, and a second only for links.
+// It also asks about "/", so that a stat that does not work is not taken for missing files.
+var statFunction = statFormats + `one() {
+	out=$(stat -c "$gnu" "$@" 2>/dev/null)
+	[ -n "$out" ] || out=$(stat -f "$bsd" "$@" 2>/dev/null)
+	[ -n "$out" ] || { echo 'stat does not work on this host' >&2; exit 1; }
+	printf '%s\n' "$out"
+}
+both() {
+	any= links=
+	for p; do if [ -h "$p" ]; then any=1 links=1; break; elif [ -e "$p" ]; then any=1; fi; done
+	[ -z "$any" ] || one / "$@"
+	[ -z "$links" ] || one -L / "$@"
+}
+`
+
+var statKind = newKind("file.stat", func(paths []string) string {
+	var script strings.Builder
+	script.WriteString(statFunction)
+	for words := range Words(paths) {
+		script.WriteString("both " + words + "\n")
+	}
+	return script.String()
+}, splitStat)
+
+func splitStat(paths []string, merged modules.Output) []modules.Output {
+	if merged.Status != 0 {
+		return repeated(modules.Output{Status: merged.Status, Stderr: merged.Stderr}, len(paths))
+	}
+	// A path's first record is its own. A link's next one is of what it leads to.
+	records := map[string]string{}
+	for record := range strings.SplitSeq(merged.Stdout, mark+".\n") {
+		entry, err := parseEntry(record)
+		if err != nil {
+			continue
+		}
+		if first, seen := records[entry.Path]; !seen {
+			records[entry.Path] = record
+		} else if isLinkRecord(first) && entry.Kind != Link && !strings.Contains(first, "\x00") {
+			records[entry.Path] = first + "\x00" + record
+		}
+	}
+	answers := make([]modules.Output, len(paths))
+	for i, path := range paths {
+		answers[i].Stdout = records[operand(path)]
+	}
+	return answers
+}
+
+func isLinkRecord(record string) bool { return record[0] == 'a' || record[0] == 'A' }
+
+func parseEntry(record string) (Entry, error) {
+	record, quoted, _ := strings.Cut(record, mark)
+	fields := strings.SplitN(record, ":", 11)
+	if len(fields) < 11 {
+		return Entry{}, fmt.Errorf("cannot read stat's answer %q", record)
+	}
+	raw, err := strconv.ParseUint(fields[0], 16, 32)
+	number := func(i int) int64 {
+		n, numberErr := strconv.ParseInt(fields[i], 10, 64)
+		err = errors.Join(err, numberErr)
+		return n
+	}
+	name := func(i, id int) string {
+		if fields[i] == "UNKNOWN" {
+			return fields[id]
+		}
+		return fields[i]
+	}
+	inode, inodeErr := strconv.ParseUint(fields[4], 10, 64)
+	entry := Entry{
+		Path: fields[10], Kind: kindsByTypeBits[raw>>12], Mode: ModeOf(uint32(raw)), Size: number(1), Inode: inode,
+		UID: int(number(2)), GID: int(number(3)), User: name(8, 2), Group: name(9, 3), ATime: number(5), MTime: number(6), CTime: number(7),
+	}
+	if entry.Kind == Link {
+		entry.target = linkTarget(quoted, entry.Size)
+	}
+	return entry, errors.Join(err, inodeErr)
+}
+
+// linkTarget reads stat's %N, whose quoting varies. A link's size is the length of its target.
+func linkTarget(quoted string, size int64) string {
+	for _, quote := range []string{"", "'"} {
+		text, closed := strings.CutSuffix(quoted, quote)
+		start := int64(len(text)) - size
+		if closed && start > 0 && strings.HasSuffix(text[:start], " -> "+quote) && !strings.ContainsAny(text[start:], `\'"`) {
+			return text[start:]
+		}
+	}
+	return ""
+}
+
+// Stat asks what is at a path.
+func Stat(path string) modules.Probe { return modules.Probe{Kind: statKind, Subject: path} }
+
+// ParseStat reads the answer to [Stat]. Prefer [Lookup], which gets over an answer that was cut.
+func ParseStat(out modules.Output) (Info, error) {
+	if out.Truncated {
+		return Info{}, errors.New("stat's answer was cut")
+	}
+	if out.Stdout == "" {
+		return Info{}, out.Err()
+	}
+	own, followed, leadsOn := strings.Cut(out.Stdout, "\x00")
+	self, err := parseEntry(own)
+	info := Info{Self: self}
+	switch {
+	case err != nil:
+	case leadsOn:
+		info.Entry, err = parseEntry(followed)
+	case self.Kind != Link:
+		info.Entry = self
+	}
+	return info, err
+}
+
+// Lookup tells what is at a path.
+func Lookup(ctx context.Context, c *modules.Call, path string) (Info, error) {
+	out, err := ask(ctx, c, Stat(path))
+	if err != nil {
+		return Info{}, err
+	}
+	return ParseStat(out)
+}
+
+// LinkTarget returns the text of a symbolic link.
+func LinkTarget(ctx context.Context, c *modules.Call, link Entry) (string, error) {
+	if link.target != "" {
+		return link.target, nil
+	}
+	return lookLine(ctx, c, "readlink "+Word(link.Path))
+}
+
+// RealPath resolves all links in a path. Its last part need not exist.
+func RealPath(ctx context.Context, c *modules.Call, path string) (string, error) {
+	return lookLine(ctx, c, fmt.Sprintf(`p=%s; readlink -f "$p" || { printf '%%s: cannot follow the link\n' "$p" >&2; exit 1; }`, Word(path)))
+}
+
+// Walk lists what is below a directory, without following the links in it.
+// Only what passes filter, an expression of find(1), is listed.
+func Walk(ctx context.Context, c *modules.Call, dir, filter string) ([]Entry, error) {
+	out, err := c.Look(ctx, Tree(dir, filter))
+	if err != nil {
+		return nil, err
+	}
+	if out.Truncated {
+		return nil, fmt.Errorf("%s holds too many files to list", dir)
+	}
+	if out.Status != 0 {
+		return nil, modules.Output{Status: out.Status, Stderr: out.Stderr}.Err()
+	}
+	var entries []Entry
+	for record := range strings.SplitSeq(out.Stdout, mark+".\n") {
+		if record == "" {
+			continue
+		}
+		entry, err := parseEntry(record)
+		if err != nil {
+			return nil, err
+		}
+		entry.Path = strings.TrimSuffix(dir, "/") + strings.TrimPrefix(entry.Path, ".")
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
+
+// Tree is the probe that [Walk] asks.
+func Tree(dir, filter string) modules.Probe {
+	return modules.Probe{Script: fmt.Sprintf(`[ -d %[1]s ] || exit 0
+cd %[1]s || exit
+%[2]sif stat -c %%s / >/dev/null 2>&1; then set -- -c "$gnu"; else set -- -f "$bsd"; fi
+find . -mindepth 1 %[3]s -exec stat "$@" {} +`, Word(dir), statFormats, filter)}
+}

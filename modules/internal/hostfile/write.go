@@ -1,0 +1,276 @@
+package hostfile
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+// MaxInline is the size up to which contents travel inside the request that writes them.
+const MaxInline = 256 << 10
+
+// ErrNoParent says that a file's directory is missing. Its text is Salt's.
+var ErrNoParent = errors.New("Parent directory not present")
+
+const noParentStatus = 97
+
+// Change describes a file to write. An owner or mode that is not set stays as it
+// is; a new file then belongs to the login, and follows its umask.
+type Change struct {
+	Path string
+	// The contents are those of From, a file on the host; else what Stage puts
+	// in a new private file in the directory that it is given; else Data.
+	Data  []byte
+	Stage func(ctx context.Context, dir string) (path string, err error)
+	From  string
+
+	User, Group string
+	Mode        Mode
+	// MakeDirs makes missing parents, with User, Group and DirMode.
+	MakeDirs bool
+	DirMode  Mode
+	// ReplaceLink puts the file in the place of a link at Path, instead of following that.
+	ReplaceLink bool
+	// Backup is a path at which to keep a copy of the old file. Missing parents are made private.
+	Backup string
+	// Then is as in [modules.Action].
+	Then []modules.Probe
+}
+
+// Written tells how a file differs from one that the login would simply have made.
+type Written struct {
+	OtherUser, OtherGroup bool
+	// DefaultMode is the mode that the login's umask gives a new file.
+	DefaultMode Mode
+}
+
+// Write replaces a file atomically: until all of the new one is there, checked
+// and with its owner and mode, the old one stays, and the new one is private.
+// Only a file that is a mount point, which no rename can replace, is overwritten in place.
+// Small contents take one round trip, if [Stat] of the path has been asked.
+func Write(ctx context.Context, c *modules.Call, change Change) error {
+	_, err := Put(ctx, c, change)
+	return err
+}
+
+// Put is [Write] for a caller that reports on a new file's owner and mode.
+func Put(ctx context.Context, c *modules.Call, change Change) (Written, error) {
+	info, err := Lookup(ctx, c, change.Path)
+	if err != nil {
+		return Written{}, err
+	}
+	return Replace(ctx, c, info, change)
+}
+
+// Replace is [Put] for a caller that knows what is at the path.
+func Replace(ctx context.Context, c *modules.Call, old Info, change Change) (Written, error) {
+	w := writer{Change: change, old: old.Entry}
+	var err error
+	switch {
+	case strings.ContainsRune(change.Path, 0):
+		err = fmt.Errorf("the path %q holds a NUL byte", change.Path)
+	case old.IsLink() && change.ReplaceLink:
+		w.old = Entry{}
+	case old.Exists() && !old.IsFile():
+		err = fmt.Errorf("%s exists and is not a regular file", change.Path)
+	case old.IsLink():
+		w.Path, err = RealPath(ctx, c, change.Path)
+	}
+	if err != nil {
+		return Written{}, err
+	}
+	return w.write(ctx, c)
+}
+
+type writer struct {
+	Change
+	old Entry
+}
+
+func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
+	action := modules.Action{Name: "write", Repeatable: true, Then: w.Then}
+	if w.Stage == nil && len(w.Data) > MaxInline {
+		w.Stage = func(ctx context.Context, dir string) (string, error) {
+			return c.Host.Stage(ctx, ContentOf(w.Data), dir)
+		}
+	}
+	switch {
+	case w.From != "":
+		action.Script = w.parents() + w.temporary() + regularOnly(w.From) + `(umask 077; set -C; cat "$p" >"$t") || exit` + "\n"
+	case w.Stage != nil:
+		staged, err := w.stage(ctx, c)
+		if err != nil {
+			return Written{}, err
+		}
+		// Only the rename takes the staged file away. So if it is gone, this is a second run.
+		action.Script = "t=" + Word(staged) + " f=" + Word(w.Path) + "\n" + `[ -e "$t" ] || {` + "\n" + w.secondRun() + "}\n"
+	default:
+		action.Stdin = w.Data
+		action.Script = w.parents() + w.temporary() + `(umask 077; set -C; cat >"$t") || exit` + "\n" + Hasher(SHA256) +
+			fmt.Sprintf(`case $($hasher <"$t") in %s*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac`+"\n", SumData(SHA256, w.Data).Hex)
+	}
+	action.Script += w.install()
+	out, err := act(ctx, c, action)
+	if err != nil {
+		return Written{}, err
+	}
+	return parseWritten(out.Stdout), nil
+}
+
+func act(ctx context.Context, c *modules.Call, action modules.Action) (modules.Output, error) {
+	out, err := c.Host.Act(ctx, action)
+	if err != nil {
+		return out, err
+	}
+	if out.Status == noParentStatus {
+		return out, ErrNoParent
+	}
+	return out, out.Err()
+}
+
+func (w writer) stage(ctx context.Context, c *modules.Call) (string, error) {
+	if !w.old.Exists() {
+		if _, err := act(ctx, c, modules.Action{Name: "parents", Script: w.parents(), Repeatable: true}); err != nil {
+			return "", err
+		}
+	}
+	return w.Stage(ctx, Parent(w.Path))
+}
+
+// secondRun returns sh that succeeds if the staged file has taken the old one's place.
+func (w writer) secondRun() string {
+	return fmt.Sprintf(`set -- $(ls -di "$f")
+[ -f "$f" ] && [ ! -h "$f" ] && [ "$1" != %d ] || { echo 'the staged file is gone' >&2; exit 1; }
+%sexit 0
+`, w.old.Inode, report)
+}
+
+func (w writer) parents() string {
+	if w.MakeDirs {
+		return MakeDirs(Parent(w.Path), Owner{w.User, w.Group}, w.DirMode)
+	}
+	return fmt.Sprintf("[ -d %s ] || exit %d\n", Word(Parent(w.Path)), noParentStatus)
+}
+
+// temporary returns sh that sets $f to the file and $t to an unused name beside it.
+func (w writer) temporary() string {
+	return "f=" + Word(w.Path) + " t=" + Temporary(w.Path) + "\n" + `trap '[ ! -e "$t" ] || rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM` + "\n"
+}
+
+// Temporary returns an sh word for an unused name beside a path. A script that is sent again gets another.
+func Temporary(beside string) string {
+	return Word(strings.TrimSuffix(Parent(beside), "/")+"/.plan-"+rand.Text()[:12]) + ".$$"
+}
+
+const report = `[ -O "$f" ] || echo user; [ -G "$f" ] || echo group; umask` + "\n"
+
+// install returns sh that gives $t its owner, mode and SELinux context, and renames it to $f.
+func (w writer) install() string {
+	var script strings.Builder
+	owner, mode := Owner{w.User, w.Group}, "=rw"
+	if w.old.Exists() {
+		owner = Owner{cmp.Or(w.User, strconv.Itoa(w.old.UID)), cmp.Or(w.Group, strconv.Itoa(w.old.GID))}
+	}
+	if set := cmp.Or(w.Mode, w.old.Mode); set != "" {
+		mode = set.Word()
+	}
+	if owner != (Owner{}) {
+		script.WriteString("chown -h -- " + owner.Word() + ` "$t" || exit` + "\n")
+	}
+	script.WriteString("chmod " + mode + ` "$t" || exit` + "\n")
+	const selinux = "command -v selinuxenabled >/dev/null && selinuxenabled"
+	if w.old.Exists() {
+		script.WriteString("if " + selinux + `; then [ "$(stat -c %C "$f")" = "$(stat -c %C "$t")" ] || chcon --reference="$f" "$t" || exit; fi` + "\n")
+		script.WriteString(w.backup())
+	}
+	script.WriteString(`if [ -d "$f" ]; then rm -f "$f" || exit; fi
+if ! why=$(mv -f "$t" "$f" 2>&1); then
+	case $why in *[Rr]'esource busy') ;; *) printf '%s\n' "$why" >&2; exit 1;; esac
+	cat "$t" >"$f" || exit
+`)
+	if w.User+w.Group != "" {
+		script.WriteString("\tchown -- " + owner.Word() + ` "$f" || exit` + "\n")
+	}
+	script.WriteString("\tchmod " + mode + ` "$f" || exit` + "\nfi\n")
+	if !w.old.Exists() {
+		script.WriteString("if " + selinux + `; then restorecon "$f" >/dev/null 2>&1; fi` + "\n")
+	}
+	return script.String() + report
+}
+
+// backup returns sh that copies the old file. A second run finds the new one in place, and keeps the copy.
+func (w writer) backup() string {
+	if w.Backup == "" {
+		return ""
+	}
+	return fmt.Sprintf(`if ! cmp -s "$t" "$f"; then (
+	umask 077; b=%s
+	mkdir -p %s && cp -p "$f" "$b" && mv -f "$b" %s || { rm -f "$b"; exit 1; }
+) || exit; fi
+`, Temporary(w.Backup), Word(Parent(w.Backup)), Word(w.Backup))
+}
+
+func parseWritten(stdout string) Written {
+	var written Written
+	for word := range strings.FieldsSeq(stdout) {
+		umask, err := ParseMode(word)
+		switch {
+		case word == "user":
+			written.OtherUser = true
+		case word == "group":
+			written.OtherGroup = true
+		case err == nil:
+			written.DefaultMode = ModeOf(0o666 &^ umask.Bits())
+		}
+	}
+	return written
+}
+
+// MakeDirs returns sh that makes a directory and its parents where they are missing, or exits.
+// Only the new ones get the owner and mode.
+func MakeDirs(dir string, owner Owner, mode Mode) string {
+	if owner == (Owner{}) && mode == "" {
+		return fmt.Sprintf("[ -d %[1]s ] || mkdir -p %[1]s || exit\n", Word(dir))
+	}
+	create := `mkdir "$d" || exit`
+	if mode != "" {
+		create = "mkdir -m " + mode.Word() + ` "$d" || exit`
+	}
+	if owner != (Owner{}) {
+		create += "; chown -h -- " + owner.Word() + ` "$d" || { rmdir "$d"; exit 1; }`
+	}
+	var words string
+	for ; dir != "/" && dir != "."; dir = Parent(dir) {
+		words = " " + Word(dir) + words
+	}
+	return fmt.Sprintf(`for d in%s; do [ -d "$d" ] || { %s; }; done`+"\n", words, create)
+}
+
+// Parent returns a path's directory. Unlike path.Dir it leaves ".." alone, which may follow a link.
+func Parent(name string) string {
+	dir, _ := path.Split(strings.TrimRight(name, "/"))
+	if dir = strings.TrimRight(dir, "/"); dir != "" {
+		return dir
+	}
+	if path.IsAbs(name) {
+		return "/"
+	}
+	return "."
+}
+
+// ContentOf describes data for [modules.Host.Stage].
+func ContentOf(data []byte) modules.Content {
+	return modules.Content{
+		Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
+		Size: int64(len(data)), SHA256: SumData(SHA256, data).Hex, Mode: 0o600,
+	}
+}

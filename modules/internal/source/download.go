@@ -1,0 +1,137 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+)
+
+const (
+	noClientStatus = 96
+	stallLimit     = 2 * time.Minute
+)
+
+// clientScript runs curl or wget. The URL, which may hold a password, comes on standard input.
+// BusyBox's wget is passed over, because it does not check certificates.
+func (s *Source) clientScript(curlOptions, wgetOptions string) string {
+	if s.anyCertificate {
+		curlOptions, wgetOptions = curlOptions+" -k", wgetOptions+" --no-check-certificate"
+	}
+	return fmt.Sprintf(`if command -v curl >/dev/null; then
+	sed 's/[\\"]/\\&/g; s/.*/url = "&"/' | curl -K - -fsSLg --proto-redir =http,https,ftp --connect-timeout 30 -Y 1 -y %[1]d %[2]s || exit 1
+elif wget --version >/dev/null 2>&1; then
+	why=$(wget -i - -nv -t 1 -T %[1]d %[3]s 2>&1) || { printf '%%s\n' "${why##*: }" >&2; exit 1; }
+else exit %[4]d; fi
+`, int(stallLimit.Seconds()), curlOptions, wgetOptions, noClientStatus)
+}
+
+func (s *Source) runClient(ctx context.Context, c *modules.Call, script string) (modules.Output, error) {
+	return c.Host.Act(ctx, modules.Action{Name: "download", Script: script, Stdin: []byte(s.url + "\n"), Repeatable: true, Harmless: true})
+}
+
+// reachable tells whether a URL among several sources is there.
+func (s *Source) reachable(ctx context.Context, c *modules.Call) error {
+	out, err := s.runClient(ctx, c, s.clientScript("-I -o /dev/null", "--spider"))
+	if err != nil || out.Status == 0 {
+		return err
+	}
+	if out.Status == noClientStatus && s.request(ctx, c, http.MethodHead, io.Discard) == nil {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), error(notFound(s.Name+" was not found")))
+}
+
+// download fills the empty private file at path, or stages another in dir, and checks the result.
+func (s *Source) download(ctx context.Context, c *modules.Call, path, dir string) (string, error) {
+	have := hostfile.Sum{Algorithm: cmp.Or(s.Sum.Algorithm, hostfile.SHA256)}
+	script := "f=" + hostfile.Word(path) + "\n" + s.clientScript(`-o "$f"`, `-O "$f"`) + hostfile.Hasher(have.Algorithm) + `$hasher <"$f"`
+	out, err := s.runClient(ctx, c, script)
+	switch {
+	case err != nil:
+		return "", err
+	case out.Status == noClientStatus:
+		path, have.Hex, err = s.relay(ctx, c, dir, have.Algorithm)
+	default:
+		have.Hex, _, _ = strings.Cut(out.Stdout, " ")
+		err = out.Err()
+	}
+	if err != nil {
+		return "", fmt.Errorf("Failed to cache %s: %w", s.Name, err)
+	}
+	if s.Sum.Hex == "" {
+		s.Sum = have
+	}
+	return path, s.compare(s.Sum, have)
+}
+
+// relay downloads for a host that has no client: through its SSH connection, and back again.
+func (s *Source) relay(ctx context.Context, c *modules.Call, dir, algorithm string) (path, sum string, err error) {
+	spool, err := os.CreateTemp("", "plan-download-")
+	if err != nil {
+		return "", "", err
+	}
+	defer os.Remove(spool.Name())
+	defer spool.Close()
+	wanted, transfer := hostfile.Algorithms[algorithm](), sha256.New()
+	if err := s.request(ctx, c, http.MethodGet, io.MultiWriter(spool, wanted, transfer)); err != nil {
+		return "", "", err
+	}
+	size, err := spool.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return "", "", err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(spool, 0, size)), nil }
+	path, err = c.Host.Stage(ctx, modules.Content{Open: open, Size: size, SHA256: hex.EncodeToString(transfer.Sum(nil))}, dir)
+	return path, hex.EncodeToString(wanted.Sum(nil)), err
+}
+
+func (s *Source) request(ctx context.Context, c *modules.Call, method string, body io.Writer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stalled := time.AfterFunc(stallLimit, func() { cancel(errors.New("the server stopped sending")) })
+	defer stalled.Stop()
+	transport := &http.Transport{
+		DialContext:        func(ctx context.Context, _, address string) (net.Conn, error) { return c.Host.Dial(ctx, address) },
+		TLSClientConfig:    &tls.Config{InsecureSkipVerify: s.anyCertificate},
+		DisableCompression: true,
+	}
+	defer transport.CloseIdleConnections()
+	request, err := http.NewRequestWithContext(ctx, method, s.url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := (&http.Client{Transport: transport}).Do(request)
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
+	} else if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("the server answered %s", response.Status)
+	}
+	_, err = io.Copy(io.MultiWriter(body, progress{stalled}), response.Body)
+	return err
+}
+
+// progress puts off a timer whenever it is written to.
+type progress struct{ timer *time.Timer }
+
+func (p progress) Write(data []byte) (int, error) {
+	p.timer.Reset(stallLimit)
+	return len(data), nil
+}
