@@ -81,3 +81,6 @@ type Rollout struct {
 	// From names the host whose state file holds this step, if it is nested in one.
 	From string
 }
+
+// IsPlan reports whether the job runs a plan, and so has steps.
+func (j Job) IsPlan() bool { return j.Command == "run" }

@@ -100,7 +100,7 @@ func (r *Return) Value() value.Value {
 	case OfStates:
 		states := value.NewMap()
 		for i := range r.States {
-			states.Set(r.States[i].Key(), r.States[i].Value())
+			setDistinct(states, r.States[i].Key(), r.States[i].Value())
 		}
 		return states
 	case OfErrors:
@@ -123,3 +123,6 @@ func ByHost(returns []Return) *value.Map {
 func Orchestration(controller Return) *value.Map {
 	return value.MapOf("data", ByHost([]Return{controller}), "outputter", "highstate", "retcode", min(controller.Retcode, 1))
 }
+
+// Answered reports whether the host gave a return of its own, good or bad.
+func (r *Return) Answered() bool { return r.Status == Succeeded || r.Status == Failed }

@@ -99,3 +99,6 @@ func (s *State) Value() *value.Map {
 	}
 	return m
 }
+
+// Label names the state for a person, such as "upgrade (pkg.uptodate)".
+func (s *State) Label() string { return s.ID + " (" + s.Module + "." + s.Function + ")" }

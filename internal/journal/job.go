@@ -1,0 +1,240 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gofrs/flock"
+
+	"github.com/sshplan/sshplan/internal/mask"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// Version is that of the format which this package writes, and the highest that it reads.
+const Version = 1
+
+// line is one line of the events file.
+type line struct {
+	Version int    `json:"v"`
+	Tag     string `json:"tag"`
+	result.StoredEvent
+	// Printed is the offset in the printed file of this event as the operator saw it, if that differs.
+	Printed *int64 `json:"printed,omitempty"`
+}
+
+// Job is a journal that is open for writing, and locked. Its methods may be called at once.
+type Job struct {
+	store                   Store
+	jid                     string
+	lock                    *flock.Flock
+	events, printed, resume log
+
+	started      atomic.Bool
+	isPlan       atomic.Bool
+	ranToItsEnd  atomic.Bool
+	folderSynced sync.Once
+	closed       atomic.Bool
+}
+
+// Create starts the journal of a new job.
+func (s Store) Create(jid string) (*Job, error) {
+	if err := checkJID(jid); err != nil {
+		return nil, err
+	}
+	err := os.MkdirAll(s.jobsDir(), folderMode)
+	if err == nil {
+		err = os.Mkdir(s.path(jid, ""), folderMode)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the job's journal: %w; set PLAN_STATE_DIR to a folder that you can write", err)
+	}
+	return s.open(jid)
+}
+
+// Reopen locks a job's journal to go on with it, and drops a torn last line.
+// The error is ErrRunning if another process has it.
+func (s Store) Reopen(jid string) (*Job, error) {
+	jid, err := s.Resolve(jid)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.firstEvent(jid); err != nil {
+		return nil, err
+	}
+	return s.open(jid)
+}
+
+func (s Store) open(jid string) (*Job, error) {
+	lock, err := s.lock(jid)
+	if err != nil {
+		return nil, err
+	}
+	j := &Job{store: s, jid: jid, lock: lock}
+	j.events.path, j.printed.path, j.resume.path = s.path(jid, eventsFile), s.path(jid, printedFile), s.path(jid, resumeFile)
+	if err := j.events.open(); err != nil {
+		return nil, errors.Join(unwritable(err), lock.Close())
+	}
+	return j, nil
+}
+
+func unwritable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write the job's journal: %w", err)
+}
+
+// Append records an event and hands it to the system. public holds no pillar;
+// printed is the event as the operator sees it, or nil if that is the same.
+// Commands' running output is not stored.
+func (j *Job) Append(public result.Event, printed *result.Event) error {
+	if public.Kind == result.Printed {
+		return nil
+	}
+	if err := j.note(public); err != nil {
+		return unwritable(err)
+	}
+	if withheld, ok := withoutPillarReturn(public); ok {
+		if printed == nil {
+			printed = new(public)
+		}
+		public = withheld
+	}
+	record := line{Version: Version, Tag: tag(j.jid, j.isPlan.Load(), public), StoredEvent: public.Stored()}
+	if printed != nil {
+		offset, err := appendJSON(&j.printed, printed.Stored())
+		if err != nil {
+			return err
+		}
+		record.Printed = &offset
+	}
+	_, err := appendJSON(&j.events, &record)
+	return err
+}
+
+// note follows the job's start and end. A job that starts again loses its old status.
+func (j *Job) note(e result.Event) error {
+	switch {
+	case e.Kind == result.JobStarted && e.Job != nil:
+		j.started.Store(true)
+		j.isPlan.Store(e.Job.IsPlan())
+		return removeIfThere(j.store.path(j.jid, statusFile))
+	case e.Kind == result.JobFinished:
+		j.ranToItsEnd.Store(e.Text == "")
+	}
+	return nil
+}
+
+// withoutPillarReturn hides all that a pillar.* function returned, since masking leaves short values and keys.
+func withoutPillarReturn(e result.Event) (result.Event, bool) {
+	switch ret, step := e.Return, e.State; {
+	case ret != nil && ret.Answered() && strings.HasPrefix(ret.Function, "pillar."):
+		e.Return = new(*ret)
+		e.Return.Data = mask.Hidden
+	case step != nil && step.Changes.Has("ret") && strings.HasPrefix(step.Name, "pillar."):
+		e.State = new(*step)
+		e.State.Changes = value.MapOf("ret", mask.Hidden)
+	default:
+		return e, false
+	}
+	return e, true
+}
+
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func appendJSON(to *log, record any) (int64, error) {
+	buf := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buf)
+	buf.Reset()
+	encoder := json.NewEncoder(buf)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(record); err != nil {
+		return 0, unwritable(err)
+	}
+	offset, err := to.append(buf.Bytes())
+	return offset, unwritable(err)
+}
+
+// Keep adds records, each one line of JSON, to the file that only "resume" reads.
+func (j *Job) Keep(records ...[]byte) error {
+	var lines []byte
+	for _, record := range records {
+		record = bytes.TrimSuffix(record, []byte("\n"))
+		if bytes.ContainsRune(record, '\n') {
+			return unwritable(errors.New("a record has more than one line"))
+		}
+		lines = append(append(lines, record...), '\n')
+	}
+	_, err := j.resume.append(lines)
+	return unwritable(err)
+}
+
+// Kept yields the records of Keep, in order. There are none once the job has succeeded.
+func (j *Job) Kept() iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		lines, err := openLines(j.resume.path)
+		if err != nil {
+			if !errors.Is(err, fs.ErrNotExist) {
+				yield(nil, err)
+			}
+			return
+		}
+		defer lines.close()
+		for {
+			record, err := lines.next()
+			if errors.Is(err, io.EOF) || !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Sync returns once all that was appended and kept is on the disk. Callers share one fsync of each file that has news.
+func (j *Job) Sync() error {
+	err := errors.Join(j.printed.sync(), j.resume.sync(), j.events.sync())
+	j.folderSynced.Do(func() { syncFolder(j.store.jobsDir()) })
+	return unwritable(err)
+}
+
+// Close records how the job ended and frees it. Success deletes what was kept
+// for "resume". A second call does nothing.
+func (j *Job) Close(succeeded bool) error {
+	if j.closed.Swap(true) {
+		return nil
+	}
+	var errs []error
+	if !succeeded {
+		errs = append(errs, j.Sync())
+	}
+	errs = append(errs, j.events.close(), j.printed.close(), j.resume.close())
+	status := Stopped
+	switch {
+	case succeeded:
+		status = Succeeded
+		errs = append(errs, removeIfThere(j.resume.path))
+	case j.ranToItsEnd.Load():
+		status = Failed
+	}
+	// A job that was reopened, but never started again, keeps the status that it had.
+	if j.started.Load() {
+		errs = append(errs, os.WriteFile(j.store.path(j.jid, statusFile), []byte(status+"\n"), fileMode))
+	}
+	return errors.Join(append(errs, j.lock.Close())...)
+}
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}

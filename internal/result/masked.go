@@ -1,0 +1,146 @@
+package result
+
+import (
+	"math/big"
+	"slices"
+
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// Masked returns the event with f applied to all its free text and data, and
+// whether that changed anything. A number whose digits f changes becomes text.
+// Hosts' names, IDs of jobs and names of functions stay. The event is not
+// modified, and shares with the result whatever did not change.
+func (e Event) Masked(f func(string) string) (Event, bool) {
+	m := masking{f: f}
+	e.Text, e.Errors = m.text(e.Text), maskEach(&m, e.Errors, m.text)
+	e.Job = maskPointer(&m, e.Job, m.job)
+	e.Rollout = maskPointer(&m, e.Rollout, m.rollout)
+	e.State = maskPointer(&m, e.State, m.state)
+	e.Return = maskPointer(&m, e.Return, m.envelope)
+	return e, m.changes > 0
+}
+
+// masking counts its changes, so that each level can tell whether it must be copied.
+type masking struct {
+	f       func(string) string
+	changes int
+}
+
+func (m *masking) text(s string) string {
+	masked := m.f(s)
+	if masked != s {
+		m.changes++
+	}
+	return masked
+}
+
+func (m *masking) job(j Job) Job {
+	j.Subject = m.text(j.Subject)
+	return j
+}
+
+func (m *masking) rollout(r Rollout) Rollout {
+	r.Name, r.Target, r.Args = m.text(r.Name), m.text(r.Target), m.list(r.Args, 0)
+	return r
+}
+
+func (m *masking) state(s State) State {
+	s.ID, s.Name, s.SLS, s.Comment = m.text(s.ID), m.text(s.Name), m.text(s.SLS), m.text(s.Comment)
+	s.Changes, s.Extra = m.dict(s.Changes, 0), m.dict(s.Extra, 0)
+	s.Warnings, s.Highstate = maskEach(m, s.Warnings, m.text), maskEach(m, s.Highstate, m.envelope)
+	return s
+}
+
+func (m *masking) envelope(r Return) Return {
+	r.Data, r.Cause = m.data(r.Data, 0), m.text(r.Cause)
+	r.States, r.Errors = maskEach(m, r.States, m.state), maskEach(m, r.Errors, m.text)
+	return r
+}
+
+func (m *masking) data(v value.Value, depth int) value.Value {
+	if depth >= value.MaxDepth {
+		m.changes++
+		return "..."
+	}
+	before := m.changes
+	var masked value.Value
+	switch x := value.Plain(v).(type) {
+	case string, int, float64, *big.Int:
+		if s := m.text(value.Str(x)); m.changes > before {
+			masked = s
+		}
+	case *value.List:
+		masked = m.list(x, depth)
+	case *value.Map:
+		masked = m.dict(x, depth)
+	}
+	if m.changes == before {
+		return v
+	}
+	return masked
+}
+
+func (m *masking) list(l *value.List, depth int) *value.List {
+	if l == nil {
+		return nil
+	}
+	before := m.changes
+	items := maskEach(m, l.Items, func(v value.Value) value.Value { return m.data(v, depth+1) })
+	if m.changes == before {
+		return l
+	}
+	return &value.List{Items: items, Tuple: l.Tuple}
+}
+
+func (m *masking) dict(d *value.Map, depth int) *value.Map {
+	out, before := d, m.changes
+	for i := range d.Len() {
+		key, item := d.At(i)
+		key, item = m.data(key, depth+1), m.data(item, depth+1)
+		if m.changes == before {
+			continue
+		}
+		if out == d {
+			out = value.NewMap()
+			for earlier := range i {
+				out.Set(d.At(earlier))
+			}
+		}
+		setDistinct(out, key, item)
+	}
+	return out
+}
+
+// setDistinct adds an entry, numbering its key if masking made that equal to an earlier one.
+func setDistinct(m *value.Map, key, item value.Value) {
+	if m.Has(key) {
+		key = value.Str(key) + " (" + value.Str(m.Len()+1) + ")"
+	}
+	m.Set(key, item)
+}
+
+func maskEach[T any](m *masking, items []T, mask func(T) T) []T {
+	copied := false
+	for i := range items {
+		before := m.changes
+		if masked := mask(items[i]); m.changes > before {
+			if !copied {
+				items, copied = slices.Clone(items), true
+			}
+			items[i] = masked
+		}
+	}
+	return items
+}
+
+func maskPointer[T any](m *masking, item *T, mask func(T) T) *T {
+	if item == nil {
+		return nil
+	}
+	before := m.changes
+	if masked := mask(*item); m.changes > before {
+		return new(masked)
+	}
+	return item
+}

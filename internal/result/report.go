@@ -1,0 +1,213 @@
+package result
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// Report is the one fold of a job's events. It holds at any moment: while the
+// job runs, after it was killed, and across resumes. The zero Report is ready,
+// and its methods may be called at once. It keeps what events point to, which
+// must not change afterwards.
+type Report struct {
+	mu       sync.Mutex
+	course   Course
+	steps    []*step // in the order that they first started
+	byPath   map[string]*step
+	rollouts []*rollout // likewise
+	byJID    map[string]*rollout
+}
+
+// Course is what is known of a job as a whole.
+type Course struct {
+	Job
+	// Started is the first start, and Last the time of the latest event.
+	Started, Last time.Time
+	Finished      bool
+	Interrupted   bool
+	// Stopped says why the job stopped short, and Errors why its plan did not compile.
+	Stopped string
+	Errors  []string
+}
+
+type step struct {
+	path     string
+	state    State
+	finished bool
+}
+
+type rollout struct {
+	Rollout
+	jid, step string
+	stopped   string
+	hosts     map[string]*host
+}
+
+type host struct {
+	finished *Return
+	activity Activity
+}
+
+// Activity is what a host that has started and not finished is doing.
+type Activity struct {
+	JID, Host string
+	Function  string
+	// Since is when it began what it does now.
+	Since time.Time
+	// Done holds the states that have finished, and Current the names of the one that has not.
+	Done    []State
+	Current *State
+	// Total is the number of its states, or 0 if that is not known.
+	Total     int
+	Rebooting bool
+	LinkLost  bool
+	// WaitingFor is set while it waits for something outside itself.
+	WaitingFor string
+}
+
+// Add folds in the next event.
+func (r *Report) Add(e Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.course.Started.IsZero() {
+		r.course.Started = e.Time
+	}
+	r.course.Last = e.Time
+	switch {
+	case e.Kind == JobStarted && e.Job != nil:
+		r.course = Course{Job: *e.Job, Started: r.course.Started, Last: e.Time}
+	case e.Kind == JobFinished:
+		r.course.Finished, r.course.Stopped, r.course.Errors = true, e.Text, e.Errors
+	case e.Kind == Interrupted:
+		r.course.Interrupted = true
+	case (e.Kind == StepStarted || e.Kind == StepFinished) && e.State != nil:
+		r.addStep(e)
+	case e.Kind == RolloutStarted && e.Rollout != nil:
+		r.addRollout(e)
+	case r.byJID[e.JID] != nil:
+		r.byJID[e.JID].add(e)
+	}
+}
+
+func (r *Report) addStep(e Event) {
+	s := r.byPath[e.Step]
+	if s == nil {
+		if r.byPath == nil {
+			r.byPath = map[string]*step{}
+		}
+		s = &step{path: e.Step}
+		r.byPath[e.Step], r.steps = s, append(r.steps, s)
+	}
+	s.state, s.finished = *e.State, e.Kind == StepFinished
+	if !s.finished {
+		s.state.Started = e.Time
+	}
+}
+
+func (r *Report) addRollout(e Event) {
+	ro := r.byJID[e.JID]
+	if ro == nil {
+		if r.byJID == nil {
+			r.byJID = map[string]*rollout{}
+		}
+		ro = &rollout{jid: e.JID, hosts: map[string]*host{}}
+		r.byJID[e.JID], r.rollouts = ro, append(r.rollouts, ro)
+	}
+	ro.Rollout, ro.step, ro.stopped = *e.Rollout, e.Step, ""
+}
+
+func (ro *rollout) add(e Event) {
+	switch h := ro.hosts[e.Host]; {
+	case e.Kind == RolloutStopped:
+		ro.stopped = e.Text
+	case e.Kind == HostStarted:
+		ro.hosts[e.Host] = &host{activity: Activity{JID: ro.jid, Host: e.Host, Function: ro.Function, Since: e.Time, Total: e.Count}}
+	case e.Kind == HostFinished && e.Return != nil:
+		ro.hosts[e.Host] = &host{finished: e.Return}
+	case h != nil && h.finished == nil:
+		h.activity.add(e)
+	}
+}
+
+func (a *Activity) add(e Event) {
+	switch e.Kind {
+	case StateStarted:
+		a.Current, a.Since, a.Total, a.WaitingFor = e.State, e.Time, max(a.Total, e.Count), ""
+	case StateFinished:
+		a.finish(e.State)
+	case Rebooting:
+		a.Rebooting, a.Since = true, e.Time
+	case Booted:
+		a.Rebooting, a.LinkLost, a.WaitingFor = false, false, ""
+	case LinkLost, LinkRestored:
+		a.LinkLost = e.Kind == LinkLost
+	case Waiting:
+		a.WaitingFor = e.Text
+	case Printed:
+		a.WaitingFor = ""
+	}
+}
+
+func (a *Activity) finish(s *State) {
+	if s == nil {
+		return
+	}
+	a.Current, a.Rebooting, a.WaitingFor = nil, false, ""
+	for i := range a.Done {
+		if done := &a.Done[i]; done.ID == s.ID && done.Name == s.Name && done.Module == s.Module && done.Function == s.Function {
+			*done = *s
+			return
+		}
+	}
+	a.Done = append(a.Done, *s)
+}
+
+// Course returns what is known of the job as a whole.
+func (r *Report) Course() Course {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.course
+}
+
+// Step returns the result of the step with that path, if it has finished.
+func (r *Report) Step(path string) (State, bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := r.byPath[path]; s != nil && s.finished {
+		return s.state, true
+	}
+	return State{}, false
+}
+
+// Unfinished returns the hosts that have started and not finished, by rollout and name.
+func (r *Report) Unfinished() []Activity {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var running []Activity
+	for _, ro := range r.rollouts {
+		for _, name := range ro.Hosts {
+			if h := ro.hosts[name]; h != nil && h.finished == nil {
+				a := h.activity
+				a.Done = slices.Clone(a.Done)
+				running = append(running, a)
+			}
+		}
+	}
+	return running
+}
+
+// Doing says in words what the host is doing.
+func (a *Activity) Doing() string {
+	switch {
+	case a.Rebooting:
+		return "rebooting"
+	case a.LinkLost:
+		return "link lost, reconnecting"
+	case a.WaitingFor != "":
+		return WaitingText(a.WaitingFor)
+	case a.Current != nil:
+		return a.Current.Label()
+	}
+	return a.Function
+}
