@@ -1,0 +1,89 @@
+package sshexec
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/sshexec/internal/login"
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
+)
+
+// An UnreachableError says that the host could not be reached, and that nothing
+// was sent to it but what is safe to repeat.
+type UnreachableError struct{ Err error }
+
+func (e *UnreachableError) Error() string { return e.Err.Error() }
+func (e *UnreachableError) Unwrap() error { return e.Err }
+
+// An UnknownOutcomeError says that a job may have run, wholly or in part, and
+// that its status cannot be had.
+type UnknownOutcomeError struct {
+	// NewBoot: the host has booted since the job was sent.
+	NewBoot bool
+	// StillAway: patience ran out. The job may still be running, and can be attached later.
+	StillAway bool
+	Err       error
+}
+
+func (e *UnknownOutcomeError) Error() string { return "outcome unknown: " + e.Err.Error() }
+func (e *UnknownOutcomeError) Unwrap() error { return e.Err }
+
+// A LeaseError says that another job holds the host. Nothing was run.
+type LeaseError struct{ Owner, Job string }
+
+func (e *LeaseError) Error() string {
+	return fmt.Sprintf("the host is in use by %s, in job %s; wait for that job to end", e.Owner, e.Job)
+}
+
+// ErrRebootCancelled says that a scheduled reboot was called off on the host.
+var ErrRebootCancelled = errors.New("the scheduled reboot was cancelled on the host")
+
+var (
+	errPoolClosed = errors.New("the connection pool is closed")
+	errNoBoot     = errors.New("the host has neither a boot ID nor a readable /proc/1/stat, so a reboot could not be told from a dropped link")
+	// errLetGo ends a link that we close ourselves, which is no outage.
+	errLetGo = errors.New("the connection was given up")
+)
+
+// A linkError is the loss of the link under a request. The request may have run.
+type linkError struct{ error }
+
+func (e linkError) Unwrap() error { return e.error }
+
+// A startError is a shell that ended before it greeted us, so it ran nothing.
+type startError struct {
+	said string
+	sudo bool
+}
+
+func (e *startError) Error() string {
+	said := strings.ToLower(e.said)
+	message := "the host did not start /bin/sh"
+	if e.said != "" {
+		message += ": " + e.said
+	}
+	switch {
+	case e.sudo && strings.Contains(said, "must have a tty"):
+		return message + "; set 'tty: true' for this host"
+	case e.sudo && strings.Contains(said, "password is required"):
+		return message + "; set sudo_password or pass --ask-sudo-password"
+	case e.sudo:
+		return message + "; check that the user may run /bin/sh through sudo"
+	}
+	return message + "; check the user's login shell, and that sshd does not force a command"
+}
+
+// hopeless reports whether trying again cannot help.
+func hopeless(err error) bool {
+	var failed *login.Error
+	var setup *wire.SetupError
+	return errors.Is(err, errPoolClosed) || errors.As(err, &setup) || errors.As(err, &failed) && failed.Kind == login.Config
+}
+
+// rejected reports whether the host answered, but would not let us in.
+func rejected(err error) bool {
+	var failed *login.Error
+	var start *startError
+	return errors.As(err, &start) || errors.As(err, &failed) && failed.Kind != login.Network
+}

@@ -1,0 +1,177 @@
+package sshexec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
+)
+
+// MaxOutput is how many bytes are kept of a command's stdout, and of its stderr.
+// It leaves room for a file of 16 MiB in base64.
+const MaxOutput = 24 << 20
+
+// A Host is one user's handle on a host. It is safe for concurrent use.
+type Host struct {
+	peer *peer
+	use  Use
+	down atomic.Bool // OnLink was told that the link is lost
+	// gaveUp: the last call ended without the host, so Close should not wait for it.
+	gaveUp atomic.Bool
+
+	mu     sync.Mutex
+	closed bool
+	holds  bool // its lease was sent, and pins the connection
+	adrift bool // a job of its own may still be running
+	staged []litter
+}
+
+// A Command is sh text, which runs in a subshell with the login's environment,
+// folder and umask. PATH has the sbin folders appended. LC_ALL is C and LANGUAGE
+// is unset; the shell variables PLAN_LC_ALL and PLAN_LANGUAGE hold what they were.
+type Command struct {
+	Script string
+	// Stdin is the command's input. Nil is /dev/null.
+	Stdin []byte
+}
+
+// Output is what a command did. Its text may hold any bytes.
+type Output struct {
+	Stdout, Stderr string
+	// Status is the exit status, or 128 plus the number of a signal.
+	Status int
+	// PID is a job's process group, and 0 for other commands.
+	PID      int
+	TimedOut bool
+	// Truncated says that output is missing. Its stream then ends in a line that says why.
+	Truncated bool
+}
+
+func newHost(p *peer, use Use) *Host {
+	if use.Lease != nil {
+		lease := *use.Lease
+		use.Lease = &lease
+	}
+	return &Host{peer: p, use: use}
+}
+
+// Run runs commands in order, in one round trip. They must be safe to repeat,
+// since all are sent again after a drop, and should leave no process behind.
+func (h *Host) Run(ctx context.Context, commands ...Command) ([]Output, error) {
+	if err := checkCommands(commands...); err != nil {
+		return nil, err
+	}
+	script := runScript(commands, h.peer.endpoint.TTY)
+	var outputs []Output
+	err := h.persist(ctx, func(l *link, _ *outage) error {
+		reply, err := h.send(ctx, l, request{script: script})
+		if err == nil {
+			outputs, err = outputsOf(reply, len(commands))
+		}
+		return err
+	})
+	return outputs, err
+}
+
+// Dial opens a TCP connection from the host to address, as ssh -W does.
+func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
+	var conn net.Conn
+	err := h.persist(ctx, func(l *link, _ *outage) error {
+		if err := l.awaitHello(ctx); err != nil {
+			return err
+		}
+		opened, err := l.Client().DialContext(ctx, "tcp", address)
+		var refusal *ssh.OpenChannelError
+		switch {
+		case err == nil:
+			h.peer.pool.pin(h.peer)
+			conn = &tunnel{Conn: opened, unpin: sync.OnceFunc(func() { h.peer.pool.unpin(h.peer) })}
+		case errors.As(err, &refusal):
+			return fmt.Errorf("the host cannot connect to %s: %w", address, err)
+		default:
+			if _, lost := h.send(ctx, l, request{leaseOptional: true}); lost != nil {
+				return lost
+			}
+		}
+		return err
+	})
+	return conn, err
+}
+
+type tunnel struct {
+	net.Conn
+	unpin func()
+}
+
+func (t *tunnel) Close() error {
+	defer t.unpin()
+	return t.Conn.Close()
+}
+
+// sendOnce makes one exchange, which also carries the peer's litter and this Host's lease.
+func (h *Host) sendOnce(ctx context.Context, l *link, r request) (*wire.Reply, error) {
+	p := h.peer
+	if err := p.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer p.yieldTurn()
+	litter := p.pendingLitter()
+	lease := h.leaseScript(l)
+	whole := r
+	whole.compose = func() string {
+		if r.compose != nil {
+			r.script = r.compose()
+		}
+		if lease == "" || r.leaseOptional {
+			return sweepScript(litter) + lease + "\n" + r.script
+		}
+		return sweepScript(litter) + "if " + lease + "; then :\n" + r.script + "\nfi"
+	}
+	reply, err := l.exchange(ctx, whole)
+	if err != nil {
+		return nil, err
+	}
+	p.swept(l, litter)
+	if rival, held := reply.Note("held"); held {
+		l.leased = ""
+		if !r.leaseOptional {
+			return nil, parseHolder(rival)
+		}
+	} else if lease != "" {
+		l.leased = h.leaseKey()
+	}
+	return reply, nil
+}
+
+func outputsOf(reply *wire.Reply, want int) ([]Output, error) {
+	results := reply.Results()
+	if len(results) != want {
+		return nil, fmt.Errorf("the host's shell gave %d results for %d commands", len(results), want)
+	}
+	outputs := make([]Output, want)
+	for i, r := range results {
+		outputs[i] = Output{Stdout: marked(r.Stdout), Stderr: marked(r.Stderr), Status: r.Status, Truncated: r.Stdout.Cut || r.Stderr.Cut}
+	}
+	return outputs, nil
+}
+
+func marked(s *wire.Section) string {
+	if s.Cut {
+		return withRemark(s.String(), fmt.Sprintf("output cut at %d MiB", MaxOutput>>20))
+	}
+	return s.String()
+}
+
+func withRemark(text, remark string) string {
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		return text + "\n[" + remark + "]\n"
+	}
+	return text + "[" + remark + "]\n"
+}

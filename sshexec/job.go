@@ -1,0 +1,312 @@
+package sshexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
+)
+
+// A Job is a command that runs at most once, and outlives the connection.
+type Job struct {
+	// ID names the job on its host. Running an ID again attaches to it, until it is forgotten.
+	ID string
+	Command
+	// Timeout, rounded up to seconds, kills the job's process group. Zero is no limit.
+	Timeout time.Duration
+	// Then are run after the job has ended, in the same round trip. They must be safe to repeat.
+	Then []Command
+	// FirstSent is set if an earlier process may have sent the job, no earlier than
+	// this. Boot is then the host's boot before that, if it was known.
+	FirstSent time.Time
+	Boot      Boot
+	// OnOutput, if set, gets the job's stdout and stderr as they come, about once a second.
+	OnOutput func(text string)
+}
+
+// A JobResult is the output of a job and of its Then commands.
+type JobResult struct {
+	Output
+	Then []Output
+}
+
+// RunJob starts a job, or attaches to it, and waits until it ends. If the context
+// ends first, the job goes on. Its files stay on the host until [Host.Forget].
+// An [*UnknownOutcomeError] says that the job may have run but has no status.
+func (h *Host) RunJob(ctx context.Context, job Job) (JobResult, error) {
+	run, err := h.newJobRun(job, "plan_on_disk")
+	if err != nil {
+		return JobResult{}, err
+	}
+	err = h.persist(ctx, func(l *link, o *outage) error { return run.pursue(ctx, l, o) })
+	var unreachable *UnreachableError
+	if away := errors.As(err, &unreachable); run.sent && (away || err != nil && ctx.Err() != nil) {
+		h.mu.Lock()
+		h.adrift = true
+		h.mu.Unlock()
+		if away {
+			err = &UnknownOutcomeError{StillAway: true, Err: fmt.Errorf("the command may still be running; %w", unreachable.Err)}
+		}
+	}
+	return run.result, err
+}
+
+func (p *peer) jobName(id string) string { return ".plan-job-" + digest(p.endpoint.Name, id) }
+
+// A jobRun follows one job across links.
+type jobRun struct {
+	Job
+	host   *Host
+	name   string
+	places string // the shell function that lists where its folder may be made
+	// sent: a request that could start the job may have reached the host.
+	sent bool
+	// claimed: the host has told us that the job started.
+	claimed bool
+	stream  *outputStream
+	result  JobResult
+}
+
+// The states of a job, as sh/job.sh names them.
+const (
+	stateAbsent    = "absent"
+	stateReady     = "ready"
+	stateRunning   = "running"
+	stateEnded     = "ended"
+	stateCrashed   = "crashed"
+	stateRemoved   = "removed"
+	stateFull      = "full"
+	stateUnstarted = "unstarted"
+)
+
+func (h *Host) newJobRun(job Job, places string) (*jobRun, error) {
+	if job.ID == "" {
+		return nil, errors.New("a job needs an ID")
+	}
+	if err := cmp.Or(checkCommands(job.Command), checkCommands(job.Then...)); err != nil {
+		return nil, err
+	}
+	run := &jobRun{Job: job, host: h, name: h.peer.jobName(job.ID), places: places, sent: !job.FirstSent.IsZero()}
+	if job.OnOutput != nil {
+		run.stream = &outputStream{emit: job.OnOutput}
+	}
+	return run, nil
+}
+
+// pursue follows the job on one link, to its end or the link's.
+func (r *jobRun) pursue(ctx context.Context, l *link, o *outage) error {
+	// A removal that is sent again must not meet a new job of the same name.
+	if r.host.peer.isLitter(r.name) {
+		if _, err := r.host.send(ctx, l, request{}); err != nil {
+			return err
+		}
+	}
+	for start := !r.sent; ; {
+		report, err := r.ask(ctx, l, start)
+		if err != nil {
+			return err
+		}
+		if report == nil {
+			continue
+		}
+		if !report.Whole() {
+			o.over()
+		}
+		if err := r.await(ctx, l, report); err != nil {
+			return err
+		}
+		switch state, _ := report.Note("state"); {
+		case state == stateReady:
+			start, r.claimed = false, true
+		case state == stateAbsent && !r.claimed && r.sameBoot(l):
+			start = true
+		default:
+			return r.conclude(l, state, report)
+		}
+	}
+}
+
+// sameBoot reports whether every send of the job went to l's boot. Only then does
+// a missing record prove that the job never ran: a crash can lose one.
+func (r *jobRun) sameBoot(l *link) bool {
+	if r.Boot != "" {
+		return r.Boot == l.boot
+	}
+	return !l.bootedBy.IsZero() && l.bootedBy.Before(r.FirstSent)
+}
+
+// ask sends the job, or only asks for it, and returns the reply that will hold
+// its end. That is nil if the host's clock made it refuse an early start.
+func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, error) {
+	var report *wire.Reply
+	var span *clockSpan
+	wasSent := r.sent
+	ack, err := r.host.send(ctx, l, request{leaseOptional: !start, compose: func() string {
+		if report == nil {
+			report = l.Expect(MaxOutput)
+		}
+		loud := l.loud == nil || l.loud == report || l.loud.Whole()
+		if loud {
+			l.loud = report
+		}
+		script := r.script(report.ID, loud, start)
+		if start && !r.sent {
+			r.sent, r.FirstSent = true, time.Now()
+		}
+		if start && !l.hasGreeted() {
+			span = r.host.peer.goBlind()
+			return "if " + span.test() + "; then\n" + script + "\nfi"
+		}
+		return script
+	}})
+	if start && r.sent && l.hasGreeted() && !wasSent {
+		r.Boot = l.boot
+	}
+	state := ""
+	if err == nil {
+		state, _ = ack.Note("state")
+	}
+	r.claimed = r.claimed || state == stateRunning
+	if err == nil && state != "" {
+		r.host.peer.sighted(span)
+		return report, nil
+	}
+	var held *LeaseError
+	var unborn *startError
+	if refused := err == nil || errors.As(err, &held) || errors.As(err, &unborn); refused {
+		r.sent = wasSent
+		r.host.peer.sighted(span)
+		if report != nil {
+			l.Drop(report)
+		}
+	} else if r.sent {
+		r.host.peer.mayHaveReached(l.hasGreeted(), span)
+	}
+	return nil, err
+}
+
+// script defines how to write the job's files and what follows it, then asks for the job.
+func (r *jobRun) script(reply int, loud, start bool) string {
+	var text strings.Builder
+	places, isLoud := "", ""
+	if loud {
+		isLoud = "loud"
+	}
+	if start {
+		places = r.places
+		limit := ""
+		if r.Timeout > 0 {
+			limit = strconv.FormatFloat(math.Ceil(r.Timeout.Seconds()), 'f', 0, 64)
+		}
+		file := "plan_limit=" + limit + " plan_command=" + shell.Quote(r.Script) + "\n" + wrapper
+		fmt.Fprintf(&text, "plan_write() { %s >\"$plan_dir/$plan_script\"", wire.Printf([]byte(file)))
+		if len(r.Stdin) > 0 {
+			fmt.Fprintf(&text, " && %s >\"$plan_dir/$plan_script.in\"", wire.Printf(r.Stdin))
+		}
+		text.WriteString("; }\n")
+	}
+	fmt.Fprintf(&text, "plan_then() { :\n%s}\n", runScript(r.Then, r.host.peer.endpoint.TTY))
+	text.WriteString(shell.Join("plan_job", r.name, strconv.Itoa(reply), strconv.Itoa(MaxOutput+1), isLoud, places))
+	text.WriteString("\nunset -f plan_write plan_then")
+	return text.String()
+}
+
+func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
+	var beats <-chan time.Time
+	if r.stream != nil {
+		ticker := time.NewTicker(time.Second)
+		defer ticker.Stop()
+		beats = ticker.C
+	}
+	for !report.Whole() {
+		select {
+		case <-report.Done():
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-l.Done():
+			if !report.Whole() {
+				r.host.peer.mayHaveReached(true, nil)
+				return l.lost(ctx)
+			}
+		case <-beats:
+			if err := r.stream.poll(ctx, r.host, l, r.name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r *jobRun) conclude(l *link, state string, report *wire.Reply) error {
+	unknown := func(newBoot bool, why string) error {
+		return &UnknownOutcomeError{NewBoot: newBoot, Err: errors.New(why)}
+	}
+	switch {
+	case state == stateEnded:
+		return r.collect(report)
+	case state == stateFull:
+		return errors.New("the command was not run: no scratch folder on the host ($TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space")
+	case state == stateUnstarted:
+		return errors.New("the command was not run: the host could not start a process for it; check its memory, process limit and disk space")
+	case state == stateCrashed || l.boot != "" && !r.sameBoot(l):
+		return unknown(true, "the host restarted before the command left a status")
+	case state == stateAbsent || state == stateRemoved:
+		return unknown(false, "the command's record is gone from the host")
+	}
+	return unknown(false, "the command was killed before it left a status")
+}
+
+func (r *jobRun) collect(report *wire.Reply) error {
+	outputs, err := outputsOf(report, 1+len(r.Then))
+	if err != nil {
+		return &UnknownOutcomeError{Err: err}
+	}
+	note, _ := report.Note("ended")
+	pid, how, _ := strings.Cut(note, " ")
+	output := outputs[0]
+	output.PID, _ = strconv.Atoi(pid)
+	output.TimedOut = how == "timeout"
+	if how == "full" {
+		output.Truncated = true
+		output.Stderr = withRemark(output.Stderr, "output may be cut: the host's disk is full")
+	}
+	if r.stream != nil {
+		r.stream.finish(output)
+	}
+	r.result = JobResult{Output: output, Then: outputs[1:]}
+	return nil
+}
+
+// goBlind notes that a job is being sent to a shell that has not greeted us.
+func (p *peer) goBlind() *clockSpan {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.blind = spanAround(time.Now())
+	return p.blind
+}
+
+// sighted notes that the shell which was sent a job within span has shown itself.
+func (p *peer) sighted(span *clockSpan) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.blind == span {
+		p.blind = nil
+	}
+}
+
+// mayHaveReached notes that a link was lost with a job on it, which makes the host worth waiting for.
+func (p *peer) mayHaveReached(greeted bool, span *clockSpan) {
+	if greeted {
+		p.sighted(span)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reached, p.unfenced = true, true
+}

@@ -1,0 +1,228 @@
+package sshexec
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/sshplan/sshplan/sshexec/internal/awake"
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
+)
+
+// The longest that a host may leave keepalives unanswered, if its Timeout is not shorter.
+const maxSilence = 15 * time.Second
+
+// A link is one connection to a peer, with its shell.
+type link struct {
+	*wire.Shell
+	peer *peer
+
+	// greeted is closed once the shell has said hello, or has failed to.
+	greeted  chan struct{}
+	greetErr error
+	boot     Boot
+	bootedBy time.Time // no earlier than the boot began; zero if unknown
+
+	noSFTP atomic.Bool
+
+	// Guarded by the peer's turn.
+	leased string      // the key of the lease that this shell took last
+	loud   *wire.Reply // from the one watcher that may print a result unasked
+}
+
+// dial logs in and sends the shell's set-up, under one deadline that runs on until the hello.
+func (p *peer) dial(ctx context.Context) (*link, error) {
+	if err := context.Cause(p.pool.life); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.pool.life, cancel)()
+	began := time.Now()
+	client, err := p.pool.dialer.Dial(ctx, p.endpoint)
+	if err != nil {
+		return nil, err
+	}
+	// The login may have waited for the user or for its turn, so some time is always left.
+	left := awake.NewBudget(max(p.timeout()-time.Since(began), p.timeout()/2))
+	starting, stop := left.Spend(ctx)
+	defer stop()
+	e, tag := p.endpoint, p.family()+rand.Text()[:10]
+	shell, err := wire.Start(starting, client, wire.Launch{
+		Tag: tag, TTY: e.TTY, Silence: min(maxSilence, p.timeout()),
+		Sudo: e.Sudo || e.SudoUser != "", SudoUser: e.SudoUser, SudoPassword: e.SudoPassword,
+	})
+	if err != nil {
+		return nil, p.explainStart(err)
+	}
+	l := &link{Shell: shell, peer: p, greeted: make(chan struct{})}
+	hello := l.Expect(0)
+	go l.greet(hello, left.Left())
+	// If this fails, greet says why.
+	_, _ = fmt.Fprintf(l, "{\nplan_token=%s plan_tag=%s plan_id=%d\n%splan_hello\n} </dev/null\n", l.Token, tag, hello.ID, library)
+	return l, nil
+}
+
+func (p *peer) explainStart(err error) error {
+	var exit *wire.ExitError
+	switch {
+	case errors.As(err, &exit):
+		return &startError{said: exit.Said, sudo: p.endpoint.Sudo || p.endpoint.SudoUser != ""}
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("logged in, but the shell did not answer within %v; check the user's start-up files and sudo, or raise the host's timeout", p.timeout())
+	case errors.Is(err, wire.ErrLost):
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.reached = true
+	}
+	return err
+}
+
+func (l *link) greet(hello *wire.Reply, limit time.Duration) {
+	defer close(l.greeted)
+	ctx, stop := awake.WithTimeout(context.Background(), limit)
+	defer stop()
+	if err := l.Wait(ctx, hello); err != nil {
+		l.greetErr = l.peer.explainStart(err)
+		l.Close(l.greetErr)
+		return
+	}
+	facts, _ := hello.Note("hello")
+	l.boot, l.bootedBy = parseHello(facts, time.Now())
+	p := l.peer
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reached, p.boot = true, l.boot
+}
+
+func (l *link) hasGreeted() bool {
+	select {
+	case <-l.greeted:
+		return l.greetErr == nil
+	default:
+		return false
+	}
+}
+
+func (l *link) awaitHello(ctx context.Context) error {
+	select {
+	case <-l.greeted:
+		if l.greetErr != nil {
+			return linkError{l.greetErr}
+		}
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+var helloForm = regexp.MustCompile(`^([0-9a-fA-F-]{32,36}|-) (\d+|-) (\d+(?:\.\d+)?|-)$`)
+
+// parseHello reads the boot ID, the start of process 1 in ticks, and the uptime.
+// A container shares its kernel's uptime, and may share its boot ID; process 1 is its own.
+func parseHello(facts string, now time.Time) (boot Boot, bootedBy time.Time) {
+	const ticksPerSecond = 100
+	fields := helloForm.FindStringSubmatch(facts)
+	if fields == nil || fields[1] == "-" && fields[2] == "-" {
+		return "", time.Time{}
+	}
+	if age, err := strconv.ParseFloat(fields[3], 64); err == nil {
+		if ticks, err := strconv.ParseFloat(fields[2], 64); err == nil && ticks/ticksPerSecond <= age {
+			age -= ticks / ticksPerSecond
+		}
+		// Without the monotonic reading, which stands still while the controller sleeps.
+		bootedBy = now.Round(0).Add(-time.Duration(age * float64(time.Second)))
+	}
+	return Boot(fields[1] + "/" + fields[2]), bootedBy
+}
+
+// A request is sh text for the long-lived shell.
+type request struct {
+	script string
+	// compose, if set, makes the script once it is this request's turn.
+	compose func() string
+	// feed, if set, writes raw bytes after the script's first note.
+	feed func(io.Writer) error
+	// leaseOptional lets the script run even if another job holds the host.
+	leaseOptional bool
+}
+
+// exchange sends a request and waits for its reply. The caller holds the turn.
+// The braces keep a request that arrives in part from running in part.
+func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
+	if err := cmp.Or(context.Cause(ctx), l.lost(ctx)); err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	reply := l.Expect(MaxOutput)
+	fmt.Fprintf(&text, "{\nplan_id=%d\n", reply.ID)
+	shared := l.loud != nil && !l.loud.Whole()
+	if shared {
+		text.WriteString("plan_take_turn\n")
+	}
+	if r.compose != nil {
+		r.script = r.compose()
+	}
+	text.WriteString(r.script + "\n")
+	if shared {
+		text.WriteString("plan_yield_turn\n")
+	}
+	if r.feed != nil {
+		text.WriteString("plan_end\n}\n")
+	} else {
+		text.WriteString("plan_end\n} </dev/null\n")
+	}
+
+	// Nothing else can free a shell that is busy with a request which nobody awaits.
+	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
+	_, err := io.WriteString(l, text.String())
+	if err == nil && r.feed != nil {
+		err = l.feed(reply, r.feed)
+	}
+	if l.Wait(context.Background(), reply) == nil {
+		return reply, nil
+	}
+	l.peer.mu.Lock()
+	l.peer.unfenced = true
+	l.peer.mu.Unlock()
+	if source := new(sourceError); errors.As(err, &source) {
+		return nil, source.error
+	}
+	return nil, l.lost(ctx)
+}
+
+func (l *link) feed(reply *wire.Reply, write func(io.Writer) error) error {
+	select {
+	case <-reply.Noted():
+	case <-reply.Done():
+	case <-l.Done():
+	}
+	if _, ready := reply.Note("go"); !ready {
+		return nil
+	}
+	err := write(l)
+	if source := new(sourceError); errors.As(err, &source) {
+		l.Close(errLetGo)
+	}
+	return err
+}
+
+// lost says why the link is of no more use, or is nil.
+func (l *link) lost(ctx context.Context) error {
+	if l.Err() == nil {
+		return nil
+	}
+	<-l.greeted
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	return linkError{cmp.Or(l.greetErr, l.Err())}
+}

@@ -1,0 +1,165 @@
+package sshexec
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sshplan/sshplan/sshexec/internal/awake"
+	"github.com/sshplan/sshplan/sshexec/internal/login"
+)
+
+// A peer is what the pool knows of one host, across connections.
+type peer struct {
+	pool     *Pool
+	endpoint Endpoint
+	// turn is held while connecting, and from a request to its reply.
+	turn chan struct{}
+
+	// Guarded by the pool's lock.
+	pins   int
+	idleAt *list.Element
+
+	mu      sync.Mutex
+	link    *link
+	reached bool
+	boot    Boot
+	// unfenced: an earlier shell may still hold a request that it has not run.
+	unfenced bool
+	// blind is the time span in which a shell that never greeted us may still start a job.
+	blind   *clockSpan
+	litter  []litter
+	leases  map[string]int // open Hosts by lease key
+	reboots []*sentReboot
+}
+
+func (p *peer) takeTurn(ctx context.Context) error {
+	select {
+	case p.turn <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (p *peer) yieldTurn() { <-p.turn }
+
+// live returns the link, unless it is known to be dead.
+func (p *peer) live() *link {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.link == nil || p.link.Err() != nil {
+		return nil
+	}
+	return p.link
+}
+
+func (p *peer) hangUp(cause error) {
+	p.mu.Lock()
+	l := p.link
+	p.link = nil
+	p.mu.Unlock()
+	if l != nil {
+		l.Close(cause)
+	}
+}
+
+func (p *peer) wasReached() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.reached
+}
+
+// family starts the tag of every shell of this run on this host.
+func (p *peer) family() string { return "plan-" + digest(p.pool.options.Run, p.endpoint.Name) + "-" }
+
+func (p *peer) timeout() time.Duration { return cmp.Or(p.endpoint.Timeout, login.DefaultTimeout) }
+
+// connect returns the live link, or makes one attempt at a new one. The link to
+// a host that was never reached is returned before its shell has greeted us.
+func (p *peer) connect(ctx context.Context) (*link, error) {
+	if l := p.live(); l != nil {
+		return l, nil
+	}
+	if err := p.takeTurn(ctx); err != nil {
+		return nil, err
+	}
+	defer p.yieldTurn()
+	if l := p.live(); l != nil {
+		return l, nil
+	}
+	l, err := p.dial(ctx)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(p.pool.life), err)
+	}
+	if err := p.fence(ctx, l); err != nil {
+		l.Close(err)
+		return nil, err
+	}
+	p.mu.Lock()
+	p.link = l
+	p.mu.Unlock()
+	if err := context.Cause(p.pool.life); err != nil {
+		l.Close(err)
+		return nil, err
+	}
+	return l, nil
+}
+
+// fence kills this run's earlier shells, so that a request which is stuck on a
+// frozen link can never run after those that follow it.
+func (p *peer) fence(ctx context.Context, l *link) error {
+	p.mu.Lock()
+	needed := p.unfenced || p.pool.options.Resumed && p.boot == ""
+	blind := p.blind
+	p.mu.Unlock()
+	if !needed {
+		return nil
+	}
+	if err := l.awaitHello(ctx); err != nil {
+		return err
+	}
+	script := "plan_fence " + p.family()
+	if blind != nil {
+		script = fmt.Sprintf("while %s; do sleep 1; done; %s", blind.test(), script)
+	}
+	ctx, stop := awake.WithTimeout(ctx, p.timeout()+2*clockSlack)
+	defer stop()
+	if _, err := l.exchange(ctx, request{script: script}); err != nil {
+		return fmt.Errorf("ending the earlier shells: %w", err)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unfenced, p.blind = false, nil
+	return nil
+}
+
+// A clockSpan is a range of the host's clock, in seconds. A job that is sent
+// before its shell has greeted us starts only within one: such a shell may not
+// exist yet when we come to fence it.
+type clockSpan struct{ from, to int64 }
+
+const clockSlack = 2 * time.Second
+
+func spanAround(t time.Time) *clockSpan {
+	return &clockSpan{t.Add(-clockSlack).Unix(), t.Add(clockSlack).Unix()}
+}
+
+func (s *clockSpan) test() string { return fmt.Sprintf("plan_timely %d %d", s.from, s.to) }
+
+// pause is the wait before the next attempt: short while a quick boot may end,
+// longer for a slow one, and long enough not to trip a ban on failed logins.
+func pause(away time.Duration, err error) time.Duration {
+	var start *startError
+	switch {
+	case errors.As(err, &start):
+		return 2 * time.Second
+	case rejected(err) || away > 30*time.Second:
+		return 800 * time.Millisecond
+	}
+	return 150 * time.Millisecond
+}

@@ -1,0 +1,60 @@
+package sshexec
+
+import (
+	"embed"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
+)
+
+//go:embed sh/*.sh
+var scripts embed.FS
+
+var (
+	library = compact("core", "stamp", "lease", "job", "upload")
+	wrapper = compact("stamp", "wrapper")
+)
+
+// compact joins scripts without comments and indentation: bash reads its input byte by byte.
+func compact(names ...string) string {
+	var text strings.Builder
+	for _, name := range names {
+		source, err := scripts.ReadFile("sh/" + name + ".sh")
+		if err != nil {
+			panic(err)
+		}
+		for line := range strings.Lines(string(source)) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+				text.WriteString(line + "\n")
+			}
+		}
+	}
+	return text.String()
+}
+
+// runScript returns the sh text that runs commands, each with a result of its own.
+func runScript(commands []Command, tty bool) string {
+	run := "plan_run "
+	if tty {
+		run = "plan_run_tty "
+	}
+	var text strings.Builder
+	for _, c := range commands {
+		if len(c.Stdin) > 0 {
+			text.WriteString(wire.Printf(c.Stdin) + " 2>/dev/null | ")
+		}
+		text.WriteString(run + shell.Quote(c.Script) + "\n")
+	}
+	return text.String()
+}
+
+func checkCommands(commands ...Command) error {
+	for _, c := range commands {
+		if at := strings.IndexByte(c.Script, 0); at >= 0 {
+			return fmt.Errorf("a command has a NUL byte at offset %d, which a shell cannot hold; send such data as its input", at)
+		}
+	}
+	return nil
+}

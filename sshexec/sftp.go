@@ -1,0 +1,59 @@
+package sshexec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"time"
+
+	"github.com/pkg/sftp"
+	"golang.org/x/crypto/ssh"
+)
+
+const (
+	// Login noise can leave the handshake waiting for bytes that never come.
+	sftpStartLimit = 5 * time.Second
+	// Twice what fills sshd's window, at the packet size that every server takes.
+	sftpWrites = 128
+)
+
+// uploadBySFTP fills a file that the shell has made. It never creates one, so an
+// SFTP server that sees another root folder fails here.
+func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) error {
+	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
+	channel, requests, err := l.Client().OpenChannel("session", nil)
+	if err != nil {
+		return err
+	}
+	defer channel.Close()
+	go ssh.DiscardRequests(requests)
+	client, err := l.startSFTP(channel)
+	if err != nil {
+		return err
+	}
+	file, err := client.OpenFile(path, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	contents, err := u.open()
+	if err != nil {
+		return err
+	}
+	defer contents.Close()
+	_, err = file.ReadFromWithConcurrency(contents, sftpWrites)
+	return cmp.Or(err, file.Close())
+}
+
+func (l *link) startSFTP(channel ssh.Channel) (*sftp.Client, error) {
+	defer time.AfterFunc(sftpStartLimit, func() { channel.Close() }).Stop()
+	granted, err := channel.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{"sftp"}))
+	if err != nil || !granted {
+		return nil, cmp.Or(err, errors.New("the host has no SFTP"))
+	}
+	return sftp.NewClientPipe(channel, struct {
+		io.Writer
+		io.Closer
+	}{l.Metered(channel), channel}, sftp.UseConcurrentWrites(true), sftp.MaxConcurrentRequestsPerFile(sftpWrites))
+}

@@ -1,0 +1,109 @@
+# What every request relies on. The controller sets plan_token and plan_tag first.
+# Whole-line comments and indentation are dropped before sending.
+PLAN_LC_ALL=${LC_ALL-} PLAN_LANGUAGE=${LANGUAGE-}
+export LC_ALL=C
+unset LANGUAGE
+for plan_d in /usr/local/sbin /usr/sbin /sbin; do
+	case :$PATH: in *:$plan_d:*) ;; *) PATH=$PATH:$plan_d ;; esac
+done
+export PATH
+case ${TMPDIR-} in /*) plan_tmp=${TMPDIR%/} ;; *) plan_tmp= ;; esac
+
+# One write, so a frame stays whole among other processes' output.
+plan_say() { printf '\036%s %s %s\n' "$plan_token" "$plan_id" "$*"; }
+plan_end() { plan_say end; plan_say end >&2; }
+
+plan_run() {
+	plan_say out
+	plan_say err >&2
+	(eval "set --;$1")
+	plan_say status $?
+	plan_say close >&2
+}
+
+# A terminal has one stream, so stderr waits in a variable.
+plan_run_tty() {
+	plan_say out
+	{ plan_text=$( (eval "set --;$1") 2>&1 >&3 3>&-; echo ".$?"); } 3>&1
+	plan_say err
+	printf %s "${plan_text%.*}"
+	plan_say status "${plan_text##*.}"
+	plan_text=
+}
+
+# Each calls COMMAND... PLACE for one place after another, until it succeeds.
+plan_on_disk() {
+	for plan_place in "$plan_tmp" /var/tmp /tmp /run /dev/shm "${HOME-}"; do
+		[ -d "$plan_place" ] && "$@" "$plan_place" && return
+	done
+	return 1
+}
+plan_until_boot() {
+	for plan_place in "$plan_tmp" /run /tmp /var/tmp /dev/shm "${HOME-}"; do
+		[ -d "$plan_place" ] && "$@" "$plan_place" && return
+	done
+	return 1
+}
+
+plan_ours() { [ -O "$1" ] && [ ! -h "$1" ]; }
+
+# plan_alive PID START: the start time tells a process from a later one with its PID.
+plan_alive() { plan_stamp "$1" && [ "$plan_start" = "$2" ]; }
+
+# plan_sweep PATTERN... runs one rm for our files of those names, in every place.
+plan_sweep() {
+	plan_patterns=$*
+	set --
+	for plan_place in "$plan_tmp" /var/tmp /tmp /run /dev/shm "${HOME-}"; do
+		[ -d "$plan_place" ] || continue
+		set -f
+		for plan_pattern in $plan_patterns; do
+			set +f
+			for plan_file in "$plan_place"/$plan_pattern; do
+				plan_ours "$plan_file" && set -- "$@" "$plan_file"
+			done
+		done
+		set +f
+	done
+	[ $# = 0 ] || rm -rf "$@" 2>/dev/null
+}
+
+# plan_timely FROM TO: is the host's clock within these seconds?
+plan_timely() { plan_now=$(date +%s) && [ "$plan_now" -ge "$1" ] && [ "$plan_now" -le "$2" ]; } 2>/dev/null
+
+# plan_fence FAMILY kills the other shells whose tag starts so, and their subshells.
+plan_fence() {
+	if [ -r /proc/self/cmdline ]; then
+		for plan_file in $(grep -l -e "$1" /proc/[0-9]*/cmdline); do
+			plan_text= plan_pid=${plan_file#/proc/}
+			read -r plan_text <"$plan_file"
+			plan_evict "$1" "${plan_pid%/*}" "$plan_text"
+		done
+	else
+		ps -A -o pid= -o args= | while read -r plan_pid plan_text; do
+			plan_evict "$1" "$plan_pid" "$plan_text"
+		done
+	fi
+} 2>/dev/null
+plan_evict() { case $3 in *"$plan_tag"*) ;; */bin/sh*"$1"*) kill -9 "$2" ;; esac; }
+
+plan_hello() {
+	plan_boot_id=- plan_init=- plan_uptime=-
+	plan_text=$(exec cat /proc/uptime /proc/sys/kernel/random/boot_id /proc/1/stat 2>/dev/null)
+	set -f
+	IFS='
+'
+	set -- $plan_text
+	unset IFS
+	for plan_text; do
+		case $plan_text in
+		'1 ('*) set -- ${plan_text##*) }; plan_init=${20:--} ;;
+		*-*-*-*-*) plan_boot_id=$plan_text ;;
+		*.*) plan_uptime=${plan_text%% *} ;;
+		esac
+	done
+	set +f
+	plan_boot=$plan_boot_id/$plan_init
+	plan_say note hello "$plan_boot_id" "$plan_init" "$plan_uptime"
+	plan_end
+}

@@ -1,0 +1,140 @@
+# A job is a private folder. Its wrapper claims the file "record" (line 1: who runs it, in
+# which boot), and appends the status when it ends. Until the claim, all here can be repeated.
+
+plan_find_job() { plan_dir=$1/$plan_name; [ -d "$plan_dir" ] && plan_ours "$plan_dir"; }
+
+# The request defines plan_write, which writes the wrapper and its input. "room" proves that
+# there is space for the record, and the wrapper frees it.
+plan_fill() { plan_write && printf '%16384s' '' >"$plan_dir/room"; } 2>/dev/null
+plan_make_job() {
+	plan_dir=$1/$plan_name
+	[ -w "$1" ] && mkdir -m 700 "$plan_dir" 2>/dev/null || return
+	plan_fill || { rm -rf "$plan_dir"; return 1; }
+}
+
+# plan_job NAME REPLY CAP LOUD [PLACES] answers as REPLY once the job has ended. Only with
+# PLACES may it start the job.
+plan_job() {
+	plan_name=$1 plan_reply=$2 plan_cap=$3 plan_loud=$4 plan_script=run.$plan_token.$2
+	plan_state=absent
+	if plan_on_disk plan_find_job; then
+		plan_look
+		[ $plan_state != absent ] || [ -z "$5" ] || { plan_fill && plan_state=staged || plan_state=full; }
+	elif [ -n "$5" ]; then
+		$5 plan_make_job && plan_state=staged || plan_state=full
+	fi
+	plan_say note state $plan_state
+	case $plan_state in
+	staged | claiming | running)
+		[ -n "${plan_scope+known}" ] || plan_choose_scope
+		plan_watch &
+		[ -z "$plan_loud" ] || plan_watcher=$! plan_turn=$plan_dir/turn.$plan_token.$2
+		;;
+	*) set -- "$plan_id"; plan_id=$plan_reply; plan_report; plan_id=$1 ;;
+	esac
+}
+
+# Sets plan_state: absent, claiming, running, ended, died or crashed.
+plan_look() {
+	plan_read_record
+	[ $plan_state = running ] || return 0
+	if [ "$plan_of" != "$plan_boot" ]; then
+		plan_state=crashed
+	elif ! plan_alive "$plan_pid" "$plan_since"; then
+		plan_read_record
+		[ $plan_state = ended ] || plan_state=died
+	fi
+}
+plan_read_record() {
+	plan_state=absent
+	{
+		plan_state=claiming
+		read -r plan_pid plan_since plan_of && [ -n "$plan_of" ] && plan_state=running &&
+			read -r plan_status plan_how && [ -n "$plan_how" ] && plan_state=ended
+	} <"$plan_dir/record"
+} 2>/dev/null
+
+# systemd may kill a login's cgroup when the link drops or sshd restarts. It spares root's
+# own session, and only root may make a scope.
+plan_choose_scope() {
+	plan_scope=
+	[ -O / ] && command -v systemd-run >/dev/null || return 0
+	while read -r plan_text; do
+		case $plan_text in
+		*/user-0.slice/session-*) plan_scope=; return ;;
+		*.service | *.scope) plan_scope='systemd-run -q --scope' ;;
+		esac
+	done </proc/self/cgroup
+	[ -z "$plan_scope" ] || ls /run/systemd/system >/dev/null || plan_scope=
+} 2>/dev/null
+
+# Runs the wrapper under a launcher, and fails if it did not get as far as its claim.
+plan_try() {
+	plan_env_boot=$plan_boot plan_env_lease=$plan_leased plan_env_lc=$PLAN_LC_ALL plan_env_language=$PLAN_LANGUAGE \
+		"$@" /bin/sh "$plan_dir/$plan_script"
+	[ $? = 99 ] || [ -e "$plan_dir/record" ]
+}
+
+# The best launcher that the host has. "&" made SIGINT and SIGQUIT ignored, which no sh undoes.
+plan_launch() {
+	plan_try env --default-signal=INT,QUIT setsid $plan_scope ||
+		{ [ -n "$plan_scope" ] && plan_try setsid $plan_scope; } ||
+		plan_try setsid ||
+		{ set -m; plan_try nohup; }
+} >/dev/null 2>&1
+
+# In the background. As the wrapper's parent it needs no polling.
+plan_watch() {
+	plan_id=$plan_reply plan_polls=0 plan_none=removed
+	[ $plan_state != staged ] || plan_launch || plan_none=unstarted
+	while plan_look; do
+		plan_polls=$((plan_polls + 1))
+		case $plan_state in
+		running) ;;
+		claiming) [ $plan_polls -lt 20 ] || { plan_state=died; break; } ;;
+		absent) plan_state=$plan_none; break ;;
+		*) break ;;
+		esac
+		kill -0 $$ || exit
+		if [ $plan_polls -lt 20 ]; then sleep 0.1; else sleep 0.5; fi || sleep 1
+	done 2>/dev/null
+	plan_turn=$plan_dir/turn.$plan_token.$plan_reply
+	if [ $plan_state = "$plan_none" ]; then
+		plan_say note state $plan_state
+		plan_end
+	elif [ -n "$plan_loud" ] && { true >"$plan_turn.watcher"; } 2>/dev/null && [ ! -e "$plan_turn.shell" ]; then
+		plan_report
+	else
+		plan_say note state ready
+		plan_end
+	fi
+}
+
+# The shell and the loud watcher share one channel. Each raises its flag and then looks at the
+# other's, so only one writes; a watcher that loses says "ready", and is asked again.
+plan_take_turn() {
+	plan_taken=$plan_turn.shell
+	{ true >"$plan_taken" && [ ! -e "$plan_turn.watcher" ]; } 2>/dev/null || wait "$plan_watcher"
+}
+plan_yield_turn() { rm -f "$plan_taken"; }
+
+# The request defines plan_then.
+plan_report() {
+	plan_say note state $plan_state
+	if [ $plan_state = ended ]; then
+		plan_say note ended "$plan_pid" "$plan_how"
+		plan_say out
+		[ ! -s "$plan_dir/out" ] || head -c "$plan_cap" "$plan_dir/out"
+		plan_say err
+		[ ! -s "$plan_dir/err" ] || head -c "$plan_cap" "$plan_dir/err"
+		plan_say status "$plan_status"
+		plan_then
+	fi
+	plan_end
+}
+
+# plan_peek NAME FILE OFFSET COUNT prints new output of a running job.
+plan_peek() {
+	plan_name=$1
+	plan_on_disk plan_find_job && [ -s "$plan_dir/$2" ] && tail -c "+$3" "$plan_dir/$2" | head -c "$4"
+}
