@@ -141,11 +141,11 @@ func (f *Fleet) start(ctx context.Context, names []string, o Options) (err error
 	if err := f.writeInventories(o.Grains); err != nil {
 		return err
 	}
-	return f.each(ctx, func(h *Host) error { return h.machine.PowerOn() })
+	return f.powerOn(ctx)
 }
 
-// each acts on a few hosts at a time, and stops at the first error.
-func (f *Fleet) each(ctx context.Context, act func(*Host) error) error {
+// powerOn boots a few hosts at a time, and stops at the first error.
+func (f *Fleet) powerOn(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(4 * runtime.NumCPU())
 	for _, host := range f.Hosts {
@@ -153,7 +153,7 @@ func (f *Fleet) each(ctx context.Context, act func(*Host) error) error {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			return host.wrap(act(host))
+			return host.wrap(host.machine.PowerOn())
 		})
 	}
 	return group.Wait()
@@ -173,12 +173,13 @@ func (f *Fleet) Host(name string) *Host {
 // boot that failed after PowerOn, Crash or Reset.
 func (f *Fleet) Close() error {
 	f.closing.Do(func() {
-		errs := []error{f.each(context.Background(), func(h *Host) error { h.close(); return nil })}
-		for _, host := range f.Hosts {
-			errs = append(errs, host.Err())
-		}
+		var errs []error
 		if f.rack != nil {
 			errs = append(errs, f.rack.Close())
+		}
+		for _, host := range f.Hosts {
+			host.closeLinks()
+			errs = append(errs, host.Err())
 		}
 		f.closeErr = errors.Join(append(errs, f.removeDir())...)
 	})

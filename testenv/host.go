@@ -22,8 +22,7 @@ type Host struct {
 	machine machine.Machine
 	link    *relay.Relay
 
-	power  sync.Mutex // one change of power at a time
-	closed bool
+	power sync.Mutex // one change of power at a time
 
 	mu       sync.Mutex
 	forwards []*relay.Relay
@@ -128,9 +127,6 @@ func (h *Host) off() error {
 func (h *Host) switchPower(steps ...func() error) {
 	h.power.Lock()
 	defer h.power.Unlock()
-	if h.closed {
-		return
-	}
 	for _, step := range steps {
 		// A host may be told to power off while it boots.
 		if err := step(); err != nil && !errors.Is(err, machine.ErrOff) {
@@ -142,12 +138,7 @@ func (h *Host) switchPower(steps ...func() error) {
 	}
 }
 
-func (h *Host) close() {
-	h.machine.PowerOff() // ends any wait for a boot
-	h.power.Lock()
-	defer h.power.Unlock()
-	h.closed = true
-	h.machine.PowerOff()
+func (h *Host) closeLinks() {
 	h.link.Close()
 	h.mu.Lock()
 	defer h.mu.Unlock()

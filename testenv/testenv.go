@@ -8,9 +8,12 @@
 package testenv
 
 import (
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
+	"sync"
 	"testing"
 	"time"
 
@@ -44,9 +47,20 @@ func System(t testing.TB, o Options) *Fleet {
 		if os.Getenv("PLAN_TEST_REQUIRE_SYSTEM") == "1" {
 			t.Fatalf("PLAN_TEST_REQUIRE_SYSTEM is set, but %v", err)
 		}
+		announceSkip.Do(func() { tellTerminal(err) })
 		t.Skipf("skipped: %v", err)
 	}
 	return startFor(t, SystemHosts, o)
+}
+
+var announceSkip sync.Once
+
+// tellTerminal goes around go test, which shows nothing of a package that passes.
+func tellTerminal(why error) {
+	if terminal, err := os.OpenFile("/dev/tty", os.O_WRONLY, 0); err == nil {
+		defer terminal.Close()
+		fmt.Fprintf(terminal, "%s skips its tests on system hosts: %v (see make test)\n", filepath.Base(os.Args[0]), why)
+	}
 }
 
 // Embedded starts embedded hosts for the length of a test.

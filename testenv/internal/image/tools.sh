@@ -10,8 +10,11 @@ echo 'man-db man-db/auto-update boolean false' | debconf-set-selections
 apt-get -qq -o APT::Update::Error-Mode=any update
 apt-get -qqy -o Dpkg::Options::=--force-unsafe-io --no-install-recommends install "$@"
 # Debian will not install dnf's plugins beside zypper: both have a needs-restarting in /usr/bin.
-(cd /tmp && apt-get -qq download dnf-plugins-core && dpkg-deb --fsys-tarfile dnf-plugins-core_*.deb | tar -xC / ./etc ./usr/lib/python3)
-rm /tmp/dnf-plugins-core_*.deb
+cd /tmp
+apt-get -qq download dnf-plugins-core
+dpkg-deb --fsys-tarfile dnf-plugins-core_*.deb |
+	tar -xC / --wildcards '*/dnfpluginscore/*' '*/needs_restarting.py' '*/config_manager.py' '*/versionlock.*'
+rm dnf-plugins-core_*.deb
 rm /etc/apt/sources.list.d/build.list /usr/sbin/policy-rc.d
 apt-get clean
 apt-get -qq update

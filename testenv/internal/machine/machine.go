@@ -34,7 +34,7 @@ type Machine interface {
 // A Rack makes the machines of one fleet.
 type Rack interface {
 	Add(name string) (Machine, error)
-	// Close removes all traces of its machines, which must be off.
+	// Close powers its machines off for good, and removes all traces of them.
 	Close() error
 }
 

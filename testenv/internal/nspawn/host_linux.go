@@ -30,7 +30,7 @@ type host struct {
 
 func (h *host) PowerOn() error {
 	h.mu.Lock()
-	if h.boot == nil {
+	if h.boot == nil && !h.rack.closed.Load() {
 		h.stopping = false
 		h.start()
 	}

@@ -1,6 +1,7 @@
 package nspawn
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -68,11 +69,21 @@ func (n network) Listen(address string) (listener net.Listener, err error) {
 // inside runs f in the namespace. A socket stays in the one where it was made.
 func (n network) inside(f func() error) error {
 	return away(func() error {
-		if err := unix.Setns(int(n.namespace.Fd()), unix.CLONE_NEWNET); err != nil {
+		if err := enter(n.namespace); err != nil {
 			return err
 		}
 		return f()
 	})
+}
+
+// enter is safe while another goroutine closes the file.
+func enter(namespace *os.File) (err error) {
+	raw, err := namespace.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := raw.Control(func(fd uintptr) { err = unix.Setns(int(fd), unix.CLONE_NEWNET) })
+	return errors.Join(closed, err)
 }
 
 // away runs f on a thread that may change its network, and brings it home.
@@ -84,7 +95,7 @@ func away(f func() error) error {
 		if err == nil {
 			defer home.Close()
 			err = f()
-			if unix.Setns(int(home.Fd()), unix.CLONE_NEWNET) == nil {
+			if enter(home) == nil {
 				runtime.UnlockOSThread()
 			}
 		}

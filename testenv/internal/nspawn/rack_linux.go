@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
@@ -34,10 +35,11 @@ rm -rf "$disks"`
 
 type rack struct {
 	machine.Spec
-	layers   []string
-	cgroups  []string // the fleet's own, one in each hierarchy that systemd uses
-	sweep    func() error
-	networks []network
+	layers  []string
+	cgroups []string // the fleet's own, one in each hierarchy that systemd uses
+	sweep   func() error
+	hosts   []*host
+	closed  atomic.Bool
 }
 
 // Check says why system hosts cannot run here, if they cannot.
@@ -88,14 +90,21 @@ func (r *rack) Add(name string) (machine.Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.networks = append(r.networks, network)
-	return &host{rack: r, network: network, name: name, disk: filepath.Join(r.Dir, name)}, nil
+	h := &host{rack: r, network: network, name: name, disk: filepath.Join(r.Dir, name)}
+	r.hosts = append(r.hosts, h)
+	return h, nil
 }
 
 func (r *rack) Close() error {
-	for _, network := range r.networks {
-		network.namespace.Close()
+	r.closed.Store(true)
+	var stopping sync.WaitGroup
+	for _, h := range r.hosts {
+		stopping.Go(func() {
+			h.PowerOff()
+			h.namespace.Close()
+		})
 	}
+	stopping.Wait()
 	return r.sweep()
 }
 
