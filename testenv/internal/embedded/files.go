@@ -31,7 +31,7 @@ var standIns = map[string][]string{
 // refused are other programs that would change the machine. Those that it has
 // are hidden behind a stand-in that fails.
 var refused = strings.Fields(`apt aptitude dnf yum zypper rpm apk pacman needrestart init telinit kexec loginctl timedatectl
-	hostnamectl launchctl rc-service rc-update update-rc.d invoke-rc.d chkconfig crontab su doas pkexec run0`)
+	hostnamectl launchctl rc-service rc-update update-rc.d invoke-rc.d chkconfig crontab su runuser doas pkexec run0`)
 
 const osRelease = `PRETTY_NAME="Debian GNU/Linux 12 (simulated)"
 NAME="Debian GNU/Linux"

@@ -1,0 +1,24 @@
+GOLANGCI_LINT_VERSION := 2.15.0
+
+.PHONY: build testfleet demo test test-vagrant lint
+
+build:
+	CGO_ENABLED=0 go build -o bin/plan ./cmd/plan
+
+testfleet:
+	CGO_ENABLED=0 go build -o bin/testfleet ./cmd/testfleet
+
+# A rolling upgrade, with reboots, of ten throwaway hosts.
+demo: build testfleet
+	@sh scripts/demo.sh
+
+# Every test, on system hosts too where they can run. TESTFLAGS go to go test.
+test: testfleet
+	@sh scripts/test.sh $(TESTFLAGS)
+
+# A rollout on real virtual machines; see docs/vagrant.md.
+test-vagrant:
+	go test -tags vagrant -count=1 -timeout 60m -v ./testenv/vagrant
+
+lint:
+	@sh scripts/lint.sh $(GOLANGCI_LINT_VERSION)

@@ -1,0 +1,17 @@
+# A state file: what to do on each host.
+
+upgrade:
+  pkg.uptodate:
+    - refresh: true
+    - dist_upgrade: true
+
+reboot:
+  system.rebooted:
+    - if_required: true
+    - require: [upgrade]
+
+healthy:
+  cmd.run:
+    - name: systemctl is-active demo-app
+    - retry: {attempts: 10, interval: 1}
+    - require: [reboot]

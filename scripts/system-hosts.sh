@@ -1,0 +1,35 @@
+# Sourced by demo.sh and test.sh, in the project's folder.
+
+# as_root runs a command as root, with the settings that building an image needs.
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	else
+		sudo -n env PATH="$PATH:/usr/sbin:/sbin" PLAN_TESTENV_CACHE="${PLAN_TESTENV_CACHE-}" \
+			${http_proxy:+"http_proxy=$http_proxy"} ${no_proxy:+"no_proxy=$no_proxy"} "$@"
+	fi
+}
+
+# prepare_system_hosts [--tools] installs what system hosts need, and builds their image.
+# If they cannot run here, it says why and fails.
+prepare_system_hosts() {
+	if [ "$(uname -s)" != Linux ] || ! command -v apt-get >/dev/null; then
+		echo "System hosts need Linux with apt." >&2
+		return 1
+	fi
+	if ! as_root true 2>/dev/null; then
+		echo "System hosts need root or passwordless sudo." >&2
+		return 1
+	fi
+	missing=
+	for package in mmdebstrap systemd-container debian-archive-keyring openssh-client; do
+		[ "$(dpkg-query -W -f '${db:Status-Status}' $package 2>/dev/null)" = installed ] || missing="$missing $package"
+	done
+	if [ -n "$missing" ]; then
+		echo "Installing what system hosts need, with apt-get:$missing" >&2
+		as_root apt-get -qq update || : # one broken source need not matter
+		as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
+			apt-get -qqy --no-install-recommends --no-remove install $missing >/dev/null || return 1
+	fi
+	as_root bin/testfleet check "$@"
+}
