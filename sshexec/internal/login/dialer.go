@@ -3,70 +3,176 @@ package login
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"net"
-	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
-	"github.com/skeema/knownhosts"
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
+
+	"github.com/sshplan/sshplan/sshexec/internal/sshconfig"
 )
 
+const maxJumps = 10
+
 // A Dialer logs in to hosts. It is safe for concurrent use.
-type Dialer struct{ options Options }
+type Dialer struct {
+	acceptNewHostKeys bool
+	local             sshconfig.Local
+	config            func() (*sshconfig.Config, error)
+	prompter          *prompter
+	// lifetime ends what outlives one login: jump hosts' connections and the agents'.
+	lifetime context.Context
+	stop     context.CancelFunc
 
-// NewDialer returns a Dialer. It reads nothing until it is used.
-func NewDialer(o Options) *Dialer { return &Dialer{options: o} }
-
-// Close frees what logins share.
-func (d *Dialer) Close() error { return nil }
-
-// Route resolves an Endpoint without connecting.
-func (d *Dialer) Route(_ context.Context, e Endpoint) (Route, error) {
-	return Route{User: cmp.Or(e.User, os.Getenv("USER"), "root"), Host: cmp.Or(e.Host, e.Name), Port: cmp.Or(e.Port, 22), IdentityFiles: e.IdentityFiles}, nil
+	knownHosts   cache[string, *knownHostsFile]
+	revocations  cache[string, revocations]
+	keyFiles     cache[string, *keyFile]
+	certificates cache[string, *ssh.Certificate]
+	agents       cache[string, agentKeys]
+	gates        cache[string, *gate]
+	bastions     cache[string, *bastion]
+	// loggedIn holds the destinations that have let us in, by their path.
+	loggedIn sync.Map
 }
 
-// Dial logs in. The context bounds the login only.
-func (d *Dialer) Dial(ctx context.Context, e Endpoint) (*ssh.Client, error) {
-	route, _ := d.Route(ctx, e)
+// NewDialer returns a Dialer. It reads nothing until it is used.
+func NewDialer(o Options) *Dialer {
+	d := &Dialer{acceptNewHostKeys: o.AcceptNewHostKeys, local: sshconfig.CurrentLocal(), prompter: &prompter{ask: o.Ask}}
+	d.config = sync.OnceValues(func() (*sshconfig.Config, error) { return sshconfig.Load(o.ConfigFile, d.local) })
+	d.lifetime, d.stop = context.WithCancel(context.Background())
+	return d
+}
+
+// Close ends the connections to jump hosts and agents, and the proxy commands.
+func (d *Dialer) Close() error {
+	d.stop()
+	return nil
+}
+
+// CheckOption reports what is wrong with one of an Endpoint's SSHOptions, if anything.
+func CheckOption(option string) error { return sshconfig.CheckOption(option) }
+
+// A destination is one SSH server, and all that is needed to log in to it.
+type destination struct {
+	*sshconfig.Settings
+	// jump is the last hop before it, or nil.
+	jump *destination
+	// spareKeys are tried last: a jump host gets the keys of the host behind it.
+	spareKeys            []string
+	password, passphrase string
+	timeout              time.Duration
+}
+
+func (t *destination) address() string { return net.JoinHostPort(t.HostName, strconv.Itoa(t.Port)) }
+
+func (t *destination) String() string { return t.User + "@" + t.address() }
+
+// place tells one server from another, as an address means little behind a proxy.
+func (t *destination) place() string {
+	if t.jump != nil {
+		return t.address() + " " + t.jump.path()
+	}
+	return t.address() + " " + t.ProxyCommand
+}
+
+func (t *destination) path() string { return t.User + "@" + t.HostKeyAlias + " " + t.place() }
+
+func (d *Dialer) resolve(ctx context.Context, e Endpoint) (*destination, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(e.Timeout, DefaultTimeout))
 	defer cancel()
-	file := filepath.Join(os.Getenv("HOME"), ".ssh", "known_hosts")
-	for _, option := range e.SSHOptions {
-		if name, ok := strings.CutPrefix(option, "UserKnownHostsFile="); ok {
-			file = name
-		}
+	query := sshconfig.Query{Host: cmp.Or(e.Host, e.Name), User: e.User, Port: e.Port, Options: e.SSHOptions}
+	if at := strings.LastIndex(query.Host, "@"); at >= 0 {
+		query.User, query.Host = cmp.Or(e.User, query.Host[:at]), query.Host[at+1:]
 	}
-	known, err := knownhosts.NewDB(file)
+	t, err := d.resolveHop(ctx, query, nil, 0)
 	if err != nil {
-		return nil, &Error{Kind: HostKey, Message: err.Error(), Err: err}
+		return nil, &Error{Kind: Config, Message: "SSH configuration: " + err.Error(), Err: err}
 	}
-	var signers []ssh.Signer
-	for _, name := range route.IdentityFiles {
-		data, _ := os.ReadFile(name)
-		if signer, err := ssh.ParsePrivateKey(data); err == nil {
-			signers = append(signers, signer)
-		}
+	keys := make([]string, len(e.IdentityFiles))
+	for i, path := range e.IdentityFiles {
+		keys[i] = d.local.ExpandTilde(path)
 	}
-	if socket, err := net.Dial("unix", os.Getenv("SSH_AUTH_SOCK")); err == nil {
-		defer socket.Close()
-		held, _ := agent.NewClient(socket).Signers()
-		signers = append(signers, held...)
+	t.IdentityFiles, t.password = append(keys, t.IdentityFiles...), e.Password
+	for hop := t; hop != nil; hop = hop.jump {
+		hop.spareKeys, hop.passphrase = keys, e.Passphrase
+		hop.timeout = cmp.Or(e.Timeout, max(t.ConnectTimeout, DefaultTimeout))
 	}
-	address := net.JoinHostPort(route.Host, strconv.Itoa(route.Port))
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	return t, nil
+}
+
+// resolveHop follows ssh -J: the hops before this one replace its own proxy settings.
+func (d *Dialer) resolveHop(ctx context.Context, query sshconfig.Query, before []sshconfig.Query, depth int) (*destination, error) {
+	if depth > maxJumps {
+		return nil, fmt.Errorf("ProxyJump loops through %s; give the jump host 'ProxyJump none'", query.Host)
+	}
+	config, err := d.config()
 	if err != nil {
-		return nil, &Error{Kind: Network, Message: err.Error(), Err: err}
+		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	c, channels, requests, err := ssh.NewClientConn(conn, address, &ssh.ClientConfig{
-		User: route.User, Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)},
-		HostKeyCallback: known.HostKeyCallback(), HostKeyAlgorithms: known.HostKeyAlgorithms(address),
-	})
+	settings, err := config.Resolve(ctx, query)
 	if err != nil {
-		return nil, &Error{Kind: Network, Message: err.Error(), Err: err}
+		return nil, err
 	}
-	return ssh.NewClient(c, channels, requests), nil
+	if settings.User == "" {
+		return nil, errors.New("the local user has no name; set the user in the inventory")
+	}
+	if len(before) > 0 {
+		settings.ProxyJump, settings.ProxyCommand = before, ""
+	}
+	t := &destination{Settings: settings}
+	if last := len(settings.ProxyJump) - 1; last >= 0 {
+		t.jump, err = d.resolveHop(ctx, settings.ProxyJump[last], settings.ProxyJump[:last], depth+1)
+	}
+	return t, err
+}
+
+// Route resolves an Endpoint without connecting.
+func (d *Dialer) Route(ctx context.Context, e Endpoint) (Route, error) {
+	t, err := d.resolve(ctx, e)
+	if err != nil {
+		return Route{}, err
+	}
+	route := Route{User: t.User, Host: t.HostName, Port: t.Port, IdentityFiles: t.IdentityFiles}
+	for ; t.jump != nil; t = t.jump {
+		route.Via = append(route.Via, t.jump.String())
+	}
+	if t.ProxyCommand != "" {
+		route.Via = append(route.Via, t.ProxyCommand)
+	}
+	slices.Reverse(route.Via)
+	return route, nil
+}
+
+// Dial logs in within the Endpoint's Timeout, which does not count the time spent
+// at a prompt or behind other logins that are getting through. The context bounds
+// the login only. Every error is an *Error.
+func (d *Dialer) Dial(ctx context.Context, e Endpoint) (*ssh.Client, error) {
+	if e.Down != "" {
+		return nil, &Error{Kind: Network, Message: e.Down}
+	}
+	t, err := d.resolve(ctx, e)
+	if err != nil {
+		return nil, err
+	}
+	client, _, failure := d.dial(ctx, t)
+	if failure != nil {
+		return nil, failure
+	}
+	return client, nil
+}
+
+// A cache computes each value once. Callers that want it meanwhile wait.
+type cache[K comparable, V any] struct{ entries sync.Map }
+
+func (c *cache[K, V]) get(key K, compute func() V) V {
+	entry, ok := c.entries.Load(key)
+	if !ok {
+		entry, _ = c.entries.LoadOrStore(key, sync.OnceValue(compute))
+	}
+	return entry.(func() V)()
 }

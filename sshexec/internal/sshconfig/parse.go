@@ -1,0 +1,227 @@
+// Package sshconfig resolves OpenSSH's client configuration as "ssh -G" does.
+// The files are parsed once, and Host blocks that list plain names are indexed,
+// so that resolving a host does not grow slower with the number of hosts.
+package sshconfig
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/textfile"
+)
+
+const (
+	maxIncludeDepth = 16 // as in OpenSSH
+	maxFiles        = 50_000
+)
+
+// A Config is a parsed set of files. It is safe for concurrent use.
+type Config struct {
+	local    Local
+	sections []section
+	// byName indexes the sections that only the named host can enter; general lists the others.
+	byName         map[string][]int
+	general        []int
+	wantsFinalPass bool
+}
+
+// A section is a run of directives under one Host or Match line.
+type section struct {
+	guard      *guard // nil at the top of a file
+	directives []directive
+}
+
+type directive struct {
+	keyword string // in lower case
+	args    []string
+}
+
+// Load reads file, as ssh -F does. If file is empty, it reads the user's and the
+// system's files, which need not exist.
+func Load(file string, local Local) (*Config, error) {
+	p := &parser{Config: &Config{local: local, byName: map[string][]int{}}}
+	userDir := filepath.Join(local.Home, ".ssh")
+	switch file {
+	case "none", os.DevNull:
+		return p.Config, nil
+	case "":
+		if err := p.readIfPresent(filepath.Join(userDir, "config"), scope{dir: userDir}); err != nil {
+			return nil, err
+		}
+		return p.Config, p.readIfPresent(filepath.Join(local.SystemDir, "ssh_config"), scope{dir: local.SystemDir})
+	}
+	return p.Config, p.read(local.ExpandTilde(file), scope{dir: userDir})
+}
+
+type parser struct {
+	*Config
+	files         int
+	ignoreUnknown []string
+}
+
+// A scope is where a file is read from.
+type scope struct {
+	dir   string // what a relative Include starts from
+	guard *guard // the block that holds the Include
+	depth int
+}
+
+func (p *parser) readIfPresent(path string, in scope) error {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+		return nil
+	}
+	return p.read(path, in)
+}
+
+func (p *parser) read(path string, in scope) error {
+	if p.files++; p.files > maxFiles {
+		return fmt.Errorf("more than %d files are included", maxFiles)
+	}
+	text, err := textfile.Read(path)
+	if err != nil {
+		return err
+	}
+	return p.parse(path, text, in)
+}
+
+func (p *parser) parse(path, text string, in scope) error {
+	p.open(in.guard)
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if err := p.line(line, in); err != nil {
+			return fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+	}
+	return nil
+}
+
+func (p *parser) open(g *guard) {
+	index := len(p.sections)
+	p.sections = append(p.sections, section{guard: g})
+	if g == nil || g.hosts == nil || slices.ContainsFunc(g.hosts, IsPattern) {
+		p.general = append(p.general, index)
+		return
+	}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(g.hosts))) {
+		p.byName[name] = append(p.byName[name], index)
+	}
+}
+
+func (p *parser) line(line string, in scope) error {
+	name, rest := cutKeyword(line)
+	if name == "" || name[0] == '#' {
+		return nil
+	}
+	d, err := parseDirective(name, rest)
+	var unknown *unknownKeyword
+	if errors.As(err, &unknown) && (unknown.hint == "" || MatchList(p.ignoreUnknown, strings.ToLower(name))) {
+		return nil // it may belong to a newer OpenSSH, or to Apple's
+	}
+	if err != nil {
+		return err
+	}
+	switch d.keyword {
+	case "host":
+		p.open(&guard{parent: in.guard, hosts: d.args})
+	case "match":
+		criteria, err := parseCriteria(d.args)
+		if err != nil {
+			return err
+		}
+		p.wantsFinalPass = p.wantsFinalPass || slices.ContainsFunc(criteria, func(c criterion) bool { return c.name == "final" })
+		p.open(&guard{parent: in.guard, criteria: criteria})
+	case "include":
+		return p.include(d.args, in)
+	case "ignoreunknown":
+		p.ignoreUnknown = append(p.ignoreUnknown, strings.Split(strings.ToLower(d.args[0]), ",")...)
+	default:
+		if usedKeywords[d.keyword] != nil {
+			current := &p.sections[len(p.sections)-1]
+			current.directives = append(current.directives, d)
+		}
+	}
+	return nil
+}
+
+func (p *parser) include(patterns []string, in scope) error {
+	if in.depth >= maxIncludeDepth {
+		return fmt.Errorf("Include nests more than %d deep; does a file include itself?", maxIncludeDepth)
+	}
+	enclosing := p.sections[len(p.sections)-1].guard
+	for _, pattern := range patterns {
+		paths, err := p.local.glob(pattern, in.dir)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			if err := p.readIfPresent(path, scope{in.dir, enclosing, in.depth + 1}); err != nil {
+				return err
+			}
+		}
+	}
+	p.open(enclosing)
+	return nil
+}
+
+func (l Local) glob(pattern, dir string) ([]string, error) {
+	pattern, err := tokens{'d': l.Home, 'u': l.User, 'i': l.UID}.expand(l.ExpandTilde(pattern), true)
+	if err != nil {
+		return nil, fmt.Errorf("Include: %w", err)
+	}
+	if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(dir, pattern)
+	}
+	paths, err := filepath.Glob(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("Include %s: %w", pattern, err)
+	}
+	// As in C's glob, a wildcard passes over hidden files such as an editor's.
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
+	}), nil
+}
+
+// cutKeyword splits at white space or at one '='.
+func cutKeyword(line string) (keyword, rest string) {
+	line = strings.TrimSpace(line)
+	end := strings.IndexAny(line, " \t=")
+	if end < 0 {
+		return line, ""
+	}
+	return line[:end], strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(line[end:]), "="))
+}
+
+// splitArguments follows OpenSSH's argv_split.
+func splitArguments(text string) ([]string, error) {
+	var args []string
+	for {
+		if text = strings.TrimLeft(text, " \t"); text == "" || text[0] == '#' {
+			return args, nil
+		}
+		var arg strings.Builder
+		var quote byte
+		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
+			switch c := text[0]; {
+			case c == '\\' && len(text) > 1 && (strings.IndexByte(`'"\`, text[1]) >= 0 || quote == 0 && text[1] == ' '):
+				text = text[1:]
+				arg.WriteByte(text[0])
+			case quote == 0 && (c == '"' || c == '\''):
+				quote = c
+			case quote != 0 && c == quote:
+				quote = 0
+			default:
+				arg.WriteByte(c)
+			}
+		}
+		if quote != 0 {
+			return nil, errors.New("a quote is not closed")
+		}
+		args = append(args, arg.String())
+	}
+}
