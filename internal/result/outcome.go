@@ -220,3 +220,30 @@ func (r *Report) ExitStatus() int {
 	}
 	return status
 }
+
+// ByHostOverall returns for each host, sorted, its gravest return in any of the
+// rollouts. Steps that are nested in a host's state file count as that host's work.
+func ByHostOverall(outcomes []Outcome) []Return {
+	gravity := func(r *Return) int {
+		if r.Status == Succeeded && !r.Changed() {
+			return -1
+		}
+		return slices.Index([]Status{Succeeded, NotStarted, Running, Unreachable, Failed, Unknown}, r.Status)
+	}
+	var overall []Return
+	place := map[string]int{}
+	for _, outcome := range outcomes {
+		if outcome.From != "" {
+			continue
+		}
+		for _, ret := range outcome.Returns {
+			if i, seen := place[ret.Host]; !seen {
+				place[ret.Host], overall = len(overall), append(overall, ret)
+			} else if gravity(&ret) > gravity(&overall[i]) {
+				overall[i] = ret
+			}
+		}
+	}
+	slices.SortFunc(overall, func(a, b Return) int { return strings.Compare(a.Host, b.Host) })
+	return overall
+}

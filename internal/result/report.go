@@ -126,11 +126,12 @@ func (ro *rollout) add(e Event) {
 	case e.Kind == HostFinished && e.Return != nil:
 		ro.hosts[e.Host] = &host{finished: e.Return}
 	case h != nil && h.finished == nil:
-		h.activity.add(e)
+		h.activity.Add(e)
 	}
 }
 
-func (a *Activity) add(e Event) {
+// Add folds in the next event about the host.
+func (a *Activity) Add(e Event) {
 	switch e.Kind {
 	case StateStarted:
 		a.Current, a.Since, a.Total, a.WaitingFor = e.State, e.Time, max(a.Total, e.Count), ""

@@ -79,8 +79,8 @@ func (s *State) Value() *value.Map {
 	if !s.Invalid {
 		m.Set("__sls__", s.SLS)
 		m.Set("__id__", s.ID)
-		m.Set("start_time", s.Started.Format("15:04:05.000000"))
-		m.Set("duration", float64(s.Duration.Microseconds())/1000)
+		m.Set("start_time", s.StartTime())
+		m.Set("duration", s.Milliseconds())
 	}
 	if len(s.Warnings) > 0 {
 		m.Set("warnings", value.Strings(s.Warnings))
@@ -102,3 +102,11 @@ func (s *State) Value() *value.Map {
 
 // Label names the state for a person, such as "upgrade (pkg.uptodate)".
 func (s *State) Label() string { return s.ID + " (" + s.Module + "." + s.Function + ")" }
+
+const startTimeLayout = "15:04:05.000000"
+
+// StartTime returns Salt's "start_time".
+func (s *State) StartTime() string { return s.Started.Format(startTimeLayout) }
+
+// Milliseconds returns Salt's "duration".
+func (s *State) Milliseconds() float64 { return float64(s.Duration.Microseconds()) / 1000 }

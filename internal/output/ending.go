@@ -1,0 +1,223 @@
+package output
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/shell"
+)
+
+// EndingOptions says how Ending words its advice.
+type EndingOptions struct {
+	// StateDir is the value of --state-dir, if the commands that follow need it too.
+	StateDir string
+	// Running says that another process is still running the job.
+	Running bool
+	// Verbose names every host.
+	Verbose bool
+}
+
+const endingWidth = 80
+
+// Ending writes for a person how a job stands: hosts grouped by outcome with
+// failures last, what still runs where, and the next command. Success takes one line.
+func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
+	e := ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes(), palette: words.PaletteFor(stderr)}
+	e.overall = result.ByHostOverall(e.outcomes)
+	switch {
+	case r.NoMatch():
+		e.say(0, "", "No minions matched the target. `plan hosts` lists the inventory.")
+	case r.ExitStatus() == 0 && !slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status != result.Succeeded }):
+		e.say(0, words.Green, e.verdict())
+	default:
+		e.explain()
+	}
+	_, _ = io.WriteString(stderr, e.text.String()) // there is nowhere left to report a failure
+}
+
+type ending struct {
+	EndingOptions
+	report   *result.Report
+	course   result.Course
+	outcomes []result.Outcome
+	overall  []result.Return
+	palette  words.Palette
+	text     strings.Builder
+}
+
+func (e *ending) say(indent int, color words.Color, text string) {
+	e.text.WriteString(strings.Repeat(" ", indent) + e.palette.Paint(color, words.Line(text)) + "\n")
+}
+
+// wrap says a text over several lines, with those after the first set in. It breaks at spaces only.
+func (e *ending) wrap(indent int, color words.Color, text string) {
+	line, margin := "", indent
+	for word := range strings.FieldsSeq(words.Line(text)) {
+		if line != "" && margin+ansi.StringWidth(line+" "+word) > endingWidth {
+			e.say(margin, color, line)
+			line, margin = "", indent+2
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	e.say(margin, color, line)
+}
+
+func (e *ending) explain() {
+	e.text.WriteString("\n")
+	for _, outcome := range e.outcomes {
+		if outcome.From == "" && len(outcome.Returns) > 0 {
+			e.rollout(outcome)
+		}
+	}
+	e.failedSteps()
+	if !e.course.IsPlan() { // a plan's are its result
+		for _, message := range e.course.Errors {
+			e.wrap(0, words.Red, message)
+		}
+	}
+	e.stillRunning()
+	color := words.LightRed
+	if e.Running || e.report.ExitStatus() == 0 {
+		color = words.LightYellow
+	}
+	e.wrap(0, color, e.verdict())
+	e.advise()
+}
+
+func (e *ending) rollout(o result.Outcome) {
+	groups := groupHosts(o.Returns, e.course.Test)
+	title := cmp.Or(o.Name, o.Function) + " on " + words.Count(len(o.Returns), "host")
+	if groups[len(groups)-1].status == result.Succeeded {
+		e.say(0, "", title+": "+countGroups(groups))
+		return
+	}
+	e.say(0, "", title+":")
+	const groupsPerStatus = 6
+	if !e.Verbose {
+		groups = foldRare(groups, groupsPerStatus)
+	}
+	for _, g := range groups {
+		e.group(g)
+	}
+}
+
+func (e *ending) group(g group) {
+	color, limit := words.Red, 30
+	switch g.status {
+	case result.Succeeded:
+		color, limit = words.Green, 5
+	case result.NotStarted, result.Running:
+		color, limit = words.LightYellow, 5
+	}
+	if e.Verbose {
+		limit = len(g.hosts)
+	}
+	e.wrap(2, color, fmt.Sprintf("%d %s: %s", len(g.hosts), g.label, words.Some(g.hosts, limit)))
+	if g.reason == "" {
+		return
+	}
+	reason := words.Cut(words.Line(g.reason), 5*endingWidth)
+	if g.varies {
+		reason = "on " + g.hosts[0] + ": " + reason
+	}
+	e.wrap(6, "", reason)
+}
+
+// failedSteps explains the steps whose failure no host's outcome explains.
+func (e *ending) failedSteps() {
+	if !e.course.IsPlan() {
+		return
+	}
+	controller := e.report.Controller()
+	for _, step := range controller.States {
+		explained := slices.ContainsFunc(e.outcomes, func(o result.Outcome) bool {
+			return o.Name == step.ID && slices.ContainsFunc(o.Returns, func(ret result.Return) bool { return ret.Status != result.Succeeded })
+		})
+		if step.Failed() && !explained {
+			e.wrap(0, words.Red, step.Label()+": "+words.Cut(words.Line(step.Reason()), 3*endingWidth))
+		}
+	}
+}
+
+func (e *ending) stillRunning() {
+	running := e.report.Unfinished()
+	if len(running) == 0 {
+		return
+	}
+	if e.Running {
+		e.say(0, "", "Running now:")
+	} else {
+		e.say(0, "", "Left unfinished; a command that was sent goes on running on its host:")
+	}
+	var activities []string
+	hosts := map[string][]string{}
+	for i := range running {
+		doing := running[i].Doing()
+		if hosts[doing] == nil {
+			activities = append(activities, doing)
+		}
+		hosts[doing] = append(hosts[doing], running[i].Host)
+	}
+	for _, doing := range activities {
+		e.wrap(2, words.LightYellow, words.Cut(words.Line(doing), endingWidth)+": "+strings.Join(hosts[doing], ", "))
+	}
+}
+
+func (e *ending) verdict() string {
+	c := e.course
+	job, took := "Job "+c.JID, words.Duration(c.Last.Sub(c.Started))
+	if c.Test {
+		job = "Test job " + c.JID
+	}
+	switch {
+	case e.Running:
+		return job + " is still running."
+	case c.Stopped != "":
+		return fmt.Sprintf("%s stopped after %s: %s.", job, took, strings.TrimSuffix(c.Stopped, "."))
+	case !c.Finished:
+		return fmt.Sprintf("%s did not finish; its record ends after %s.", job, took)
+	case len(c.Errors) > 0:
+		return job + " did not compile; nothing ran."
+	case e.report.ExitStatus() != 0:
+		return fmt.Sprintf("%s failed after %s.", job, took)
+	case len(e.overall) == 0:
+		return fmt.Sprintf("%s succeeded in %s.", job, took)
+	}
+	return fmt.Sprintf("%s succeeded in %s: %s.", job, took, countGroups(groupHosts(e.overall, c.Test)))
+}
+
+func (e *ending) advise() {
+	c := e.course
+	switch {
+	case e.Running:
+		e.next("To watch it:", "events", "--follow")
+	case e.report.ExitStatus() == 0 || len(c.Errors) > 0 || c.Test:
+	case c.Finished && c.Stopped == "" && !e.worthResuming():
+	default:
+		if slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status == result.Unknown }) {
+			e.wrap(0, "", "Look at each host whose outcome is unknown: its last action may or may not have happened, and is not repeated unasked.")
+		}
+		e.next("To go on, leaving alone the hosts that succeeded:", "resume")
+	}
+}
+
+// worthResuming is false for one function that every host answered, and where no host got as far as a state.
+func (e *ending) worthResuming() bool {
+	return e.course.IsPlan() || slices.ContainsFunc(e.overall, func(ret result.Return) bool { return !ret.Answered() || ret.Shape == result.OfStates })
+}
+
+func (e *ending) next(purpose, command string, flags ...string) {
+	line := append([]string{"plan", command, e.course.JID}, flags...)
+	if e.StateDir != "" {
+		line = append(line, "--state-dir", e.StateDir)
+	}
+	e.say(0, "", purpose)
+	e.text.WriteString("  " + words.Clean(shell.Join(line...)) + "\n")
+}
