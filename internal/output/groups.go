@@ -3,7 +3,6 @@ package output
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -20,10 +19,7 @@ type group struct {
 	varies bool
 }
 
-var (
-	mildestFirst = []result.Status{result.Succeeded, result.NotStarted, result.Running, result.Unreachable, result.Unknown, result.Failed}
-	digits       = regexp.MustCompile(`[0-9]+`)
-)
+var mildestFirst = []result.Status{result.Succeeded, result.NotStarted, result.Running, result.Unreachable, result.Unknown, result.Failed}
 
 // groupHosts groups returns by outcome, with failures last.
 func groupHosts(returns []result.Return, test bool) []group {
@@ -31,11 +27,11 @@ func groupHosts(returns []result.Return, test bool) []group {
 	place := map[[2]string]int{}
 	for i := range returns {
 		ret := &returns[i]
-		label, reason := ret.Outcome(test), ret.Reason()
+		label, reason, common := ret.Outcome(test), ret.Reason(), ret.ReasonInCommon()
 		if ret.Status == result.Running {
-			reason = "" // the ending has a list of its own for that
+			reason, common = "", "" // the ending has a list of its own for that
 		}
-		key := [2]string{label, digits.ReplaceAllString(strings.ReplaceAll(reason, ret.Host, ""), "")}
+		key := [2]string{label, common}
 		if _, known := place[key]; !known {
 			place[key], groups = len(groups), append(groups, group{status: ret.Status, label: label, reason: reason})
 		}

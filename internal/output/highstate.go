@@ -42,7 +42,7 @@ func (p *printer) states(ret *result.Return) {
 	hostColor := words.Green
 	for i := range states {
 		if states[i].Verdict != result.True {
-			hostColor = stateColor(&states[i], false)
+			hostColor = words.StateColor(&states[i], false)
 		}
 	}
 	p.line(0, hostColor, ret.Host+":")
@@ -60,25 +60,13 @@ func (p *printer) states(ret *result.Return) {
 		switch {
 		case clean && !p.options.StateVerbose:
 		case mode == "terse", mode == "mixed" && !s.Failed(), mode == "changes" && clean:
-			p.terseState(s, stateColor(s, changed), name)
+			p.terseState(s, words.StateColor(s, changed), name)
 		default:
-			p.fullState(s, stateColor(s, changed), name)
+			p.fullState(s, words.StateColor(s, changed), name)
 			total.warnings += min(len(s.Warnings), 1)
 		}
 	}
 	p.totals(ret.Host, total)
-}
-
-func stateColor(s *result.State, changed bool) words.Color {
-	switch {
-	case s.Failed():
-		return words.Red
-	case s.Verdict == result.WouldChange:
-		return words.LightYellow
-	case changed:
-		return words.Cyan
-	}
-	return words.Green
 }
 
 // showsChanges is the first result of Salt's _format_changes: a salt.state step

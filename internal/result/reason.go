@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -30,6 +31,11 @@ func (r *Return) Reason() string {
 		return ""
 	}
 	return first.Label() + ": " + first.Reason()
+}
+
+// ReasonInCommon is Reason without what differs between hosts that failed alike: their names, and all numbers.
+func (r *Return) ReasonInCommon() string {
+	return strings.Join(strings.FieldsFunc(strings.ReplaceAll(r.Reason(), r.Host, ""), unicode.IsDigit), "")
 }
 
 // Reason is the comment of a state that failed, with the last words of its command if it ran one.
@@ -65,4 +71,17 @@ func (r *Return) Outcome(test bool) string {
 		return "would change"
 	}
 	return "changed"
+}
+
+// Outcome is the state's result in a word or two.
+func (s *State) Outcome() string {
+	switch {
+	case s.Failed():
+		return "failed"
+	case s.Verdict == WouldChange:
+		return "would change"
+	case s.Changed():
+		return "changed"
+	}
+	return "unchanged"
 }

@@ -107,8 +107,7 @@ func (n *narrator) after(e result.Event) {
 		}
 	case result.StepFinished:
 		if s := e.State; s != nil {
-			color, outcome := outcomeOf(s)
-			n.say(color, "%s: %s, %s", s.Label(), outcome, words.Duration(s.Duration))
+			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s", s.Label(), s.Outcome(), words.Duration(s.Duration))
 		}
 	case result.Interrupted:
 		n.say(words.LightYellow, "%s", cmp.Or(e.Text, "Interrupted: no new host starts."))
@@ -162,23 +161,10 @@ func (n *narrator) rolloutStarted(l *lane) {
 	n.say("", "%s", text)
 }
 
-func outcomeOf(s *result.State) (words.Color, string) {
-	switch {
-	case s.Failed():
-		return words.Red, "failed"
-	case s.Verdict == result.WouldChange:
-		return words.LightYellow, "would change"
-	case s.Changed():
-		return words.Cyan, "changed"
-	}
-	return words.Green, "unchanged"
-}
-
 func (n *narrator) stateFinished(l *lane, host string, s *result.State) {
 	worthALine := n.Verbose || s.Failed() || s.Verdict == result.True && s.Changed() || s.Duration >= slow
 	if n.inDetail(l) && worthALine {
-		color, outcome := outcomeOf(s)
-		n.say(color, "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), outcome, words.Duration(s.Duration))
+		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), words.Duration(s.Duration))
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/sshplan/sshplan/internal/result"
 )
 
 // Color is the sequence that starts a colour.
@@ -20,6 +22,19 @@ const (
 	Faint       Color = "\x1b[0;2m"
 	Reset       Color = "\x1b[0;0m"
 )
+
+// StateColor is the colour that Salt gives a state.
+func StateColor(s *result.State, changed bool) Color {
+	switch {
+	case s.Failed():
+		return Red
+	case s.Verdict == result.WouldChange:
+		return LightYellow
+	case changed:
+		return Cyan
+	}
+	return Green
+}
 
 // Palette paints if it is true.
 type Palette bool

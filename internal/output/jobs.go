@@ -1,0 +1,67 @@
+package output
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// PrintJobs writes a list of jobs: a table or, in a format other than highstate, a map from each ID.
+func PrintJobs(w io.Writer, jobs []journal.Summary, o Options) error {
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	switch o.Format {
+	case JSON:
+		if err := writeJSON(out, jobsDocument(jobs), 0); err != nil {
+			return err
+		}
+		out.WriteString("\n")
+	case YAML:
+		writeYAML(out, jobsDocument(jobs), 0)
+	case Nested:
+		p := printer{out: out, palette: words.Palette(o.Color)}
+		p.nestedDocument(jobsDocument(jobs), 0)
+		p.end()
+	default:
+		if err := jobsTable(out, jobs); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func jobsDocument(jobs []journal.Summary) object {
+	doc := value.NewMap()
+	for _, job := range jobs {
+		doc.Set(job.JID, value.MapOf("command", job.Command, "subject", job.Subject, "user", job.User, "test", job.Test,
+			"status", string(job.Status), "started", job.Started.Format(time.RFC3339)))
+	}
+	return object{doc}
+}
+
+func jobsTable(out io.Writer, jobs []journal.Summary) error {
+	const commandWidth = 80
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if len(jobs) > 0 {
+		fmt.Fprintln(table, "JID\tSTARTED\tSTATUS\tCOMMAND")
+	}
+	for _, job := range jobs {
+		command, started := words.Cut(words.Line(job.Command+" "+job.Subject), commandWidth), "-"
+		if job.Test {
+			command += " --test"
+		}
+		if !job.Started.IsZero() {
+			started = job.Started.Local().Format("2006-01-02 15:04")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", job.JID, started, job.Status, command)
+	}
+	return table.Flush()
+}
