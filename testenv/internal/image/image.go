@@ -108,7 +108,7 @@ func (l layer) ensure(ctx context.Context, log io.Writer) (string, error) {
 	if exists(dir) {
 		return dir, nil
 	}
-	mirror := debianMirror(ctx)
+	mirror := Mirror(ctx)
 	fmt.Fprintf(log, "Building the %s image for test hosts from %s. This takes a minute or two, once; it is kept in %s.\n", l.name, mirror, dir)
 	if err := l.buildInto(ctx, dir, mirror); err != nil {
 		return "", fmt.Errorf("building the %s image from %s: %w", l.name, mirror, err)
@@ -153,8 +153,8 @@ func (f files) write(dir string) error {
 	return nil
 }
 
-// debianMirror prefers the mirror that this machine's own apt uses.
-func debianMirror(ctx context.Context) string {
+// Mirror returns a Debian mirror, if possible the one that this machine's own apt uses.
+func Mirror(ctx context.Context) string {
 	out, _ := exec.CommandContext(ctx, "apt-get", "indextargets", "--format", "$(REPO_URI)", "Origin: Debian", "Label: Debian").Output()
 	for uri := range strings.FieldsSeq(string(out)) {
 		if strings.HasPrefix(uri, "http") {

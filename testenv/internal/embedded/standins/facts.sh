@@ -7,8 +7,8 @@ for path; do
 	/proc/1/stat) path=$ROOT/run/init_stat ;;
 	/usr/lib/os-release) path=$ROOT/etc/os-release ;;
 	/var/run/reboot-required*) path=$ROOT${path#/var} mapped=1 ;;
-	/etc/os-release | /etc/salt | /etc/salt/* | /run/reboot-required* | /run/systemd | /run/systemd/* | /run/nologin | \
-		/boot | /boot/* | /lib/modules | /lib/modules/* | /usr/lib/modules | /usr/lib/modules/*) path=$ROOT$path mapped=1 ;;
+	/etc/os-release | /etc/salt | /etc/salt/* | /run/reboot-* | /run/systemd | /run/systemd/* | /run/nologin | \
+		/run/.containerenv | /.dockerenv | /boot | /boot/* | /lib/modules | /lib/modules/* | /usr/lib/modules | /usr/lib/modules/*) path=$ROOT$path mapped=1 ;;
 	esac
 	set -- "$@" "$path"
 done
