@@ -70,9 +70,13 @@ type jobRun struct {
 	sent bool
 	// claimed: the host has told us that the job started.
 	claimed bool
+	watcher string // the PID of the process that will report its end
 	stream  *outputStream
 	result  JobResult
 }
+
+// How often a silent job's watcher is checked on.
+const watcherCheck = 10 * time.Second
 
 // The states of a job, as sh/job.sh names them.
 const (
@@ -123,6 +127,8 @@ func (r *jobRun) pursue(ctx context.Context, l *link, o *outage) error {
 			return err
 		}
 		switch state, _ := report.Note("state"); {
+		case report.Dropped():
+			start = false
 		case state == stateReady:
 			start, r.claimed = false, true
 		case state == stateAbsent && !r.claimed && r.sameBoot(l):
@@ -145,51 +151,49 @@ func (r *jobRun) sameBoot(l *link) bool {
 // ask sends the job, or only asks for it, and returns the reply that will hold
 // its end. That is nil if the host's clock made it refuse an early start.
 func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, error) {
-	var report *wire.Reply
+	p, wasSent := r.host.peer, r.sent
+	report := l.Expect(MaxOutput)
 	var span *clockSpan
-	wasSent := r.sent
 	ack, err := r.host.send(ctx, l, request{leaseOptional: !start, compose: func() string {
-		if report == nil {
-			report = l.Expect(MaxOutput)
-		}
-		loud := l.loud == nil || l.loud == report || l.loud.Whole()
-		if loud {
-			l.loud = report
-		}
-		script := r.script(report.ID, loud, start)
+		script := r.script(report.ID, l.makeLoud(report), start)
 		if start && !r.sent {
 			r.sent, r.FirstSent = true, time.Now()
 		}
 		if start && !l.hasGreeted() {
-			span = r.host.peer.goBlind()
+			span = p.goBlind()
 			return "if " + span.test() + "; then\n" + script + "\nfi"
 		}
 		return script
 	}})
-	if start && r.sent && l.hasGreeted() && !wasSent {
+	neverBorn := errors.As(err, new(*startError))
+	if l.hasGreeted() || neverBorn {
+		p.sighted(span)
+	}
+	if l.hasGreeted() && r.sent && !wasSent {
 		r.Boot = l.boot
 	}
-	state := ""
 	if err == nil {
-		state, _ = ack.Note("state")
-	}
-	r.claimed = r.claimed || state == stateRunning
-	if err == nil && state != "" {
-		r.host.peer.sighted(span)
-		return report, nil
-	}
-	var held *LeaseError
-	var unborn *startError
-	if refused := err == nil || errors.As(err, &held) || errors.As(err, &unborn); refused {
-		r.sent = wasSent
-		r.host.peer.sighted(span)
-		if report != nil {
-			l.Drop(report)
+		if state, known := ack.Note("state"); known {
+			r.claimed = r.claimed || state == stateRunning
+			r.watcher, _ = ack.Note("watcher")
+			return report, nil
 		}
+	}
+	l.Drop(report)
+	if err == nil || neverBorn || errors.As(err, new(*LeaseError)) {
+		r.sent = wasSent
 	} else if r.sent {
-		r.host.peer.mayHaveReached(l.hasGreeted(), span)
+		p.markReached()
 	}
 	return nil, err
+}
+
+// makeLoud lets a watcher print its job's result unasked, unless another may.
+func (l *link) makeLoud(report *wire.Reply) bool {
+	if l.loud == nil || l.loud.Whole() {
+		l.loud = report
+	}
+	return l.loud == report
 }
 
 // script defines how to write the job's files and what follows it, then asks for the job.
@@ -219,12 +223,12 @@ func (r *jobRun) script(reply int, loud, start bool) string {
 }
 
 func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
-	var beats <-chan time.Time
+	interval := watcherCheck
 	if r.stream != nil {
-		ticker := time.NewTicker(time.Second)
-		defer ticker.Stop()
-		beats = ticker.C
+		interval = time.Second
 	}
+	beats := time.NewTicker(interval)
+	defer beats.Stop()
 	for !report.Whole() {
 		select {
 		case <-report.Done():
@@ -232,14 +236,32 @@ func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
 			return context.Cause(ctx)
 		case <-l.Done():
 			if !report.Whole() {
-				r.host.peer.mayHaveReached(true, nil)
 				return l.lost(ctx)
 			}
-		case <-beats:
-			if err := r.stream.poll(ctx, r.host, l, r.name); err != nil {
+		case <-beats.C:
+			if err := r.poll(ctx, l, report); err != nil {
 				return err
 			}
 		}
+	}
+	return nil
+}
+
+// poll fetches new output, and gives up on a report whose watcher was killed.
+func (r *jobRun) poll(ctx context.Context, l *link, report *wire.Reply) error {
+	script := shell.Join("plan_stamp", r.watcher) + " || plan_say note unwatched\n"
+	if r.stream != nil {
+		script += runScript(r.stream.peeks(r.name), r.host.peer.endpoint.TTY)
+	}
+	reply, err := r.host.send(ctx, l, request{script: script, leaseOptional: true})
+	if err != nil {
+		return err
+	}
+	for i, result := range reply.Results() {
+		r.stream.pass(i, wholeRunes(result.Stdout.String()))
+	}
+	if _, gone := reply.Note("unwatched"); gone {
+		l.Drop(report)
 	}
 	return nil
 }
@@ -254,6 +276,7 @@ func (r *jobRun) conclude(l *link, state string, report *wire.Reply) error {
 	case state == stateFull:
 		return errors.New("the command was not run: no scratch folder on the host ($TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space")
 	case state == stateUnstarted:
+		r.host.Forget(r.ID)
 		return errors.New("the command was not run: the host could not start a process for it; check its memory, process limit and disk space")
 	case state == stateCrashed || l.boot != "" && !r.sameBoot(l):
 		return unknown(true, "the host restarted before the command left a status")
@@ -282,31 +305,4 @@ func (r *jobRun) collect(report *wire.Reply) error {
 	}
 	r.result = JobResult{Output: output, Then: outputs[1:]}
 	return nil
-}
-
-// goBlind notes that a job is being sent to a shell that has not greeted us.
-func (p *peer) goBlind() *clockSpan {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.blind = spanAround(time.Now())
-	return p.blind
-}
-
-// sighted notes that the shell which was sent a job within span has shown itself.
-func (p *peer) sighted(span *clockSpan) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.blind == span {
-		p.blind = nil
-	}
-}
-
-// mayHaveReached notes that a link was lost with a job on it, which makes the host worth waiting for.
-func (p *peer) mayHaveReached(greeted bool, span *clockSpan) {
-	if greeted {
-		p.sighted(span)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.reached, p.unfenced = true, true
 }

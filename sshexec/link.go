@@ -79,9 +79,7 @@ func (p *peer) explainStart(err error) error {
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("logged in, but the shell did not answer within %v; check the user's start-up files and sudo, or raise the host's timeout", p.timeout())
 	case errors.Is(err, wire.ErrLost):
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		p.reached = true
+		p.markReached()
 	}
 	return err
 }
@@ -190,9 +188,6 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 	if l.Wait(context.Background(), reply) == nil {
 		return reply, nil
 	}
-	l.peer.mu.Lock()
-	l.peer.unfenced = true
-	l.peer.mu.Unlock()
 	if source := new(sourceError); errors.As(err, &source) {
 		return nil, source.error
 	}

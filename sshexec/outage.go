@@ -12,8 +12,11 @@ import (
 	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
 
-// A command that kills its shell would do so for ever.
-const maxShellDeaths = 3
+const (
+	// A command that kills its shell would do so for ever.
+	maxShellDeaths = 3
+	shortPatience  = 3 * time.Second
+)
 
 // An outage is how long one call may still wait for its host.
 type outage struct {
@@ -85,23 +88,26 @@ func (o *outage) failure(ctx context.Context, last error) error {
 }
 
 // reach returns a link. A host that was reached before is tried until patience
-// runs out, and with no patience at all, once.
+// runs out, and at least once.
 func (h *Host) reach(ctx context.Context, o *outage) (*link, error) {
 	p := h.peer
 	if l := p.live(); l != nil {
 		return l, nil
 	}
-	if !p.wasReached() || o.patience <= 0 {
+	// Patience may be shorter than a login, so the first attempt is not bound by it.
+	last := errNoAnswer
+	if !p.wasReached() || o.patience < shortPatience {
 		l, err := p.connect(ctx)
 		if err == nil {
 			return l, nil
 		}
-		if hopeless(err) || !p.wasReached() || o.patience <= 0 {
+		if hopeless(err) || !p.wasReached() {
 			return nil, o.failure(ctx, err)
 		}
+		last = err
 	}
 	waiting, stop := o.left.Spend(ctx)
-	l, err := h.redial(waiting)
+	l, err := h.redial(waiting, last)
 	stop()
 	if err != nil {
 		return nil, o.failure(ctx, err)
@@ -111,29 +117,28 @@ func (h *Host) reach(ctx context.Context, o *outage) (*link, error) {
 
 var errNoAnswer = errors.New("the host does not answer")
 
-// redial tries until the context ends, and returns the most telling failure.
-func (h *Host) redial(ctx context.Context) (*link, error) {
-	began, last := time.Now(), errNoAnswer
-	for attempt := 1; ; attempt++ {
+// redial tries until the context ends, and then returns the last failure.
+func (h *Host) redial(ctx context.Context, last error) (*link, error) {
+	began := time.Now()
+	for attempt := 1; ctx.Err() == nil; attempt++ {
 		l, err := h.peer.connectBriskly(ctx, attempt)
 		if err == nil {
 			h.linkIs(true, nil)
 			return l, nil
 		}
 		if ctx.Err() != nil {
-			return nil, last
+			break
 		}
 		if hopeless(err) {
 			return nil, err
 		}
-		if rejected(err) || !rejected(last) {
-			last = err
-		}
+		last = err
 		h.linkIs(false, err)
-		if !errors.Is(err, errNoAnswer) && !awake.Sleep(ctx, pause(time.Since(began), err)) {
-			return nil, last
+		if !errors.Is(err, errNoAnswer) {
+			awake.Sleep(ctx, pause(time.Since(began), err))
 		}
 	}
+	return nil, last
 }
 
 // connectBriskly gives up on a TCP connect that gets no answer. The kernel's own

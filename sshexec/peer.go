@@ -29,7 +29,8 @@ type peer struct {
 	reached bool
 	boot    Boot
 	// unfenced: an earlier shell may still hold a request that it has not run.
-	unfenced bool
+	unfenced     bool
+	unfencedBoot Boot // that shell's, if known
 	// blind is the time span in which a shell that never greeted us may still start a job.
 	blind   *clockSpan
 	litter  []litter
@@ -52,18 +53,20 @@ func (p *peer) yieldTurn() { <-p.turn }
 func (p *peer) live() *link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.link == nil || p.link.Err() != nil {
-		return nil
+	if l := p.link; l != nil && l.Err() != nil {
+		p.link, p.unfenced, p.unfencedBoot = nil, true, ""
+		if l.hasGreeted() {
+			p.unfencedBoot = l.boot
+		}
 	}
 	return p.link
 }
 
 func (p *peer) hangUp(cause error) {
-	p.mu.Lock()
-	l := p.link
-	p.link = nil
-	p.mu.Unlock()
-	if l != nil {
+	if l := p.live(); l != nil {
+		p.mu.Lock()
+		p.link = nil
+		p.mu.Unlock()
 		l.Close(cause)
 	}
 }
@@ -72,6 +75,13 @@ func (p *peer) wasReached() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.reached
+}
+
+// markReached makes the host worth waiting for.
+func (p *peer) markReached() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reached = true
 }
 
 // family starts the tag of every shell of this run on this host.
@@ -114,8 +124,7 @@ func (p *peer) connect(ctx context.Context) (*link, error) {
 // frozen link can never run after those that follow it.
 func (p *peer) fence(ctx context.Context, l *link) error {
 	p.mu.Lock()
-	needed := p.unfenced || p.pool.options.Resumed && p.boot == ""
-	blind := p.blind
+	needed, boot, blind := p.unfenced, p.unfencedBoot, p.blind
 	p.mu.Unlock()
 	if !needed {
 		return nil
@@ -123,14 +132,16 @@ func (p *peer) fence(ctx context.Context, l *link) error {
 	if err := l.awaitHello(ctx); err != nil {
 		return err
 	}
-	script := "plan_fence " + p.family()
-	if blind != nil {
-		script = fmt.Sprintf("while %s; do sleep 1; done; %s", blind.test(), script)
-	}
-	ctx, stop := awake.WithTimeout(ctx, p.timeout()+2*clockSlack)
-	defer stop()
-	if _, err := l.exchange(ctx, request{script: script}); err != nil {
-		return fmt.Errorf("ending the earlier shells: %w", err)
+	if boot == "" || boot == l.boot {
+		script := "plan_fence " + p.family()
+		if blind != nil {
+			script = fmt.Sprintf("while %s; do sleep 1; done; %s", blind.test(), script)
+		}
+		ctx, stop := awake.WithTimeout(ctx, p.timeout()+2*clockSlack)
+		defer stop()
+		if _, err := l.exchange(ctx, request{script: script}); err != nil {
+			return fmt.Errorf("ending the earlier shells: %w", err)
+		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -162,4 +173,21 @@ func pause(away time.Duration, err error) time.Duration {
 		return 800 * time.Millisecond
 	}
 	return 150 * time.Millisecond
+}
+
+// goBlind notes that a job is being sent to a shell that has not greeted us.
+func (p *peer) goBlind() *clockSpan {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.blind = spanAround(time.Now())
+	return p.blind
+}
+
+// sighted notes that the shell which was sent a job within span has shown itself.
+func (p *peer) sighted(span *clockSpan) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.blind == span {
+		p.blind = nil
+	}
 }

@@ -97,7 +97,7 @@ func (p *Pool) Open(e Endpoint, use Use) *Host {
 	defer p.mu.Unlock()
 	found := p.peers[e.Name]
 	if found == nil {
-		found = &peer{pool: p, endpoint: e, turn: make(chan struct{}, 1)}
+		found = &peer{pool: p, endpoint: e, turn: make(chan struct{}, 1), unfenced: p.options.Resumed}
 		p.peers[e.Name] = found
 	}
 	return newHost(found, use)

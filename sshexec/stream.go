@@ -1,7 +1,6 @@
 package sshexec
 
 import (
-	"context"
 	"fmt"
 	"unicode/utf8"
 )
@@ -15,19 +14,13 @@ type outputStream struct {
 	seen [2]int // bytes of stdout and of stderr
 }
 
-func (s *outputStream) poll(ctx context.Context, h *Host, l *link, job string) error {
+// peeks print what is new of a job's stdout and stderr.
+func (s *outputStream) peeks(job string) []Command {
 	var peeks []Command
 	for i, file := range []string{"out", "err"} {
 		peeks = append(peeks, Command{Script: fmt.Sprintf("plan_peek %s %s %d %d", job, file, s.seen[i]+1, min(streamChunk, MaxOutput-s.seen[i]))})
 	}
-	reply, err := h.send(ctx, l, request{script: runScript(peeks, h.peer.endpoint.TTY), leaseOptional: true})
-	if err != nil {
-		return err
-	}
-	for i, result := range reply.Results() {
-		s.pass(i, wholeRunes(result.Stdout.String()))
-	}
-	return nil
+	return peeks
 }
 
 func (s *outputStream) finish(output Output) {

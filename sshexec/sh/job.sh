@@ -28,6 +28,7 @@ plan_job() {
 	staged | claiming | running)
 		[ -n "${plan_scope+known}" ] || plan_choose_scope
 		plan_watch &
+		plan_say note watcher $!
 		[ -z "$plan_loud" ] || plan_watcher=$! plan_turn=$plan_dir/turn.$plan_token.$2
 		;;
 	*) set -- "$plan_id"; plan_id=$plan_reply; plan_report; plan_id=$1 ;;
@@ -72,7 +73,7 @@ plan_choose_scope() {
 plan_try() {
 	plan_env_boot=$plan_boot plan_env_lease=$plan_leased plan_env_lc=$PLAN_LC_ALL plan_env_language=$PLAN_LANGUAGE \
 		"$@" /bin/sh "$plan_dir/$plan_script"
-	[ $? = 99 ] || [ -e "$plan_dir/record" ]
+	[ $? = 99 ] || [ -e "$plan_dir/record" ] || [ ! -e "$plan_dir/$plan_script" ]
 }
 
 # The best launcher that the host has. "&" made SIGINT and SIGQUIT ignored, which no sh undoes.
@@ -113,10 +114,12 @@ plan_watch() {
 # The shell and the loud watcher share one channel. Each raises its flag and then looks at the
 # other's, so only one writes; a watcher that loses says "ready", and is asked again.
 plan_take_turn() {
+	plan_taken=
+	[ -d "${plan_turn%/*}" ] || return 0
 	plan_taken=$plan_turn.shell
 	{ true >"$plan_taken" && [ ! -e "$plan_turn.watcher" ]; } 2>/dev/null || wait "$plan_watcher"
 }
-plan_yield_turn() { rm -f "$plan_taken"; }
+plan_yield_turn() { [ ! -e "$plan_taken" ] || rm -f "$plan_taken"; }
 
 # The request defines plan_then.
 plan_report() {

@@ -17,12 +17,11 @@ plan_sum_large() {
 # proves that none is left over to be read as commands; without it the shell ends.
 plan_receive() {
 	plan_say note go
+	plan_say err
+	plan_text=$({ head -c "$2" | { tee "$1" || plan_say note unwritten >&4; } | plan_sum_large; } 2>&4)
 	plan_say out
-	plan_say err >&2
-	plan_text=$(head -c "$2" | { tee "$1" || plan_say note unwritten >&4; } | plan_sum_large)
 	printf %s "$plan_text"
 	plan_say status 0
-	plan_say close >&2
 	[ "${plan_text%% *}" = "$3" ] || { plan_end; exit; }
 } 4>&1
 

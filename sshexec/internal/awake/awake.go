@@ -31,6 +31,9 @@ func (b *Budget) Left() time.Duration { return max(0, time.Duration(b.left.Load(
 // context ends with the cause context.DeadlineExceeded.
 func (b *Budget) Spend(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
+	if b.Left() == 0 {
+		cancel(context.DeadlineExceeded)
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -43,7 +43,7 @@ func (s *Shell) keepAlive(limit time.Duration) {
 func (s *Shell) ping(answered chan<- struct{}) {
 	queued := s.backlog.Load()
 	if _, _, err := s.client.SendRequest("keepalive@openssh.com", true, nil); err == nil {
-		s.backlog.Add(-queued)
+		s.backlog.Store(max(0, s.backlog.Load()-queued))
 		s.heard.Store(true)
 		answered <- struct{}{}
 	}

@@ -36,6 +36,7 @@ type Reply struct {
 
 	limit       int
 	done, noted chan struct{}
+	dropped     bool
 
 	mu       sync.Mutex
 	ends     int
@@ -59,6 +60,9 @@ func (r *Reply) Whole() bool {
 		return false
 	}
 }
+
+// Dropped reports whether [Shell.Drop] ended the reply, which must be whole.
+func (r *Reply) Dropped() bool { return r.dropped }
 
 // Note returns the text of the latest note of that name.
 func (r *Reply) Note(name string) (text string, ok bool) {

@@ -44,7 +44,7 @@ type Shell struct {
 	readers sync.WaitGroup
 
 	heard   atomic.Bool  // since the keepalive last looked
-	backlog atomic.Int64 // bytes written since the last answered keepalive
+	backlog atomic.Int64 // bytes written since the last reply or answered keepalive
 
 	mu      sync.Mutex
 	lastID  int
@@ -87,6 +87,7 @@ func (s *Shell) Drop(r *Reply) {
 	defer s.mu.Unlock()
 	if s.replies[r.ID] != nil {
 		delete(s.replies, r.ID)
+		r.dropped = true
 		close(r.done)
 	}
 }
@@ -144,6 +145,7 @@ func (s *Shell) dispatch(frame string, section *Section) *Section {
 		delete(s.replies, id)
 		close(reply.done)
 		s.noise = nil
+		s.backlog.Store(0)
 	}
 	return section
 }

@@ -1,0 +1,163 @@
+package sshexec_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sshplan/sshplan/sshexec"
+	"github.com/sshplan/sshplan/testenv"
+)
+
+func TestIdleConnectionsAreBounded(t *testing.T) {
+	t.Parallel()
+	fleet := testenv.Embedded(t, testenv.Options{Hosts: 6})
+	first := rigOf(fleet, 0).withLease("ann", "1")
+	first.options.MaxIdle = 2
+	pool := first.pool(t)
+	leased := pool.Open(first.endpoint, first.use)
+	run(t, leased, "true")
+	for range 2 {
+		for i := 1; i < len(fleet.Hosts); i++ {
+			r := rigOf(fleet, i)
+			want(t, "output", run(t, pool.Open(r.endpoint, r.use), "echo hello").Stdout, "hello\n")
+		}
+	}
+	eventually(t, "two idle connections and the leased one", func() bool {
+		open := 0
+		for _, host := range fleet.Hosts {
+			open += int(host.Traffic().Open)
+		}
+		return open == 3
+	})
+	run(t, pool.Open(first.endpoint, sshexec.Use{}), "true")
+	want(t, "connections to the leased host", int(first.Traffic().Connections), 1)
+
+	pool.Close()
+	_, err := leased.Run(t.Context())
+	wantError[*sshexec.UnreachableError](t, err, "pool is closed")
+}
+
+func TestFirstConnectionFailsAtOnce(t *testing.T) {
+	t.Parallel()
+	r := embedded(t)
+	r.use.Patience = time.Hour
+	r.PowerOff()
+	h := r.open(t)
+	wantError[*sshexec.UnreachableError](t, (<-startJob(t, h, job("never", "true"))).err, "")
+	want(t, "last boot", h.LastBoot(), "")
+	closeHost(t, h)
+}
+
+func TestRoundTrips(t *testing.T) {
+	t.Parallel()
+	r := embedded(t).withLease("ann", "1")
+	r.endpoint.Timeout = time.Minute
+	pool := r.pool(t)
+	plain, leased := pool.Open(r.endpoint, sshexec.Use{}), pool.Open(r.endpoint, r.use)
+	run(t, plain, "true")
+	trips := func(what string, expected int, act func()) {
+		before := r.Traffic().Turns
+		act()
+		want(t, what, int(r.Traffic().Turns-before), expected)
+	}
+	r.SetDelay(100 * time.Millisecond)
+	trips("Close with nothing to remove", 0, func() { closeHost(t, plain) })
+	trips("a lease and a command", 1, func() { run(t, leased, "uname") })
+	quick := job("quick", "uname")
+	quick.Then = []sshexec.Command{{Script: "uname"}}
+	trips("a job and what follows it", 1, func() { runJob(t, leased, quick) })
+	trips("a forget and a small upload", 1, func() {
+		_, err := leased.Upload(t.Context(), uploadOf([]byte("text"), ""))
+		want(t, "error", err, nil)
+	})
+	trips("Close", 1, func() { closeHost(t, leased) })
+	r.wantNoLitter(t)
+}
+
+func TestCutUnderAnUpload(t *testing.T) {
+	t.Parallel()
+	r := system(t)
+	for name, r := range map[string]rig{"sftp": r, "shell": r.withSudo()} {
+		h := r.open(t)
+		run(t, h, "true")
+		upload := uploadOf(randomBytes(3<<20), "/srv")
+		r.CutAfter(1 << 20)
+		path, err := h.Upload(t.Context(), upload)
+		want(t, name+": error", err, nil)
+		want(t, name+": files", run(t, h, "sha256sum /srv/.plan-*").Stdout, upload.SHA256+"  "+path+"\n")
+		closeHost(t, h)
+		r.sh(t, "! ls /srv/.plan-*")
+	}
+}
+
+func TestResumeRemovesWhatWasStaged(t *testing.T) {
+	t.Parallel()
+	r := embedded(t)
+	r.options.Run = "run"
+	for _, r.options.Resumed = range []bool{false, true} {
+		h := r.open(t)
+		for range 2 {
+			path, err := h.Upload(t.Context(), uploadOf([]byte("text"), ""))
+			want(t, fmt.Sprint(path, err), strings.Contains(path, "/.plan-"), true)
+		}
+		want(t, "staged files", strings.TrimSpace(run(t, h, `ls "$TMPDIR"/.plan-* | wc -l`).Stdout), "2")
+	}
+}
+
+func benchmarkRigs(b *testing.B, each func(*testing.B, rig)) {
+	r := system(b)
+	for _, rtt := range []time.Duration{0, 50 * time.Millisecond} {
+		r.SetDelay(rtt)
+		b.Run(fmt.Sprint("root/", rtt), func(b *testing.B) { each(b, r) })
+		b.Run(fmt.Sprint("sudo/", rtt), func(b *testing.B) { each(b, r.withSudo()) })
+	}
+}
+
+func BenchmarkRun(b *testing.B) {
+	benchmarkRigs(b, func(b *testing.B, r rig) {
+		h := r.open(b)
+		run(b, h, "true")
+		for b.Loop() {
+			run(b, h, "uname")
+		}
+	})
+}
+
+func BenchmarkJob(b *testing.B) {
+	benchmarkRigs(b, func(b *testing.B, r rig) {
+		h := r.open(b)
+		run(b, h, "true")
+		for b.Loop() {
+			runJob(b, h, job(fmt.Sprint(time.Now()), "uname"))
+		}
+	})
+}
+
+func BenchmarkJobOnNewConnection(b *testing.B) {
+	benchmarkRigs(b, func(b *testing.B, r rig) {
+		for b.Loop() {
+			pool := sshexec.NewPool(r.options)
+			h := pool.Open(r.endpoint, r.use)
+			runJob(b, h, job("one", "uname"))
+			closeHost(b, h)
+			pool.Close()
+		}
+	})
+}
+
+func BenchmarkUpload(b *testing.B) {
+	upload := uploadOf(randomBytes(256<<20), "")
+	benchmarkRigs(b, func(b *testing.B, r rig) {
+		b.SetBytes(upload.Size)
+		for b.Loop() {
+			h := r.open(b)
+			if _, err := h.Upload(context.Background(), upload); err != nil {
+				b.Fatal(err)
+			}
+			closeHost(b, h)
+		}
+	})
+}
