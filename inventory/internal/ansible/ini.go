@@ -1,0 +1,181 @@
+package ansible
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+var (
+	sectionHeader = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:[#;].*)?$`)
+	childLine     = regexp.MustCompile(`^([^:\]\s]+)\s*(?:[#;].*)?$`)
+)
+
+// IsSection reports whether a trimmed line is an INI header such as [web:vars].
+func IsSection(line string) bool { return sectionHeader.MatchString(line) }
+
+type iniReader struct {
+	*Graph
+	section  *group
+	kind     string
+	declared map[*group]bool
+	// mentions are groups that [x:vars] or a list of children named before any section declared them.
+	mentions []*group
+}
+
+// ReadINI adds an inventory in Ansible's INI form.
+func (g *Graph) ReadINI(file, text string) error {
+	r := &iniReader{Graph: g, section: g.groups["ungrouped"], kind: "hosts", declared: map[*group]bool{}}
+	at := value.Origin{File: file}
+	for line := range strings.Lines(text) {
+		at.Line++
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' || line[0] == ';' {
+			continue
+		}
+		if err := r.line(line, at); err != nil {
+			return err
+		}
+	}
+	for _, gr := range r.mentions {
+		if !r.declared[gr] {
+			var known []string
+			for other := range r.declared {
+				known = append(known, other.name)
+			}
+			return errorAt(gr.at, "group '%s' has no [%[1]s] or [%[1]s:children] section%s", gr.name, suggest.Hint(gr.name, known))
+		}
+	}
+	return nil
+}
+
+func (r *iniReader) line(line string, at value.Origin) error {
+	if header := sectionHeader.FindStringSubmatch(line); header != nil {
+		return r.header(header[1], header[2], at)
+	}
+	if line[0] == '[' && (strings.HasSuffix(line, "]") || !strings.Contains(line, "]")) {
+		return errorAt(at, "a section header is [group], [group:vars] or [group:children], with no spaces")
+	}
+	switch r.kind {
+	case "vars":
+		key, text, found := strings.Cut(line, "=")
+		if !found {
+			return errorAt(at, "a line of [%s:vars] must be key=value", r.section.name)
+		}
+		vars := value.NewMap()
+		if err := setLiteral(vars, strings.TrimSpace(key), strings.TrimSpace(text), at); err != nil {
+			return err
+		}
+		return r.section.setVars(vars)
+	case "children":
+		child := childLine.FindStringSubmatch(line)
+		if child == nil {
+			return errorAt(at, "a line of [%s:children] must be one group's name", r.section.name)
+		}
+		r.section.addChild(r.mention(child[1], at))
+		return nil
+	}
+	return r.hostLine(line, at)
+}
+
+func (r *iniReader) header(name, kind string, at value.Origin) error {
+	switch r.kind = kind; kind {
+	case "vars":
+		r.section = r.mention(name, at)
+	case "", "hosts", "children":
+		r.section = r.group(name, at)
+		r.declared[r.section] = true
+	default:
+		return errorAt(at, "[%s:%s] is not a kind of section%s", name, kind, suggest.Hint(kind, []string{"vars", "children"}))
+	}
+	return nil
+}
+
+func (r *iniReader) mention(name string, at value.Origin) *group {
+	if r.groups[name] == nil {
+		r.mentions = append(r.mentions, r.group(name, at))
+	}
+	return r.groups[name]
+}
+
+func (r *iniReader) hostLine(line string, at value.Origin) error {
+	words, err := SplitWords(line, true)
+	if err != nil {
+		return errorAt(at, "%w", err)
+	}
+	vars := value.NewMap()
+	for i, word := range words[1:] {
+		key, text, found := strings.Cut(word, "=")
+		if !found || key == "" {
+			// The word itself is left out: it may be part of a password.
+			return errorAt(at, "word %d is not key=value; put no spaces around '=', and straight quotes around a value that has spaces", i+2)
+		}
+		if err := setLiteral(vars, key, text, at); err != nil {
+			return err
+		}
+	}
+	if strings.Contains(words[0], "=") {
+		return errorAt(at, "a host's name must come first; variables of a whole group go under [%s:vars]", r.section.name)
+	}
+	return r.addPattern(words[0], r.section, vars, at)
+}
+
+func setLiteral(vars *value.Map, key, text string, at value.Origin) error {
+	if strings.IndexAny(text, "“”‘’„") == 0 {
+		return errorAt(at, "the value of %s begins with a curly quote; use straight quotes (\" or ')", key)
+	}
+	v, spelling := literal(text)
+	valueAt := at
+	valueAt.Spelling = spelling
+	vars.SetAt(key, v, at, valueAt)
+	return nil
+}
+
+// SplitWords splits as Python's shlex does. With comments, an unquoted # ends the line.
+func SplitWords(line string, comments bool) ([]string, error) {
+	var words []string
+	var word strings.Builder
+	var quote rune
+	inWord, escaped := false, false
+	finish := func() {
+		if inWord {
+			words = append(words, word.String())
+		}
+		word.Reset()
+		inWord = false
+	}
+	for _, r := range line {
+		switch {
+		case escaped:
+			if quote == '"' && r != '"' && r != '\\' {
+				word.WriteByte('\\')
+			}
+			word.WriteRune(r)
+			escaped = false
+		case r == '\\' && quote != '\'':
+			inWord, escaped = true, true
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote != 0:
+			word.WriteRune(r)
+		case r == '"' || r == '\'':
+			inWord, quote = true, r
+		case r == '#' && comments:
+			finish()
+			return words, nil
+		case unicode.IsSpace(r):
+			finish()
+		default:
+			inWord = true
+			word.WriteRune(r)
+		}
+	}
+	if quote != 0 || escaped {
+		return nil, errors.New("a quote is not closed, or a backslash ends the line")
+	}
+	finish()
+	return words, nil
+}

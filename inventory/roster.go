@@ -1,0 +1,265 @@
+package inventory
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/sshexec"
+)
+
+var rosterFields = map[string]field{
+	"host":            setHost,
+	"user":            setUser,
+	"port":            setPort,
+	"passwd":          setPassword,
+	"priv":            setKeys,
+	"priv_passwd":     setPassphrase,
+	"timeout":         setTimeout,
+	"sudo":            setSudo,
+	"sudo_user":       setSudoUser,
+	"sudo_password":   setSudoPassword,
+	"tty":             setTTY,
+	"identities_only": setIdentitiesOnly,
+	"ssh_options":     setSSHOptions,
+	"winrm":           setWinRM,
+	"groups":          setGroups,
+	"grains":          setGrains,
+	"pillar":          setPillar,
+	"mine_functions":  setMineFunctions,
+	"minion_opts":     setMinionOpts,
+}
+
+// Salt's keys that do nothing here. Those marked true would have changed what a
+// state does, so the user is told.
+var idleRosterKeys = map[string]bool{
+	"cmd_umask": true, "set_path": true, "remote_port_forwards": true,
+	"ssh_pre_flight": true, "ssh_pre_hook": true, "ssh_pre_flight_args": false,
+	"thin_dir": false, "disable_wipe": false, "wipe": false, "mine": false, "relenv": false,
+	"ssh_python_env": false, "ssh_ext_alternatives": false,
+	"keepalive": false, "keepalive_interval": false, "keepalive_count_max": false,
+}
+
+func isDefaultsKey(name string) bool { return name == "roster_defaults" || name == "defaults" }
+
+func isNodegroupsKey(name string) bool {
+	return name == "nodegroups" || name == "ssh_list_nodegroups" || name == "groups"
+}
+
+// readRoster adds Salt's flat roster, whose relative paths start from dir.
+func (l *loader) readRoster(roster *value.Map, dir string) error {
+	var defaults, entries []setting
+	for key := range roster.All() {
+		s := settingOf(roster, key)
+		var err error
+		switch {
+		case isDefaultsKey(s.name):
+			var more []setting
+			more, err = l.rosterSettings(s, dir)
+			defaults = append(defaults, more...)
+		case isNodegroupsKey(s.name):
+			err = l.readNodegroups(s)
+		case !strings.HasPrefix(s.name, "."): // such a key only holds a YAML anchor
+			entries = append(entries, s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for _, entry := range entries {
+		own, err := l.rosterSettings(entry, dir)
+		if err != nil {
+			return err
+		}
+		l.add(entry.name, entry.at, func(h *Host) error { return applyRoster(h, slices.Concat(defaults, own)) })
+	}
+	return nil
+}
+
+func applyRoster(h *Host, settings []setting) error {
+	// Naming a sudo_user asks for sudo, unless "sudo" itself then says no.
+	if slices.ContainsFunc(settings, func(s setting) bool { return s.name == "sudo_user" }) {
+		h.Endpoint.Sudo = true
+	}
+	for _, s := range settings {
+		if err := rosterFields[s.name](h, s); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rosterSettings returns the settings of an entry that have an effect.
+func (l *loader) rosterSettings(entry setting, dir string) ([]setting, error) {
+	body, ok := entry.value.(*value.Map)
+	if !ok {
+		return shortEntry(entry)
+	}
+	var settings []setting
+	for key := range body.All() {
+		s := settingOf(body, key)
+		s.dir = dir
+		matters, idle := idleRosterKeys[s.name]
+		switch {
+		case matters && value.Truth(s.value):
+			l.warn(s.at.File + ": plan ignores the roster's " + s.name)
+		case idle:
+		case rosterFields[s.name] == nil:
+			return nil, errorAt(s.at, "'%s' has the unknown key '%s'%s", entry.name, s.name, rosterHint(s.name))
+		case s.value != nil:
+			settings = append(settings, s)
+		case s.name == "host":
+			return nil, s.errorf("is empty; give an address, or remove the key to use the entry's name")
+		}
+	}
+	return settings, nil
+}
+
+// What other tools call the roster's keys.
+var rosterSynonyms = map[string]string{
+	"hostname": "host", "address": "host", "ip": "host", "username": "user", "password": "passwd",
+	"key": "priv", "identity_file": "priv", "private_key": "priv", "passphrase": "priv_passwd", "become": "sudo",
+}
+
+func rosterHint(name string) string {
+	known := slices.Sorted(maps.Keys(rosterFields))
+	if synonym := rosterSynonyms[strings.ToLower(name)]; synonym != "" {
+		name = synonym
+	}
+	if hint := suggest.Hint(name, slices.AppendSeq(slices.Clone(known), maps.Keys(idleRosterKeys))); hint != "" {
+		return hint
+	}
+	return "; your own data goes under 'grains', and the keys are " + strings.Join(known, ", ")
+}
+
+// shortEntry reads "name:" and "name: user@host:port".
+func shortEntry(entry setting) ([]setting, error) {
+	if _, isList := entry.value.(*value.List); isList {
+		return nil, errorAt(entry.at, "'%s' must be followed by an address or by keys such as 'host:', not by a list; groups go under 'nodegroups'", entry.name)
+	}
+	if rosterFields[entry.name] != nil {
+		return nil, errorAt(entry.at, "'%s' is a setting, not a host; indent it under a host's name", entry.name)
+	}
+	if entry.value == nil {
+		return nil, nil
+	}
+	text, err := entry.text()
+	if err != nil {
+		return nil, err
+	}
+	at := value.Origin{File: entry.at.File, Line: entry.at.Line}
+	addresses, err := parseAddresses(text, at)
+	if err != nil {
+		return nil, err
+	}
+	if len(addresses) != 1 {
+		return nil, errorAt(at, "'%s' must have one address, not a range", entry.name)
+	}
+	settings := []setting{{name: "host", value: addresses[0].host, at: at}}
+	if user := addresses[0].user; user != "" {
+		settings = append(settings, setting{name: "user", value: user, at: at})
+	}
+	if port := addresses[0].port; port != 0 {
+		settings = append(settings, setting{name: "port", value: port, at: at})
+	}
+	return settings, nil
+}
+
+func (l *loader) readNodegroups(section setting) error {
+	groups, err := section.mapping()
+	if err != nil {
+		return err
+	}
+	for key := range groups.All() {
+		s := settingOf(groups, key)
+		var words []string
+		if s.value != nil {
+			if words, err = s.texts(); err != nil {
+				return err
+			}
+		}
+		if _, isList := s.value.(*value.List); !isList {
+			words = strings.Fields(strings.Join(words, " "))
+		}
+		l.inv.groups.Defined[s.name], l.nodegroupAt[s.name] = words, s.at
+	}
+	return nil
+}
+
+func setIdentitiesOnly(h *Host, s setting) error {
+	only, err := s.boolean()
+	addOptions(h, map[bool]string{true: "IdentitiesOnly=yes", false: "IdentitiesOnly=no"}[only])
+	return err
+}
+
+func setSSHOptions(h *Host, s setting) error {
+	options, err := s.texts()
+	if err != nil {
+		return err
+	}
+	return addCheckedOptions(h, s, options)
+}
+
+func addCheckedOptions(h *Host, s setting, options []string) error {
+	if err := (sshexec.Endpoint{SSHOptions: options}).CheckOptions(); err != nil {
+		return errorAt(s.at, "%s: %w", s.name, err)
+	}
+	addOptions(h, options...)
+	return nil
+}
+
+func setWinRM(h *Host, s setting) error {
+	winrm, err := s.boolean()
+	if winrm {
+		h.Endpoint.Down = "the roster sets winrm, and plan connects only by SSH"
+	}
+	return err
+}
+
+func setGroups(h *Host, s setting) error {
+	items, err := s.texts()
+	for _, item := range items {
+		h.Groups = append(h.Groups, strings.Fields(strings.ReplaceAll(item, ",", " "))...)
+	}
+	return err
+}
+
+func setGrains(h *Host, s setting) error {
+	s.value = asGrain(s.value, s.at)
+	return mergeInto(h.Grains, s)
+}
+
+func setPillar(h *Host, s setting) error { return mergeInto(h.Pillar, s) }
+
+func setMineFunctions(h *Host, s setting) error { return mergeInto(h.MineFunctions, s) }
+
+func mergeInto(dst *value.Map, s setting) error {
+	src, err := s.mapping()
+	if src != nil {
+		value.Merge(dst, src, false)
+	}
+	return err
+}
+
+// setMinionOpts takes the options that mean something without a minion.
+func setMinionOpts(h *Host, s setting) error {
+	options, err := s.mapping()
+	if err != nil {
+		return err
+	}
+	fields := map[string]field{"grains": setGrains, "pillar": setPillar, "mine_functions": setMineFunctions}
+	for key := range options.All() {
+		option := settingOf(options, key)
+		if set := fields[option.name]; set != nil {
+			err = set(h, option)
+		} else if hint := suggest.Hint(option.name, []string{"grains"}); hint != "" {
+			err = errorAt(option.at, "minion_opts has the unknown key '%s'%s", option.name, hint)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
