@@ -54,9 +54,6 @@ func (d *Dialer) Close() error {
 	return nil
 }
 
-// CheckOption reports what is wrong with one of an Endpoint's SSHOptions, if anything.
-func CheckOption(option string) error { return sshconfig.CheckOption(option) }
-
 // A destination is one SSH server, and all that is needed to log in to it.
 type destination struct {
 	*sshconfig.Settings

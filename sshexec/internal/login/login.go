@@ -3,7 +3,11 @@
 // with its keys, agent and known_hosts. Files are read once for each Dialer.
 package login
 
-import "time"
+import (
+	"time"
+
+	"github.com/sshplan/sshplan/sshexec/internal/sshconfig"
+)
 
 // DefaultTimeout bounds a login when neither the Endpoint nor ssh_config does.
 const DefaultTimeout = 20 * time.Second
@@ -32,6 +36,16 @@ type Endpoint struct {
 	Timeout time.Duration
 	// Down, if not empty, says why the host is known to be unreachable.
 	Down string
+}
+
+// CheckOptions reports the first of SSHOptions that is misspelt or malformed.
+func (e Endpoint) CheckOptions() error {
+	for _, option := range e.SSHOptions {
+		if err := sshconfig.CheckOption(option); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Options apply to every login of a Dialer.

@@ -107,8 +107,8 @@ func (r *resolution) apply(directives []directive) {
 			if !slices.Contains(earlier, d.args[0]) {
 				r.values[d.keyword] = append(earlier, d.args[0])
 			}
-		case "proxyjump", "proxycommand": // the first of either shuts out both
-			if r.values["proxyjump"] == nil && r.values["proxycommand"] == nil {
+		case "proxyjump", "proxycommand": // the first shuts out the other, unless it is "ProxyJump none"
+			if earlier == nil && r.values["proxycommand"] == nil && r.unlessNone("proxyjump") == "" {
 				r.values[d.keyword] = d.args
 			}
 		default:
