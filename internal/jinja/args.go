@@ -31,18 +31,10 @@ func (a Args) Get(name string) value.Value { return concrete(a.Raw(name)) }
 func (a Args) Rest() []value.Value { return a.Args[min(len(a.signature.names), len(a.Args)):] }
 
 // Text returns an argument that must be a string.
-func (a Args) Text(name string) string {
-	text := asString(a.Raw(name), name)
-	a.r.spend(len(text) / (bytesPerStep / 8))
-	return text
-}
+func (a Args) Text(name string) string { return a.r.scanned(asString(a.Raw(name), name)) }
 
 // Str returns an argument as it prints.
-func (a Args) Str(name string) string {
-	text := a.r.str(a.Raw(name))
-	a.r.spend(len(text) / (bytesPerStep / 8))
-	return text
-}
+func (a Args) Str(name string) string { return a.r.scanned(a.r.str(a.Raw(name))) }
 
 // Int returns an argument that must be an integer.
 func (a Args) Int(name string) int { return asInt(a.Raw(name), name) }
@@ -63,7 +55,10 @@ func (a Args) Items(name string) []value.Value { return a.r.items(a.Raw(name)) }
 func (a Args) ItemsOf(v value.Value) []value.Value { return a.r.items(v) }
 
 // TextOf is Text for any value; what says which value it is in a complaint.
-func (a Args) TextOf(v value.Value, what string) string { return asString(v, what) }
+func (a Args) TextOf(v value.Value, what string) string { return a.r.scanned(asString(v, what)) }
+
+// Truth is Bool for any value.
+func (Args) Truth(v value.Value) bool { return truth(v) }
 
 // Contains is Python's item in container.
 func (a Args) Contains(container, item value.Value) bool { return a.r.contains(container, item) }

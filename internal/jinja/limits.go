@@ -57,6 +57,12 @@ func (r *renderer) spendOnResult(v value.Value) value.Value {
 	return v
 }
 
+// scanned counts the work of going through a text character by character.
+func (r *renderer) scanned(text string) string {
+	r.spend(1 + len(text)/4)
+	return text
+}
+
 // spendOnAll counts the work of visiting all that v holds.
 func (r *renderer) spendOnAll(v value.Value, depth int) {
 	if r == nil || depth > value.MaxDepth {

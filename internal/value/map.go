@@ -16,6 +16,9 @@ const indexAbove = 12
 // are one key. The zero Map is empty and ready. Reading is safe on a nil *Map,
 // and from many goroutines at once.
 type Map struct {
+	// Ordered marks Python's OrderedDict, whose keys a YAML dumper does not sort.
+	Ordered bool
+
 	entries []entry
 	origins []entryOrigin // may be shorter than entries
 	index   map[any]int   // by hashKey; nil while the map is small
@@ -131,7 +134,7 @@ func (m *Map) Copy() *Map {
 	if m == nil {
 		return NewMap()
 	}
-	return &Map{entries: slices.Clone(m.entries), origins: slices.Clone(m.origins), index: maps.Clone(m.index)}
+	return &Map{Ordered: m.Ordered, entries: slices.Clone(m.entries), origins: slices.Clone(m.origins), index: maps.Clone(m.index)}
 }
 
 // Clone returns a copy that shares no container with m.
