@@ -3,8 +3,30 @@ package builtin
 
 import (
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/config"
+	"github.com/sshplan/sshplan/modules/defaults"
+	"github.com/sshplan/sshplan/modules/environ"
+	"github.com/sshplan/sshplan/modules/grains"
+	"github.com/sshplan/sshplan/modules/hashutil"
+	"github.com/sshplan/sshplan/modules/log"
+	"github.com/sshplan/sshplan/modules/match"
+	"github.com/sshplan/sshplan/modules/network"
+	"github.com/sshplan/sshplan/modules/pillar"
+	"github.com/sshplan/sshplan/modules/random"
+	"github.com/sshplan/sshplan/modules/slsutil"
 )
 
 // Register adds every built-in module.
 func Register(r *modules.Registry) {
+	pillar.Register(r)
+	grains.Register(r)
+	config.Register(r)
+	slsutil.Register(r)
+	defaults.Register(r)
+	log.Register(r)
+	match.Register(r)
+	network.Register(r)
+	environ.Register(r)
+	random.Register(r)
+	hashutil.Register(r)
 }

@@ -1,0 +1,117 @@
+// Package sls turns a tree of Salt files into what one host is to do: its
+// pillar, and its states in order. It only compiles; the engine runs requisites
+// and guards.
+//
+// A state file is rendered for each host, since templates differ by host. All
+// later work depends on the rendered text alone, and is shared between hosts.
+package sls
+
+import (
+	"context"
+	"crypto/sha256"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// baseEnv is the environment of a root that names none.
+const baseEnv = "base"
+
+// Options says where a Tree's files are. Each root is "[ENV=]DIR", and must exist.
+// Of two roots of one environment, the first wins.
+type Options struct {
+	Roots       []string
+	PillarRoots []string
+	// Warn is told once of each thing that is probably a mistake. It may be called concurrently.
+	Warn func(message string)
+}
+
+// Tree is the state files and pillar files of one run. It reads, parses and
+// hashes each file once, and is safe for concurrent use.
+type Tree struct {
+	states, pillars *roots
+	templates       *templates
+	warnTo          func(string)
+	warned          sync.Map // message
+	reads           readLog
+
+	data       cache[textKey, parsed]
+	stateFiles cache[stateFileKey, *stateFile]
+	compiled   cache[[sha256.Size]byte, compilation]
+	serial     atomic.Uint64 // of the last stateFile
+}
+
+// Scope is who is rendering.
+type Scope struct {
+	ID string
+	// Saltenv and Pillarenv pick one environment. Without them, top files may use
+	// all environments, and everything else is looked for in "base".
+	Saltenv, Pillarenv string
+	Test               bool
+	// Facts gives grains and pillar when a template asks, and matches a top file's targets.
+	Facts modules.Facts
+	// Call and HasFunction stand behind a template's "salt".
+	Call        func(ctx context.Context, function string, args modules.Args) (value.Value, error)
+	HasFunction func(function string) bool
+	// Functions, if set, lists all functions, to offer the nearest for one that is missing.
+	Functions func() []string
+	// Rendered, if set, wraps the Jinja pass of each state file, so that a resumed job can keep its text.
+	Rendered func(key string, render func() (string, error)) (string, error)
+}
+
+// NewTree checks the roots. It reads no file yet.
+func NewTree(o Options) (*Tree, error) {
+	t := &Tree{warnTo: o.Warn}
+	var err error
+	if t.states, err = newRoots("root", o.Roots, &t.reads); err != nil {
+		return nil, err
+	}
+	if t.pillars, err = newRoots("pillar root", o.PillarRoots, &t.reads); err != nil {
+		return nil, err
+	}
+	t.states.unlisted = t.pillars
+	t.templates = newTemplates()
+	return t, nil
+}
+
+// OnRead tells f of each file that was or will be used, once.
+func (t *Tree) OnRead(f func(path, sha256 string)) { t.reads.watch(f) }
+
+func (t *Tree) warn(message string) {
+	if _, again := t.warned.LoadOrStore(message, nil); !again && t.warnTo != nil {
+		t.warnTo(message)
+	}
+}
+
+// readLog tells a watcher of the files that are read.
+type readLog struct {
+	mu      sync.Mutex
+	seen    map[string]string
+	watcher func(path, sha256 string)
+}
+
+func (r *readLog) watch(f func(path, sha256 string)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.watcher = f
+	for path, sum := range r.seen {
+		f(path, sum)
+	}
+}
+
+func (r *readLog) note(path, sum string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.seen[path] != "" {
+		return
+	}
+	if r.seen == nil {
+		r.seen = map[string]string{}
+	}
+	r.seen[path] = sum
+	if r.watcher != nil {
+		r.watcher(path, sum)
+	}
+}
