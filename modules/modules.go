@@ -51,8 +51,16 @@ type Call struct {
 	SLS, ID string
 	// Watched holds, for a watch action, the requisites that changed, as "module: ID".
 	Watched []string
+	// Required holds the states that this one requires.
+	Required []RequiredState
 	// Log tells the operator something, on standard error.
 	Log func(level LogLevel, message string)
+}
+
+// RequiredState is a state that another one requires.
+type RequiredState struct {
+	Function string // such as "file.managed"
+	Args     *Map   // read-only; "name" is always there
 }
 
 // LogLevel says whether a message is always shown.

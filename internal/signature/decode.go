@@ -191,6 +191,9 @@ func expected(what string, v value.Value) error {
 
 // Text returns a scalar as it was spelt.
 func Text(v value.Value, at value.Origin) (string, error) {
+	if at.Spelling != "" {
+		return at.Spelling, nil
+	}
 	switch v.(type) {
 	case *value.Map:
 		return "", fmt.Errorf("%w (quote text that holds ': ')", expected("text", v))
