@@ -131,7 +131,7 @@ func dataComment(s *result.State) string {
 func (p *printer) changes(s *result.State) {
 	hosts := s.Highstate
 	if inner, ok := s.InnerPlan(); ok {
-		p.newLine(valueColumn)
+		p.write(continuation[1:]) // Salt indents the empty line before it too
 		hosts = []result.Return{inner}
 	}
 	if len(hosts) == 0 && s.Changed() {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A rollout of up to fewHosts is told state by state; a larger one by its troubles and its counts.
+	// A rollout of up to fewHosts is told state by state; a larger one by its failures and its counts.
 	fewHosts = 20
 	// slow is the time after which a state is worth a line even if it changes nothing.
 	slow = 2 * time.Second
@@ -114,7 +114,7 @@ func (n *narrator) after(e result.Event) {
 	case result.Warned, result.Noted:
 		n.remark(l, e)
 	case result.Rebooting, result.Booted, result.LinkLost, result.LinkRestored, result.Waiting:
-		if (n.Verbose || !n.live) && n.mayTell(l) {
+		if n.Verbose || !n.live && (l == nil || len(l.Hosts) <= fewHosts) {
 			n.say("", "%s%s", about(e.Host), happening(e))
 		}
 	}
@@ -250,5 +250,8 @@ func (n *narrator) beat(l *lane, now time.Time) {
 	rows := l.rows()
 	for _, r := range rows[:min(len(rows), longest)] {
 		n.enqueue("  " + strings.TrimSuffix(words.Line(r.Host)+": "+r.doing(now, reasonWidth)+": "+words.Cut(r.lastLine, reasonWidth), ": "))
+	}
+	if len(rows) > longest {
+		n.enqueue("  " + describeRest(rows[longest:]))
 	}
 }

@@ -34,8 +34,9 @@ func (p picture) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (p picture) View() tea.View {
 	view := tea.NewView(string(p))
 	view.DisableBracketedPasteMode = true
-	// A hidden cursor would stay hidden after Ctrl-Z or a kill.
-	view.Cursor = &tea.Cursor{Position: tea.Position{Y: strings.Count(string(p), "\n")}, Blink: true}
+	// A hidden cursor would stay hidden after Ctrl-Z or a kill. The shape before
+	// the first is the terminal's own, which the library then leaves alone.
+	view.Cursor = &tea.Cursor{Position: tea.Position{Y: strings.Count(string(p), "\n")}, Shape: tea.CursorBlock - 1}
 	return view
 }
 
