@@ -7,6 +7,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 )
 
@@ -60,6 +61,7 @@ func (s *screen) show(lines []string, text string) {
 	case s.program == nil:
 		s.start(picture(text + "\n"))
 	default:
+		s.wipeEcho()
 		s.program.Send(picture(text + "\n"))
 	}
 }
@@ -82,4 +84,9 @@ func (s *screen) clear() {
 	s.program.Quit()
 	<-s.ended
 	s.program = nil
+	s.wipeEcho()
 }
+
+// wipeEcho undoes what the terminal echoed, such as "^C", which moved the cursor
+// behind the library's back. Between two pictures it rests on an empty line.
+func (s *screen) wipeEcho() { _, _ = io.WriteString(s.terminal, "\r"+ansi.EraseLineRight) }

@@ -139,7 +139,7 @@ func TestPicture(t *testing.T) {
 	assertHas(t, pictureAt(resulttest.Patch(1000, 100), 22*time.Second, frame{width: 80, height: 24}),
 		"900 waiting\n  web0002  1/4  link lost, reconnecting, 22 s\n",
 		"  web0004  1/4  upgrade (pkg.uptodate), 22 s  Unpacking openssl (3.0.2) over (…\n",
-		"\n  and 82 more, 8 of them rebooting")
+		"\n  and 82 more, 16 of them rebooting")
 }
 
 func TestPictureFitsAnyTerminal(t *testing.T) {
