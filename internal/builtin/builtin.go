@@ -3,9 +3,11 @@ package builtin
 
 import (
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/archive"
 	"github.com/sshplan/sshplan/modules/config"
 	"github.com/sshplan/sshplan/modules/defaults"
 	"github.com/sshplan/sshplan/modules/environ"
+	"github.com/sshplan/sshplan/modules/file"
 	"github.com/sshplan/sshplan/modules/grains"
 	"github.com/sshplan/sshplan/modules/hashutil"
 	"github.com/sshplan/sshplan/modules/log"
@@ -18,6 +20,8 @@ import (
 
 // Register adds every built-in module.
 func Register(r *modules.Registry) {
+	file.Register(r)
+	archive.Register(r)
 	pillar.Register(r)
 	grains.Register(r)
 	config.Register(r)

@@ -13,6 +13,9 @@ import (
 // MaxText is the size of the largest file that is read to be edited or compared.
 const MaxText = 8 << 20
 
+// ErrTooLarge is the error for a file beyond [MaxText].
+var ErrTooLarge = fmt.Errorf("too large to read as text (the limit is %d MiB)", MaxText>>20)
+
 // mergedText is the size from which a file is read on its own.
 const mergedText = 128 << 10
 
@@ -104,7 +107,7 @@ func ReadText(ctx context.Context, c *modules.Call, path string) (string, error)
 }
 
 func readAlone(ctx context.Context, c *modules.Call, file Entry) (string, error) {
-	tooLarge := fmt.Errorf("%s is too large to read as text (the limit is %d MiB)", file.Path, MaxText>>20)
+	tooLarge := fmt.Errorf("%s is %w", file.Path, ErrTooLarge)
 	if file.Size > MaxText {
 		return "", tooLarge
 	}
@@ -116,4 +119,12 @@ func readAlone(ctx context.Context, c *modules.Call, file Entry) (string, error)
 		return "", tooLarge
 	}
 	return out.Stdout, modules.Output{Status: out.Status, Stderr: out.Stderr}.Err()
+}
+
+// Sample returns enough of a regular file for [IsText].
+func Sample(ctx context.Context, c *modules.Call, file Entry) (string, error) {
+	if file.Size >= 0 && file.Size < mergedText {
+		return ReadText(ctx, c, file.Path)
+	}
+	return lookLine(ctx, c, regularOnly(file.Path)+fmt.Sprintf(`head -c %d "$p" && echo`, SampleSize))
 }

@@ -119,14 +119,15 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 			fmt.Sprintf(`case $($hasher <"$t") in %s*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac`+"\n", SumData(SHA256, w.Data).Hex)
 	}
 	action.Script += w.install()
-	out, err := act(ctx, c, action)
+	out, err := Act(ctx, c, action)
 	if err != nil {
 		return Written{}, err
 	}
 	return parseWritten(out.Stdout), nil
 }
 
-func act(ctx context.Context, c *modules.Call, action modules.Action) (modules.Output, error) {
+// Act runs an action, and makes an error of its failure: [ErrNoParent] if it came from [Parents].
+func Act(ctx context.Context, c *modules.Call, action modules.Action) (modules.Output, error) {
 	out, err := c.Host.Act(ctx, action)
 	if err != nil {
 		return out, err
@@ -139,7 +140,7 @@ func act(ctx context.Context, c *modules.Call, action modules.Action) (modules.O
 
 func (w writer) stage(ctx context.Context, c *modules.Call) (string, error) {
 	if !w.old.Exists() {
-		if _, err := act(ctx, c, modules.Action{Name: "parents", Script: w.parents(), Repeatable: true}); err != nil {
+		if _, err := Act(ctx, c, modules.Action{Name: "parents", Script: w.parents(), Repeatable: true}); err != nil {
 			return "", err
 		}
 	}
@@ -155,10 +156,15 @@ func (w writer) secondRun() string {
 }
 
 func (w writer) parents() string {
-	if w.MakeDirs {
-		return MakeDirs(Parent(w.Path), Owner{w.User, w.Group}, w.DirMode)
+	return Parents(w.Path, w.MakeDirs, Owner{w.User, w.Group}, w.DirMode)
+}
+
+// Parents returns sh that makes the missing parents of a path or, unless create is set, exits if there are any.
+func Parents(path string, create bool, owner Owner, mode Mode) string {
+	if create {
+		return MakeDirs(Parent(path), owner, mode)
 	}
-	return fmt.Sprintf("[ -d %s ] || exit %d\n", Word(Parent(w.Path)), noParentStatus)
+	return fmt.Sprintf("[ -d %s ] || exit %d\n", Word(Parent(path)), noParentStatus)
 }
 
 // temporary returns sh that sets $f to the file and $t to an unused name beside it.

@@ -177,7 +177,7 @@ func (s *Source) Read(ctx context.Context, c *modules.Call) ([]byte, error) {
 		return []byte(text), err
 	}
 	if s.Size > hostfile.MaxText {
-		return nil, fmt.Errorf("%s is too large to read as text (the limit is %d MiB)", s.Name, hostfile.MaxText>>20)
+		return nil, fmt.Errorf("%s is %w", s.Name, hostfile.ErrTooLarge)
 	}
 	reader, err := s.content.Open()
 	if err != nil {
@@ -189,6 +189,24 @@ func (s *Source) Read(ctx context.Context, c *modules.Call) ([]byte, error) {
 		err = fmt.Errorf("%s changed during the run", s.Name)
 	}
 	return data, err
+}
+
+// Sample returns enough of the contents for [hostfile.IsText].
+func (s *Source) Sample(ctx context.Context, c *modules.Call) (string, error) {
+	if s.content == nil {
+		path, err := s.OnHost(ctx, c)
+		if err != nil {
+			return "", err
+		}
+		return hostfile.Sample(ctx, c, hostfile.Entry{Path: path, Size: s.Size})
+	}
+	reader, err := s.content.Open()
+	if err != nil {
+		return "", err
+	}
+	defer reader.Close()
+	data, err := io.ReadAll(io.LimitReader(reader, hostfile.SampleSize))
+	return string(data), err
 }
 
 // OnHost returns a path at which the host can read the source: its own, or one in scratch space.

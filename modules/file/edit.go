@@ -1,0 +1,123 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+)
+
+const editLimit = " The file may have up to 8 MiB, and is replaced atomically."
+
+// document is a file that is being edited.
+type document struct {
+	c    *modules.Call
+	path string
+	hostfile.File
+}
+
+// missingFile is the error for a file to edit that does not exist.
+type missingFile string
+
+func (path missingFile) Error() string   { return string(path) + ": file not found" }
+func (missingFile) Is(target error) bool { return target == fs.ErrNotExist }
+
+// openAny reads a file, which may be missing.
+func openAny(ctx context.Context, c *modules.Call, name string) (document, error) {
+	path, err := absolute(ctx, c, name)
+	if err != nil {
+		return document{}, err
+	}
+	file, err := hostfile.Read(ctx, c, path)
+	return document{c, path, file}, err
+}
+
+// openText reads a text file that must exist.
+func openText(ctx context.Context, c *modules.Call, name string) (document, error) {
+	doc, err := openAny(ctx, c, name)
+	switch {
+	case err != nil:
+	case !doc.Exists():
+		err = missingFile(doc.path)
+	case !hostfile.IsText(doc.Text):
+		err = fmt.Errorf("Cannot perform string replacements on a binary file: %s", doc.path)
+	}
+	return doc, err
+}
+
+func isMissing(err error) bool {
+	_, missing := errors.AsType[missingFile](err)
+	return missing
+}
+
+// save writes a new text. The copy that backup asks for lies beside the file that a link leads to.
+func (d document) save(ctx context.Context, text string, backup suffix, change hostfile.Change) error {
+	change.Path, change.Data = d.path, []byte(text)
+	if backup != "" && d.Exists() {
+		real := d.path
+		if d.IsLink() {
+			var err error
+			if real, err = hostfile.RealPath(ctx, d.c, d.path); err != nil {
+				return err
+			}
+		}
+		change.Backup = real + string(backup)
+	}
+	_, err := hostfile.Replace(ctx, d.c, d.Info, change)
+	return err
+}
+
+// revision is a new text for a document, as replace, line and blockreplace make it.
+type revision struct {
+	document
+	text        string
+	backup      suffix
+	showChanges bool
+}
+
+func (r revision) changed() bool { return r.text != r.Text }
+
+// diff is what Salt's functions return: the diff or, without show_changes, whether there is one.
+func (r revision) diff() modules.Value {
+	if r.showChanges {
+		return hostfile.Diff(r.Text, r.text)
+	}
+	return r.changed()
+}
+
+func (r revision) commit(ctx context.Context) error {
+	if !r.changed() {
+		return nil
+	}
+	return r.save(ctx, r.text, r.backup, hostfile.Change{})
+}
+
+func (r revision) decision() (modules.Decision, error) {
+	if !r.changed() {
+		return settled("No changes needed to be made")
+	}
+	changes := modules.MapOf("diff", r.diff())
+	return pending(outcome(changes, "Changes would be made"), outcome(changes, "Changes were made"), r.commit)
+}
+
+// suffix is the ending for a copy of the old file, or "" for none.
+type suffix string
+
+type backupArgs struct {
+	// A Value, because None must turn the default off.
+	Backup modules.Value `salt:"backup" default:".bak" help:"The ending for a copy of the old file, or false for none."`
+}
+
+func (a backupArgs) suffix() suffix {
+	switch a.Backup {
+	case nil, false:
+		return ""
+	case true:
+		return ".bak"
+	}
+	return suffix(value.Str(a.Backup))
+}
