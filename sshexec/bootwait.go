@@ -193,7 +193,7 @@ func (w *bootWatch) confirmReboot(ctx context.Context, l *link) error {
 func (w *bootWatch) ask(ctx context.Context, l *link, script string, limit time.Duration) (string, error) {
 	stop := func() {}
 	defer func() { stop() }()
-	reply, err := w.host.sendOnce(ctx, l, request{leaseOptional: true, compose: func() string {
+	output, err := w.host.one(ctx, l, request{leaseOptional: true, compose: func() string {
 		var limited context.Context
 		limited, stop = awake.WithTimeout(context.Background(), limit)
 		context.AfterFunc(limited, func() {
@@ -201,16 +201,9 @@ func (w *bootWatch) ask(ctx context.Context, l *link, script string, limit time.
 				l.Close(errNoAnswer)
 			}
 		})
-		return runScript([]Command{{Script: script}}, w.host.peer.endpoint.TTY)
+		return w.host.peer.runScript(Command{Script: script})
 	}})
-	if err != nil {
-		return "", err
-	}
-	outputs, err := outputsOf(reply, 1)
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(outputs[0].Stdout), nil
+	return strings.TrimSpace(output.Stdout), err
 }
 
 // timedOut is nil for a host that is back, though still starting.

@@ -204,9 +204,11 @@ func TestJobsOutliveTheirLogin(t *testing.T) {
 		run(t, h, "touch /root/"+name+".go")
 		want(t, "output", running.result(t).Stdout, "done\n")
 	}
-	t.Run("root needs no scope", func(t *testing.T) {
-		got := runJob(t, r.open(t), job("scope", "cat /proc/self/cgroup; grep SigIgn /proc/self/status")).Stdout
-		want(t, got, strings.Contains(got, "/session-") && strings.HasSuffix(got, "0000\n"), true)
+	t.Run("no scope without a risk, and no ignored signals", func(t *testing.T) {
+		for _, r := range []rig{r, r.withSudo()} {
+			got := runJob(t, r.open(t), job(r.endpoint.User, "cat /proc/self/cgroup; grep SigIgn /proc/self/status")).Stdout
+			want(t, got, strings.Contains(got, "/session-") && strings.HasSuffix(got, "0000\n"), true)
+		}
 	})
 	t.Run("logind kills the session", func(t *testing.T) {
 		r.sh(t, "echo KillUserProcesses=yes >>/etc/systemd/logind.conf; systemctl restart systemd-logind")

@@ -68,7 +68,7 @@ func (h *Host) Run(ctx context.Context, commands ...Command) ([]Output, error) {
 	if err := checkCommands(commands...); err != nil {
 		return nil, err
 	}
-	script := runScript(commands, h.peer.endpoint.TTY)
+	script := h.peer.runScript(commands...)
 	var outputs []Output
 	err := h.persist(ctx, func(l *link, _ *outage) error {
 		reply, err := h.send(ctx, l, request{script: script})
@@ -148,6 +148,19 @@ func (h *Host) sendOnce(ctx context.Context, l *link, r request) (*wire.Reply, e
 		l.leased = h.leaseKey()
 	}
 	return reply, nil
+}
+
+// one sends a request that has one result.
+func (h *Host) one(ctx context.Context, l *link, r request) (Output, error) {
+	reply, err := h.send(ctx, l, r)
+	if err != nil {
+		return Output{}, err
+	}
+	outputs, err := outputsOf(reply, 1)
+	if err != nil {
+		return Output{}, err
+	}
+	return outputs[0], nil
 }
 
 func outputsOf(reply *wire.Reply, want int) ([]Output, error) {

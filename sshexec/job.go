@@ -216,7 +216,7 @@ func (r *jobRun) script(reply int, loud, start bool) string {
 		}
 		text.WriteString("; }\n")
 	}
-	fmt.Fprintf(&text, "plan_then() { :\n%s}\n", runScript(r.Then, r.host.peer.endpoint.TTY))
+	fmt.Fprintf(&text, "plan_then() { :\n%s}\n", r.host.peer.runScript(r.Then...))
 	text.WriteString(shell.Join("plan_job", r.name, strconv.Itoa(reply), strconv.Itoa(MaxOutput+1), isLoud, places))
 	text.WriteString("\nunset -f plan_write plan_then")
 	return text.String()
@@ -251,7 +251,7 @@ func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
 func (r *jobRun) poll(ctx context.Context, l *link, report *wire.Reply) error {
 	script := shell.Join("plan_stamp", r.watcher) + " || plan_say note unwatched\n"
 	if r.stream != nil {
-		script += runScript(r.stream.peeks(r.name), r.host.peer.endpoint.TTY)
+		script += r.host.peer.runScript(r.stream.peeks(r.name)...)
 	}
 	reply, err := r.host.send(ctx, l, request{script: script, leaseOptional: true})
 	if err != nil {

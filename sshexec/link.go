@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -31,6 +32,10 @@ type link struct {
 	boot     Boot
 	bootedBy time.Time // no earlier than the boot began; zero if unknown
 
+	// setUp waits for the first request, to go out with it.
+	setUp string
+	begun sync.Once
+
 	noSFTP atomic.Bool
 
 	// Guarded by the peer's turn.
@@ -38,7 +43,7 @@ type link struct {
 	loud   *wire.Reply // from the one watcher that may print a result unasked
 }
 
-// dial logs in and sends the shell's set-up, under one deadline that runs on until the hello.
+// dial logs in and opens a session, under one deadline that runs on until the hello.
 func (p *peer) dial(ctx context.Context) (*link, error) {
 	if err := context.Cause(p.pool.life); err != nil {
 		return nil, err
@@ -58,7 +63,7 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	e, tag := p.endpoint, p.family()+rand.Text()[:10]
 	shell, err := wire.Start(starting, client, wire.Launch{
 		Tag: tag, TTY: e.TTY, Silence: min(maxSilence, p.timeout()),
-		Sudo: e.Sudo || e.SudoUser != "", SudoUser: e.SudoUser, SudoPassword: e.SudoPassword,
+		Sudo: p.usesSudo(), SudoUser: e.SudoUser, SudoPassword: e.SudoPassword,
 	})
 	if err != nil {
 		return nil, p.explainStart(err)
@@ -66,8 +71,7 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	l := &link{Shell: shell, peer: p, greeted: make(chan struct{})}
 	hello := l.Expect(0)
 	go l.greet(hello, left.Left())
-	// If this fails, greet says why.
-	_, _ = fmt.Fprintf(l, "{\nplan_token=%s plan_tag=%s plan_id=%d\n%splan_hello\n} </dev/null\n", l.Token, tag, hello.ID, library)
+	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d\n%splan_hello\n} </dev/null\n", l.Token, tag, hello.ID, library)
 	return l, nil
 }
 
@@ -75,7 +79,7 @@ func (p *peer) explainStart(err error) error {
 	var exit *wire.ExitError
 	switch {
 	case errors.As(err, &exit):
-		return &startError{said: exit.Said, sudo: p.endpoint.Sudo || p.endpoint.SudoUser != ""}
+		return &startError{said: exit.Said, sudo: p.usesSudo()}
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("logged in, but the shell did not answer within %v; check the user's start-up files and sudo, or raise the host's timeout", p.timeout())
 	case errors.Is(err, wire.ErrLost):
@@ -110,7 +114,19 @@ func (l *link) hasGreeted() bool {
 	}
 }
 
+// begin sends the set-up with these requests, unless it was sent before. A write
+// fails only if the link ends, and greet then says why.
+func (l *link) begin(requests ...string) (first bool) {
+	l.begun.Do(func() {
+		first = true
+		_ = l.Begin(append([]string{l.setUp}, requests...)...)
+		l.setUp = ""
+	})
+	return first
+}
+
 func (l *link) awaitHello(ctx context.Context) error {
+	go l.begin()
 	select {
 	case <-l.greeted:
 		if l.greetErr != nil {
@@ -181,7 +197,10 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 
 	// Nothing else can free a shell that is busy with a request which nobody awaits.
 	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
-	_, err := io.WriteString(l, text.String())
+	var err error
+	if !l.begin(text.String()) {
+		_, err = io.WriteString(l, text.String())
+	}
 	if err == nil && r.feed != nil {
 		err = l.feed(reply, r.feed)
 	}

@@ -43,6 +43,7 @@ func TestLoginShellsAndNoise(t *testing.T) {
 	for _, name := range []string{"tcsh", "fish"} {
 		t.Run(name, func(t *testing.T) {
 			r.sh(t, "usermod -s $(command -v "+name+") ops")
+			works(t, r.asOps())
 			r := withSudoPassword(t, r)
 			r.endpoint.SudoUser, r.endpoint.TTY = "root", name == "fish"
 			works(t, r)
@@ -53,6 +54,14 @@ func TestLoginShellsAndNoise(t *testing.T) {
 		r.configureSSHD(t, "MaxSessions 1")
 		works(t, r)
 	})
+	t.Run("the first request, with and without AcceptEnv", func(t *testing.T) {
+		const script = `echo x >>first; echo "${plan_early-late} $(cat first; rm first; grep -c LC_PLAN /proc/$$/environ)"`
+		want(t, "with", run(t, r.open(t), script).Stdout, "1 x\n0\n")
+		r.sh(t, "sed -i /AcceptEnv/d /etc/ssh/sshd_config; systemctl restart ssh")
+		h := r.open(t)
+		want(t, "without", run(t, h, script).Stdout, "late x\n0\n")
+		want(t, "the next request", run(t, h, "cat first").Status, 1)
+	})
 	t.Run("start-up files hang", func(t *testing.T) {
 		r := r
 		r.sh(t, "sed -i '1i sleep 60' /root/.bashrc")
@@ -60,6 +69,19 @@ func TestLoginShellsAndNoise(t *testing.T) {
 		_, err := r.open(t).Run(t.Context())
 		wantError[*sshexec.UnreachableError](t, err, "3s")
 	})
+	r.wantNoLitter(t)
+}
+
+func TestDropbear(t *testing.T) {
+	t.Parallel()
+	r := system(t).withLease("ann", "1")
+	r.sh(t, `systemctl stop ssh; dropbearconvert openssh dropbear /etc/ssh/ssh_host_ed25519_key /etc/dropbear.key
+		systemd-run -q dropbear -F -r /etc/dropbear.key -p 22`)
+	r.until(t, "ss -ltn | grep -q ':22 '")
+	h := r.open(t)
+	testCutUnderJob(t, r, h)
+	testUploads(t, h)
+	closeHost(t, h)
 	r.wantNoLitter(t)
 }
 

@@ -87,6 +87,8 @@ func (p *peer) markReached() {
 // family starts the tag of every shell of this run on this host.
 func (p *peer) family() string { return "plan-" + digest(p.pool.options.Run, p.endpoint.Name) + "-" }
 
+func (p *peer) usesSudo() bool { return p.endpoint.Sudo || p.endpoint.SudoUser != "" }
+
 func (p *peer) timeout() time.Duration { return cmp.Or(p.endpoint.Timeout, login.DefaultTimeout) }
 
 // connect returns the live link, or makes one attempt at a new one. The link to

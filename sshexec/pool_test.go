@@ -93,6 +93,26 @@ func TestCutUnderAnUpload(t *testing.T) {
 	}
 }
 
+func TestDamagedUpload(t *testing.T) {
+	t.Parallel()
+	r := system(t)
+	r.sh(t, `printf '#!/bin/sh\ntr a b | /usr/bin/cksum\n' >/usr/local/bin/cksum; chmod +x /usr/local/bin/cksum`)
+	each := func(check func(error)) {
+		for _, r := range []rig{r, r.withSudo()} {
+			h := r.open(t)
+			for _, size := range []int{10_000, 1 << 20} {
+				_, err := h.Upload(t.Context(), uploadOf(randomBytes(size), ""))
+				check(err)
+			}
+			closeHost(t, h)
+		}
+	}
+	each(func(err error) { wantError[error](t, err, "damaged") })
+	r.sh(t, "rm /usr/local/bin/cksum /usr/bin/cksum")
+	each(func(err error) { want(t, "without cksum", err, nil) })
+	r.wantNoLitter(t)
+}
+
 func TestResumeRemovesWhatWasStaged(t *testing.T) {
 	t.Parallel()
 	r := embedded(t)

@@ -35,9 +35,9 @@ func compact(names ...string) string {
 }
 
 // runScript returns the sh text that runs commands, each with a result of its own.
-func runScript(commands []Command, tty bool) string {
+func (p *peer) runScript(commands ...Command) string {
 	run := "plan_run "
-	if tty {
+	if p.endpoint.TTY {
 		run = "plan_run_tty "
 	}
 	var text strings.Builder

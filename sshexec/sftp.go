@@ -15,35 +15,34 @@ import (
 const (
 	// Login noise can leave the handshake waiting for bytes that never come.
 	sftpStartLimit = 5 * time.Second
-	// Twice what fills sshd's window, at the packet size that every server takes.
-	sftpWrites = 128
+	// Writes in flight add up to twice sshd's window.
+	sftpInFlight = 4 << 20
+	// Every server takes the small packet, and OpenSSH the large one.
+	sftpSmallPacket, sftpLargePacket = 32 << 10, 255 << 10
 )
 
-// uploadBySFTP fills a file that the shell has made. It never creates one, so an
-// SFTP server that sees another root folder fails here.
-func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) error {
+// uploadBySFTP fills a file that the shell has made, and returns the cksum of what
+// it sent. It never creates one, so a server that sees another root folder fails here.
+func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) (string, error) {
 	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
 	channel, requests, err := l.Client().OpenChannel("session", nil)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer channel.Close()
 	go ssh.DiscardRequests(requests)
 	client, err := l.startSFTP(channel)
 	if err != nil {
-		return err
+		return "", err
 	}
 	file, err := client.OpenFile(path, os.O_WRONLY)
 	if err != nil {
-		return err
+		return "", err
 	}
-	contents, err := u.open()
-	if err != nil {
-		return err
-	}
-	defer contents.Close()
-	_, err = file.ReadFromWithConcurrency(contents, sftpWrites)
-	return cmp.Or(err, file.Close())
+	return u.pour(func(contents io.Reader) error {
+		_, err := file.ReadFromWithConcurrency(contents, 0)
+		return cmp.Or(err, file.Close())
+	})
 }
 
 func (l *link) startSFTP(channel ssh.Channel) (*sftp.Client, error) {
@@ -52,8 +51,12 @@ func (l *link) startSFTP(channel ssh.Channel) (*sftp.Client, error) {
 	if err != nil || !granted {
 		return nil, cmp.Or(err, errors.New("the host has no SFTP"))
 	}
+	packet := sftpSmallPacket
+	if l.IsOpenSSH() {
+		packet = sftpLargePacket
+	}
 	return sftp.NewClientPipe(channel, struct {
 		io.Writer
 		io.Closer
-	}{l.Metered(channel), channel}, sftp.UseConcurrentWrites(true), sftp.MaxConcurrentRequestsPerFile(sftpWrites))
+	}{l.Metered(channel), channel}, sftp.MaxPacketUnchecked(packet), sftp.MaxConcurrentRequestsPerFile(sftpInFlight/packet))
 }

@@ -42,6 +42,14 @@ func TestEveryShell(t *testing.T) {
 			t.Parallel()
 			r := prepare(t).withLease("ann", "1")
 			h := r.open(t)
+			t.Run("without sudo", func(t *testing.T) {
+				r := r
+				r.endpoint.Sudo = false
+				h := r.open(t)
+				want(t, "first request", runJob(t, h, job("first", "echo x >>$HOME/first; cat $HOME/first")).Stdout, "x\n")
+				want(t, "second request", run(t, h, "cat $HOME/first").Stdout, "x\n")
+				closeHost(t, h)
+			})
 			t.Run("commands", func(t *testing.T) { testCommands(t, h) })
 			t.Run("random bytes", func(t *testing.T) { testRandomBytes(t, h) })
 			t.Run("jobs", func(t *testing.T) { testJobs(t, h) })

@@ -2,6 +2,7 @@ package sshexec
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,8 +32,9 @@ type Upload struct {
 
 var sha256Form = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
-// Upload puts contents in a new file of mode 0600, checks it by hash, and returns
-// its path. The caller renames it; otherwise Close removes it.
+// Upload puts contents in a new file of mode 0600, and returns its path. The caller
+// renames it; otherwise Close removes it. What is sent must match the hash, and
+// what is stored the cksum of that: a host's sha256sum is slower than its network.
 func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
 	if u.SHA256 = strings.ToLower(u.SHA256); u.Open == nil || u.Size < 0 || !sha256Form.MatchString(u.SHA256) {
 		return "", errors.New("an upload needs contents, their size and their SHA-256")
@@ -86,21 +88,15 @@ func (h *Host) create(ctx context.Context, l *link, dir, name, write, check stri
 	if p := h.peer; p.pool.options.Resumed {
 		script += " && " + shell.Join("plan_drop_staged", p.stagedFamily(), p.pool.instance)
 	}
-	commands := []Command{{Script: script + ` && printf '%s\0' "$plan_path" && ` + check}}
-	reply, err := h.send(ctx, l, request{
-		script: "plan_write() " + write + "\n" + runScript(commands, h.peer.endpoint.TTY) + "unset -f plan_write",
-	})
+	run := h.peer.runScript(Command{Script: script + ` && printf '%s\0' "$plan_path" && ` + check})
+	output, err := h.one(ctx, l, request{script: "plan_write() " + write + "\n" + run + "unset -f plan_write"})
 	if err != nil {
 		return "", "", err
 	}
-	outputs, err := outputsOf(reply, 1)
-	if err != nil {
-		return "", "", err
+	if output.Status != 0 {
+		return "", "", writeFailure(output.Stderr)
 	}
-	if outputs[0].Status != 0 {
-		return "", "", writeFailure(outputs[0].Stderr)
-	}
-	path, checked, _ = strings.Cut(outputs[0].Stdout, "\x00")
+	path, checked, _ = strings.Cut(output.Stdout, "\x00")
 	return path, checked, nil
 }
 
@@ -110,14 +106,15 @@ func writeFailure(said string) error {
 
 func (h *Host) uploadInline(ctx context.Context, l *link, u Upload, name string) (string, error) {
 	var data bytes.Buffer
-	if err := u.copyTo(&data); err != nil {
-		return "", err
-	}
-	path, sum, err := h.create(ctx, l, u.Dir, name, wire.Printf(data.Bytes()), `plan_sum <"$plan_path"`)
+	sum, err := u.pour(copyTo(&data))
 	if err != nil {
 		return "", err
 	}
-	return path, u.verify(sum)
+	path, stored, err := h.create(ctx, l, u.Dir, name, wire.Printf(data.Bytes()), `plan_sum "$plan_path"`)
+	if err != nil {
+		return "", err
+	}
+	return path, u.verify(sum, stored)
 }
 
 func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) (string, error) {
@@ -127,10 +124,11 @@ func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) 
 		return "", err
 	}
 	// SFTP runs as the login's user, who cannot write the file under sudo.
-	if e := h.peer.endpoint; !e.Sudo && e.SudoUser == "" && !l.noSFTP.Load() {
-		err := l.uploadBySFTP(ctx, u, path)
+	if !h.peer.usesSudo() && !l.noSFTP.Load() {
+		sum, err := l.uploadBySFTP(ctx, u, path)
 		if err == nil {
-			return path, h.verifyFile(ctx, l, u, path)
+			stored, err := h.one(ctx, l, request{script: h.peer.runScript(Command{Script: shell.Join("plan_sum", path)})})
+			return path, cmp.Or(err, u.verify(sum, stored.Stdout+stored.Stderr))
 		}
 		if errors.As(err, new(*sourceError)) {
 			return "", err
@@ -141,86 +139,38 @@ func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) 
 	return path, h.uploadByShell(ctx, l, u, path)
 }
 
-func (h *Host) verifyFile(ctx context.Context, l *link, u Upload, path string) error {
-	commands := []Command{{Script: "plan_sum_large <" + shell.Quote(path)}}
-	reply, err := h.send(ctx, l, request{script: runScript(commands, h.peer.endpoint.TTY)})
-	if err != nil {
-		return err
-	}
-	outputs, err := outputsOf(reply, 1)
-	if err != nil {
-		return err
-	}
-	return u.verify(outputs[0].Stdout + outputs[0].Stderr)
-}
-
 func (h *Host) uploadByShell(ctx context.Context, l *link, u Upload, path string) error {
-	reply, err := h.send(ctx, l, request{
-		script: shell.Join("plan_receive", path, strconv.FormatInt(u.Size, 10), u.SHA256),
-		feed:   u.copyTo,
+	var sum string
+	stored, err := h.one(ctx, l, request{
+		script: shell.Join("plan_receive", path, strconv.FormatInt(u.Size, 10)),
+		feed: func(w io.Writer) (err error) {
+			sum, err = u.pour(copyTo(w))
+			return err
+		},
 	})
 	if err != nil {
 		return err
 	}
-	outputs, err := outputsOf(reply, 1)
-	if err != nil {
-		return err
+	if err = u.verify(sum, stored.Stdout); err != nil {
+		l.Close(errLetGo) // the shell has probably ended
 	}
-	if err = u.verify(outputs[0].Stdout); err != nil {
-		l.Close(errLetGo) // the shell has ended
-	}
-	if _, failed := reply.Note("unwritten"); failed {
-		return writeFailure(outputs[0].Stderr)
+	if stored.Status != 0 {
+		return writeFailure(stored.Stderr)
 	}
 	return err
 }
 
-func (u Upload) verify(printed string) error {
-	if !strings.HasPrefix(printed, u.SHA256) {
-		return fmt.Errorf("the upload should have SHA-256 %s, but the host says %q; did the source change on the way?", u.SHA256, strings.Trim(printed, " \n*-"))
-	}
-	return nil
-}
-
-// A sourceError is a failure to read the contents, which no new link would mend.
-type sourceError struct{ error }
-
-func (e *sourceError) Unwrap() error { return e.error }
-
-// A source yields exactly an upload's Size, or a sourceError.
-type source struct {
-	io.ReadCloser
-	left int64
-}
-
-func (u Upload) open() (*source, error) {
-	contents, err := u.Open()
-	if err != nil {
-		return nil, &sourceError{err}
-	}
-	return &source{contents, u.Size}, nil
-}
-
-func (s *source) Read(buffer []byte) (int, error) {
-	if s.left == 0 {
-		return 0, io.EOF
-	}
-	n, err := s.ReadCloser.Read(buffer[:min(int64(len(buffer)), s.left)])
-	switch s.left -= int64(n); {
-	case err == nil || s.left == 0:
-		return n, nil
-	case errors.Is(err, io.EOF):
-		err = fmt.Errorf("the source of the upload ends %d bytes early; did it change?", s.left)
-	}
-	return n, &sourceError{err}
-}
-
-func (u Upload) copyTo(w io.Writer) error {
-	contents, err := u.open()
-	if err != nil {
+func copyTo(w io.Writer) func(io.Reader) error {
+	return func(r io.Reader) error {
+		_, err := io.Copy(w, r)
 		return err
 	}
-	defer contents.Close()
-	_, err = io.Copy(w, contents)
-	return err
+}
+
+// verify compares what plan_sum printed with the cksum of what was sent, or with its hash.
+func (u Upload) verify(sent, stored string) error {
+	if stored = strings.TrimSpace(stored); stored != "" && stored == sent || strings.HasPrefix(stored, u.SHA256) {
+		return nil
+	}
+	return fmt.Errorf("the upload was damaged on the host: its checksum and size should be %s, but are %q", sent, stored)
 }

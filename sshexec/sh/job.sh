@@ -55,18 +55,22 @@ plan_read_record() {
 	} <"$plan_dir/record"
 } 2>/dev/null
 
-# systemd may kill a login's cgroup when the link drops or sshd restarts. It spares root's
-# own session, and only root may make a scope.
+# systemd may kill a login's cgroup: a service's when sshd restarts, and a session's when the
+# link drops, if logind is so set and the user is not root. Only root may make a scope.
 plan_choose_scope() {
-	plan_scope=
+	plan_scope= plan_risk=
 	[ -O / ] && command -v systemd-run >/dev/null || return 0
 	while read -r plan_text; do
 		case $plan_text in
-		*/user-0.slice/session-*) plan_scope=; return ;;
-		*.service | *.scope) plan_scope='systemd-run -q --scope' ;;
+		*/user-0.slice/session-*) return ;;
+		*/session-*.scope) plan_risk=logind; break ;;
+		*.service | *.scope) plan_risk=unit ;;
 		esac
 	done </proc/self/cgroup
-	[ -z "$plan_scope" ] || ls /run/systemd/system >/dev/null || plan_scope=
+	[ -n "$plan_risk" ] && ls /run/systemd/system >/dev/null || return 0
+	set -- org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager KillUserProcesses
+	[ $plan_risk = logind ] && [ "$(exec busctl --timeout=2 get-property "$@")" = 'b false' ] ||
+		plan_scope='systemd-run -q --scope'
 } 2>/dev/null
 
 # Runs the wrapper under a launcher, and fails if it did not get as far as its claim.

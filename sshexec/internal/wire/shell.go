@@ -38,7 +38,7 @@ type Shell struct {
 
 	client  *ssh.Client
 	channel ssh.Channel
-	tty     bool
+	launch  Launch
 	life    context.Context
 	end     context.CancelCauseFunc
 	readers sync.WaitGroup
@@ -74,7 +74,7 @@ func (s *Shell) Expect(limit int) *Reply {
 	defer s.mu.Unlock()
 	s.lastID++
 	r := &Reply{ID: s.lastID, limit: limit, ends: 2, done: make(chan struct{}), noted: make(chan struct{})}
-	if s.tty {
+	if s.launch.TTY {
 		r.ends = 1
 	}
 	s.replies[r.ID] = r
@@ -110,8 +110,8 @@ func (s *Shell) Wait(ctx context.Context, r *Reply) error {
 	return cmp.Or(context.Cause(ctx), s.Err())
 }
 
-func newShell(client *ssh.Client, tty bool) *Shell {
-	s := &Shell{Token: rand.Text()[:16], client: client, tty: tty, replies: map[int]*Reply{}, onNoise: make(chan struct{}, 1)}
+func newShell(client *ssh.Client, launch Launch) *Shell {
+	s := &Shell{Token: rand.Text()[:16], client: client, launch: launch, replies: map[int]*Reply{}, onNoise: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
 }

@@ -37,11 +37,10 @@ const (
 
 var userName = regexp.MustCompile(`^[\pL\pN_#][\pL\pN_.@$ -]*$`)
 
-// Start asks for a shell. It waits for the host only where a password or a
-// terminal must be dealt with; otherwise the caller can write at once.
+// Start opens a session, and deals with any password or terminal. Begin comes next.
 // On failure the client is closed.
 func Start(ctx context.Context, client *ssh.Client, l Launch) (*Shell, error) {
-	s := newShell(client, l.TTY)
+	s := newShell(client, l)
 	stop := context.AfterFunc(ctx, func() { s.Close(context.Cause(ctx)) })
 	defer stop()
 	if err := s.start(ctx, l); err != nil {
@@ -58,7 +57,7 @@ func (s *Shell) start(ctx context.Context, l Launch) error {
 	if strings.ContainsAny(l.SudoPassword, "\r\n") {
 		return &SetupError{"the sudo password has a line break, which sudo cannot read"}
 	}
-	channel, requests, err := OpenSession(ctx, s.client)
+	channel, requests, err := openSession(ctx, s.client)
 	if err != nil {
 		return err
 	}
@@ -74,18 +73,18 @@ func (s *Shell) start(ctx context.Context, l Launch) error {
 			return &SetupError{"the host refused a terminal; remove 'tty' from the inventory, or allow PermitTTY"}
 		}
 	}
-	if _, err := channel.SendRequest("exec", false, ssh.Marshal(struct{ Command string }{l.command()})); err != nil {
-		return ErrLost
+	if !l.converses() {
+		return nil
 	}
-	if l.converses() {
-		return s.converse(l)
+	if err := s.exec(l.command()); err != nil {
+		return err
 	}
-	return nil
+	return s.converse(l)
 }
 
-// OpenSession opens a session channel. sshd frees a closed session's slot a
+// openSession opens a session channel. sshd frees a closed session's slot a
 // little late, so a refusal is tried again.
-func OpenSession(ctx context.Context, client *ssh.Client) (ssh.Channel, <-chan *ssh.Request, error) {
+func openSession(ctx context.Context, client *ssh.Client) (ssh.Channel, <-chan *ssh.Request, error) {
 	for attempt := 0; ; attempt++ {
 		channel, requests, err := client.OpenChannel("session", nil)
 		var refusal *ssh.OpenChannelError

@@ -62,7 +62,7 @@ func FuzzScan(f *testing.F) {
 		if !bytes.Equal(again, stream) {
 			t.Fatalf("got %q", again)
 		}
-		s := newShell(nil, false)
+		s := newShell(nil, Launch{})
 		s.Token = "TOKEN"
 		reply := s.Expect(2)
 		s.read(bytes.NewReader(stream))
