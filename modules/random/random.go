@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/big"
 
+	"github.com/sshplan/sshplan/internal/pyrandom"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
@@ -113,5 +114,5 @@ func randInt(args intArgs) (value.Value, error) {
 	if args.Seed == nil {
 		return args.Start + secureBelow(count), nil
 	}
-	return args.Start + seeded(args.Seed).below(count), nil
+	return args.Start + pyrandom.Seeded(args.Seed).Below(count), nil
 }

@@ -1,4 +1,6 @@
-package random
+// Package pyrandom draws the numbers that Python's random module draws from a
+// seed, so that a host keeps the cron minute that it had under Salt.
+package pyrandom
 
 import (
 	"crypto/sha512"
@@ -10,16 +12,16 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-// twister is the Mersenne Twister MT19937, seeded as Python seeds it, so that a
-// host keeps the cron minute that random.seed gave it under Salt.
-type twister struct {
+// Source is the Mersenne Twister MT19937.
+type Source struct {
 	state [stateWords]uint32
 	next  int
 }
 
 const stateWords = 624
 
-func seeded(seed value.Value) *twister {
+// Seeded is random.Random(seed), for a whole number or text.
+func Seeded(seed value.Value) *Source {
 	number := new(big.Int)
 	switch seed := seed.(type) {
 	case int:
@@ -39,8 +41,8 @@ func seeded(seed value.Value) *twister {
 	return fromKey(key)
 }
 
-func fromKey(key []uint32) *twister {
-	t := &twister{}
+func fromKey(key []uint32) *Source {
+	t := &Source{}
 	s := &t.state
 	spread := func(i int, factor uint32) uint32 { return (s[i-1] ^ s[i-1]>>30) * factor }
 	s[0] = 19650218
@@ -64,7 +66,7 @@ func fromKey(key []uint32) *twister {
 	return t
 }
 
-func (t *twister) word() uint32 {
+func (t *Source) word() uint32 {
 	s, i := &t.state, t.next
 	t.next = (i + 1) % stateWords
 	y := s[i]&(1<<31) | s[t.next]&^(1<<31)
@@ -76,8 +78,8 @@ func (t *twister) word() uint32 {
 	return y ^ y>>18
 }
 
-// below is Python's randrange(n): it draws as many bits as n has until they are less.
-func (t *twister) below(n int) int {
+// Below is Python's randrange(n): it draws as many bits as n has until they are less.
+func (t *Source) Below(n int) int {
 	width := bits.Len(uint(n))
 	for {
 		var drawn uint64
