@@ -69,6 +69,8 @@ type Action struct {
 	// Harmless lets the action run while a state decides, and so in a test run:
 	// refreshing package indexes, or a download to scratch space.
 	Harmless bool
+	// Quiet keeps the output from the live view and from --stream.
+	Quiet bool
 	// Then lists probes that will be asked next. They share the action's round trip.
 	Then []Probe
 	// Recovery tells the operator what to do if the outcome is unknown.

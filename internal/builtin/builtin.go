@@ -12,14 +12,18 @@ import (
 	"github.com/sshplan/sshplan/modules/hashutil"
 	"github.com/sshplan/sshplan/modules/log"
 	"github.com/sshplan/sshplan/modules/match"
+	"github.com/sshplan/sshplan/modules/module"
 	"github.com/sshplan/sshplan/modules/network"
 	"github.com/sshplan/sshplan/modules/pillar"
 	"github.com/sshplan/sshplan/modules/random"
 	"github.com/sshplan/sshplan/modules/slsutil"
+	"github.com/sshplan/sshplan/modules/test"
 )
 
 // Register adds every built-in module.
 func Register(r *modules.Registry) {
+	test.Register(r)
+	module.Register(r)
 	file.Register(r)
 	archive.Register(r)
 	pillar.Register(r)

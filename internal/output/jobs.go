@@ -14,37 +14,41 @@ import (
 
 // PrintJobs writes a list of jobs: a table or, in a format other than highstate, a map from each ID.
 func PrintJobs(w io.Writer, jobs []journal.Summary, o Options) error {
+	if o.Format == "" || o.Format == Highstate {
+		return jobsTable(w, jobs)
+	}
+	return PrintValue(w, jobsDocument(jobs), o)
+}
+
+// PrintValue writes data that is no job's result, as JSON, as YAML or else nested.
+func PrintValue(w io.Writer, data *value.Map, o Options) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
 	out := bufio.NewWriter(w)
 	switch o.Format {
 	case JSON:
-		if err := writeJSON(out, jobsDocument(jobs), 0); err != nil {
+		if err := writeJSON(out, object{data}, 0); err != nil {
 			return err
 		}
 		out.WriteString("\n")
 	case YAML:
-		writeYAML(out, jobsDocument(jobs), 0)
-	case Nested:
-		p := printer{out: out, palette: words.Palette(o.Color)}
-		p.nestedDocument(jobsDocument(jobs), 0)
-		p.end()
+		writeYAML(out, object{data}, 0)
 	default:
-		if err := jobsTable(out, jobs); err != nil {
-			return err
-		}
+		p := printer{out: out, palette: words.Palette(o.Color)}
+		p.nestedDocument(object{data}, 0)
+		p.end()
 	}
 	return out.Flush()
 }
 
-func jobsDocument(jobs []journal.Summary) object {
+func jobsDocument(jobs []journal.Summary) *value.Map {
 	doc := value.NewMap()
 	for _, job := range jobs {
 		doc.Set(job.JID, value.MapOf("command", job.Command, "subject", job.Subject, "user", job.User, "test", job.Test,
 			"status", string(job.Status), "started", job.Started.Format(time.RFC3339)))
 	}
-	return object{doc}
+	return doc
 }
 
 func jobsTable(out io.Writer, jobs []journal.Summary) error {

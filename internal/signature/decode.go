@@ -284,3 +284,23 @@ func Map(v value.Value) (*value.Map, error) {
 	}
 	return nil, expected("a map", v)
 }
+
+// Listed reads arguments from a list in which maps are named ones and all else is positional.
+func Listed(listed value.Value, at value.Origin) (positional *value.List, named *value.Map) {
+	positional, named = value.NewList(), value.NewMap()
+	list, isList := listed.(*value.List)
+	if !isList {
+		list = value.NewList()
+		if listed != nil {
+			list.AppendAt(listed, at)
+		}
+	}
+	for i, item := range list.Items {
+		if more, isMap := item.(*value.Map); isMap {
+			value.Merge(named, more, false)
+		} else {
+			positional.AppendAt(item, list.Origin(i))
+		}
+	}
+	return positional, named
+}

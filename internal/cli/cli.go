@@ -1,0 +1,129 @@
+// Package cli is plan's command line: flags, signals, streams and exit statuses.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/result"
+)
+
+// exitUsage is the status for a command line that cannot be read, as Salt's is.
+const exitUsage = 64
+
+// Process is what a command runs with.
+type Process struct {
+	Args           []string // without the program's name
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Interrupts     <-chan os.Signal
+}
+
+type commandLine struct {
+	globalFlags
+
+	Run    runCommand    `cmd:"" help:"Run a plan: steps that say where, and in what order."`
+	Apply  applyCommand  `cmd:"" help:"Apply state files to hosts."`
+	Exec   execCommand   `cmd:"" help:"Call one function on hosts."`
+	Resume resumeCommand `cmd:"" help:"Go on with a job that stopped."`
+	Hosts  hostsCommand  `cmd:"" help:"Show which hosts a target matches, and how each is reached."`
+}
+
+// session is what each command's Run method is given.
+type session struct {
+	Process
+	*globalFlags
+	// ctx ends at the second interrupt, and stop is closed at the first.
+	ctx  context.Context
+	stop <-chan struct{}
+}
+
+// exitStatus is the error of a command that has said all that there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Main runs one command, and returns its exit status.
+func Main(ctx context.Context, p Process) int {
+	var line commandLine
+	answered := false // by --help or --version
+	parser, err := kong.New(&line,
+		kong.Name("plan"), kong.Description("Run Salt orchestration and state files over plain SSH."),
+		kong.Writers(p.Stdout, p.Stderr), kong.Exit(func(int) { answered = true }),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
+	)
+	if err != nil {
+		return complain(p.Stderr, err)
+	}
+	args := p.Args
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	parsed, err := parser.Parse(args)
+	if answered {
+		return 0
+	}
+	if err != nil {
+		complain(p.Stderr, fmt.Errorf("%w\nSee 'plan --help'.", err))
+		return exitUsage
+	}
+	ctx, stop, release := watchInterrupts(ctx, p.Interrupts)
+	defer release()
+	if err := parsed.Run(&session{Process: p, globalFlags: &line.globalFlags, ctx: ctx, stop: stop}); err != nil {
+		return complain(p.Stderr, err)
+	}
+	return 0
+}
+
+func complain(stderr io.Writer, err error) int {
+	if status, isStatus := errors.AsType[exitStatus](err); isStatus {
+		return int(status)
+	}
+	fmt.Fprintln(stderr, "plan: "+words.Clean(err.Error()))
+	return result.ExitFailed
+}
+
+// watchInterrupts closes stop at the first interrupt, and ends the context at the second.
+func watchInterrupts(parent context.Context, interrupts <-chan os.Signal) (ctx context.Context, stop <-chan struct{}, release func()) {
+	ctx, cancel := context.WithCancel(parent)
+	first := make(chan struct{})
+	go func() {
+		for _, react := range []func(){func() { close(first) }, cancel} {
+			select {
+			case <-interrupts:
+				react()
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, first, cancel
+}
+
+// untilInterrupt returns a context for a command that has nothing to finish: the first interrupt ends it.
+func (s *session) untilInterrupt() (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	go func() {
+		select {
+		case <-s.stop:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+func (s *session) store() (journal.Store, error) {
+	if s.StateDir != "" {
+		return journal.Store{Dir: s.StateDir}, nil
+	}
+	dir, err := journal.DefaultDir()
+	return journal.Store{Dir: dir}, err
+}

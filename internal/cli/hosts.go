@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/sshplan/sshplan/internal/output"
+	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+type hostsCommand struct {
+	Target string `arg:"" optional:"" default:"*" help:"The hosts. Default: all."`
+	Limit  string `placeholder:"TARGET" help:"Only hosts that match this too."`
+}
+
+func (*hostsCommand) Help() string {
+	return `It connects only if the target needs grains that the inventory does not have.
+
+Examples:
+
+    plan hosts
+    plan hosts 'G@role:db or N@canaries' --out json`
+}
+
+func (c *hostsCommand) Run(s *session) error {
+	if err := s.outputOptions().Validate(); err != nil {
+		return err
+	}
+	ctx, cancel := s.untilInterrupt()
+	defer cancel()
+	e, progress := s.newEngine()
+	hosts, err := e.Hosts(ctx, c.Target, s.options(jobFlags{rolloutFlags: rolloutFlags{Limit: c.Limit}}))
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	if s.Out != "" {
+		err = output.PrintValue(s.Stdout, describeHosts(hosts), s.outputOptions())
+	} else if len(hosts) > 0 {
+		err = printHostTable(s.Stdout, hosts)
+	}
+	if err == nil && len(hosts) == 0 {
+		complain(s.Stderr, fmt.Errorf("no host matches '%s'; 'plan hosts' lists them all", c.Target))
+		return exitStatus(result.ExitNoMatch)
+	}
+	return err
+}
+
+func describeHosts(hosts []engine.HostInfo) *value.Map {
+	all := value.NewMap()
+	for _, h := range hosts {
+		described := value.MapOf(
+			"host", h.Route.Host, "port", h.Route.Port, "user", h.Route.User, "sudo", h.Endpoint.Sudo,
+			"via", value.Strings(h.Route.Via), "identity_files", value.Strings(h.Route.IdentityFiles),
+			"groups", value.Strings(h.Groups), "grains", h.Grains,
+		)
+		if h.Problem != nil {
+			described.Set("unreachable", h.Problem.Error())
+		}
+		all.Set(h.ID(), described)
+	}
+	return all
+}
+
+func printHostTable(w io.Writer, hosts []engine.HostInfo) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, h := range hosts {
+		var notes []string
+		if h.Endpoint.Sudo {
+			notes = append(notes, "sudo")
+		}
+		if len(h.Route.Via) > 0 {
+			notes = append(notes, "via "+strings.Join(h.Route.Via, ", "))
+		}
+		if len(h.Groups) > 0 {
+			notes = append(notes, "in "+strings.Join(h.Groups, ", "))
+		}
+		if h.Problem != nil {
+			notes = append(notes, "unreachable: "+h.Problem.Error())
+		}
+		cells := []string{words.Line(h.ID()), words.Line(h.Route.User + "@" + net.JoinHostPort(h.Route.Host, strconv.Itoa(h.Route.Port)))}
+		if len(notes) > 0 {
+			cells = append(cells, words.Line(strings.Join(notes, "; ")))
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}

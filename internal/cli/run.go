@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"os"
+
+	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/sshplan/sshplan/internal/output"
+	"github.com/sshplan/sshplan/internal/result"
+)
+
+type runCommand struct {
+	Plan  string   `arg:"" help:"The plan: a file, or an SLS name."`
+	Words []string `arg:"" optional:"" name:"k=v" help:"test=True, pillar='{...}', saltenv=ENV."`
+	jobFlags
+}
+
+func (*runCommand) Help() string {
+	return `Examples:
+
+    plan run site.yaml --batch 10%
+    plan run site.yaml --batch 1,25% --limit 'G@env:staging' --test`
+}
+
+func (c *runCommand) Run(s *session) error {
+	return s.start(engine.Request{Command: engine.CommandRun, Subject: c.Plan, Words: c.Words, Options: s.options(c.jobFlags)})
+}
+
+type applyCommand struct {
+	Target string   `arg:"" help:"The hosts, such as 'web*' or 'G@role:db and not db3'."`
+	Words  []string `arg:"" optional:"" name:"sls" help:"SLS names or paths, with commas between (default: the top file), and k=v words."`
+	jobFlags
+}
+
+func (*applyCommand) Help() string {
+	return `Examples:
+
+    plan apply 'web*' nginx,users --test
+    plan apply '*' patch.yaml --batch 2`
+}
+
+func (c *applyCommand) Run(s *session) error {
+	return s.start(engine.Request{Command: engine.CommandApply, Target: c.Target, Words: c.Words, Options: s.options(c.jobFlags)})
+}
+
+type execCommand struct {
+	Target   string   `arg:"" help:"The hosts, such as 'web*' or 'G@role:db and not db3'."`
+	Function string   `arg:"" help:"The function; 'plan doc' lists them."`
+	Words    []string `arg:"" optional:"" name:"arg" help:"Its arguments, by position or as k=v. Put '--' before one that starts with a dash."`
+	jobFlags
+}
+
+func (*execCommand) Help() string {
+	return `Examples:
+
+    plan exec '*' test.ping
+    plan exec 'web*' cmd.run 'df -h /' --out json
+    plan exec '*' pkg.upgrade refresh=True --batch 25%`
+}
+
+func (c *execCommand) Run(s *session) error {
+	return s.start(engine.Request{Command: engine.CommandExec, Target: c.Target, Subject: c.Function, Words: c.Words, Options: s.options(c.jobFlags)})
+}
+
+type resumeCommand struct {
+	JID             string `arg:"" optional:"" name:"jid" help:"The job. Default: the last one."`
+	AcceptChanges   bool   `help:"Go on although files that the job read have changed."`
+	RerunUnknown    bool   `help:"Start over on hosts where an action's outcome is unknown. It may then run a second time."`
+	SkipUnreachable bool   `help:"Go on without hosts that cannot be reached."`
+	MaxFail         string `placeholder:"N|N%" help:"Start no new host once more than this many have failed."`
+}
+
+func (*resumeCommand) Help() string {
+	return `Hosts that succeeded are left alone, running actions are attached, and failed hosts start over.
+
+Examples:
+
+    plan resume
+    plan resume 20261225093436600547 --accept-changes`
+}
+
+func (c *resumeCommand) Run(s *session) error {
+	return s.follow(func(ctx context.Context, e *engine.Engine) (*result.Report, error) {
+		return e.Resume(ctx, engine.ResumeOptions{
+			JID: c.JID, AcceptChanges: c.AcceptChanges, RerunUnknown: c.RerunUnknown, SkipUnreachable: c.SkipUnreachable, MaxFail: c.MaxFail,
+			Inventory: s.Inventory, SSHConfig: s.SSHConfig, AcceptNewHostKeys: s.AcceptNewHostKeys, AskSudoPassword: s.AskSudoPassword,
+		})
+	})
+}
+
+func (s *session) start(request engine.Request) error {
+	return s.follow(func(ctx context.Context, e *engine.Engine) (*result.Report, error) { return e.Start(ctx, request) })
+}
+
+// follow runs a job with its progress on stderr, then prints its results.
+func (s *session) follow(job func(context.Context, *engine.Engine) (*result.Report, error)) error {
+	if err := s.outputOptions().Validate(); err != nil {
+		return err
+	}
+	store, err := s.store()
+	if err != nil {
+		return err
+	}
+	e, progress := s.newEngine()
+	e.Store = store
+	report, err := job(s.ctx, e)
+	progress.Close()
+	if err != nil {
+		return err
+	}
+	err = output.Print(s.Stdout, report, s.outputOptions())
+	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose})
+	if status := report.ExitStatus(); status != 0 {
+		return exitStatus(status)
+	}
+	return err
+}
+
+func (s *session) newEngine() (*engine.Engine, output.Progress) {
+	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream})
+	return &engine.Engine{
+		Registry: engine.NewRegistry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr),
+		Ask: s.asker(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop,
+	}, progress
+}

@@ -1,0 +1,188 @@
+// Package requisite runs states in the order that their requisites ask for, and
+// decides which of them run at all, as Salt's State.call_chunk does. A host's
+// states and a plan's steps both go through it.
+package requisite
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/glob"
+	"github.com/sshplan/sshplan/internal/sls"
+)
+
+const (
+	prereq = "prereq"
+	listen = "listen"
+	// prerequired is the other end of a prereq: the state that must run first.
+	prerequired = "prerequired"
+)
+
+// Salt runs a state's requisites in this order of kinds.
+var kinds = []string{
+	"require", "require_any", "watch", "watch_any", prereq,
+	"onfail", "onfail_any", "onfail_all", "onchanges", "onchanges_any", prerequired, listen,
+}
+
+// Graph is a list of states with their requisites resolved. States are named by index.
+type Graph struct {
+	States  []sls.State
+	edges   [][]edge
+	missing [][]sls.Requisite
+}
+
+type edge struct {
+	kind   string
+	target int
+}
+
+// NewGraph resolves requisites, in time linear in the states unless they use globs.
+func NewGraph(states []sls.State) *Graph {
+	g := &Graph{States: states, edges: make([][]edge, len(states)), missing: make([][]sls.Requisite, len(states))}
+	index := finder{states: states}
+	for i := range states {
+		for _, requisite := range states[i].Requisites {
+			targets := index.find(requisite)
+			if len(targets) == 0 {
+				g.missing[i] = append(g.missing[i], requisite)
+			}
+			for _, target := range targets {
+				g.edges[i] = append(g.edges[i], edge{requisite.Kind, target})
+				if requisite.Kind == prereq {
+					g.edges[target] = append(g.edges[target], edge{prerequired, i})
+				}
+			}
+		}
+	}
+	for _, edges := range g.edges {
+		slices.SortStableFunc(edges, func(a, b edge) int {
+			return cmp.Compare(slices.Index(kinds, a.kind), slices.Index(kinds, b.kind))
+		})
+	}
+	return g
+}
+
+// Missing returns the requisites of a state that match nothing.
+func (g *Graph) Missing(state int) []sls.Requisite { return g.missing[state] }
+
+// Needs returns the states that must have run before a state does.
+func (g *Graph) Needs(state int) []int {
+	var needs []int
+	for _, e := range g.edges[state] {
+		if e.kind != listen && e.kind != prereq {
+			needs = append(needs, e.target)
+		}
+	}
+	return needs
+}
+
+// Required returns the states that a state names in "require".
+func (g *Graph) Required(state int) []int {
+	var required []int
+	for _, e := range g.edges[state] {
+		if e.kind == "require" {
+			required = append(required, e.target)
+		}
+	}
+	return required
+}
+
+// Conditional reports whether a state runs only if another changes or fails.
+func (g *Graph) Conditional(state int) bool {
+	return slices.ContainsFunc(g.edges[state], func(e edge) bool { return strings.HasPrefix(e.kind, "on") || e.kind == prereq })
+}
+
+// Order returns the states in the order that they are expected to run, and those that close a cycle.
+func (g *Graph) Order() (order, cyclic []int) {
+	const entered, left = 1, 2
+	marks := make([]uint8, len(g.States))
+	var visit func(state int)
+	visit = func(state int) {
+		marks[state] = entered
+		for _, need := range g.Needs(state) {
+			switch marks[need] {
+			case 0:
+				visit(need)
+			case entered:
+				cyclic = append(cyclic, state)
+			}
+		}
+		marks[state] = left
+		order = append(order, state)
+	}
+	for state := range g.States {
+		if marks[state] == 0 {
+			visit(state)
+		}
+	}
+	return order, cyclic
+}
+
+type finder struct {
+	states        []sls.State
+	byName, bySLS map[string][]int // built on first use
+}
+
+func (f *finder) find(r sls.Requisite) []int {
+	if f.byName == nil {
+		f.build()
+	}
+	index := f.byName
+	if r.Module == "sls" {
+		index = f.bySLS
+	}
+	// A name such as "[ -f x ]" is meant literally, so an exact match always counts.
+	found := slices.Clone(index[r.Pattern])
+	if glob.IsPattern(r.Pattern) {
+		for name, states := range index {
+			if glob.Match(r.Pattern, name) {
+				found = append(found, states...)
+			}
+		}
+		slices.Sort(found)
+		found = slices.Compact(found)
+	}
+	if r.Module == "sls" || r.Module == "id" {
+		return found
+	}
+	return slices.DeleteFunc(found, func(i int) bool { return f.states[i].Module != r.Module })
+}
+
+func (f *finder) build() {
+	f.byName, f.bySLS = map[string][]int{}, map[string][]int{}
+	for i := range f.states {
+		state := &f.states[i]
+		f.bySLS[state.SLS] = append(f.bySLS[state.SLS], i)
+		f.byName[state.ID] = append(f.byName[state.ID], i)
+		if state.Name != state.ID {
+			f.byName[state.Name] = append(f.byName[state.Name], i)
+		}
+	}
+}
+
+// Only returns the states with an ID, and all that they have requisites on.
+func (g *Graph) Only(id string) []sls.State {
+	keep := make([]bool, len(g.States))
+	var include func(state int)
+	include = func(state int) {
+		if !keep[state] {
+			keep[state] = true
+			for _, e := range g.edges[state] {
+				include(e.target)
+			}
+		}
+	}
+	var kept []sls.State
+	for state := range g.States {
+		if g.States[state].ID == id {
+			include(state)
+		}
+	}
+	for state := range g.States {
+		if keep[state] {
+			kept = append(kept, g.States[state])
+		}
+	}
+	return kept
+}

@@ -1,0 +1,122 @@
+package requisite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/result"
+)
+
+// findings is the set of things that a state's requisites say about it. The
+// rules are those of Salt's State.check_requisite.
+type findings uint
+
+const (
+	met findings = 1 << iota
+	failed
+	watchedChange
+	nothingFailed  // an onfail target succeeded
+	nothingChanged // an onchanges target has no changes
+	changed        // an onchanges target has some
+	wouldChange    // a prereq target is about to change
+	wouldNotChange
+)
+
+func (f findings) has(oneOf findings) bool { return f&oneOf != 0 }
+
+func find(kind string, target *Result) findings {
+	verdict := target.Verdict
+	if target.Excused {
+		verdict = result.True
+	}
+	onfail := strings.HasPrefix(kind, "onfail")
+	switch {
+	case onfail && verdict == result.True:
+		return nothingFailed
+	case !onfail && verdict == result.False:
+		return failed
+	case strings.HasPrefix(kind, "onchanges") && target.Changed():
+		return changed
+	case strings.HasPrefix(kind, "onchanges"):
+		return nothingChanged
+	case strings.HasPrefix(kind, "watch") && target.Changed():
+		return watchedChange
+	case kind == prereq && verdict == result.WouldChange:
+		return wouldChange
+	case kind == prereq:
+		return wouldNotChange
+	case target.NotRun:
+		return 0
+	}
+	return met
+}
+
+// settle applies "one target is enough" to the findings of one kind.
+func settle(kind string, f findings) findings {
+	if !strings.HasSuffix(kind, "_any") && kind != "onfail" {
+		return f
+	}
+	if f.has(met | watchedChange | changed) {
+		f &^= failed
+	}
+	if f.has(met) {
+		f &^= nothingFailed
+	}
+	return f
+}
+
+// judgement is what becomes of a state whose requisites have all run.
+type judgement struct {
+	// instead is the result of a state that does not run.
+	instead *result.State
+	// watched holds the watched states that changed.
+	watched []string
+}
+
+func (w *walk) judge(state int, edges []edge) judgement {
+	var all findings
+	var failures, watched []string
+	byKind := map[string]findings{}
+	for _, e := range edges {
+		target, declared := w.resultOf(e), &w.States[e.target]
+		f := find(e.kind, target)
+		byKind[e.kind] |= f
+		if target.Failed() && !target.Excused {
+			failures = append(failures, declared.SLS+"."+declared.ID)
+		}
+		if f.has(watchedChange) {
+			watched = append(watched, declared.Module+": "+declared.ID)
+		}
+	}
+	for kind, f := range byKind {
+		all |= settle(kind, f)
+	}
+	switch {
+	case all.has(failed):
+		slices.Sort(failures)
+		return w.refuse(state, "One or more requisite failed: "+strings.Join(slices.Compact(failures), ", "))
+	case all.has(wouldNotChange) && !all.has(wouldChange):
+		return w.skip(state, "No changes detected", false)
+	case all.has(nothingFailed) && !all.has(changed):
+		return w.skip(state, "State was not run because onfail req did not change", true)
+	case all.has(nothingChanged) && !all.has(changed):
+		return w.skip(state, "State was not run because none of the onchanges reqs changed", true)
+	case all.has(watchedChange) && w.runner.Watches(state):
+		return judgement{watched: watched}
+	case all.has(nothingFailed):
+		return w.skip(state, "State was not run because onfail req did not change", true)
+	}
+	return judgement{}
+}
+
+func (w *walk) refuse(state int, comment string) judgement {
+	r := w.Blank(state)
+	r.Verdict, r.Comment = result.False, comment
+	return judgement{instead: &r}
+}
+
+func (w *walk) skip(state int, comment string, notRun bool) judgement {
+	r := w.Blank(state)
+	r.Verdict, r.Comment, r.NotRun = result.True, comment, notRun
+	return judgement{instead: &r}
+}

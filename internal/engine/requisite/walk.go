@@ -1,0 +1,213 @@
+package requisite
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// Mode says why a state is called.
+type Mode string
+
+// The modes.
+const (
+	Apply   Mode = "apply"
+	Predict Mode = "predict" // as a test, for a prereq
+	Watch   Mode = "watch"   // its watch action, in place of its own result
+	Listen  Mode = "listen"  // its watch action, at the end of the run
+)
+
+// Call asks for one state to be run.
+type Call struct {
+	State   int
+	Mode    Mode
+	Watched []string
+}
+
+// Result is a state's result, and what the walk needs besides.
+type Result struct {
+	result.State
+	// Calls counts attempts: each takes a run number.
+	Calls int
+	// Excused marks a failure that the operator chose to go past. Requisites take it for success.
+	Excused bool
+}
+
+// Runner calls states for a walk.
+type Runner interface {
+	Call(ctx context.Context, call Call) Result
+	// Watches reports whether a state has a watch action.
+	Watches(state int) bool
+	// FailsHard reports whether the state's failure ends the run.
+	FailsHard(state int) bool
+	// Halted reports whether nothing more may run.
+	Halted() bool
+	// Finished is told each result that the run will return.
+	Finished(call Call, r *result.State)
+}
+
+// Run runs the states, and returns their results in the order that they ran.
+func (g *Graph) Run(ctx context.Context, runner Runner) []result.State {
+	n := len(g.States)
+	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n)}
+	w.ordered = make([]result.State, 0, n)
+	for state := 0; state < n && !w.stopped(); state++ {
+		w.run(ctx, state)
+	}
+	w.failedHard = false // Salt calls listeners even then: what did change still needs its restart.
+	for state := 0; state < n && !w.stopped(); state++ {
+		w.notifyListener(ctx, state)
+	}
+	return w.ordered
+}
+
+// Blank returns a result that holds a state's names and the time.
+func (g *Graph) Blank(state int) result.State {
+	s := &g.States[state]
+	return result.State{Module: s.Module, Function: s.Function, ID: s.ID, Name: s.Name, SLS: s.SLS, Started: time.Now()}
+}
+
+type walk struct {
+	*Graph
+	runner      Runner
+	results     []*Result
+	predictions map[int]*Result // nil while one is being made
+	active      []bool
+	ordered     []result.State
+	calls       int
+	failedHard  bool
+}
+
+func (w *walk) stopped() bool { return w.failedHard || w.runner.Halted() }
+
+func (w *walk) run(ctx context.Context, state int) {
+	if w.results[state] != nil {
+		return
+	}
+	w.active[state] = true
+	defer func() { w.active[state] = false }()
+	verdict := w.prepare(ctx, state, Apply)
+	if w.stopped() {
+		return
+	}
+	call := Call{State: state, Mode: Apply}
+	if verdict.instead != nil {
+		w.results[state] = w.finish(call, Result{State: *verdict.instead, Calls: 1})
+		return
+	}
+	r := w.runner.Call(ctx, call)
+	// Salt also lets the watch action replace a failure, which would hide it.
+	if len(verdict.watched) > 0 && !r.Changed() && !r.SkipWatch && !r.Failed() {
+		w.calls += r.Calls
+		call = Call{State: state, Mode: Watch, Watched: verdict.watched}
+		r = w.runner.Call(ctx, call)
+	}
+	w.results[state] = w.finish(call, r)
+}
+
+// prepare runs a state's requisites, and judges them.
+func (w *walk) prepare(ctx context.Context, state int, mode Mode) judgement {
+	if comment := notFound(w.missing[state]); comment != "" {
+		return w.refuse(state, comment)
+	}
+	edges := slices.DeleteFunc(slices.Clone(w.edges[state]), func(e edge) bool {
+		return e.kind == listen || e.kind == prerequired && mode == Predict
+	})
+	for _, e := range edges {
+		_, predicting := w.predictions[e.target]
+		switch {
+		case w.resultOf(e) != nil:
+		case e.kind == prereq && !predicting:
+			w.predict(ctx, e.target)
+		case e.kind == prereq || w.active[e.target]:
+			return w.refuse(state, "Recursive requisite found")
+		default:
+			w.run(ctx, e.target)
+		}
+		if w.stopped() {
+			return judgement{}
+		}
+	}
+	return w.judge(state, edges)
+}
+
+func (w *walk) predict(ctx context.Context, state int) {
+	w.predictions[state] = nil
+	verdict := w.prepare(ctx, state, Predict)
+	switch {
+	case w.stopped():
+	case verdict.instead != nil:
+		w.predictions[state] = &Result{State: *verdict.instead}
+	default:
+		r := w.runner.Call(ctx, Call{State: state, Mode: Predict})
+		if len(verdict.watched) > 0 && r.Verdict == result.True && !r.SkipWatch {
+			r.Verdict = result.WouldChange
+		}
+		w.predictions[state] = &r
+	}
+}
+
+func (w *walk) resultOf(e edge) *Result {
+	if e.kind == prereq {
+		return w.predictions[e.target]
+	}
+	return w.results[e.target]
+}
+
+func (w *walk) finish(call Call, r Result) *Result {
+	w.calls += r.Calls
+	r.RunNum = w.calls - 1
+	w.ordered = append(w.ordered, r.State)
+	w.runner.Finished(call, &r.State)
+	w.failedHard = w.failedHard || r.Failed() && !r.Excused && w.runner.FailsHard(call.State)
+	return &r
+}
+
+func (w *walk) notifyListener(ctx context.Context, state int) {
+	call := Call{State: state, Mode: Listen}
+	for _, missing := range w.missing[state] {
+		if missing.Kind == listen {
+			w.finish(call, Result{State: listenError(missing), Calls: 1})
+		}
+	}
+	for _, e := range w.edges[state] {
+		if heard := w.results[e.target]; e.kind == listen && heard != nil && heard.Changed() {
+			call.Watched = append(call.Watched, heard.Module+": "+heard.ID)
+		}
+	}
+	if len(call.Watched) > 0 {
+		w.finish(call, w.runner.Call(ctx, call))
+	}
+}
+
+// listenError has the shape that Salt's State.call_listen gives.
+func listenError(missing sls.Requisite) result.State {
+	return result.State{
+		Module: "Listen_Error", Function: "Listen_Error", ID: "listen_" + missing.Pattern, Name: "listen_" + missing.Module,
+		Verdict: result.False, Invalid: true, Started: time.Now(),
+		Comment: fmt.Sprintf("Referenced state %s: %s does not exist", missing.Module, missing.Pattern),
+		Extra:   value.MapOf("name", "listen_"+missing.Module+":"+missing.Pattern),
+	}
+}
+
+func notFound(missing []sls.Requisite) string {
+	var lines strings.Builder
+	for _, r := range missing {
+		if r.Kind != listen {
+			fmt.Fprintf(&lines, "\n    %s: %s: %s", r.Kind, r.Module, r.Pattern)
+			if at := r.Origin.String(); at != "" {
+				fmt.Fprintf(&lines, " (%s)", at)
+			}
+		}
+	}
+	if lines.Len() == 0 {
+		return ""
+	}
+	return "The following requisites were not found:" + lines.String()
+}

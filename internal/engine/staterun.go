@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"path"
+	"strconv"
+
+	"github.com/sshplan/sshplan/internal/engine/requisite"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// stateRun runs a list of states in a visit. It is the requisite.Runner of that walk.
+type stateRun struct {
+	*visit
+	*requisite.Graph
+	view         *view
+	scope        string
+	declarations []declaration
+	lookAhead    *lookAhead
+	// depth counts the state runs that this one is inside of. Only the outermost is announced.
+	depth int
+	// watchers holds, for a plan, the waits whose baseline each step marks.
+	watchers map[int][]int
+	boots    map[int]baseline
+}
+
+func (v *visit) newStateRun(view *view, scope string, states []sls.State) *stateRun {
+	r := &stateRun{visit: v, Graph: requisite.NewGraph(states), view: view, scope: scope, declarations: make([]declaration, len(states))}
+	for i := range states {
+		r.declarations[i] = declare(v.job.Registry, &states[i])
+	}
+	return r
+}
+
+// refusals returns the arguments that would be dropped if the states ran.
+// Running without a misspelt "unless" or "require" could do real harm.
+func (r *stateRun) refusals() []string {
+	var messages []string
+	for i := range r.declarations {
+		for _, unknown := range r.declarations[i].unknown {
+			if r.job.options.Lenient {
+				r.job.warn(unknown.Error() + " (ignored)")
+			} else {
+				messages = append(messages, unknown.Error())
+			}
+		}
+	}
+	if len(messages) > 0 {
+		messages = append(messages, "Nothing was run. Correct the arguments above, or pass --lenient to run without them.")
+	}
+	return messages
+}
+
+func (r *stateRun) run(ctx context.Context) []result.State {
+	r.lookAhead = newLookAhead(r)
+	if !r.reached && !r.tape.Resumed() {
+		// The request that takes the lease can as well bring the first answers.
+		if wanted := r.lookAhead.from(ctx, 0); len(wanted) > 0 {
+			_ = r.ask(ctx, r.currentAnswers(), wanted) // a state that lacks an answer asks again
+		}
+	}
+	if r.touch(ctx) != nil {
+		return nil
+	}
+	return r.Run(ctx, r)
+}
+
+func (r *stateRun) Watches(state int) bool { return r.declarations[state].OnWatch != nil }
+
+func (r *stateRun) FailsHard(state int) bool { return r.declarations[state].failhard && !r.view.test }
+
+func (r *stateRun) Halted() bool {
+	return r.lost != nil || r.job.left.Load() || r.node.isController && r.job.admitting.Err() != nil
+}
+
+func (r *stateRun) Finished(call requisite.Call, state *result.State) {
+	r.declarations[call.State].renderings = nil
+	r.announce(call, result.StateFinished, result.StepFinished, *state)
+}
+
+func (r *stateRun) announce(call requisite.Call, ofState, ofStep result.Kind, state result.State) {
+	switch {
+	case r.depth > 0 || call.Mode == requisite.Predict:
+	case r.node.isController:
+		r.emit(result.Event{Kind: ofStep, Step: r.stepPath(call), State: &state})
+	default:
+		r.emit(result.Event{Kind: ofState, State: &state, Count: len(r.States)})
+	}
+}
+
+func (r *stateRun) stepPath(call requisite.Call) string {
+	index := call.State
+	if call.Mode == requisite.Listen {
+		index += len(r.States)
+	}
+	return path.Join(r.step, strconv.Itoa(index))
+}
+
+func (r *stateRun) required(state int) []modules.RequiredState {
+	var required []modules.RequiredState
+	for _, i := range r.Required(state) {
+		s := &r.States[i]
+		required = append(required, modules.RequiredState{Function: s.Module + "." + s.Function, Args: s.Args})
+	}
+	return required
+}

@@ -1,0 +1,149 @@
+// Package module has the states that call execution functions.
+package module
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// Register adds module.run and module.wait.
+func Register(r *modules.Registry) {
+	modules.AddState(r, modules.State[args]{
+		Name: "module.run", Decide: decide, OnWatch: decide,
+		Help: "Call a function: either the one in `name`, with its arguments beside it (`m_name` for its own `name`), or each `mod.fun` key, with a list of arguments.",
+	})
+	modules.AddState(r, modules.State[args]{
+		Name: "module.wait", Aliases: []string{"module.watch"}, OnWatch: decide,
+		Help:   "Like module.run, but only when a watched state changes.",
+		Decide: func(context.Context, *modules.Call, args) (modules.Decision, error) { return modules.Decision{}, nil },
+	})
+}
+
+type args struct {
+	Name  string       `salt:"name" help:"The function, in the first form."`
+	Other *modules.Map `salt:",kwargs" help:"The function's arguments, or the functions to call."`
+}
+
+// invocation is one function to call. Its return goes into changes under key.
+type invocation struct {
+	key, function string
+	args          modules.Args
+}
+
+func decide(_ context.Context, c *modules.Call, a args) (modules.Decision, error) {
+	calls, err := a.invocations()
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	var names []string
+	for _, call := range calls {
+		declared, err := c.Registry.Function(call.function)
+		if err != nil {
+			return modules.Decision{}, err
+		}
+		if err := declared.Check(call.args.Positional, call.args.Named); err != nil {
+			return modules.Decision{}, err
+		}
+		names = append(names, call.function)
+	}
+	return modules.Decision{
+		Outcome: modules.Outcome{Comment: "Would call " + strings.Join(names, ", ")},
+		Act:     func(ctx context.Context) (modules.Outcome, error) { return invoke(ctx, c, calls) },
+	}, nil
+}
+
+func invoke(ctx context.Context, c *modules.Call, calls []invocation) (modules.Outcome, error) {
+	outcome := modules.Outcome{Changes: value.NewMap()}
+	var comments []string
+	for _, call := range calls {
+		ret, err := c.Run(ctx, call.function, call.args)
+		if err != nil {
+			return outcome, fmt.Errorf("%s failed: %w", call.function, err)
+		}
+		failed := ret.Retcode != 0 || reportsFailure(ret.Value)
+		// Salt's newer form leaves a failed function's return out of the changes.
+		if call.key == "ret" || !failed || ret.Retcode != 0 {
+			outcome.Changes.Set(call.key, ret.Value)
+		}
+		if failed {
+			outcome.Failed = true
+			comments = append(comments, fmt.Sprintf("%s failed with retcode %d: %s", call.function, ret.Retcode, value.Str(ret.Value)))
+		} else {
+			comments = append(comments, "Module function "+call.function+" executed")
+		}
+	}
+	outcome.Comment = strings.Join(comments, "\n")
+	return outcome, nil
+}
+
+// reportsFailure follows Salt's module._get_result.
+func reportsFailure(v modules.Value) bool {
+	m, isMap := v.(*modules.Map)
+	if !isMap {
+		return v == false
+	}
+	if retcode, found := m.Get("retcode"); found && retcode != 0 {
+		return true
+	}
+	return holdsFalseResult(m)
+}
+
+func holdsFalseResult(m *modules.Map) bool {
+	for key, v := range m.All() {
+		inner, isMap := v.(*modules.Map)
+		if key == "result" && v == false || isMap && holdsFalseResult(inner) {
+			return true
+		}
+	}
+	return false
+}
+
+func (a args) invocations() ([]invocation, error) {
+	var calls []invocation
+	for key, listed := range a.Other.All() {
+		name := value.Str(key)
+		if !strings.Contains(name, ".") {
+			break
+		}
+		function, _, _ := strings.Cut(name, ":") // "mod.fun:2" calls one function twice
+		positional, named := signature.Listed(listed, a.Other.Origin(key))
+		calls = append(calls, invocation{key: name, function: function, args: modules.Args{Positional: positional, Named: named}})
+	}
+	switch len(calls) {
+	case 0:
+		named, err := a.besideName()
+		return []invocation{{key: "ret", function: a.Name, args: named}}, err
+	case a.Other.Len():
+		return calls, nil
+	}
+	return nil, errors.New("module.run has both functions and plain arguments; indent each argument under its function")
+}
+
+func (a args) besideName() (modules.Args, error) {
+	call := modules.Args{Named: value.NewMap()}
+	for key, v := range a.Other.All() {
+		switch name := value.Str(key); name {
+		case "args", "arg":
+			list, isList := v.(*modules.List)
+			if !isList {
+				return call, fmt.Errorf("'%s' of module.run must be a list", name)
+			}
+			call.Positional = list
+		case "kwargs":
+			named, err := signature.Map(v)
+			if err != nil {
+				return call, fmt.Errorf("'kwargs' of module.run: %w", err)
+			}
+			value.Merge(call.Named, named, false)
+		default:
+			call.Named.SetAt(strings.TrimPrefix(name, "m_"), v, a.Other.KeyOrigin(key), a.Other.Origin(key))
+		}
+	}
+	return call, nil
+}
