@@ -36,12 +36,9 @@ var connectionVars = []struct {
 	{[]string{"ansible_ssh_args"}, setSSHArguments},
 }
 
-func connectionVarNames() (names []string) {
-	for _, v := range connectionVars {
-		names = append(names, v.names...)
-	}
-	return names
-}
+// lookalikeVars are Ansible's own variables that resemble those above, without the prefix.
+var lookalikeVars = strings.Fields(`become_exe become_flags sudo_exe sudo_flags su_user su_pass
+	scp_extra_args sftp_extra_args private_key ssh_private_key`)
 
 var secretVar = regexp.MustCompile(`^ansible_(.*_)?(pass|passwd|password|passphrase|private_key|secret|secret_key|token)$`)
 
@@ -83,7 +80,7 @@ func (l *loader) addGrains(h *Host, vars hostVars, checked map[string]bool) {
 		case ansible.IsEncrypted(s.value):
 			l.warn(s.errorf("is encrypted with Ansible Vault, which plan cannot read; it is left out").Error())
 		default:
-			h.Grains.SetAt(key, asGrain(s.value, s.at), vars.Vars.KeyOrigin(key), s.at)
+			h.Grains.SetAt(key, asTyped(s.value, s.at), vars.Vars.KeyOrigin(key), s.at)
 		}
 	}
 }
@@ -92,12 +89,13 @@ func (l *loader) addGrains(h *Host, vars hostVars, checked map[string]bool) {
 // out of the comparison, where it would make all of Ansible's names look alike.
 func (l *loader) warnIfMisspelt(s setting) {
 	var known []string
-	for _, name := range connectionVarNames() {
-		known = append(known, strings.TrimPrefix(name, "ansible_"))
+	for _, variable := range connectionVars {
+		for _, name := range variable.names {
+			known = append(known, strings.TrimPrefix(name, "ansible_"))
+		}
 	}
 	name := strings.TrimPrefix(s.name, "ansible_")
-	others := []string{"become_exe", "become_flags", "sudo_exe", "sudo_flags", "ssh_pipelining", "ssh_retries", "ssh_use_tty", "scp_extra_args", "sftp_extra_args", "su_user", "su_pass", "ssh_private_key", "private_key"}
-	if nearest := suggest.Nearest(name, append(others, known...)); nearest != "" && nearest != name {
+	if nearest := suggest.Nearest(name, append(known, lookalikeVars...)); nearest != "" && nearest != name {
 		l.warn(s.errorf("is not a connection variable; did you mean 'ansible_%s'?", nearest).Error())
 	}
 }

@@ -226,16 +226,14 @@ func setGroups(h *Host, s setting) error {
 	return err
 }
 
-func setGrains(h *Host, s setting) error {
-	s.value = asGrain(s.value, s.at)
-	return mergeInto(h.Grains, s)
-}
+func setGrains(h *Host, s setting) error { return mergeInto(h.Grains, s) }
 
 func setPillar(h *Host, s setting) error { return mergeInto(h.Pillar, s) }
 
 func setMineFunctions(h *Host, s setting) error { return mergeInto(h.MineFunctions, s) }
 
 func mergeInto(dst *value.Map, s setting) error {
+	s.value = asTyped(s.value, s.at)
 	src, err := s.mapping()
 	if src != nil {
 		value.Merge(dst, src, false)

@@ -19,7 +19,7 @@ import (
 
 const (
 	programTimeout   = 5 * time.Minute
-	maxProgramOutput = 64 << 20
+	maxProgramOutput = textfile.MaxSize
 )
 
 // A script's first line, or the start of an ELF, Mach-O or PE file, in hex.

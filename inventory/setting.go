@@ -209,11 +209,11 @@ func addOptions(h *Host, options ...string) {
 	h.Endpoint.SSHOptions = append(options[:len(options):len(options)], h.Endpoint.SSHOptions...)
 }
 
-var looksLikeVersion = regexp.MustCompile(`^(0\d+|\d+\.\d+)$`)
+var looksLikeVersion = regexp.MustCompile(`^(0\d+|\d+\.\d+|\d+(:\d+)+)$`)
 
-// asGrain keeps a number as text where the number would read differently, as 1.10
-// and 010 do: a grain is what targets compare with.
-func asGrain(v value.Value, at value.Origin) value.Value {
+// asTyped keeps a number as text where the number would read differently, as 1.10
+// and 010 do. Targets compare with these values as text.
+func asTyped(v value.Value, at value.Origin) value.Value {
 	switch v := v.(type) {
 	case int, float64:
 		if looksLikeVersion.MatchString(at.Spelling) && value.Str(v) != at.Spelling {
@@ -222,13 +222,13 @@ func asGrain(v value.Value, at value.Origin) value.Value {
 	case *value.List:
 		list := value.NewList()
 		for i, item := range v.Items {
-			list.AppendAt(asGrain(item, v.Origin(i)), v.Origin(i))
+			list.AppendAt(asTyped(item, v.Origin(i)), v.Origin(i))
 		}
 		return list
 	case *value.Map:
 		m := value.NewMap()
 		for key, item := range v.All() {
-			m.SetAt(key, asGrain(item, v.Origin(key)), v.KeyOrigin(key), v.Origin(key))
+			m.SetAt(key, asTyped(item, v.Origin(key)), v.KeyOrigin(key), v.Origin(key))
 		}
 		return m
 	}

@@ -176,7 +176,7 @@ func (l *loader) readYAML(path, text string) error {
 		}
 		text = rendered
 	}
-	document, err := ansible.ParseYAML(file, text, l.warn)
+	document, err := ansible.ParseYAML(file, text)
 	if err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (l *loader) readYAML(path, text string) error {
 }
 
 func isAnsibleText(path, text string) bool {
-	document, err := ansible.ParseYAML(path, text, func(string) {})
+	document, err := ansible.ParseYAML(path, text)
 	if err != nil {
 		return !strings.Contains(text, "{%") && ansibleSection.MatchString(text)
 	}
@@ -219,7 +219,8 @@ func (l *loader) readMapping(file string, top *value.Map) error {
 func isAnsible(top *value.Map) bool {
 	for name, body := range top.All() {
 		entry, ok := body.(*value.Map)
-		if !ok || entry.Has("host") || isNodegroupsKey(value.Str(name)) && !entry.Has("hosts") {
+		host, _ := entry.Get("host")
+		if _, isEntry := host.(string); !ok || isEntry || isNodegroupsKey(value.Str(name)) && !entry.Has("hosts") {
 			continue
 		}
 		hosts, hasHosts := entry.Get("hosts")

@@ -175,6 +175,9 @@ func (g *Graph) Hosts() ([]Host, error) {
 			return nil, err
 		}
 	}
+	if len(g.hosts) == 0 {
+		return nil, nil // so that group_vars beside a roster are left alone
+	}
 	files, err := g.readVarsDirs()
 	if err != nil {
 		return nil, err

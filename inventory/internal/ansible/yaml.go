@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"errors"
 	"regexp"
 	"strings"
 
@@ -14,11 +15,17 @@ const vaultHeader = "$ANSIBLE_VAULT;"
 var ansibleTag = regexp.MustCompile(`(?m)([:-][ \t]+)!(?:vault|unsafe)([ \t]|$)`)
 
 // ParseYAML reads YAML that may carry Ansible's tags. A !vault value becomes its ciphertext.
-func ParseYAML(file, text string, warn func(string)) (value.Value, error) {
+// An error does not quote the lines around the fault, which may hold passwords.
+func ParseYAML(file, text string) (value.Value, error) {
 	if strings.Contains(text, "!vault") || strings.Contains(text, "!unsafe") {
 		text = ansibleTag.ReplaceAllString(text, "$1$2")
 	}
-	return saltyaml.Load(text, saltyaml.Options{File: file, Warn: warn})
+	document, err := saltyaml.Load(text, saltyaml.Options{File: file})
+	var fault *saltyaml.Error
+	if errors.As(err, &fault) {
+		fault.Excerpt = ""
+	}
+	return document, err
 }
 
 // IsEncrypted reports whether v is, or holds, ciphertext of Ansible Vault.

@@ -168,7 +168,7 @@ func (a *attempt) interactiveMethod() ssh.AuthMethod {
 				answers[i], sentPassword = a.loginPassword(), true
 			case !isPassword && a.mayAsk():
 				a.prompted = true
-				answers[i], _ = a.prompter.prompt("(" + a.destination.String() + ") " + printable(instruction+" "+question) + " ")
+				answers[i], _ = a.prompter.prompt("(" + a.String() + ") " + printable(instruction+" "+question) + " ")
 			}
 			if answers[i] == "" {
 				a.notes = append(a.notes, "there was no answer to '"+printable(instruction+" "+question)+"'")

@@ -14,6 +14,7 @@ import (
 const (
 	bastionProbeInterval = 5 * time.Second
 	bastionSilentProbes  = 4
+	bastionRefusalLife   = 2 * time.Second
 )
 
 // A bastion is the one connection to a jump host that all hosts behind it share.
@@ -42,7 +43,11 @@ func (b *bastion) login(d *Dialer, t *destination) *bastionLogin {
 	go func() {
 		var wire *link
 		if l.client, wire, l.failure = d.dial(d.lifetime, t); l.failure != nil {
-			b.forget(l)
+			if l.failure.Kind == Network {
+				b.forget(l)
+			} else { // one refusal serves many hosts: a flood of them gets the user banned
+				time.AfterFunc(bastionRefusalLife, func() { b.forget(l) })
+			}
 			close(l.done)
 			return
 		}

@@ -17,7 +17,6 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
-	"github.com/sshplan/sshplan/internal/textfile"
 	"github.com/sshplan/sshplan/sshexec/internal/sshconfig"
 )
 
@@ -57,13 +56,9 @@ func encodeKey(key ssh.PublicKey) string { return base64.StdEncoding.EncodeToStr
 
 func readKnownHosts(path string) *knownHostsFile {
 	f := &knownHostsFile{path: path, byName: map[string][]*knownKey{}, hashedByKey: map[string]*keyBucket{}}
-	data, err := os.ReadFile(path)
+	text, err := sshconfig.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		f.err = err
-	}
-	text, err := textfile.Decode(data)
-	if err != nil { // ssh does not mind a comment in another encoding
-		text = string(data)
 	}
 	number := 0
 	for line := range strings.Lines(text) {

@@ -36,7 +36,7 @@ func newLink(conn net.Conn) *link {
 func (l *link) Read(p []byte) (int, error) {
 	n, err := l.reader.Read(p)
 	if l.received.Add(int64(n))-int64(n) < maxHeard {
-		l.greeting.Write(p[:n])
+		_, _ = l.greeting.Write(p[:n])
 	}
 	return n, l.note(err)
 }

@@ -132,7 +132,7 @@ Host b
   ServerAliveInterval 5
 `}, named("a", "b")},
 
-	{"windows line ends", map[string]string{"config": "Host a\r\n\tPort 7 \r\n\tUser 'b'\r\n"}, named("a")},
+	{"saved on Windows", map[string]string{"config": "# h\xf4tes\r\nHost a\r\n\tPort 7 \r\n\tUser 'b'\r\n"}, named("a")},
 }
 
 func named(hosts ...string) (queries []Query) {

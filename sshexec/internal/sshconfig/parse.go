@@ -82,11 +82,28 @@ func (p *parser) read(path string, in scope) error {
 	if p.files++; p.files > maxFiles {
 		return fmt.Errorf("more than %d files are included", maxFiles)
 	}
-	text, err := textfile.Read(path)
+	text, err := ReadFile(path)
 	if err != nil {
 		return err
 	}
 	return p.parse(path, text, in)
+}
+
+// ReadFile reads one of OpenSSH's files. Like ssh, it does not mind a comment that is not UTF-8.
+func ReadFile(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := textfile.ReadAll(file)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	if text, err := textfile.Decode(data); err == nil {
+		return text, nil
+	}
+	return string(data), nil
 }
 
 func (p *parser) parse(path, text string, in scope) error {
