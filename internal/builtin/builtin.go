@@ -5,6 +5,7 @@ import (
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/archive"
 	"github.com/sshplan/sshplan/modules/config"
+	"github.com/sshplan/sshplan/modules/cp"
 	"github.com/sshplan/sshplan/modules/defaults"
 	"github.com/sshplan/sshplan/modules/environ"
 	"github.com/sshplan/sshplan/modules/file"
@@ -37,4 +38,5 @@ func Register(r *modules.Registry) {
 	environ.Register(r)
 	random.Register(r)
 	hashutil.Register(r)
+	cp.Register(r)
 }

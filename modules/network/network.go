@@ -2,7 +2,9 @@
 package network
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -38,6 +40,7 @@ func Register(r *modules.Registry) {
 			address, err := netip.ParseAddr(args.Address)
 			return args.Networks.contain(address), err
 		})
+	lookup.AddPure(r, modules.Function[maskArgs]{Name: "network.calc_net", Help: "Return the network that an address is in."}, calcNet)
 	for name, grain := range map[string]string{"network.get_hostname": "nodename", "network.get_fqdn": "fqdn"} {
 		lookup.Add(r, modules.Function[struct{}]{Name: name, Help: "Return the grain " + grain + "."},
 			func(ctx context.Context, c *modules.Call, _ struct{}) (value.Value, error) {
@@ -91,6 +94,26 @@ type memberArgs struct {
 	cidrArgs
 }
 
+type maskArgs struct {
+	Address string `salt:"ip_addr,required" help:"An address, with /BITS unless netmask is given."`
+	Mask    string `salt:"netmask" help:"A number of bits, or a mask such as 255.255.0.0."`
+}
+
+func calcNet(args maskArgs) (value.Value, error) {
+	address, mask, _ := strings.Cut(args.Address, "/")
+	mask = cmp.Or(args.Mask, mask)
+	if dotted, err := netip.ParseAddr(mask); err == nil {
+		if ones, bits := net.IPMask(dotted.AsSlice()).Size(); bits > 0 {
+			mask = fmt.Sprint(ones)
+		}
+	}
+	var parsed networks
+	if err := parsed.DecodeArg(strings.TrimSuffix(address+"/"+mask, "/"), value.Origin{}); err != nil {
+		return nil, err
+	}
+	return parsed[0].Masked().String(), nil
+}
+
 type addressArgs struct {
 	Interfaces []string `salt:"interface" help:"Only those of these interfaces, which may be globs."`
 	Loopback   bool     `salt:"include_loopback" help:"Include loopback addresses."`
@@ -108,7 +131,7 @@ func (a *addressArgs) Validate() error {
 // needNames refuses a question about interfaces that the host could not name.
 func needNames(all []grains.Interface) error {
 	if len(all) > 0 && all[0].Name == "" {
-		return fmt.Errorf("the host has no ip command to name its interfaces; install iproute2")
+		return errors.New("the host has no ip command to name its interfaces; install iproute2")
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func registerFiles(r *modules.Registry) {
 	for name, kind := range map[string]wanted{"file_exists": {file: true}, "dir_exists": {folder: true}, "path_exists": {true, true}} {
 		help := "Tell whether a " + strings.TrimSuffix(name, "_exists") + " is in the file roots."
 		lookup.Add(r, modules.Function[pathArgs]{Name: "slsutil." + name, Help: help}, func(_ context.Context, c *modules.Call, a pathArgs) (value.Value, error) {
-			return kind.exists(c, a.url(a.Path))
+			return kind.exists(c, a.Locate(a.Path))
 		})
 	}
 	lookup.Add(r, modules.Function[findArgs]{Name: "slsutil.findup", Help: "Find the nearest file of a name in a folder of the file roots, or above it."}, findUp)
@@ -25,34 +25,23 @@ func registerFiles(r *modules.Registry) {
 }
 
 type (
-	environment struct {
-		Saltenv string `salt:"saltenv" help:"The environment to look in."`
-	}
 	pathArgs struct {
 		Path string `salt:"path,required" help:"A path in the file roots."`
-		environment
+		lookup.Environment
 	}
 	findArgs struct {
 		Start string   `salt:"startpath" help:"The folder to start in."`
 		Names []string `salt:"filenames,required" help:"The names to look for."`
-		environment
+		lookup.Environment
 	}
 	renderArgs struct {
 		URL      string `salt:"path" help:"A salt:// URL."`
 		Text     string `salt:"string" help:"The text, in place of a file."`
 		Pipeline string `salt:"default_renderer" default:"jinja|yaml" help:"jinja, yaml or json, joined by |, unless the first line says so."`
-		environment
+		lookup.Environment
 		Vars *value.Map `salt:",kwargs" help:"Variables for the template."`
 	}
 )
-
-func (e environment) url(name string) string {
-	url := "salt://" + strings.TrimPrefix(name, "salt://")
-	if e.Saltenv != "" && !strings.Contains(url, "?saltenv=") {
-		url += "?saltenv=" + e.Saltenv
-	}
-	return url
-}
 
 type wanted struct{ file, folder bool }
 
@@ -73,7 +62,7 @@ func (w wanted) exists(c *modules.Call, url string) (bool, error) {
 func findUp(_ context.Context, c *modules.Call, a findArgs) (value.Value, error) {
 	for dir := path.Clean("./" + a.Start); ; dir = path.Dir(dir) {
 		for _, name := range a.Names {
-			if found, err := (wanted{true, true}).exists(c, a.url(path.Join(dir, name))); found || err != nil {
+			if found, err := (wanted{true, true}).exists(c, a.Locate(path.Join(dir, name))); found || err != nil {
 				return path.Join(dir, name), err
 			}
 		}
@@ -88,7 +77,7 @@ func render(ctx context.Context, c *modules.Call, a renderArgs) (value.Value, er
 	text, err := a.Text, error(nil)
 	switch {
 	case strings.HasPrefix(a.URL, "salt://"):
-		template.URL = a.url(a.URL)
+		template.URL = a.Locate(a.URL)
 		text, err = lookup.ReadText(c, template.URL)
 	case a.URL != "" || a.Text == "":
 		err = errors.New("give either a salt:// path or a string")
