@@ -145,7 +145,7 @@ func TestRebootsAndPower(t *testing.T) {
 		}
 		sh(t, h, "test -e kept")
 
-		_, _ = h.Sh("poweroff")
+		_, _ = h.Sh("poweroff; sleep 600") // a script that is still running must not hold up the shutdown
 		eventually(t, "it is off", func() bool { _, err := h.Sh("true"); return err != nil && strings.Contains(err.Error(), "powered off") })
 		if _, err := ssh.Dial("tcp", h.Addr(), clientConfig(t, f, "root")); err == nil {
 			t.Error("logged in to a host that is off")

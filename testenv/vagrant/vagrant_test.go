@@ -25,7 +25,9 @@ func TestRolloutOnVirtualMachines(t *testing.T) {
 	s.must("vagrant box add --name local/debian12 ../box/local.box")
 	s.must("vagrant up")
 	s.must("vagrant ssh-config >../ssh_config")
-	ask := func(host, command string) string { return s.must("ssh -F ../ssh_config " + host + " '" + command + "'") }
+	ask := func(host, command string) string {
+		return s.must("ssh -F ../ssh_config " + host + " '" + command + "'")
+	}
 	boots := func() [2]string {
 		const readBoot = "cat /proc/sys/kernel/random/boot_id"
 		return [2]string{ask("db1", readBoot), ask("web1", readBoot)}

@@ -122,9 +122,10 @@ func (h *host) Sh(script string) (string, error) {
 	if _, err := file.WriteString("exec 3<&-; umask 022; cd; " + script); err != nil {
 		return "", err
 	}
-	// The clock and the kernel are this machine's, and stay out of reach.
-	cmd := exec.Command("nsenter", "--target", strconv.Itoa(b.init.Pid), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup",
-		"setpriv", "--bounding-set=-sys_time,-sys_module,-sys_rawio", "/bin/sh", "/proc/self/fd/3")
+	// A shell is the script's parent, because nsenter stops for good when a shutdown
+	// stops its child. The clock and the kernel are this machine's, and stay out of reach.
+	cmd := exec.Command("nsenter", "--target", strconv.Itoa(b.init.Pid), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--no-fork",
+		"/bin/sh", "-c", "setpriv --bounding-set=-sys_time,-sys_module,-sys_rawio /bin/sh /proc/self/fd/3; exit")
 	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "USER=root",
 		"LOGNAME=root", "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive"}
 	cmd.ExtraFiles = []*os.File{file}

@@ -47,8 +47,10 @@ func raiseLoopback() error {
 	return unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
 }
 
-// path names the namespace for another process.
-func (n network) path() string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), n.namespace.Fd()) }
+// namespacePath names the namespace for another process.
+func (n network) namespacePath() string {
+	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), n.namespace.Fd())
+}
 
 func (n network) Dial(port int) (conn net.Conn, err error) {
 	err = n.inside(func() error {

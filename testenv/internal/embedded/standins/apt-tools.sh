@@ -64,6 +64,7 @@ dpkg-query:-W | dpkg-query:--show)
 	;;
 dpkg:--print-architecture) echo amd64 ;;
 dpkg:--print-foreign-architectures) ;;
+dpkg:--set-selections) while read -r name choice; do ! installed "$name" || record "$name" "$have" "$choice" "$state"; done ;;
 dpkg:--configure) configure_pending || status=1 ;;
 apt-cache:policy) for name in $wanted; do policy "$name"; done ;;
 apt-mark:showhold) for name in $names; do installed "$name" && [ "$selection" = install ] || echo "$name"; done ;;
