@@ -102,7 +102,8 @@ func TestVersion1OpensWhole(t *testing.T) {
 	}
 	fresh := Store{t.TempDir()}
 	job := record(t, fresh, jid)
-	for entry := range s.Entries(jid) {
+	for entry, err := range s.Entries(jid) {
+		check(t, err)
 		check(t, job.Append(entry.Event, nil))
 	}
 	if got := tags(t, fresh); !slices.Equal(got, all) {

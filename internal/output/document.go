@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bufio"
 	"fmt"
 	"strings"
 
@@ -59,7 +58,7 @@ func opened(v value.Value, levels int) value.Value {
 	return object{entries}
 }
 
-func writeJSON(out *bufio.Writer, v value.Value, indent int) error {
+func writeJSON(out buffer, v value.Value, indent int) error {
 	newLine := "\n" + strings.Repeat(" ", indent)
 	switch v := v.(type) {
 	case deferred:
@@ -68,7 +67,7 @@ func writeJSON(out *bufio.Writer, v value.Value, indent int) error {
 		separator := "{"
 		for key, item := range v.entries.All() {
 			name, _ := jsonText(value.Str(key), value.JSONOptions{}) // text always can be
-			out.WriteString(separator + newLine + "    " + name + ": ")
+			out.put(separator + newLine + "    " + name + ": ")
 			if err := writeJSON(out, item, indent+4); err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
@@ -81,7 +80,7 @@ func writeJSON(out *bufio.Writer, v value.Value, indent int) error {
 		return err
 	}
 	text, err := jsonText(v, value.JSONOptions{Indent: 4})
-	out.WriteString(strings.ReplaceAll(text, "\n", newLine))
+	out.put(strings.ReplaceAll(text, "\n", newLine))
 	return err
 }
 
@@ -103,9 +102,9 @@ func jsonText(v value.Value, o value.JSONOptions) (string, error) {
 	return string(data), err
 }
 
-func writeYAML(out *bufio.Writer, doc object, indent int) {
+func writeYAML(out buffer, doc object, indent int) {
 	if doc.entries.Len() == 0 {
-		out.WriteString("{}\n")
+		out.put("{}\n")
 	}
 	for _, key := range sortedKeys(doc.entries) {
 		item, _ := doc.entries.Get(key)
@@ -114,12 +113,12 @@ func writeYAML(out *bufio.Writer, doc object, indent int) {
 			item = v()
 		case object:
 			if item = v.entries; v.entries.Len() > 0 {
-				out.WriteString(strings.TrimSuffix(yamlEntry(key, nil, indent), " null\n") + "\n")
+				out.put(strings.TrimSuffix(yamlEntry(key, nil, indent), " null\n") + "\n")
 				writeYAML(out, v, indent+2)
 				continue
 			}
 		}
-		out.WriteString(yamlEntry(key, item, indent))
+		out.put(yamlEntry(key, item, indent))
 	}
 }
 

@@ -22,6 +22,7 @@ type EndingOptions struct {
 	Running bool
 	// Verbose names every host.
 	Verbose bool
+	NoColor bool
 }
 
 const endingWidth = 80
@@ -29,7 +30,8 @@ const endingWidth = 80
 // Ending writes for a person how a job stands: hosts grouped by outcome with
 // failures last, what still runs where, and the next command. Success takes one line.
 func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
-	e := ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes(), palette: words.PaletteFor(stderr)}
+	e := ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes()}
+	e.palette = words.PaletteFor(stderr) && !words.Palette(o.NoColor)
 	e.overall = result.ByHostOverall(e.outcomes)
 	switch {
 	case r.NoMatch():
@@ -202,7 +204,7 @@ func (e *ending) advise() {
 	case c.Finished && c.Stopped == "" && !e.worthResuming():
 	default:
 		if slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status == result.Unknown }) {
-			e.wrap(0, "", "Look at each host whose outcome is unknown: its last action may or may not have happened, and is not repeated unasked.")
+			e.wrap(0, "", "Look at each host whose outcome is unknown: its last action may or may not have happened. Only resume --rerun-unknown repeats it.")
 		}
 		e.next("To go on, leaving alone the hosts that succeeded:", "resume")
 	}

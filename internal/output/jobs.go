@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -25,13 +24,13 @@ func PrintValue(w io.Writer, data *value.Map, o Options) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
-	out := bufio.NewWriter(w)
+	out := newBuffer(w)
 	switch o.Format {
 	case JSON:
 		if err := writeJSON(out, object{data}, 0); err != nil {
 			return err
 		}
-		out.WriteString("\n")
+		out.put("\n")
 	case YAML:
 		writeYAML(out, object{data}, 0)
 	default:

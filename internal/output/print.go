@@ -70,14 +70,14 @@ func Print(w io.Writer, r *result.Report, o Options) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(w, 64<<10) // it keeps the first error, which Flush returns
+	out := newBuffer(w)
 	summaryTo := io.Writer(out)
 	switch o.Format {
 	case JSON:
 		if err := writeJSON(out, documentOf(r), 0); err != nil {
 			return err
 		}
-		out.WriteString("\n")
+		out.put("\n")
 		summaryTo = o.Stderr
 	case YAML:
 		writeYAML(out, documentOf(r), 0)
@@ -96,7 +96,7 @@ func Print(w io.Writer, r *result.Report, o Options) error {
 	return out.Flush()
 }
 
-func writeText(out *bufio.Writer, r *result.Report, o Options) {
+func writeText(out buffer, r *result.Report, o Options) {
 	p := &printer{out: out, palette: words.Palette(o.Color), options: o}
 	defer p.end()
 	course := r.Course()
@@ -122,10 +122,17 @@ func writeText(out *bufio.Writer, r *result.Report, o Options) {
 	}
 }
 
+// buffer keeps the first error of its writes, which Flush returns.
+type buffer struct{ *bufio.Writer }
+
+func newBuffer(w io.Writer) buffer { return buffer{bufio.NewWriterSize(w, 64<<10)} }
+
+func (b buffer) put(text string) { _, _ = b.WriteString(text) }
+
 // printer writes Salt's text formats. It ends a line only when the next one
 // begins, because Salt adds to the last line of what it has nested.
 type printer struct {
-	out     *bufio.Writer
+	out     buffer
 	palette words.Palette
 	options Options
 	// margin is the indentation of the host being printed, inside a step's changes.
@@ -135,11 +142,11 @@ type printer struct {
 
 func (p *printer) newLine(indent int) {
 	if p.begun {
-		p.out.WriteByte('\n')
+		p.out.put("\n")
 	}
 	p.begun = true
 	for range p.margin + indent {
-		p.out.WriteByte(' ')
+		p.out.put(" ")
 	}
 }
 
@@ -150,12 +157,12 @@ func (p *printer) write(text string) {
 		if !first {
 			p.newLine(0)
 		}
-		p.out.WriteString(line)
+		p.out.put(line)
 		first = false
 	}
 }
 
-func (p *printer) color(c words.Color) { p.out.WriteString(p.palette.Code(c)) }
+func (p *printer) color(c words.Color) { p.out.put(p.palette.Code(c)) }
 
 func (p *printer) paint(c words.Color, text string) {
 	p.color(c)
@@ -172,6 +179,6 @@ func (p *printer) line(indent int, c words.Color, text string) {
 
 func (p *printer) end() {
 	if p.begun {
-		p.out.WriteByte('\n')
+		p.out.put("\n")
 	}
 }

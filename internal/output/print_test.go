@@ -1,7 +1,6 @@
 package output
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -119,7 +118,7 @@ func TestStreamedDocumentsEqualWholeOnes(t *testing.T) {
 			t.Errorf("%v in\n%s", err, text)
 		}
 		var nested strings.Builder
-		p := printer{out: bufio.NewWriter(&nested)}
+		p := printer{out: newBuffer(&nested)}
 		p.nestedDocument(whole, 0)
 		p.end()
 		if err := p.out.Flush(); err != nil || printed(t, s, Options{Format: Nested}) != nested.String() {

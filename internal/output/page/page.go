@@ -68,7 +68,7 @@ func describe(report *result.Report, drawing *tracer, running bool) view {
 	}
 	v.Packages, v.Changes = changesOf(outcomes)
 	switch {
-	case running:
+	case running && !course.Finished:
 		v.Verdict, v.Class = "still running", "running"
 	case !course.Finished:
 		v.Verdict = "did not finish"

@@ -99,9 +99,10 @@ func (l *lane) add(e result.Event) {
 		l.finish(e, r)
 	case r != nil:
 		r.Add(e)
-		if e.Kind == result.StateStarted {
+		switch e.Kind {
+		case result.StateStarted:
 			r.lastLine = ""
-		} else if e.Kind == result.Printed {
+		case result.Printed:
 			r.lastLine = cmp.Or(words.LastLine(e.Text), r.lastLine)
 		}
 	}

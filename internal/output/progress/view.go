@@ -17,7 +17,8 @@ type Options struct {
 	// Verbose adds notes, and a line for every state on every host.
 	Verbose bool
 	// Stream adds commands' output as it comes.
-	Stream bool
+	Stream  bool
+	NoColor bool
 }
 
 const refreshInterval = 200 * time.Millisecond
@@ -43,7 +44,7 @@ func New(out io.Writer, o Options) *View {
 	if terminal := words.Terminal(out); terminal != nil {
 		v.screen = &screen{terminal: terminal}
 	}
-	v.narrator = narrator{Options: o, board: &v.board, palette: words.PaletteFor(out), live: v.screen != nil, lastBeat: time.Now()}
+	v.narrator = narrator{Options: o, board: &v.board, palette: words.PaletteFor(out) && !words.Palette(o.NoColor), live: v.screen != nil, lastBeat: time.Now()}
 	v.refresher.Go(v.keepFresh)
 	return v
 }
