@@ -30,6 +30,8 @@ type args struct {
 	Other *modules.Map `salt:",kwargs" help:"The function's arguments, or the functions to call."`
 }
 
+const oldFormKey = "ret"
+
 // invocation is one function to call. Its return goes into changes under key.
 type invocation struct {
 	key, function string
@@ -41,25 +43,31 @@ func decide(_ context.Context, c *modules.Call, a args) (modules.Decision, error
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	var names []string
+	var functions, keys []string
+	for _, call := range calls {
+		functions, keys = append(functions, call.function), append(keys, call.key)
+	}
+	var extra *modules.Map
+	if calls[0].key != oldFormKey {
+		extra = value.MapOf("name", value.Strings(keys)) // as Salt's module._run has it
+	}
 	for _, call := range calls {
 		declared, err := c.Registry.Function(call.function)
+		if err == nil {
+			err = declared.Check(call.args.Positional, call.args.Named)
+		}
 		if err != nil {
-			return modules.Decision{}, err
+			return modules.Decision{Outcome: modules.Outcome{Extra: extra}}, err
 		}
-		if err := declared.Check(call.args.Positional, call.args.Named); err != nil {
-			return modules.Decision{}, err
-		}
-		names = append(names, call.function)
 	}
 	return modules.Decision{
-		Outcome: modules.Outcome{Comment: "Would call " + strings.Join(names, ", ")},
-		Act:     func(ctx context.Context) (modules.Outcome, error) { return invoke(ctx, c, calls) },
+		Outcome: modules.Outcome{Comment: "Would call " + strings.Join(functions, ", "), Extra: extra},
+		Act:     func(ctx context.Context) (modules.Outcome, error) { return invoke(ctx, c, calls, extra) },
 	}, nil
 }
 
-func invoke(ctx context.Context, c *modules.Call, calls []invocation) (modules.Outcome, error) {
-	outcome := modules.Outcome{Changes: value.NewMap()}
+func invoke(ctx context.Context, c *modules.Call, calls []invocation, extra *modules.Map) (modules.Outcome, error) {
+	outcome := modules.Outcome{Changes: value.NewMap(), Extra: extra}
 	var comments []string
 	for _, call := range calls {
 		ret, err := c.Run(ctx, call.function, call.args)
@@ -68,7 +76,7 @@ func invoke(ctx context.Context, c *modules.Call, calls []invocation) (modules.O
 		}
 		failed := ret.Retcode != 0 || reportsFailure(ret.Value)
 		// Salt's newer form leaves a failed function's return out of the changes.
-		if call.key == "ret" || !failed || ret.Retcode != 0 {
+		if call.key == oldFormKey || !failed || ret.Retcode != 0 {
 			outcome.Changes.Set(call.key, ret.Value)
 		}
 		if failed {
@@ -118,7 +126,7 @@ func (a args) invocations() ([]invocation, error) {
 	switch len(calls) {
 	case 0:
 		named, err := a.besideName()
-		return []invocation{{key: "ret", function: a.Name, args: named}}, err
+		return []invocation{{key: oldFormKey, function: a.Name, args: named}}, err
 	case a.Other.Len():
 		return calls, nil
 	}
