@@ -32,7 +32,7 @@ type templateArgs struct {
 func (a templateArgs) variables(vars *modules.Map) *modules.Map {
 	for _, layer := range []*modules.Map{a.Defaults, a.Context} {
 		for key, v := range layer.All() {
-			vars.Set(key, value.Clone(v)) // a template may change them, and hosts share the arguments
+			vars.Set(key, v)
 		}
 	}
 	return vars

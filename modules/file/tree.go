@@ -48,7 +48,7 @@ func (a treeArgs) list(c *modules.Call, dir string) ([]treeItem, error) {
 			continue
 		}
 		if err == nil {
-			err = tree.add("", entries, 0)
+			err = tree.add(entries)
 		}
 		slices.SortFunc(tree.items, func(a, b treeItem) int { return strings.Compare(a.path, b.path) })
 		return tree.items, err
@@ -72,27 +72,21 @@ func (t *sourceTree) url(name string) string {
 	return url
 }
 
-func (t *sourceTree) add(prefix string, entries []modules.Entry, linksFollowed int) error {
+func (t *sourceTree) add(entries []modules.Entry) error {
+	var links []string // that are copied as links, so that what lies below them is not
 	for _, entry := range entries {
-		name := path.Join(prefix, entry.Path)
-		if entry.Link != "" && !t.KeepSymlinks {
-			if handled, err := t.follow(name, linksFollowed); err != nil {
-				return err
-			} else if handled {
-				continue
-			}
-		}
-		wanted, err := t.wants(name)
+		wanted, err := t.wants(entry.Path)
 		if err != nil {
 			return err
 		}
-		switch target := path.Join(t.dir, name); {
-		case !wanted:
+		switch target := path.Join(t.dir, entry.Path); {
+		case !wanted || slices.ContainsFunc(links, func(link string) bool { return isBelow(entry.Path, link) }):
 		case entry.Link != "" && t.KeepSymlinks:
-			t.items = append(t.items, treeItem{path: target, link: entry.Link})
+			links, t.items = append(links, entry.Path), append(t.items, treeItem{path: target, link: entry.Link})
+		case entry.Link != "" && !t.leadsToFile(entry.Path):
 		case !entry.Mode.IsDir():
 			t.addDir(path.Dir(target))
-			t.items = append(t.items, treeItem{path: target, url: t.url(name)})
+			t.items = append(t.items, treeItem{path: target, url: t.url(entry.Path)})
 		case t.IncludeEmpty:
 			t.addDir(target)
 		}
@@ -100,22 +94,9 @@ func (t *sourceTree) add(prefix string, entries []modules.Entry, linksFollowed i
 	return nil
 }
 
-// follow adds what a link to a directory leads to, and passes over one that leads nowhere. It leaves a link to a file to its caller.
-func (t *sourceTree) follow(name string, linksFollowed int) (handled bool, err error) {
-	const mostLinks = 8
-	if _, err := t.files.Open(t.url(name)); err == nil {
-		return false, nil
-	}
-	entries, err := t.files.List(t.url(name))
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return true, nil
-	case err != nil:
-		return true, err
-	case linksFollowed == mostLinks:
-		return true, fmt.Errorf("%s: the links make a loop; set keep_symlinks", t.url(name))
-	}
-	return true, t.add(name, entries, linksFollowed+1)
+func (t *sourceTree) leadsToFile(link string) bool {
+	_, err := t.files.Open(t.url(link))
+	return err == nil
 }
 
 func (t *sourceTree) addDir(dir string) {

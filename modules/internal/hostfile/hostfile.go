@@ -9,7 +9,7 @@ package hostfile
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
+	"errors"
 	"iter"
 	"strings"
 
@@ -102,7 +102,7 @@ func ask(ctx context.Context, c *modules.Call, probe modules.Probe) (modules.Out
 		return out, err
 	}
 	if answers[0].Truncated {
-		return out, fmt.Errorf("the host's answer about %s is too long", probe.Subject)
+		return out, errors.New("the host's answer is too long")
 	}
 	return answers[0], nil
 }

@@ -61,8 +61,8 @@ func (e Entry) OwnedBy(user string) bool { return user == e.User || user == strc
 func (e Entry) InGroup(group string) bool { return group == e.Group || group == strconv.Itoa(e.GID) }
 
 // statFormats sets $gnu (also BusyBox's) and $bsd to formats that print the same record.
-var statFormats = fmt.Sprintf("export QUOTING_STYLE=literal; gnu='%%f:%%s:%%u:%%g:%%i:%%X:%%Y:%%Z:%%U:%%G:%%n%[1]s%%N%[1]s.' "+
-	"bsd='%%Xp:%%z:%%u:%%g:%%i:%%a:%%m:%%c:%%Su:%%Sg:%%N%[1]s -> %%Y%[1]s.'\n", mark)
+var statFormats = fmt.Sprintf("export QUOTING_STYLE=literal; gnu='%%f:%%s:%%u:%%g:%%i:%%X:%%Y:%%Z:%%U:%%G:%%n%[1]s,%%N%[1]s.' "+
+	"bsd='%%Xp:%%z:%%u:%%g:%%i:%%a:%%m:%%c:%%Su:%%Sg:%%N%[1]s, -> %%Y%[1]s.'\n", mark)
 
 // statFunction starts no process unless a path exists, and a second only for links.
 // It also asks about "/", so that a stat that does not work is not taken for missing files.
@@ -89,21 +89,28 @@ var statKind = newKind("file.stat", func(paths []string) string {
 	return script.String()
 }, splitStat)
 
+const endOfName, endOfRecord = "\x00n", "\x00r"
+
+// unmarked frees stat's output of this process's mark, as a resumed job reads the answers of an earlier one.
+func unmarked(stdout string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(stdout, mark+".\n", endOfRecord), mark+",", endOfName)
+}
+
 func splitStat(paths []string, merged modules.Output) []modules.Output {
 	if merged.Status != 0 {
 		return repeated(modules.Output{Status: merged.Status, Stderr: merged.Stderr}, len(paths))
 	}
 	// A path's first record is its own. A link's next one is of what it leads to.
 	records := map[string]string{}
-	for record := range strings.SplitSeq(merged.Stdout, mark+".\n") {
+	for record := range strings.SplitSeq(unmarked(merged.Stdout), endOfRecord) {
 		entry, err := parseEntry(record)
 		if err != nil {
 			continue
 		}
 		if first, seen := records[entry.Path]; !seen {
 			records[entry.Path] = record
-		} else if isLinkRecord(first) && entry.Kind != Link && !strings.Contains(first, "\x00") {
-			records[entry.Path] = first + "\x00" + record
+		} else if isLinkRecord(first) && entry.Kind != Link && !strings.Contains(first, endOfRecord) {
+			records[entry.Path] = first + endOfRecord + record
 		}
 	}
 	answers := make([]modules.Output, len(paths))
@@ -116,7 +123,7 @@ func splitStat(paths []string, merged modules.Output) []modules.Output {
 func isLinkRecord(record string) bool { return record[0] == 'a' || record[0] == 'A' }
 
 func parseEntry(record string) (Entry, error) {
-	record, quoted, _ := strings.Cut(record, mark)
+	record, quoted, _ := strings.Cut(record, endOfName)
 	fields := strings.SplitN(record, ":", 11)
 	if len(fields) < 11 {
 		return Entry{}, fmt.Errorf("cannot read stat's answer %q", record)
@@ -167,7 +174,7 @@ func ParseStat(out modules.Output) (Info, error) {
 	if out.Stdout == "" {
 		return Info{}, out.Err()
 	}
-	own, followed, leadsOn := strings.Cut(out.Stdout, "\x00")
+	own, followed, leadsOn := strings.Cut(out.Stdout, endOfRecord)
 	self, err := parseEntry(own)
 	info := Info{Self: self}
 	switch {
@@ -202,38 +209,3 @@ func RealPath(ctx context.Context, c *modules.Call, path string) (string, error)
 	return lookLine(ctx, c, fmt.Sprintf(`p=%s; readlink -f "$p" || { printf '%%s: cannot follow the link\n' "$p" >&2; exit 1; }`, Word(path)))
 }
 
-// Walk lists what is below a directory, without following the links in it.
-// Only what passes filter, an expression of find(1), is listed.
-func Walk(ctx context.Context, c *modules.Call, dir, filter string) ([]Entry, error) {
-	out, err := c.Look(ctx, Tree(dir, filter))
-	if err != nil {
-		return nil, err
-	}
-	if out.Truncated {
-		return nil, fmt.Errorf("%s holds too many files to list", dir)
-	}
-	if out.Status != 0 {
-		return nil, modules.Output{Status: out.Status, Stderr: out.Stderr}.Err()
-	}
-	var entries []Entry
-	for record := range strings.SplitSeq(out.Stdout, mark+".\n") {
-		if record == "" {
-			continue
-		}
-		entry, err := parseEntry(record)
-		if err != nil {
-			return nil, err
-		}
-		entry.Path = strings.TrimSuffix(dir, "/") + strings.TrimPrefix(entry.Path, ".")
-		entries = append(entries, entry)
-	}
-	return entries, nil
-}
-
-// Tree is the probe that [Walk] asks.
-func Tree(dir, filter string) modules.Probe {
-	return modules.Probe{Script: fmt.Sprintf(`[ -d %[1]s ] || exit 0
-cd %[1]s || exit
-%[2]sif stat -c %%s / >/dev/null 2>&1; then set -- -c "$gnu"; else set -- -f "$bsd"; fi
-find . -mindepth 1 %[3]s -exec stat "$@" {} +`, Word(dir), statFormats, filter)}
-}

@@ -39,13 +39,13 @@ else exit %[4]d; fi
 `, int(stallLimit.Seconds()), curlOptions, wgetOptions, noClientStatus)
 }
 
-func (s *Source) runClient(ctx context.Context, c *modules.Call, script string) (modules.Output, error) {
-	return c.Host.Act(ctx, modules.Action{Name: "download", Script: script, Stdin: []byte(s.url + "\n"), Repeatable: true, Harmless: true})
+func (s *Source) runClient(ctx context.Context, c *modules.Call, name, script string) (modules.Output, error) {
+	return c.Host.Act(ctx, modules.Action{Name: name, Script: script, Stdin: []byte(s.url + "\n"), Repeatable: true, Harmless: true})
 }
 
 // reachable tells whether a URL among several sources is there.
 func (s *Source) reachable(ctx context.Context, c *modules.Call) error {
-	out, err := s.runClient(ctx, c, s.clientScript("-I -o /dev/null", "--spider"))
+	out, err := s.runClient(ctx, c, "reach", s.clientScript("-I -o /dev/null", "--spider"))
 	if err != nil || out.Status == 0 {
 		return err
 	}
@@ -59,7 +59,8 @@ func (s *Source) reachable(ctx context.Context, c *modules.Call) error {
 func (s *Source) download(ctx context.Context, c *modules.Call, path, dir string) (string, error) {
 	have := hostfile.Sum{Algorithm: cmp.Or(s.Sum.Algorithm, hostfile.SHA256)}
 	script := "f=" + hostfile.Word(path) + "\n" + s.clientScript(`-o "$f"`, `-O "$f"`) + hostfile.Hasher(have.Algorithm) + `$hasher <"$f"`
-	out, err := s.runClient(ctx, c, script)
+	// With the path in its name, a resumed job does not take an earlier download for this one.
+	out, err := s.runClient(ctx, c, "download "+path, script)
 	switch {
 	case err != nil:
 		return "", err

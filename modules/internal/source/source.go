@@ -234,7 +234,7 @@ func (s *Source) Fetch(ctx context.Context, c *modules.Call, dir string) (string
 		return s.download(ctx, c, path, dir)
 	}
 	script := "cat " + hostfile.Word(s.hostPath) + " >" + hostfile.Word(path)
-	return path, c.Do(ctx, modules.Action{Name: "copy", Script: script, Repeatable: true, Harmless: true})
+	return path, c.Do(ctx, modules.Action{Name: "copy " + path, Script: script, Repeatable: true, Harmless: true})
 }
 
 // Fill makes the source the contents of a change, by the cheapest way.

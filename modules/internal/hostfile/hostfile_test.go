@@ -1,0 +1,208 @@
+//go:build unix
+
+package hostfile
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+func TestMain(m *testing.M) {
+	flag.Set("rapid.checks", "15")
+	flag.Set("rapid.seed", "1")
+	flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
+
+func awkward(extra ...string) *rapid.Generator[string] {
+	pieces := append([]string{"a", "-", "--x", " ", "'", `"`, "\n", "\r", "\t", `\`, `\n`, "$(touch x)", "`id`", "$HOME", "*", ":", " -> ", "%s", "ü", "\xff", "==> a <=="}, extra...)
+	return rapid.Custom(func(t *rapid.T) string {
+		return strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 1, 5).Draw(t, "pieces"), "")
+	})
+}
+
+func TestAnyNameAndContentsStayData(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		rapid.Check(t, func(rt *rapid.T) {
+			ctx, dir := t.Context(), filepath.Join(t.TempDir(), awkward().Draw(rt, "dir"))
+			texts := rapid.MapOfN(awkward(), awkward("\x00", "\n==> /dev/null <==\n"), 1, 3).Draw(rt, "files")
+			var probes []modules.Probe
+			for name, text := range texts {
+				path := filepath.Join(dir, name)
+				if err := Write(ctx, c, Change{Path: path, Data: []byte(text), MakeDirs: true, DirMode: "0750", Mode: "0640"}); err != nil {
+					rt.Fatal(err)
+				}
+				if err := os.Symlink(name, path+"L"); err != nil {
+					rt.Fatal(err)
+				}
+				probes = append(probes, Stat(path+"L"), Hash(path), Content(path), Stat(path+"none"), Hash(path+"none"), Content(path+"none"))
+			}
+			for answers := range slices.Chunk(must(c.Host.Look(ctx, probes...)), 6) {
+				link := must(ParseStat(answers[0]))
+				name := must(LinkTarget(ctx, c, link.Self))
+				text, known := texts[name]
+				if !known || !link.IsLink() || !link.IsFile() || link.Size != int64(len(text)) || link.Mode != "0640" {
+					rt.Fatalf("stat gave %+v, with the target %q", link, name)
+				}
+				if answers[1].Stdout != SumData(SHA256, []byte(text)).Hex || answers[2] != (modules.Output{Stdout: text}) && answers[2].Status == 0 {
+					rt.Fatalf("%q: hash and contents are %+v", name, answers[1:3])
+				}
+				if read := must(ReadText(ctx, c, link.Path)); read != text {
+					rt.Fatalf("%q holds %q, not %q", name, read, text)
+				}
+				if must(ParseStat(answers[3])).Self.Exists() || answers[4].Stdout != "" || answers[5].Status == 0 {
+					rt.Fatalf("a missing file was found: %+v", answers[3:])
+				}
+			}
+			entries := must(Walk(ctx, c, dir, "-type f"))
+			if len(entries) != len(texts) || texts[filepath.Base(entries[0].Path)] == "" || len(must(os.ReadDir(dir))) != 2*len(texts) {
+				rt.Fatalf("the directory holds %+v", entries)
+			}
+		})
+	})
+}
+
+func TestThousandsOfPathsInOneScriptAKind(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		dir := t.TempDir()
+		var probes []modules.Probe
+		for i := range 1500 {
+			path := create(t, filepath.Join(dir, fmt.Sprint(strings.Repeat("n", 200), i)), fmt.Sprint(i))
+			probes = append(probes, Stat(path), Hash(path), Content(path))
+		}
+		answers := must(c.Host.Look(t.Context(), probes...))
+		for i := range 1500 {
+			text := fmt.Sprint(i)
+			if !must(ParseStat(answers[3*i])).IsFile() || answers[3*i+1].Stdout != SumData(SHA256, []byte(text)).Hex || answers[3*i+2].Stdout != text {
+				t.Fatalf("file %d: %+v", i, answers[3*i:3*i+3])
+			}
+		}
+	})
+}
+
+func TestCutAnswersAreAskedAgain(t *testing.T) {
+	c := &modules.Call{Host: &localHost{shell: "/bin/sh", cap: 20}}
+	text := strings.Repeat("line\n", 20)
+	file := must(Read(t.Context(), c, create(t, filepath.Join(t.TempDir(), "f"), text)))
+	if file.Text != text || !must(Holds(t.Context(), c, file.Entry, SumData(SHA256, []byte(text)), 100)) {
+		t.Errorf("got %+v", file)
+	}
+}
+
+func TestOnlySmallRegularFilesAreReadAhead(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		ctx, dir := t.Context(), t.TempDir()
+		fifo, text := filepath.Join(dir, "fifo"), strings.Repeat("x", SmallSize+1)
+		large := create(t, filepath.Join(dir, "large"), text)
+		if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		for _, path := range []string{fifo, large, dir, "/dev/zero"} {
+			if answers := must(c.Host.Look(ctx, Hash(path), Content(path))); answers[0].Stdout != "" || answers[1].Status == 0 {
+				t.Errorf("%s was read", path)
+			}
+		}
+		if _, err := Read(ctx, c, fifo); err == nil || Write(ctx, c, Change{Path: fifo}) == nil {
+			t.Error("a FIFO was taken for a file")
+		}
+		file, host := must(Read(ctx, c, large)), c.Host.(*localHost)
+		if file.Text != text || !must(Holds(ctx, c, file.Entry, SumData("md5", []byte(text)), -1)) {
+			t.Error("the large file was misread")
+		}
+		if before := host.scripts; must(Holds(ctx, c, file.Entry, SumData(SHA256, nil), 0)) || host.scripts != before {
+			t.Error("a file of another size was hashed")
+		}
+		if err := os.Truncate(large, MaxText+1); err != nil {
+			t.Fatal(err)
+		}
+		if _, err := Read(ctx, c, large); !errors.Is(err, ErrTooLarge) {
+			t.Errorf("beyond the limit: %v", err)
+		}
+	})
+}
+
+func TestWrite(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		ctx := t.Context()
+		from := create(t, filepath.Join(t.TempDir(), "from"), "copied")
+		large := strings.Repeat("y", MaxInline+1)
+		for want, change := range map[string]Change{"small": {Data: []byte("small")}, large: {Data: []byte(large)}, "copied": {From: from}} {
+			dir := t.TempDir()
+			path, link := create(t, filepath.Join(dir, "f"), "old"), filepath.Join(dir, "link")
+			os.Symlink("f", link)
+			change.Path, change.Backup = link, path+".bak"
+			if err := Write(ctx, c, change); err != nil {
+				t.Fatal(err)
+			}
+			if file := must(Read(ctx, c, link)); file.Text != want || file.Mode != "0640" || !file.IsLink() {
+				t.Errorf("%.9s: through the link: %+v", want, file.Info)
+			}
+			if backup := must(Read(ctx, c, change.Backup)); backup.Text != "old" || backup.Mode != "0640" || len(must(os.ReadDir(dir))) != 3 {
+				t.Errorf("%.9s: the backup holds %.9q, beside %v", want, backup.Text, must(os.ReadDir(dir)))
+			}
+			change.Path = filepath.Join(dir, "sub", "new")
+			if err := Write(ctx, c, change); !errors.Is(err, ErrNoParent) {
+				t.Errorf("%.9s: without a parent: %v", want, err)
+			}
+			change.MakeDirs = true
+			if written := must(Put(ctx, c, change)); written != (Written{DefaultMode: "0644"}) || must(Lookup(ctx, c, change.Path)).Mode != "0644" {
+				t.Errorf("%.9s: a new file: %+v", want, written)
+			}
+		}
+	})
+}
+
+func TestFailedWriteLeavesTheOldFileAlone(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		dir := t.TempDir()
+		path := create(t, filepath.Join(dir, "f"), "old")
+		for _, change := range []Change{{Path: path, User: "no-such-user"}, {Path: path, From: filepath.Join(dir, "none")}} {
+			if err := Write(t.Context(), c, change); err == nil || string(must(os.ReadFile(path))) != "old" || len(must(os.ReadDir(dir))) != 1 {
+				t.Errorf("%+v: %v, and the directory holds %v", change, err, must(os.ReadDir(dir)))
+			}
+		}
+	})
+}
+
+// Stand-ins play SELinux, and note the new file's mode at the moment before it gets its own.
+func TestNewContentsArePrivateAndKeepTheirContext(t *testing.T) {
+	bin, dir := t.TempDir(), t.TempDir()
+	log := filepath.Join(bin, "log")
+	for name, script := range map[string]string{
+		"selinuxenabled": "exit 0",
+		"stat":           `case $2$3 in %C*/f) echo special;; %C*) echo plain;; *) PATH=${PATH#*:} exec stat "$@";; esac`,
+		"chcon":          `echo "$1" >>` + log,
+		"chmod":          `ls -l "$2" | cut -c1-10 >>` + log + `; PATH=${PATH#*:} exec chmod "$@"`,
+	} {
+		os.Chmod(create(t, filepath.Join(bin, name), "#!/bin/sh\n"+script), 0o755)
+	}
+	c := &modules.Call{Host: &localHost{shell: "/bin/sh", env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}}}
+	path := create(t, filepath.Join(dir, "f"), "old")
+	if err := Write(t.Context(), c, Change{Path: path, Data: []byte("new"), Mode: "0644"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := string(must(os.ReadFile(log))); !strings.HasPrefix(got, "-rw-------\n--reference="+path+"\n") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestMissingAccounts(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		for owner, want := range map[Owner]Owner{{"daemon", "daemon"}: {}, {"12345", "-x"}: {"", "-x"}, {"no'such", "root"}: {"no'such", ""}} {
+			if got := must(MissingAccounts(t.Context(), c, owner)); got != want {
+				t.Errorf("%v: missing are %v, want %v", owner, got, want)
+			}
+		}
+	})
+}

@@ -1,0 +1,77 @@
+package hostfile
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+var treeKind = newKind("file.tree", treeScript, splitTrees)
+
+// treeScript ends each directory's part with find's messages and status, as those differ between directories.
+func treeScript(subjects []string) string {
+	var script strings.Builder
+	fmt.Fprintf(&script, `%[1]stree() {
+	why=
+	if [ -d "$1" ]; then
+		[ -n "$format" ] || if stat -c %%s / >/dev/null 2>&1; then flag=-c format=$gnu; else flag=-f format=$bsd; fi
+		{ why=$(exec 2>&1 >&3; cd "$1" && shift && exec find . -mindepth 1 "$@" -exec stat $flag "$format" {} +); } 3>&1 && why= || why=${why:-failed}
+	fi
+	printf '%[2]s!%%s%[2]s;' "$why"
+}
+format=
+`, statFormats, mark)
+	for _, subject := range subjects {
+		filter, dir, _ := strings.Cut(subject, "\x00")
+		fmt.Fprintf(&script, "tree %s %s\n", Word(dir), filter)
+	}
+	return script.String()
+}
+
+func splitTrees(subjects []string, merged modules.Output) []modules.Output {
+	parts := strings.Split(merged.Stdout, mark+";")
+	if len(parts) != len(subjects)+1 {
+		return repeated(modules.Output{Status: 1, Stderr: merged.Stderr}, len(subjects))
+	}
+	answers := make([]modules.Output, len(subjects))
+	for i := range subjects {
+		if records, why, _ := strings.Cut(parts[i], mark+"!"); why == "" {
+			answers[i].Stdout = unmarked(records)
+		} else {
+			answers[i] = modules.Output{Status: 1, Stderr: why}
+		}
+	}
+	return answers
+}
+
+// Tree is the probe that [Walk] asks.
+func Tree(dir, filter string) modules.Probe {
+	return modules.Probe{Kind: treeKind, Subject: filter + "\x00" + dir}
+}
+
+// Walk lists what is below a directory, without following the links in it.
+// Only what passes filter, sh words for find(1), is listed.
+func Walk(ctx context.Context, c *modules.Call, dir, filter string) ([]Entry, error) {
+	out, err := ask(ctx, c, Tree(dir, filter))
+	if err == nil {
+		err = out.Err()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot list %s: %w", dir, err)
+	}
+	var entries []Entry
+	for record := range strings.SplitSeq(out.Stdout, endOfRecord) {
+		if record == "" {
+			continue
+		}
+		entry, err := parseEntry(record)
+		if err != nil {
+			return nil, err
+		}
+		entry.Path = strings.TrimSuffix(dir, "/") + strings.TrimPrefix(entry.Path, ".")
+		entries = append(entries, entry)
+	}
+	return entries, nil
+}
