@@ -81,7 +81,7 @@ func (a Args) CallMethod(owner value.Value, name string, args []value.Value, kwa
 func (a Args) Spend(steps int) { a.r.spend(steps) }
 
 // SpendOn counts the work of visiting all that a value holds.
-func (a Args) SpendOn(v value.Value) { a.r.spendOnAll(v, 0) }
+func (a Args) SpendOn(v value.Value) { a.r.spendOnAll(v, stepsPerCall, 0) }
 
 // Append adds an item to a list that is being built, within the render's limits.
 func (a Args) Append(list *value.List, item value.Value) {

@@ -14,14 +14,20 @@ type page struct {
 	top    *scope
 	blocks map[string][]*blockStatement // each name's definitions, the child's first
 	parent *Template                    // runs once the file that extends it has ended
+
+	// Where the file's own output goes, as opposed to that of its macros and set tags.
+	out       *buffer
+	capturing int
 }
 
 // isMuted reports whether output is dropped, as it is outside the blocks of a file that extends another.
-func (s *scope) isMuted() bool { return s.page.parent != nil && s == s.page.top }
+func (r *renderer) isMuted(p *page) bool {
+	return p.parent != nil && r.out == p.out && r.out.capturing == p.capturing
+}
 
 // run renders a file that sees the variables of outer, and returns its own.
 func (r *renderer) run(t *Template, outer *scope) *scope {
-	p := &page{}
+	p := &page{out: r.out, capturing: r.out.capturing}
 	p.top = newScope(outer, p)
 	from, depth := r.position, r.callDepth
 	for ; t != nil; t = p.parent {

@@ -33,6 +33,7 @@ func (a Args) JSON(o value.JSONOptions) string {
 			o.Indent = -1
 		}
 	}
+	a.SpendOn(a.Raw("value"))
 	return a.r.printed(string(must(value.AppendJSON(nil, a.Get("value"), o))))
 }
 

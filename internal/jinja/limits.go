@@ -18,12 +18,12 @@ const (
 	maxRange       = 100_000   // as in Jinja's sandbox
 	maxItems       = 1_000_000 // in one list
 	maxIntegerBits = 1 << 16
-	maxSteps       = 20_000_000
+	maxSteps       = 10_000_000
 
 	// A step is about the cost of looking up a variable.
 	stepsPerCall     = 8
 	stepsPerFile     = 200
-	bytesPerStep     = 32 // when bytes are copied or searched
+	bytesPerStep     = 64 // when bytes are copied or searched
 	stepsBetweenAsks = 1 << 14
 )
 
@@ -52,7 +52,7 @@ func (r *renderer) spendOnResult(v value.Value) value.Value {
 		r.spend(len(v) / bytesPerStep)
 	case *big.Int:
 		checkIntegerSize(v.BitLen())
-		r.spend(v.BitLen() / 8)
+		r.spend(v.BitLen() / 4)
 	}
 	return v
 }
@@ -63,22 +63,26 @@ func (r *renderer) scanned(text string) string {
 	return text
 }
 
-// spendOnAll counts the work of visiting all that v holds.
-func (r *renderer) spendOnAll(v value.Value, depth int) {
+// spendOnAll counts some steps for each value in v, before that work is done.
+func (r *renderer) spendOnAll(v value.Value, steps, depth int) {
 	if r == nil || depth > value.MaxDepth {
 		return
 	}
-	r.spend(1)
+	r.spend(steps)
 	switch v := value.Plain(v).(type) {
+	case *big.Int:
+		r.spend(v.BitLen() / 4)
+	case *namespace:
+		r.spendOnAll(v.attributes, steps, depth+1)
 	case string:
 		r.spend(len(v) / bytesPerStep)
 	case *value.List:
 		for _, item := range v.Items {
-			r.spendOnAll(item, depth+1)
+			r.spendOnAll(item, steps, depth+1)
 		}
 	case *value.Map:
 		for _, item := range v.All() {
-			r.spendOnAll(item, depth+1)
+			r.spendOnAll(item, steps, depth+1)
 		}
 	}
 }

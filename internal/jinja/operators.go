@@ -113,7 +113,7 @@ func (r *renderer) equal(left, right value.Value) bool {
 		if isSet(left) && isSet(right) {
 			return !slices.ContainsFunc(r.items(a), func(v value.Value) bool { return !r.contains(b, v) })
 		}
-		r.spendOnAll(a, 0)
+		r.spendOnAll(a, 2, 0)
 	case float64:
 		r.spend(stepsPerCall)
 	}
@@ -179,7 +179,7 @@ func (r *renderer) contains(container, item value.Value) bool {
 func (r *renderer) indexOf(items []value.Value, wanted value.Value) int {
 	// Looking for a name in a long list is common, and much cheaper than the general case.
 	if name, ok := wanted.(string); ok && len(name) < 8*bytesPerStep {
-		r.spend(len(items) / 6)
+		r.spend(len(items) / 10)
 		return slices.IndexFunc(items, func(item value.Value) bool {
 			text, ok := item.(string)
 			return ok && text == name || !ok && r.equal(item, wanted)

@@ -23,7 +23,7 @@ type textStatement struct {
 }
 
 func (t *textStatement) exec(r *renderer, s *scope) flow {
-	if !s.isMuted() {
+	if !r.isMuted(s.page) {
 		r.line = t.line
 		r.write(t.text, true)
 	}
@@ -42,7 +42,7 @@ type printStatement struct {
 }
 
 func (p *printStatement) exec(r *renderer, s *scope) flow {
-	if s.isMuted() {
+	if r.isMuted(s.page) {
 		return flowOn
 	}
 	r.line = p.line

@@ -80,22 +80,25 @@ func (r *renderer) str(v value.Value) string {
 	case markup, *module:
 		return value.Str(v)
 	}
+	r.spendOnAll(v, stepsPerCall, 0)
 	return r.printed(value.Str(v))
 }
 
-func (r *renderer) repr(v value.Value) string { return r.printed(value.Repr(v)) }
+func (r *renderer) repr(v value.Value) string {
+	r.spendOnAll(v, stepsPerCall, 0)
+	return r.printed(value.Repr(v))
+}
 
 func (r *renderer) printed(text string) string {
 	checkTextSize(len(text))
-	r.spend(len(text))
-	return text
+	return r.scanned(text)
 }
 
 // Data returns a copy of v that is plain data throughout. It is an error if v
 // holds something undefined, or something that is not data, such as a macro.
 func Data(v value.Value) (_ value.Value, err error) {
 	defer func() { err = recovered(recover()) }()
-	remaining := maxSteps / 4
+	remaining := maxSteps / 2
 	return plainCopy(v, 0, &remaining), nil
 }
 

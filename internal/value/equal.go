@@ -17,10 +17,8 @@ func Equal(a, b Value) bool {
 	return c.equal(a, b, 0)
 }
 
-type comparer struct {
-	visited int
-	assumed map[[2]Value]bool
-}
+// comparer takes a pair that it meets again as equal, since a difference would have ended the comparison.
+type comparer struct{ pairMemory }
 
 func (c *comparer) equal(a, b Value, depth int) bool {
 	if other, ok := b.(interface{ Equal(Value) bool }); ok {
@@ -85,18 +83,22 @@ func (c *comparer) equalMaps(a, b *Map, depth int) bool {
 	return true
 }
 
-// met reports whether the pair was compared before. A difference ends the
-// whole comparison, so such a pair is equal.
-func (c *comparer) met(a, b Value) bool {
-	if c.visited++; c.visited < shareAfter {
+// pairMemory spares a long walk over two values the pairs that it has been through.
+type pairMemory struct {
+	visited int
+	seen    map[[2]Value]bool
+}
+
+func (p *pairMemory) met(a, b Value) bool {
+	if p.visited++; p.visited < shareAfter {
 		return false
 	}
-	if c.assumed == nil {
-		c.assumed = map[[2]Value]bool{}
+	if p.seen == nil {
+		p.seen = map[[2]Value]bool{}
 	}
 	pair := [2]Value{a, b}
-	met := c.assumed[pair]
-	c.assumed[pair] = true
+	met := p.seen[pair]
+	p.seen[pair] = true
 	return met
 }
 

@@ -73,30 +73,33 @@ func typedKey(step string) Value {
 // With mergeLists, a list gains the items that it lacks instead of being
 // replaced. Origins are kept, and dst never comes to share a container with src.
 func Merge(dst, src *Map, mergeLists bool) {
-	mergeOwned(dst, src.Clone(), mergeLists, 0)
+	m := merger{mergeLists: mergeLists}
+	m.merge(dst, src.Clone(), 0)
 }
 
-// mergeOwned hides the keys of src while it works, which ends a cycle.
-func mergeOwned(dst, src *Map, mergeLists bool, depth int) {
-	from := *src
-	*src = Map{}
-	for i, e := range from.entries {
+type merger struct {
+	mergeLists bool
+	pairs      pairMemory
+}
+
+func (m *merger) merge(dst, src *Map, depth int) {
+	if dst == src || m.pairs.met(dst, src) {
+		return
+	}
+	for i, e := range src.entries {
 		old, _ := dst.Get(e.key)
 		oldMap, _ := old.(*Map)
 		if newMap, ok := e.value.(*Map); ok && oldMap != nil && depth < MaxDepth {
-			if oldMap != newMap {
-				mergeOwned(oldMap, newMap, mergeLists, depth+1)
-			}
+			m.merge(oldMap, newMap, depth+1)
 			continue
 		}
 		oldList, _ := old.(*List)
-		if newList, ok := e.value.(*List); ok && oldList != nil && mergeLists {
+		if newList, ok := e.value.(*List); ok && oldList != nil && m.mergeLists {
 			e.value = union(oldList, newList)
 		}
-		at := from.originAt(i)
+		at := src.originAt(i)
 		dst.SetAt(e.key, e.value, at.key, at.value)
 	}
-	*src = from
 }
 
 func union(first, second *List) *List {
