@@ -34,6 +34,9 @@ type commandLine struct {
 	Exec   execCommand   `cmd:"" help:"Call one function on hosts."`
 	Resume resumeCommand `cmd:"" help:"Go on with a job that stopped."`
 	Hosts  hostsCommand  `cmd:"" help:"Show which hosts a target matches, and how each is reached."`
+	Jobs   jobsCommand   `cmd:"" help:"List the jobs, or print one's results."`
+	Events eventsCommand `cmd:"" help:"Print a job's events, with Salt's tags."`
+	Report reportCommand `cmd:"" help:"Write a job's report as one HTML page."`
 }
 
 // session is what each command's Run method is given.

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"os"
@@ -190,12 +189,7 @@ func (j *Job) Kept() iter.Seq2[[]byte, error] {
 			return
 		}
 		defer lines.close()
-		for {
-			record, err := lines.next()
-			if errors.Is(err, io.EOF) || !yield(record, err) || err != nil {
-				return
-			}
-		}
+		yieldAll(lines.next, yield)
 	}
 }
 

@@ -94,11 +94,16 @@ func (s Store) records(jid string) iter.Seq2[line, error] {
 			return
 		}
 		defer lines.close()
-		for {
-			record, err := lines.nextRecord()
-			if errors.Is(err, io.EOF) || !yield(record, err) || err != nil {
-				return
-			}
+		yieldAll(lines.nextRecord, yield)
+	}
+}
+
+// yieldAll yields what next gives up to io.EOF, or up to and with the first other error.
+func yieldAll[T any](next func() (T, error), yield func(T, error) bool) {
+	for {
+		item, err := next()
+		if errors.Is(err, io.EOF) || !yield(item, err) || err != nil {
+			return
 		}
 	}
 }

@@ -24,6 +24,7 @@ const (
 // and shared. A nil *Masker hides nothing.
 type Masker struct {
 	parent *Masker
+	texts  []string
 	short  []string
 	// long holds the other texts by their first MinLength bytes. Most places in
 	// a text are ruled out by filter alone, which has a bit for each hash of those.
@@ -39,7 +40,7 @@ func New(values ...value.Value) *Masker { return (*Masker)(nil).With(values...) 
 // Secrets returns a Masker for every text and number inside the values, however short.
 func Secrets(values ...value.Value) *Masker { return (*Masker)(nil).WithSecrets(values...) }
 
-// With returns a Masker that also hides what New would. Its cost does not depend on what m holds.
+// With returns a Masker that also hides what New would. It does not copy what m holds, unless that is less.
 func (m *Masker) With(more ...value.Value) *Masker { return m.extend(more, MinLength) }
 
 // WithSecrets returns a Masker that also hides what Secrets would.
@@ -53,9 +54,13 @@ func (m *Masker) extend(values []value.Value, minLength int) *Masker {
 	if len(c.texts) == 0 {
 		return m
 	}
+	// Taking in the layers that are no larger keeps their number logarithmic, however often this is called.
+	for ; m != nil && len(m.texts) <= len(c.texts); m = m.parent {
+		c.texts = append(c.texts, m.texts...)
+	}
 	slices.Sort(c.texts)
-	next := &Masker{parent: m, long: map[string][]string{}}
-	for _, text := range slices.Compact(c.texts) {
+	next := &Masker{parent: m, texts: slices.Compact(c.texts), long: map[string][]string{}}
+	for _, text := range next.texts {
 		if len(text) < MinLength {
 			next.short = append(next.short, text)
 			continue

@@ -47,6 +47,20 @@ func TestLayersDoNotLeakIntoEachOther(t *testing.T) {
 	}
 }
 
+func TestManySmallAdditionsMakeFewLayers(t *testing.T) {
+	var m *Masker
+	for i := range 1000 {
+		m = m.With(fmt.Sprintf("<token %d>", i))
+	}
+	layers := 0
+	for layer := m; layer != nil; layer = layer.parent {
+		layers++
+	}
+	if got := m.Apply("<token 0> <token 999>"); layers > 10 || got != Hidden+" "+Hidden {
+		t.Errorf("%d layers; %q", layers, got)
+	}
+}
+
 func TestNoSecretIsLeft(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{1,9}`), 1, 4).Draw(t, "secrets")

@@ -1,0 +1,27 @@
+package cli
+
+import "github.com/sshplan/sshplan/internal/output/page"
+
+type reportCommand struct {
+	JID string `arg:"" optional:"" name:"jid" help:"The job. Default: the last one."`
+}
+
+func (*reportCommand) Help() string {
+	return `The page has a timeline of the hosts, package changes and diffs. It needs no network, and holds no pillar values.
+
+Examples:
+
+    plan report > report.html`
+}
+
+func (c *reportCommand) Run(s *session) error {
+	store, err := s.store()
+	if err != nil {
+		return err
+	}
+	jid, err := store.Resolve(c.JID)
+	if err != nil {
+		return err
+	}
+	return page.Write(s.Stdout, store.Entries(jid), store.Running(jid))
+}
