@@ -69,7 +69,7 @@ type getArgs struct {
 }
 
 func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error) {
-	path := args.Key.Key
+	path := args.Path
 	top, _, _ := strings.Cut(path, args.Delimiter)
 	if args.Merge != "overwrite" && args.Merge != "" {
 		args.Merge = "recurse" // As in Salt, so does any other word.

@@ -30,7 +30,7 @@ type copyArgs struct {
 }
 
 func get(_ context.Context, c *modules.Call, args lookup.Key) (value.Value, error) {
-	formula, path, _ := strings.Cut(args.Key, ":")
+	formula, path, _ := strings.Cut(args.Path, ":")
 	var defaults value.Value
 	for _, extension := range []string{"yaml", "json"} {
 		url := "salt://" + formula + "/defaults." + extension

@@ -12,7 +12,7 @@ import (
 
 // Register adds the environ functions.
 func Register(r *modules.Registry) {
-	add(r, "get", "Return one variable.", func(env *value.Map, args lookup.Key) value.Value { return args.Or(env.Get(args.Key)) })
+	add(r, "get", "Return one variable.", func(env *value.Map, args lookup.Key) value.Value { return args.Or(env.Get(args.Path)) })
 	add(r, "items", "Return all variables.", func(env *value.Map, _ struct{}) value.Value { return env })
 	add(r, "item", "Return some variables.", func(env *value.Map, args itemArgs) value.Value {
 		items := value.NewMap()

@@ -21,7 +21,7 @@ func Register(r *modules.Registry) {
 	lookup.Add(r, modules.Function[equalsArgs]{Name: "grains.equals", Help: "Tell whether a grain, as text, equals a value."}, equals)
 	lookup.Add(r, modules.Function[filterArgs]{Name: "grains.filter_by", Help: "Pick from a table by a grain."},
 		func(ctx context.Context, c *modules.Call, args filterArgs) (value.Value, error) {
-			return source.FilterBy(ctx, c, args.Table.Table, args.Grain, args.Choice)
+			return source.FilterBy(ctx, c, args.Choices, args.Grain, args.Choice)
 		})
 	registerSetters(r)
 	registerStates(r)
@@ -39,7 +39,7 @@ type getArgs struct {
 }
 
 func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error) {
-	v, found, err := lookup.Grain(ctx, c, args.Key.Key, args.Delimiter)
+	v, found, err := lookup.Grain(ctx, c, args.Path, args.Delimiter)
 	return args.Or(v, found), err
 }
 

@@ -22,7 +22,7 @@ func Register(r *modules.Registry) {
 	lookup.Add(r, modules.Function[keysArgs]{Name: "pillar.keys", Help: "List the keys of a map in the pillar."}, keys)
 	lookup.Add(r, modules.Function[filterArgs]{Name: "pillar.filter_by", Help: "Pick from a table by a value of the pillar."},
 		func(ctx context.Context, c *modules.Call, args filterArgs) (value.Value, error) {
-			return source.FilterBy(ctx, c, args.Table.Table, args.Pillar, args.Choice)
+			return source.FilterBy(ctx, c, args.Choices, args.Pillar, args.Choice)
 		})
 }
 
@@ -40,7 +40,7 @@ type getArgs struct {
 }
 
 func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error) {
-	v, found, err := lookup.Pillar(ctx, c, args.Key.Key, args.Delimiter)
+	v, found, err := lookup.Pillar(ctx, c, args.Path, args.Delimiter)
 	if err != nil || !value.Truth(args.Merge) {
 		return args.Or(v, found), err
 	}

@@ -46,7 +46,7 @@ func Grain(ctx context.Context, c *modules.Call, path, delimiter string) (value.
 
 // Key is the first arguments of a function such as grains.get.
 type Key struct {
-	Key     string      `salt:"key,required" help:"A path such as a:b:0."`
+	Path    string      `salt:"key,required" help:"A path such as a:b:0."`
 	Default value.Value `salt:"default" default:"''" help:"What to return if nothing is there."`
 }
 
@@ -94,7 +94,7 @@ func (s Source) Item(ctx context.Context, c *modules.Call, args ItemArgs) (value
 
 // Table is the first argument of a filter_by.
 type Table struct {
-	Table *value.Map `salt:"lookup_dict,required" help:"The choices, by value or by glob."`
+	Choices *value.Map `salt:"lookup_dict,required" help:"The choices, by value or by glob."`
 }
 
 // Choice is the last arguments of a filter_by.
