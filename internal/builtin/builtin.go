@@ -4,6 +4,7 @@ package builtin
 import (
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/archive"
+	"github.com/sshplan/sshplan/modules/cmd"
 	"github.com/sshplan/sshplan/modules/config"
 	"github.com/sshplan/sshplan/modules/cp"
 	"github.com/sshplan/sshplan/modules/defaults"
@@ -16,8 +17,12 @@ import (
 	"github.com/sshplan/sshplan/modules/module"
 	"github.com/sshplan/sshplan/modules/network"
 	"github.com/sshplan/sshplan/modules/pillar"
+	"github.com/sshplan/sshplan/modules/pkg"
+	"github.com/sshplan/sshplan/modules/pkgrepo"
 	"github.com/sshplan/sshplan/modules/random"
+	"github.com/sshplan/sshplan/modules/service"
 	"github.com/sshplan/sshplan/modules/slsutil"
+	"github.com/sshplan/sshplan/modules/system"
 	"github.com/sshplan/sshplan/modules/test"
 )
 
@@ -25,6 +30,11 @@ import (
 func Register(r *modules.Registry) {
 	test.Register(r)
 	module.Register(r)
+	cmd.Register(r)
+	pkg.Register(r)
+	pkgrepo.Register(r)
+	service.Register(r)
+	system.Register(r)
 	file.Register(r)
 	archive.Register(r)
 	pillar.Register(r)

@@ -25,7 +25,7 @@ type Options struct {
 	Cwd         string
 	Umask       string // in octal
 	Shell       string
-	Env         []Variable
+	Env         Env
 	PrependPath string
 	// CleanEnv starts from an empty environment, or from User's login environment alone.
 	CleanEnv bool
@@ -33,12 +33,11 @@ type Options struct {
 	KeepLocale bool
 	// MergeStderr sends the script's standard error to its standard output.
 	MergeStderr bool
+	// Discard throws the script's output away on the host.
+	Discard bool
 	// Background starts the script without waiting, and prints only its process ID.
 	Background bool
 }
-
-// Variable is an environment variable.
-type Variable struct{ Name, Value string }
 
 const (
 	defaultShell  = "/bin/sh"
@@ -46,27 +45,17 @@ const (
 	refusalStatus = 125
 )
 
-var (
-	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	octalMask    = regexp.MustCompile(`^0*[0-7]{1,3}$`)
-)
+var octalMask = regexp.MustCompile(`^0*[0-7]{1,3}$`)
 
 // Validate finds options that no host could honour.
 func (o Options) Validate() error {
-	texts := []string{o.User, o.Group, o.Cwd, o.Shell, o.PrependPath}
-	for _, v := range o.Env {
-		if !variableName.MatchString(v.Name) {
-			return fmt.Errorf("%q cannot name an environment variable: use letters, digits and '_'", v.Name)
-		}
-		texts = append(texts, v.Value)
-	}
 	switch {
-	case slices.ContainsFunc(texts, func(s string) bool { return strings.Contains(s, "\x00") }):
-		return errors.New("a command's user, folder and environment cannot hold a NUL byte")
+	case strings.Contains(o.User+o.Group+o.Cwd+o.Shell+o.PrependPath, "\x00"):
+		return errors.New("a command's user, folder and shell cannot hold a NUL byte")
 	case o.Umask != "" && !octalMask.MatchString(o.Umask):
 		return fmt.Errorf("Invalid umask: '%s'", o.Umask)
 	}
-	return nil
+	return o.Env.validate()
 }
 
 // Script returns sh text that runs script with o, on the same standard input
@@ -77,7 +66,7 @@ func Script(o Options, script string) string {
 	switch {
 	case o.Shell == "" || o.Shell == defaultShell:
 		text += inline(script)
-	case isBourne(o.Shell):
+	case IsBourne(o.Shell):
 		program = o.Shell
 		text += "eval " + shell.Quote(script)
 	default:
@@ -107,7 +96,8 @@ func refuseWith(word string) string {
 	return fmt.Sprintf(`{ printf '%s%%s\n' %s >&2; exit %d; }`, refusalPrefix, word, refusalStatus)
 }
 
-func isBourne(program string) bool {
+// IsBourne reports whether a shell reads POSIX sh text.
+func IsBourne(program string) bool {
 	return slices.Contains([]string{"sh", "ash", "dash", "bash", "ksh", "mksh", "zsh"}, path.Base(program))
 }
 
@@ -175,13 +165,14 @@ func (o Options) setup() string {
 		steps = append(steps, "umask "+shell.Quote(o.Umask))
 	}
 	steps = append(steps, o.locale()...)
-	for _, v := range o.Env {
-		steps = append(steps, "export "+shell.Quote(v.Name+"="+v.Value))
-	}
+	steps = append(steps, o.Env.Exports()...)
 	if o.PrependPath != "" {
 		steps = append(steps, "export PATH="+shell.Quote(o.PrependPath)+`:"$PATH"`)
 	}
-	if o.MergeStderr {
+	if o.Discard {
+		steps = append(steps, "exec >/dev/null")
+	}
+	if o.MergeStderr || o.Discard {
 		steps = append(steps, "exec 2>&1")
 	}
 	return strings.Join(steps, "; ") + "; "

@@ -1,0 +1,119 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/runas"
+	"github.com/sshplan/sshplan/modules/internal/source"
+)
+
+type scriptArgs struct {
+	Source []string    `salt:"source,required" help:"The script: a salt:// URL, an http(s) URL or a path on the host. Of a list, the first that exists."`
+	Args   commandLine `salt:"args" help:"The script's arguments: shell text, or a list of words."`
+	settings
+	scriptOptions
+}
+
+type scriptOptions struct {
+	Defaults   *modules.Map `salt:"defaults" help:"Variables for the template."`
+	Context    *modules.Map `salt:"context" help:"Variables for the template, over the defaults."`
+	SourceHash string       `salt:"source_hash" help:"A checksum that a script from a URL must have."`
+}
+
+// runCopy runs the script on descriptor 7, from a copy that its user can read.
+// The interpreter is called by hand, as scratch space may be mounted noexec.
+const runCopy = `plan_dir=$(mktemp -d) || exit
+trap 'rm -rf "$plan_dir"' EXIT
+trap 'exit 143' TERM
+plan_file=$plan_dir/%s
+cat <&7 >"$plan_file" && chmod 700 "$plan_file" || exit
+exec 7<&-
+IFS= read -r plan_line <"$plan_file"
+case $plan_line in
+'#!'*)
+	read -r plan_program plan_option <<EOF
+${plan_line#??}
+EOF
+	set -- "$plan_program" ${plan_option:+"$plan_option"} "$plan_file";;
+?ELF*) set -- "$plan_file";;
+*) set -- %s "$plan_file";;
+esac
+"$@" %s
+`
+
+func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (outcome, error) {
+	arguments, err := a.forShell(string(a.Args))
+	if err != nil {
+		return outcome{}, err
+	}
+	inEnv := *c
+	inEnv.Saltenv = cmp.Or(a.Saltenv, c.Saltenv)
+	name, onHost, err := a.place(ctx, &inEnv)
+	if errors.Is(err, fs.ErrNotExist) {
+		return outcome{retcode: 1, missing: fmt.Sprintf("Unable to cache script %s from saltenv '%s'", strings.Join(a.Source, ", "), inEnv.Saltenv)}, nil
+	} else if err != nil {
+		return outcome{}, err
+	}
+	script := invocation{
+		settings: a.settings, label: name, harmless: harmless,
+		preamble: "exec 7<" + shell.Quote(onHost) + "\n",
+		text:     fmt.Sprintf(runCopy, shell.Quote(fileName(name)), shell.Quote(cmp.Or(a.Shell, "/bin/sh")), arguments),
+	}
+	if !runas.IsBourne(a.Shell) {
+		script.Shell = ""
+	}
+	return script.run(ctx, c)
+}
+
+// place returns the name of the script's source, and where the host can read the script.
+func (a scriptArgs) place(ctx context.Context, c *modules.Call) (name, onHost string, err error) {
+	found, err := source.Resolve(ctx, c, source.Spec{Sources: a.Source, Hash: a.SourceHash, SkipVerify: a.SourceHash == ""})
+	if err != nil {
+		return "", "", err
+	}
+	if a.Template == "" {
+		onHost, err = found.OnHost(ctx, c)
+		return found.Name, onHost, err
+	}
+	text, err := a.render(ctx, c, found)
+	if err != nil {
+		return "", "", err
+	}
+	onHost, err = c.Host.Stage(ctx, hostfile.ContentOf([]byte(text)), "")
+	return found.Name, onHost, err
+}
+
+func (a scriptArgs) render(ctx context.Context, c *modules.Call, found *source.Source) (string, error) {
+	template := modules.Template{URL: found.Name, Vars: value.NewMap()}
+	for _, vars := range []*modules.Map{a.Defaults, a.Context} {
+		for key, content := range vars.All() {
+			template.Vars.Set(key, content)
+		}
+	}
+	if !found.InRoots() {
+		text, err := found.Read(ctx, c)
+		if err != nil {
+			return "", err
+		}
+		template.URL, template.Text = "", string(text)
+	} else if a.Saltenv != "" && !strings.Contains(template.URL, "?saltenv=") {
+		template.URL += "?saltenv=" + a.Saltenv
+	}
+	return c.Files.Render(ctx, template)
+}
+
+// fileName keeps the source's extension, which some interpreters need.
+func fileName(sourceName string) string {
+	withoutQuery, _, _ := strings.Cut(sourceName, "?")
+	return "script" + path.Ext(withoutQuery)
+}

@@ -1,0 +1,119 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+// reporting are the arguments that only states have.
+type reporting struct {
+	Stateful      stateful `salt:"stateful" help:"The command reports its own changes, as a JSON object or a last line such as changed=yes comment='...'. As a list, '- test_name: COMMAND' is run in its place in a test run."`
+	IgnoreTimeout bool     `salt:"ignore_timeout" help:"Count a timeout as success."`
+	User          string   `salt:"user" help:"Has no effect, as in Salt, and draws a warning. Use runas."`
+}
+
+type runState struct {
+	Name commandLine `salt:"name,required" help:"The command."`
+	settings
+	reporting
+}
+
+type scriptState struct {
+	Name   string      `salt:"name,required" help:"The script's source. With 'source', any name; words after the first are then the default for 'args'."`
+	Source []string    `salt:"source" help:"The script: a salt:// URL, an http(s) URL or a path on the host. Of a list, the first that exists."`
+	Args   commandLine `salt:"args" help:"The script's arguments: shell text, or a list of words."`
+	settings
+	scriptOptions
+	reporting
+}
+
+func registerStates(r *modules.Registry) {
+	// Real trees pass these strays, which Salt drops.
+	ignores := slices.Concat(ignored, []string{"mode", "makedirs"})
+	modules.AddState(r, modules.State[runState]{
+		Name: "cmd.run", Ignores: ignores, Decide: decideRun, OnWatch: decideRun,
+		Help: "Runs a command, every time: limit that with creates, unless, onlyif or onchanges. The changes are its pid, retcode, stdout and stderr.",
+	})
+	modules.AddState(r, modules.State[runState]{
+		Name: "cmd.wait", Aliases: []string{"cmd.watch"}, Ignores: ignores, Decide: wait[runState], OnWatch: decideRun,
+		Help: "Runs a command only if a state that it watches has changed.",
+	})
+	modules.AddState(r, modules.State[scriptState]{
+		Name: "cmd.script", Ignores: ignores, Decide: decideScript, OnWatch: decideScript,
+		Help: "Runs a script through the interpreter on its first line, every time.",
+	})
+	modules.AddState(r, modules.State[scriptState]{
+		Name: "cmd.wait_script", Ignores: ignores, Decide: wait[scriptState], OnWatch: decideScript,
+		Help: "Runs a script only if a state that it watches has changed.",
+	})
+}
+
+func wait[A any](context.Context, *modules.Call, A) (modules.Decision, error) {
+	return modules.Decision{}, nil
+}
+
+func decideRun(ctx context.Context, c *modules.Call, args runState) (modules.Decision, error) {
+	name := args.Stateful.nameFor(c, string(args.Name))
+	return args.decide(ctx, c, `Command "`+name+`"`, func(ctx context.Context, harmless bool) (outcome, error) {
+		command, err := args.command(ctx, c, name)
+		if err != nil {
+			return outcome{}, err
+		}
+		command.harmless = harmless
+		return command.run(ctx, c)
+	})
+}
+
+func decideScript(ctx context.Context, c *modules.Call, args scriptState) (modules.Decision, error) {
+	name := args.Stateful.nameFor(c, args.Name)
+	first, rest, _ := strings.Cut(name, " ")
+	script := scriptArgs{Source: args.Source, Args: cmp.Or(args.Args, commandLine(rest)), settings: args.settings, scriptOptions: args.scriptOptions}
+	if len(script.Source) == 0 {
+		script.Source = []string{first}
+	}
+	return args.decide(ctx, c, "Command '"+name+"'", func(ctx context.Context, harmless bool) (outcome, error) {
+		return script.run(ctx, c, harmless)
+	})
+}
+
+// decide predicts a run. Only a stateful command's test_name runs here.
+func (r reporting) decide(ctx context.Context, c *modules.Call, subject string, run func(ctx context.Context, harmless bool) (outcome, error)) (modules.Decision, error) {
+	act := func(ctx context.Context) (modules.Outcome, error) {
+		if r.User != "" {
+			c.Log(modules.Warning, "'user' has no effect on a command, as in Salt: use 'runas'")
+		}
+		result, err := run(ctx, c.Test)
+		if err != nil {
+			return modules.Outcome{}, err
+		}
+		return r.report(subject, result), nil
+	}
+	switch {
+	case !r.Stateful.on:
+		return modules.Decision{Outcome: modules.Outcome{Comment: subject + " would have been executed"}, Act: act}, nil
+	case !c.Test || r.Stateful.testName == "":
+		return modules.Decision{Act: act}, nil
+	}
+	predicted, err := act(ctx)
+	if predicted.Failed || predicted.Changes.Len() == 0 {
+		act = nil
+	}
+	return modules.Decision{Outcome: predicted, Act: act}, err
+}
+
+func (r reporting) report(subject string, result outcome) modules.Outcome {
+	if result.missing != "" {
+		return modules.Outcome{Failed: true, Comment: result.missing, Changes: result.value()}
+	}
+	if result.timedOut && r.IgnoreTimeout {
+		result.retcode = 0
+	}
+	if r.Stateful.on {
+		return reinterpret(result)
+	}
+	return modules.Outcome{Failed: result.retcode != 0, Comment: subject + " run", Changes: result.value()}
+}

@@ -1,0 +1,159 @@
+package pkg
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// apt is the manager of Debian and its relatives.
+type apt struct{}
+
+// noQuestions is set in the job itself, since sudo resets the environment.
+// With it needrestart lists services instead of asking about them.
+const noQuestions = "DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none"
+
+// namesOnly keeps apt from reading an unknown name as a regular expression.
+const namesOnly = "APT::Cmd::Pattern-Only=true"
+
+func (apt) database() *database { return dpkg }
+
+func (apt) refresh(o options, strict bool) string {
+	update := newCommand("apt-get", "-q").addIf(strict, "-o", "APT::Update::Error-Mode=any").add("update").String()
+	if o.CacheValidTime > 0 {
+		return fmt.Sprintf(`[ $(($(date +%%s) - $(stat -c %%Y /var/lib/apt/lists 2>/dev/null || echo 0))) -lt %.0f ] || %s`, o.CacheValidTime.Seconds(), update)
+	}
+	return update
+}
+
+var aptFetchLine = regexp.MustCompile(`(?m)^(Get|Hit|Ign|Err):\d+ (.*?)(?: \[[^]\n]*B\])?$(?:\n  (.*))?`)
+
+func (apt) parseRefresh(output string) indexes {
+	found := indexes{fetched: value.NewMap()}
+	failures := value.NewMap()
+	for _, match := range aptFetchLine.FindAllStringSubmatch(output, -1) {
+		kind, index, reason := match[1], match[2], match[3]
+		found.fetched.Set(index, map[string]value.Value{"Get": true, "Hit": nil, "Ign": false, "Err": false}[kind])
+		if kind == "Err" {
+			failures.Set(index, reason)
+		} else if kind != "Ign" {
+			// apt tries an index's compressed forms in turn.
+			failures.Delete(index)
+		}
+	}
+	// An error that apt got over draws no closing complaint.
+	if strings.Contains(output, "\nW: ") || strings.Contains(output, "\nE: ") {
+		for index, reason := range failures.All() {
+			found.down = append(found.down, fmt.Sprintf("%s (%s)", index, reason))
+		}
+	}
+	return found
+}
+
+func (apt) offers(names []string, o options) string {
+	return newCommand("apt-cache", "-q", "-o", namesOnly).addIf(o.FromRepo != "", "-o", "APT::Default-Release="+o.FromRepo).add("policy").add(names...).String()
+}
+
+var aptVersionLine = regexp.MustCompile(`^ (?:\*\*\*|   ) (\S+) -?\d+`)
+
+func (apt) parseOffers(output string) ([]offer, error) {
+	var offers []offer
+	var name, arch, candidate string
+	for line := range strings.Lines(output) {
+		line = strings.TrimSuffix(line, "\n")
+		if heading, isHeading := strings.CutSuffix(line, ":"); isHeading && !strings.Contains(line, " ") {
+			name, arch = dpkg.splitArch(heading)
+		} else if version, found := strings.CutPrefix(line, "  Candidate: "); found {
+			candidate = version
+		} else if match := aptVersionLine.FindStringSubmatch(line); match != nil {
+			o := offer{name: name, arch: arch, version: match[1], rank: -1}
+			if o.version == candidate {
+				o.rank = 1
+			}
+			offers = append(offers, o)
+		}
+	}
+	return offers, nil
+}
+
+func aptUpgradeVerb(dist bool) string {
+	if dist {
+		return "dist-upgrade"
+	}
+	return "upgrade"
+}
+
+func (apt) upgrades(o options, dist bool) string {
+	return newCommand("apt-get", "-q", "-s").addIf(o.FromRepo != "", "-t", o.FromRepo).add(aptUpgradeVerb(dist)).String()
+}
+
+var aptInstLine = regexp.MustCompile(`(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)`)
+
+func (apt) parseUpgrades(output string) ([]offer, error) {
+	var offers []offer
+	for _, match := range aptInstLine.FindAllStringSubmatch(output, -1) {
+		name, arch := dpkg.splitArch(match[1])
+		offers = append(offers, offer{name: name, arch: arch, version: match[2]})
+	}
+	return offers, nil
+}
+
+func (apt) unneeded() string {
+	return `plan=$(apt-get -q -s autoremove) && printf '%s\n' "$plan" | sed -n 's/^Remv \([^ ]*\).*/\1/p'`
+}
+
+// get starts an apt-get command that changes packages.
+func (apt) get(o options) *command {
+	// dpkg and ucf ask about an edited configuration file, whatever the front end.
+	c := &command{noQuestions, "UCF_FORCE_CONFFOLD=1", "apt-get -o Dpkg::Options::=--force-confold -o Dpkg::Options::=--force-confdef"}
+	if o.ForceConfNew {
+		c = &command{noQuestions, "UCF_FORCE_CONFFNEW=1", "apt-get -o Dpkg::Options::=--force-confnew"}
+	}
+	// Without its terminal, dpkg's errors go to stderr.
+	return c.add("-q", "-y", "-o", namesOnly, "-o", "Dpkg::Use-Pty=0").
+		addIf(o.FromRepo != "", "-t", o.FromRepo).
+		addIf(o.SkipVerify || o.ForceYes, "--allow-unauthenticated").
+		addIf(o.AllowDowngrades || o.ForceYes, "--allow-downgrades").
+		addIf(o.ForceYes, "--allow-remove-essential", "--allow-change-held-packages").
+		addIf(o.DownloadOnly, "--download-only").
+		addChoice(o.recommends(), "--install-recommends", "--no-install-recommends")
+}
+
+func (a apt) install(items []item, o options) string {
+	o.AllowDowngrades = o.AllowDowngrades || slices.ContainsFunc(items, func(it item) bool { return it.version != "" || it.file != "" })
+	reinstall := slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
+	return a.get(o).addIf(reinstall, "--reinstall").add("install").addItems(items, pinWithEquals).String()
+}
+
+func (a apt) remove(items []item, o options, purge bool) string {
+	return a.get(o).addIf(purge, "purge").addIf(!purge, "remove").addItems(items, pinWithEquals).String()
+}
+
+func (a apt) upgrade(o options, dist bool) string { return a.get(o).add(aptUpgradeVerb(dist)).String() }
+
+func (a apt) autoremove(purge bool) string {
+	return a.get(options{}).addIf(purge, "--purge").add("autoremove").String()
+}
+
+func (apt) holds() string              { return "" }
+func (apt) parseHolds(string) []string { return nil }
+
+func (apt) hold(names []string, on bool) string {
+	format := `%s install\n`
+	if on {
+		format = `%s hold\n`
+	}
+	return newCommand("printf", format).add(names...).String() + " | dpkg --set-selections"
+}
+
+func (apt) lockMessage(out modules.Output) string {
+	return lineWith(out, "Could not get lock", "locked by another process")
+}
+
+func (apt) recovery() string {
+	return "Run 'dpkg --configure -a' on the host, and check what is installed."
+}

@@ -1,0 +1,215 @@
+package pkg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+type holdArgs struct {
+	Name string     `salt:"name" help:"The package. Not used if 'pkgs' is given."`
+	Pkgs wantedList `salt:"pkgs,alias=sources" help:"Several packages."`
+	patience
+}
+
+func (a holdArgs) names() []string { return namesOf(selection{Name: a.Name, Pkgs: a.Pkgs}.packages()) }
+
+func (a holdArgs) Validate() error { return checkNames(a.names()) }
+
+type heldArgs struct {
+	holdArgs
+	Replace bool `salt:"replace" help:"Release all other packages."`
+}
+
+type unheldArgs struct {
+	holdArgs
+	All bool `salt:"all" help:"Release every package."`
+}
+
+func registerHold(r *modules.Registry) {
+	const plugin = " dnf and yum need their versionlock plugin."
+	modules.AddFunction(r, modules.Function[holdArgs]{
+		Name: "pkg.hold", Run: holdFunction(true), Help: "Holds installed packages at their versions." + plugin,
+	})
+	modules.AddFunction(r, modules.Function[holdArgs]{
+		Name: "pkg.unhold", Run: holdFunction(false), Help: "Releases held packages." + plugin,
+	})
+	modules.AddState(r, modules.State[heldArgs]{
+		Name: "pkg.held", Help: "Makes sure that installed packages are held at their versions. To choose the version, use pkg.installed with hold." + plugin,
+		Decide: func(ctx context.Context, c *modules.Call, args heldArgs) (modules.Decision, error) {
+			return holdState(ctx, c, args.holdArgs, true, args.Replace)
+		},
+	})
+	modules.AddState(r, modules.State[unheldArgs]{
+		Name: "pkg.unheld", Help: "Makes sure that packages are not held." + plugin,
+		Decide: func(ctx context.Context, c *modules.Call, args unheldArgs) (modules.Decision, error) {
+			return holdState(ctx, c, args.holdArgs, false, args.All)
+		},
+	})
+}
+
+// holdStep is the hold or release of one package.
+type holdStep struct {
+	name    string
+	on      bool
+	due     bool // it is not so yet
+	missing bool // it cannot be held, as it is not installed
+}
+
+func (h holdStep) pending() bool { return h.due || h.missing }
+
+func (h holdStep) comment(done bool) string {
+	wording := "is already set not to be held"
+	switch {
+	case h.missing:
+		wording = "is not installed, and cannot be held"
+	case h.due && h.on && done:
+		wording = "is now being held"
+	case h.due && h.on:
+		wording = "is set to be held"
+	case h.due && done:
+		wording = "is no longer being held"
+	case h.due:
+		wording = "is set not to be held"
+	case h.on:
+		wording = "is already set to be held"
+	}
+	return "Package " + h.name + " " + wording + "."
+}
+
+func (h holdStep) changes(db *database) *value.Map {
+	switch {
+	case !h.due:
+		return value.NewMap()
+	case h.on:
+		return change(db.unheld, "hold")
+	}
+	return change("hold", db.unheld)
+}
+
+// result is a package's entry in what pkg.hold returns.
+func (h holdStep) result(db *database) *value.Map {
+	return value.MapOf("name", h.name, "changes", h.changes(db), "result", !h.missing, "comment", h.comment(true))
+}
+
+// heldNames returns the held packages. For dpkg, those are only the ones among the surveyed.
+func (s *system) heldNames(ctx context.Context) ([]string, error) {
+	if s.holds() == "" {
+		return s.namesIf(record.held), nil
+	}
+	output, err := s.ask(ctx, "the held packages", modules.Probe{Script: s.holds()})
+	return s.parseHolds(output), err
+}
+
+func (s *system) planHolds(ctx context.Context, names []string, on bool) ([]holdStep, error) {
+	held, err := s.heldNames(ctx)
+	steps := make([]holdStep, len(names))
+	for i, name := range names {
+		step := holdStep{name: s.normalize(name), on: on}
+		differs := slices.Contains(held, step.name) != on
+		step.missing = on && differs && !s.has(step.name, record.present)
+		step.due = differs && !step.missing
+		steps[i] = step
+	}
+	return steps, err
+}
+
+func (s *system) applyHolds(ctx context.Context, steps []holdStep, p patience) error {
+	var commands []string
+	for _, on := range []bool{false, true} {
+		var names []string
+		for _, step := range steps {
+			if step.due && step.on == on {
+				names = append(names, step.name)
+			}
+		}
+		if len(names) > 0 {
+			commands = append(commands, "("+s.hold(names, on)+")")
+		}
+	}
+	if len(commands) == 0 {
+		return nil
+	}
+	out, err := s.act(ctx, modules.Action{Name: "hold", Script: strings.Join(commands, " && ")}, p)
+	if err == nil && out.Err() != nil {
+		err = fmt.Errorf("An error was encountered while holding/unholding package(s): %w", out.Err())
+	}
+	return err
+}
+
+// holdDecision applies the steps, if any is due. report describes them beforehand or afterwards.
+func (s *system) holdDecision(steps []holdStep, p patience, report func(done bool) modules.Outcome) modules.Decision {
+	decision := modules.Decision{Outcome: report(false)}
+	if slices.ContainsFunc(steps, holdStep.pending) {
+		decision.Act = func(ctx context.Context) (modules.Outcome, error) {
+			if err := s.applyHolds(ctx, steps, p); err != nil {
+				return modules.Outcome{}, err
+			}
+			outcome := report(true)
+			outcome.Failed = slices.ContainsFunc(steps, func(h holdStep) bool { return h.missing })
+			return outcome, nil
+		}
+	}
+	return decision
+}
+
+func holdFunction(on bool) func(context.Context, *modules.Call, holdArgs) (modules.Return, error) {
+	return func(ctx context.Context, c *modules.Call, args holdArgs) (modules.Return, error) {
+		if len(args.names()) == 0 {
+			return modules.Return{}, errors.New("One of name, pkgs, or sources must be specified.")
+		}
+		s, err := survey(ctx, c, args.names()...)
+		if err != nil {
+			return modules.Return{}, err
+		}
+		steps, err := s.planHolds(ctx, args.names(), on)
+		if err != nil {
+			return modules.Return{}, err
+		}
+		results, retcode := value.NewMap(), 0
+		for _, step := range steps {
+			if results.Set(step.name, step.result(s.db)); step.missing {
+				retcode = 1
+			}
+		}
+		return modules.Return{Value: results, Retcode: retcode}, s.applyHolds(ctx, steps, args.patience)
+	}
+}
+
+func holdState(ctx context.Context, c *modules.Call, args holdArgs, on, releaseOthers bool) (modules.Decision, error) {
+	asked := args.names()
+	if releaseOthers {
+		asked = []string{everything}
+	}
+	s, err := survey(ctx, c, asked...)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	steps, err := s.planHolds(ctx, args.names(), on)
+	if err == nil && releaseOthers {
+		var held []string
+		held, err = s.heldNames(ctx)
+		for _, name := range held {
+			if !slices.ContainsFunc(steps, func(h holdStep) bool { return h.name == name }) {
+				steps = append(steps, holdStep{name: name, due: true})
+			}
+		}
+	}
+	if steps = only(steps, holdStep.pending); err != nil || len(steps) == 0 {
+		return settled("No changes made"), err
+	}
+	return s.holdDecision(steps, args.patience, func(done bool) modules.Outcome {
+		changes, lines := value.NewMap(), []string{}
+		for _, step := range steps {
+			if lines = append(lines, step.comment(done)); done && step.due {
+				changes.Set(step.name, step.result(s.db))
+			}
+		}
+		return modules.Outcome{Comment: strings.Join(lines, "\n"), Changes: changes}
+	}), nil
+}

@@ -1,0 +1,150 @@
+package pkg
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// transaction is one job that changes packages.
+type transaction struct {
+	name    string // the action's
+	doing   string // for "Problem encountered ..."
+	command string
+	options options
+	refresh *refreshing // if set, the job does that first
+}
+
+const changesMark = "\n@plan changes\n"
+
+// listAround runs a command between two listings of the database, so that its
+// changes are known even if the link is lost. awk only spares the link: it keeps
+// the packages that differ or are broken.
+const listAround = `before=$(%s) || exit
+(
+%s
+)
+status=$?
+after=$(%s) || exit
+printf %%s '` + changesMark + `'
+printf '%%s\n' "$before" "$after" | if command -v awk >/dev/null; then exec awk -F '\t' '
+{ line[NR] = $0; name[NR] = $2; count[substr($0, 2)] += substr($0, 1, 1) == "+" ? 1 : -1 }
+$1 ~ /half-|unpacked/ { keep[$2] = 1 }
+END {
+	for (i = 1; i <= NR; i++) if (count[substr(line[i], 2)]) keep[name[i]] = 1
+	for (i = 1; i <= NR; i++) if (name[i] in keep) print line[i]
+}'; else exec cat; fi
+exit $status
+`
+
+// delta is what a transaction did.
+type delta struct {
+	before, after *inventory // only the packages that differ
+	log           string     // the manager's standard output
+	warnings      []string
+}
+
+// transact runs a transaction. It returns what changed also with an error.
+func (s *system) transact(ctx context.Context, t transaction, then ...modules.Probe) (delta, error) {
+	d := delta{before: newInventory(s.db, s.native), after: newInventory(s.db, s.native)}
+	script := exports(t.options) + t.refresh.script(s) + fmt.Sprintf(listAround, s.db.list("<", ""), t.command, s.db.list("+", ""))
+	out, err := s.act(ctx, modules.Action{Name: t.name, Script: script, Then: then, Recovery: s.recovery()}, t.options.patience)
+	if err != nil {
+		return d, err
+	}
+	listed := d.parse(out.Stdout)
+	refreshed, refreshErr := t.refresh.conclude(s, &d.log)
+	d.warnings = refreshed.warnings()
+	switch {
+	case !listed && refreshErr != nil:
+		return d, refreshErr
+	case out.Status != 0:
+		return d, &problem{doing: t.doing, errors: faults(out, d)}
+	case !listed:
+		return d, errors.New("the package manager succeeded, but printed so much that the list of changes was cut off")
+	}
+	return d, refreshErr
+}
+
+func exports(o options) string { return strings.Join(append(o.Env.Exports(), ""), "\n") }
+
+func (d *delta) parse(stdout string) (listed bool) {
+	mark := strings.LastIndex(stdout, changesMark)
+	if mark < 0 {
+		d.log = stdout
+		return false
+	}
+	d.log = stdout[:mark]
+	for line := range strings.Lines(stdout[mark+len(changesMark):]) {
+		if line[0] == '+' {
+			d.after.add(line[1:])
+		} else {
+			d.before.add(line[1:])
+		}
+	}
+	return true
+}
+
+// changes returns the old and new versions of installed packages.
+func (d delta) changes() *value.Map { return d.changesOf(record.installed) }
+
+func (d delta) changesOf(test func(record) bool) *value.Map {
+	names := slices.Concat(d.before.namesIf(test), d.after.namesIf(test))
+	slices.Sort(names)
+	changes := value.NewMap()
+	for _, name := range names {
+		old, now := d.before.versionsIf(name, test), d.after.versionsIf(name, test)
+		if !slices.Equal(old, now) {
+			changes.Set(name, change(strings.Join(old, ","), strings.Join(now, ",")))
+		}
+	}
+	return changes
+}
+
+func change(old, now string) *value.Map { return value.MapOf("old", old, "new", now) }
+
+// act runs an action, again and again while another program holds the manager's lock.
+// Each try is an action of its own, so that the operator can be told who is in the way.
+func (s *system) act(ctx context.Context, action modules.Action, p patience) (modules.Output, error) {
+	const longestPause = 5 * time.Second
+	name, pause, shown := action.Name, time.Second/4, ""
+	deadline := time.Now().Add(p.LockTimeout)
+	for try := 2; ; try++ {
+		out, err := s.call.Host.Act(ctx, action)
+		if err != nil || out.Status == 0 {
+			return out, err
+		}
+		holder := s.lockMessage(out)
+		switch {
+		case holder == "":
+			return out, nil
+		case !time.Now().Before(deadline):
+			return out, fmt.Errorf("Gave up waiting for the package manager's lock after %v (see lock_timeout): %s", p.LockTimeout, holder)
+		case holder != shown:
+			s.call.Log(modules.Warning, "Waiting for the package manager's lock: "+holder)
+			shown = holder
+		}
+		select {
+		case <-ctx.Done():
+			return out, context.Cause(ctx)
+		case <-time.After(min(pause, time.Until(deadline))):
+		}
+		action.Name, pause = fmt.Sprintf("%s-%d", name, try), min(2*pause, longestPause)
+	}
+}
+
+// lineWith returns the first line of a command's output that holds one of the phrases.
+func lineWith(out modules.Output, phrases ...string) string {
+	for line := range strings.Lines(out.Stderr + "\n" + out.Stdout) {
+		if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) }) {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package pkgrepo
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/source"
+)
+
+type keyArgs struct {
+	KeyURL        string   `salt:"key_url" help:"apt: the repository's key, as a salt:// or http(s) URL or a path. It goes to the signed-by file or, without one, to /etc/apt/trusted.gpg.d."`
+	KeyText       string   `salt:"key_text" help:"apt: the key itself, in ASCII armour."`
+	KeyIDs        []string `salt:"keyid" help:"apt: the IDs or fingerprints of keys to fetch from 'keyserver'."`
+	KeyServer     string   `salt:"keyserver" help:"apt: the HKP server for 'keyid'."`
+	AllowInsecure bool     `salt:"allow_insecure_key" default:"true" help:"If false, refuse a key_url with plain http."`
+	AptKey        bool     `salt:"aptkey" help:"Has no effect: apt-key is never used."`
+}
+
+var keyID = regexp.MustCompile(`^(?:0[xX])?([[:xdigit:]]{8,40})$`)
+
+func (k keyArgs) validate() error {
+	switch {
+	case k.KeyURL != "" && k.KeyText != "", k.KeyURL+k.KeyText != "" && len(k.KeyIDs) > 0:
+		return errors.New("only one of 'key_url', 'key_text' and 'keyid' may be given")
+	case len(k.KeyIDs) > 0 && k.KeyServer == "":
+		return errors.New("'keyid' needs 'keyserver'")
+	case slices.ContainsFunc(k.KeyIDs, func(id string) bool { return !keyID.MatchString(id) }):
+		return errors.New("a 'keyid' must be 8 to 40 hexadecimal digits")
+	case !k.AllowInsecure && strings.HasPrefix(k.KeyURL, "http:"):
+		return errors.New("'key_url' uses plain http, and 'allow_insecure_key' is false")
+	}
+	return nil
+}
+
+// keyringFor returns the file that holds a repository's key.
+func keyringFor(e entry) string {
+	if signedBy := e.option("signed-by"); path.IsAbs(signedBy) {
+		first, _, _ := strings.Cut(signedBy, ",")
+		return first
+	}
+	sum := sha256.Sum256([]byte(strings.TrimRight(e.uri, "/") + " " + e.suite))
+	return fmt.Sprintf("/etc/apt/trusted.gpg.d/plan-%x.gpg", sum[:6])
+}
+
+// missingKey returns the keyring to write, or nil if the host has the key. Other keys in it stay.
+func (k keyArgs) missingKey(ctx context.Context, c *modules.Call, e entry) (*file, error) {
+	if k.KeyURL+k.KeyText == "" && len(k.KeyIDs) == 0 {
+		return nil, nil
+	}
+	keyring := keyringFor(e)
+	current, err := hostfile.Read(ctx, c, keyring)
+	if err != nil {
+		return nil, err
+	}
+	have, _ := parseKeys([]byte(current.Text)) // a keyring that cannot be read is replaced
+	wanted, err := k.fetch(ctx, c, have)
+	if err != nil {
+		return nil, fmt.Errorf("Failed to get the repository's key: %w", err)
+	}
+	isThere := func(w key) bool {
+		return slices.ContainsFunc(have, func(h key) bool { return bytes.Equal(h.packets, w.packets) })
+	}
+	if !slices.ContainsFunc(wanted, func(w key) bool { return !isThere(w) }) {
+		return nil, nil
+	}
+	have = slices.DeleteFunc(have, func(h key) bool {
+		return slices.ContainsFunc(wanted, func(w key) bool { return w.fingerprints[0] == h.fingerprints[0] })
+	})
+	return &file{path: keyring, text: formatKeys(slices.Concat(have, wanted), path.Ext(keyring) == ".asc")}, nil
+}
+
+// fetch returns the keys that were named, but asks a key server only for those that the host lacks.
+func (k keyArgs) fetch(ctx context.Context, c *modules.Call, have []key) ([]key, error) {
+	switch {
+	case k.KeyText != "":
+		return parseKeys([]byte(k.KeyText))
+	case k.KeyURL != "":
+		return download(ctx, c, k.KeyURL)
+	}
+	var keys []key
+	for _, id := range k.KeyIDs {
+		id = strings.ToUpper(keyID.FindStringSubmatch(id)[1])
+		isIt := func(candidate key) bool { return candidate.hasID(id) }
+		if slices.ContainsFunc(have, isIt) {
+			continue
+		}
+		sent, err := download(ctx, c, lookupURL(k.KeyServer, id))
+		if err != nil {
+			return nil, err
+		}
+		// Whatever else a server sends is not trusted.
+		i := slices.IndexFunc(sent, isIt)
+		if i < 0 {
+			return nil, fmt.Errorf("%s did not send the key %s", k.KeyServer, id)
+		}
+		keys = append(keys, sent[i])
+	}
+	return keys, nil
+}
+
+func download(ctx context.Context, c *modules.Call, url string) ([]key, error) {
+	found, err := source.Resolve(ctx, c, source.Spec{Sources: []string{url}, SkipVerify: true})
+	if err != nil {
+		return nil, err
+	}
+	data, err := found.Read(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	return parseKeys(data)
+}
+
+// lookupURL returns the HKP request for a key.
+func lookupURL(server, id string) string {
+	scheme, host, found := strings.Cut(strings.TrimRight(server, "/"), "://")
+	if !found {
+		scheme, host = "hkp", scheme
+	}
+	if scheme == "hkp" && !strings.Contains(host, ":") {
+		host += ":11371"
+	}
+	return strings.Replace(scheme, "hkp", "http", 1) + "://" + host + "/pks/lookup?op=get&options=mr&search=0x" + id
+}

@@ -1,0 +1,204 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+type stateArgs struct {
+	named
+	Enable *bool `salt:"enable" help:"Whether the service starts at boot. By default that is left as it is."`
+	recognizing
+	InitDelay   time.Duration `salt:"init_delay" help:"Wait this long after starting or stopping the service, before checking on it."`
+	Reload      bool          `salt:"reload" help:"For a watched change, reload instead of restarting."`
+	Force       bool          `salt:"force" help:"With reload, restart a service that cannot reload."`
+	FullRestart bool          `salt:"full_restart" help:"For a watched change, stop the service and start it again, as two orders."`
+	ordering
+}
+
+type bootArgs struct {
+	named
+	ordering
+}
+
+func registerStates(r *modules.Registry) {
+	// These are for Windows, or are strays that real trees pass and Salt drops.
+	ignores := []string{"timeout", "restart", "wait", "skip_verify"}
+	modules.AddState(r, modules.State[stateArgs]{
+		Name: "service.running", Ignores: ignores, Decide: up.decide, OnWatch: restartOnWatch,
+		Help: "Makes sure that a service runs. A watched change restarts or reloads it, unless this state has just started it.",
+	})
+	modules.AddState(r, modules.State[stateArgs]{
+		Name: "service.dead", Ignores: ignores, Decide: down.decide, OnWatch: stopOnWatch,
+		Help: "Makes sure that a service does not run. One that does not exist counts as dead.",
+	})
+	ignores = slices.Concat(ignores, []string{"enable", "reload", "sig"})
+	modules.AddState(r, modules.State[bootArgs]{
+		Name: "service.enabled", Ignores: ignores, Decide: bootState(true), Help: "Makes sure that a service starts at boot. It does not start it now.",
+	})
+	modules.AddState(r, modules.State[bootArgs]{
+		Name: "service.disabled", Ignores: ignores, Decide: bootState(false), Help: "Makes sure that a service does not start at boot. It does not stop it now.",
+	})
+	modules.AddState(r, modules.State[maskArgs]{Name: "service.masked", Decide: maskState(mask), Help: "Makes sure that a systemd unit is masked."})
+	modules.AddState(r, modules.State[maskArgs]{Name: "service.unmasked", Decide: maskState(unmask), Help: "Makes sure that a systemd unit is not masked."})
+}
+
+// goal is what service.running or service.dead wants, and its words.
+type goal struct {
+	running                     bool
+	order                       verb
+	condition                   string
+	wouldHave, setTo, done, not string
+}
+
+var (
+	up   = goal{true, start, "running", "started", "Service %s is set to start", "Started service %s", "Service %s failed to start"}
+	down = goal{false, stop, "dead", "stopped", "Service %s is set to be killed", "Service %s was killed", "Service %s failed to die"}
+)
+
+func comment(format string, args ...any) modules.Outcome {
+	return modules.Outcome{Comment: fmt.Sprintf(format, args...)}
+}
+
+// absent decides for a service that does not exist. In a test run, an earlier state may yet make it.
+func (s *service) absent(wouldHave string, fails bool) modules.Decision {
+	outcome := comment("The named service %s is not available", s.name)
+	outcome.Failed = fails
+	if !s.call.Test || wouldHave == "" {
+		return modules.Decision{Outcome: outcome}
+	}
+	return modules.Decision{
+		Outcome: comment("Service %s not present; if created in this state run, it would have been %s", s.name, wouldHave),
+		Act:     func(context.Context) (modules.Outcome, error) { return outcome, nil },
+	}
+}
+
+func (g goal) decide(ctx context.Context, c *modules.Call, args stateArgs) (modules.Decision, error) {
+	s, err := find(ctx, c, args.Name, args.Sig)
+	switch {
+	case err != nil:
+		return modules.Decision{}, err
+	case !s.available:
+		return s.absent(g.wouldHave, g.running), nil
+	case s.running != g.running:
+		return modules.Decision{Outcome: comment(g.setTo, s.name), Act: func(ctx context.Context) (modules.Outcome, error) { return g.reach(ctx, s, args) }}, nil
+	case args.Enable != nil && *args.Enable != s.enabled:
+		return s.setAtBoot(*args.Enable, args.ordering), nil
+	case len(args.unmasking(s)) > 0:
+		return modules.Decision{Outcome: comment("Service %s would be unmasked", s.name), Act: func(ctx context.Context) (modules.Outcome, error) {
+			return s.change(ctx, unmask, "Service "+s.name+" was unmasked", args.unmasking(s))
+		}}, nil
+	}
+	return modules.Decision{Outcome: comment("The service %s is already %s", s.name, g.condition)}, nil
+}
+
+// reach starts or stops a service, and sets what it does at boot, in one job.
+func (g goal) reach(ctx context.Context, s *service, args stateArgs) (modules.Outcome, error) {
+	wasEnabled := s.enabled
+	commands := append(args.commands(s, g.order), pause(args.InitDelay)...)
+	setsBoot := args.Enable != nil && *args.Enable != wasEnabled
+	if setsBoot {
+		commands = append(commands, s.command(bootVerb(*args.Enable)))
+	}
+	out, err := s.do(ctx, g.order, commands...)
+	if err != nil {
+		return modules.Outcome{}, err
+	}
+	reached := s.running == g.running || args.NoBlock && out.Status == 0
+	outcome := comment(g.done, s.name)
+	switch {
+	case s.enabled != wasEnabled:
+		outcome = comment("Service %s has been %sd, and is %s", s.name, bootVerb(s.enabled), g.condition)
+		outcome.Changes = modules.MapOf(s.name, true)
+	case reached:
+		outcome.Changes = modules.MapOf(s.name, g.running)
+	}
+	switch {
+	case !reached:
+		return outcome, errors.Join(fmt.Errorf(g.not, s.name), out.Err())
+	case out.Err() != nil && setsBoot:
+		return outcome, fmt.Errorf("Service %s is %s, but could not be %sd: %w", s.name, g.condition, bootVerb(*args.Enable), out.Err())
+	case args.InitDelay > 0:
+		outcome.Comment += fmt.Sprintf("\nDelayed return for %v seconds", args.InitDelay.Seconds())
+	}
+	return outcome, out.Err()
+}
+
+// change runs commands, and reports Salt's {name: true} if they succeed.
+func (s *service) change(ctx context.Context, v verb, done string, commands []string) (modules.Outcome, error) {
+	out, err := s.do(ctx, v, commands...)
+	if err == nil {
+		err = out.Err()
+	}
+	if err != nil {
+		return modules.Outcome{}, err
+	}
+	return modules.Outcome{Comment: done, Changes: modules.MapOf(s.name, true)}, nil
+}
+
+func bootVerb(enabled bool) verb {
+	if enabled {
+		return enable
+	}
+	return disable
+}
+
+func bootState(enabled bool) func(context.Context, *modules.Call, bootArgs) (modules.Decision, error) {
+	return func(ctx context.Context, c *modules.Call, args bootArgs) (modules.Decision, error) {
+		s, err := find(ctx, c, args.Name, "")
+		switch {
+		case err != nil:
+			return modules.Decision{}, err
+		case !s.available && enabled:
+			return s.absent("enabled", true), nil
+		case !s.available:
+			return s.absent("", false), nil
+		case s.enabled == enabled:
+			return modules.Decision{Outcome: comment("Service %s is already %sd, and is in the desired state", s.name, bootVerb(enabled))}, nil
+		}
+		return s.setAtBoot(enabled, args.ordering), nil
+	}
+}
+
+func (s *service) setAtBoot(enabled bool, o ordering) modules.Decision {
+	v := bootVerb(enabled)
+	return modules.Decision{Outcome: comment("Service %s set to be %sd", s.name, v), Act: func(ctx context.Context) (modules.Outcome, error) {
+		outcome, err := s.change(ctx, v, fmt.Sprintf("Service %s has been %sd, and is in the desired state", s.name, v), append(o.unmasking(s), s.command(v)))
+		if err == nil && s.enabled != enabled {
+			outcome = comment("Service %s cannot be %sd: it has no say in whether it starts at boot", s.name, v)
+		}
+		return outcome, err
+	}}
+}
+
+func maskState(v verb) func(context.Context, *modules.Call, maskArgs) (modules.Decision, error) {
+	return func(ctx context.Context, c *modules.Call, args maskArgs) (modules.Decision, error) {
+		s, err := find(ctx, c, args.Name, "")
+		kind, wanted := "", v == mask
+		if args.Runtime {
+			kind = "runtime "
+		}
+		if err != nil || args.isMasked(s) == wanted {
+			return modules.Decision{Outcome: comment("Service %s is already %s%sed", args.Name, kind, v)}, err
+		}
+		report := func(tense string) modules.Outcome {
+			outcome := comment("Service %s %s %s%sed", s.name, tense, kind, v)
+			outcome.Changes = modules.MapOf(kind+"masked", modules.MapOf("old", !wanted, "new", wanted))
+			return outcome
+		}
+		return modules.Decision{Outcome: report("would be"), Act: func(ctx context.Context) (modules.Outcome, error) {
+			if _, err := s.change(ctx, v, "", []string{args.command(s, v)}); err != nil {
+				return modules.Outcome{}, err
+			}
+			if args.isMasked(s) != wanted {
+				return modules.Outcome{}, fmt.Errorf("Failed to %s service %s", v, s.name)
+			}
+			return report("was"), nil
+		}}, nil
+	}
+}

@@ -1,0 +1,189 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/pyre"
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// status is what a host says of a service.
+type status struct {
+	systemd                     bool
+	id                          string // the unit's own name, of which the service's may be an alias
+	available, running, enabled bool
+	masked, runtimeMasked       bool
+	stale                       bool // systemd has yet to read a change to the unit's files
+}
+
+// validName keeps out what systemctl would expand or refuse, which would spoil the answers for all other services.
+var validName = regexp.MustCompile(`^[A-Za-z0-9_\\][A-Za-z0-9_\\:.@+-]{0,200}$`)
+
+var unitSuffix = regexp.MustCompile(`\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$`)
+
+func unitName(name string) string {
+	if unitSuffix.MatchString(name) {
+		return name
+	}
+	return name + ".service"
+}
+
+// isTemplate reports a name such as "getty@", which systemctl cannot show.
+func isTemplate(name string) bool {
+	return strings.HasSuffix(unitSuffix.ReplaceAllString(name, ""), "@")
+}
+
+// statusKind asks about services. An answer is "Key=value" lines: systemd's properties, and some of our own.
+var statusKind = &modules.ProbeKind{Name: "service.status", Script: statusScript, Split: splitStatus}
+
+// askStatus prints a block of properties for each unit, and lines "NAME Key=value".
+// It takes the commands that show the units. $@ is each service's name and unit.
+const askStatus = `linked() {
+	for link in /etc/rc[2-5].d/S[0-9][0-9]"$1" /etc/runlevels/*/"$1"; do
+		if [ -h "$link" ]; then printf '%%s AtBoot=yes\n' "$1"; return; fi
+	done
+}
+if shown=$(%s) && [ -n "$shown" ]; then
+	printf 'systemd\n%%s\n\n' "$shown"
+	while [ $# -gt 0 ]; do
+		if [ "/etc/systemd/system/$2" -ef /dev/null ]; then printf '%%s Masked=yes\n' "$1"
+		elif [ -e "/etc/systemd/system/$2" ]; then printf '%%s HasFile=yes\n' "$1"; fi
+		if [ "/run/systemd/system/$2" -ef /dev/null ]; then printf '%%s RuntimeMasked=yes\n' "$1"; fi
+		case $2 in *@.*) printf '%%s TemplateState=%%s\n' "$1" "$(systemctl is-enabled -- "$2" 2>/dev/null)";; esac
+		case $shown in *init.d/*) linked "$1";; esac
+		shift 2
+	done
+elif ls -d /run/systemd/system >/dev/null 2>&1; then
+	exit 1
+else
+	echo scripts
+	while [ $# -gt 0 ]; do
+		if [ -x "/etc/init.d/$1" ]; then
+			printf '%%s HasFile=yes\n' "$1"
+			if service "$1" status >/dev/null 2>&1; then printf '%%s ActiveState=active\n' "$1"; fi
+			linked "$1"
+		fi
+		shift 2
+	done
+fi
+`
+
+func statusScript(names []string) string {
+	const unitsAtOnce = 1000
+	var pairs, units, shows []string
+	for _, name := range names {
+		pairs = append(pairs, name, unitName(name))
+		if isTemplate(name) {
+			name = "default.target" // only keeps the blocks in step
+		}
+		units = append(units, unitName(name))
+	}
+	for some := range slices.Chunk(units, unitsAtOnce) {
+		shows = append(shows, "systemctl show -p Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,SourcePath -- "+shell.Join(some...))
+	}
+	return "set -- " + shell.Join(pairs...) + "\n" + fmt.Sprintf(askStatus, strings.Join(shows, " && echo && "))
+}
+
+func splitStatus(names []string, merged modules.Output) ([]modules.Output, error) {
+	if merged.Status != 0 {
+		return slices.Repeat([]modules.Output{merged}, len(names)), nil
+	}
+	system, rest, _ := strings.Cut(merged.Stdout, "\n")
+	blocks := make([]string, len(names))
+	if system == "systemd" {
+		if blocks = strings.SplitN(rest, "\n\n", len(names)+1); len(blocks) <= len(names) {
+			return nil, errors.New("systemctl did not answer for every service")
+		}
+		rest = blocks[len(names)]
+	}
+	ours := map[string]string{}
+	for line := range strings.Lines(rest) {
+		name, property, _ := strings.Cut(line, " ")
+		ours[name] += property
+	}
+	answers := make([]modules.Output, len(names))
+	for i, name := range names {
+		if isTemplate(name) {
+			blocks[i] = ""
+		}
+		answers[i].Stdout = "Init=" + system + "\n" + blocks[i] + "\n" + ours[name]
+	}
+	return answers, nil
+}
+
+// enabledStates are those for which "systemctl is-enabled" succeeds, which is what Salt asks.
+var enabledStates = []string{"enabled", "enabled-runtime", "static", "alias", "indirect", "generated", "transient"}
+
+func parseStatus(answer string) status {
+	is := map[string]string{}
+	for line := range strings.Lines(answer) {
+		key, content, _ := strings.Cut(strings.TrimSpace(line), "=")
+		is[key] = content
+	}
+	fileState := is["UnitFileState"] + is["TemplateState"]
+	loaded := is["LoadState"] != "" && is["LoadState"] != "not-found" || fileState != "" && fileState != "not-found"
+	s := status{
+		systemd:       is["Init"] == "systemd",
+		id:            is["Id"],
+		running:       slices.Contains([]string{"active", "reloading", "refreshing"}, is["ActiveState"]),
+		enabled:       slices.Contains(enabledStates, fileState),
+		masked:        is["Masked"] != "",
+		runtimeMasked: is["RuntimeMasked"] != "",
+	}
+	s.available = loaded || s.running || is["HasFile"] != ""
+	s.stale = s.systemd && (is["NeedDaemonReload"] == "yes" || !loaded && is["HasFile"] != "")
+	if !s.systemd || strings.Contains(is["SourcePath"], "init.d/") {
+		s.enabled = is["AtBoot"] != ""
+	}
+	return s
+}
+
+// find looks at a service, in one round that other states share. One whose name is impossible is not available.
+func find(ctx context.Context, c *modules.Call, name, sig string) (*service, error) {
+	s := &service{name: name, call: c, sig: sig}
+	if !validName.MatchString(name) {
+		return s, nil
+	}
+	return s, s.look(ctx)
+}
+
+func (s *service) probes() []modules.Probe {
+	return []modules.Probe{{Kind: statusKind, Subject: s.name}}
+}
+
+func (s *service) look(ctx context.Context) error {
+	out, err := s.call.Look(ctx, s.probes()[0])
+	if err != nil {
+		return err
+	}
+	if err := out.Err(); err != nil {
+		return fmt.Errorf("Failed to get information on unit '%s': %w", s.name, err)
+	}
+	if s.status = parseStatus(out.Stdout); s.sig != "" && !s.systemd {
+		s.running, err = s.hasProcess(ctx)
+	}
+	return err
+}
+
+func (s *service) hasProcess(ctx context.Context) (bool, error) {
+	pattern, err := pyre.Compile(s.sig, 0)
+	if err != nil {
+		return false, err
+	}
+	out, err := s.call.Look(ctx, modules.Probe{Script: `for line in /proc/[0-9]*/cmdline; do tr '\0' ' ' <"$line" && echo; done 2>/dev/null; :`})
+	if err != nil {
+		return false, err
+	}
+	for line := range strings.Lines(out.Stdout) {
+		if match, err := pattern.Search(strings.TrimSpace(line)); match != nil || err != nil {
+			return match != nil, err
+		}
+	}
+	return false, nil
+}
