@@ -41,15 +41,23 @@ type Param struct {
 // New reads the struct type args. It panics if a field's tags are malformed.
 func New(args reflect.Type, name string, aliases []string, help string, ignores []string) *Signature {
 	s := &Signature{Name: name, Aliases: aliases, Help: help, Ignores: ignores, args: args, byName: map[string]int{}}
-	for _, field := range reflect.VisibleFields(args) {
-		if tag, tagged := field.Tag.Lookup("salt"); tagged {
-			s.addParam(field, strings.Split(tag, ","))
-		}
-	}
+	s.addFields(args, nil)
 	if err := s.setDefaults(reflect.New(args).Elem()); err != nil {
 		panic(fmt.Sprintf("%s: bad default: %v", name, err))
 	}
 	return s
+}
+
+// addFields walks embedded structs itself: reflect.VisibleFields leaves out a field whose Go name is shadowed.
+func (s *Signature) addFields(t reflect.Type, path []int) {
+	for field := range t.Fields() {
+		field.Index = slices.Concat(path, field.Index)
+		if tag, tagged := field.Tag.Lookup("salt"); tagged {
+			s.addParam(field, strings.Split(tag, ","))
+		} else if field.Anonymous && field.Type.Kind() == reflect.Struct {
+			s.addFields(field.Type, field.Index)
+		}
+	}
 }
 
 func (s *Signature) addParam(field reflect.StructField, tag []string) {
@@ -74,6 +82,9 @@ func (s *Signature) addParam(field reflect.StructField, tag []string) {
 			panic(fmt.Sprintf("%s: field %s has the unsupported type %s", s.Name, field.Name, field.Type))
 		}
 		for _, name := range append([]string{param.Name}, param.Aliases...) {
+			if s.Declares(name) {
+				panic(fmt.Sprintf("%s declares %q twice", s.Name, name))
+			}
 			s.byName[name] = len(s.Params)
 		}
 	}
