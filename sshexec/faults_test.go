@@ -40,19 +40,22 @@ func TestCutsAtRandomBytesRunEachJobOnce(t *testing.T) {
 
 func TestCutBeforeTheFirstReply(t *testing.T) {
 	t.Parallel()
-	r := embedded(t)
-	before := r.Traffic()
-	runJob(t, r.open(t), job("measure", "true"))
-	after := r.Traffic()
-	total := int(after.Sent + after.Received - before.Sent - before.Received)
-	// The host must have been up for longer than a reply takes.
-	time.Sleep(time.Second)
-	for _, early := range []int{1500, 300} {
-		r.CutAfter(total - early)
-		id := fmt.Sprint(early)
-		want(t, "runs", runJob(t, r.open(t), job(id, "echo x >>$HOME/"+id+"; cat $HOME/"+id)).Stdout, "x\n")
+	for name, start := range map[string]func(testing.TB) rig{"embedded": embedded, "system": system} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := start(t)
+			runJob(t, r.open(t), job("measure", "true"))
+			whole := r.Traffic()
+			// The boot must be plainly older than the job, or the outcome is rightly unknown.
+			time.Sleep(time.Second)
+			for i, share := range []float64{0.7, 0.95} {
+				r.CutAfter(int(share * float64(whole.Sent+whole.Received)))
+				count := job(fmt.Sprint(i), fmt.Sprintf("echo x >>$HOME/%d; cat $HOME/%[1]d", i))
+				want(t, "runs", runJob(t, r.open(t), count).Stdout, "x\n")
+			}
+			want(t, "links were cut", r.Traffic().Connections > whole.Connections+2, true)
+		})
 	}
-	want(t, "connections", int(r.Traffic().Connections), 5)
 }
 
 func TestFrozenLink(t *testing.T) {
@@ -62,6 +65,7 @@ func TestFrozenLink(t *testing.T) {
 	events := make(chan bool, 100)
 	r.use.OnLink = func(up bool, _ error) { events <- up }
 	h := r.open(t)
+	eventually(t, "a login within so short a timeout", func() bool { _, err := h.Run(t.Context()); return err == nil })
 	running := startJob(t, h, job("frozen", gated("frozen")))
 	r.until(t, "[ -e frozen.log ]")
 	r.Freeze()
@@ -136,12 +140,12 @@ func TestUnknownOutcomes(t *testing.T) {
 	t.Parallel()
 	r := system(t)
 	h := r.open(t)
-	unknown := func(t *testing.T, h *sshexec.Host, id string, got outcome, words string) *sshexec.UnknownOutcomeError {
+	unknown := func(t *testing.T, h *sshexec.Host, id string, got outcome, words string) (newBoot bool) {
 		t.Helper()
 		h.Forget(id)
 		defer r.wantNoLitter(t)
 		defer run(t, h, "true")
-		return wantError[*sshexec.UnknownOutcomeError](t, got.err, words)
+		return errorOf[*sshexec.UnknownOutcomeError](t, got.err, words).NewBoot
 	}
 	for id, damage := range map[string]string{"kept": "true", "lost": "rm -r /var/tmp/.plan-job-*", "emptied": "truncate -s0 /var/tmp/.plan-job-*/record"} {
 		t.Run("crash, record "+id, func(t *testing.T) {
@@ -151,7 +155,7 @@ func TestUnknownOutcomes(t *testing.T) {
 			r.sh(t, damage)
 			r.Crash()
 			r.Thaw()
-			want(t, "new boot", unknown(t, h, id, <-running, "restarted").NewBoot, true)
+			want(t, "new boot", unknown(t, h, id, <-running, "restarted"), true)
 			want(t, "log", r.sh(t, "cat "+id+".log"), "start")
 		})
 	}
@@ -165,7 +169,7 @@ func TestUnknownOutcomes(t *testing.T) {
 		r.sh(t, "[ -e old ]")
 	})
 	t.Run("wrapper killed", func(t *testing.T) {
-		want(t, "new boot", unknown(t, h, "killed", <-startJob(t, h, job("killed", "kill -9 0")), "was killed").NewBoot, false)
+		want(t, "new boot", unknown(t, h, "killed", <-startJob(t, h, job("killed", "kill -9 0")), "was killed"), false)
 	})
 	t.Run("folder removed", func(t *testing.T) {
 		unknown(t, h, "removed", <-startJob(t, h, job("removed", "echo x >>removed; rm -r /var/tmp/.plan-job-*")), "gone")
@@ -184,7 +188,7 @@ func TestUnknownOutcomes(t *testing.T) {
 		running := startJob(t, h, job("away", gated("away")))
 		r.until(t, "[ -e away.log ]")
 		r.PowerOff()
-		want(t, "still away", wantError[*sshexec.UnknownOutcomeError](t, (<-running).err, "out of reach for 500ms").StillAway, true)
+		want(t, "still away", errorOf[*sshexec.UnknownOutcomeError](t, (<-running).err, "out of reach for 500ms").StillAway, true)
 		_, err := h.Run(t.Context())
 		wantError[*sshexec.UnreachableError](t, err, "out of reach")
 	})

@@ -18,7 +18,7 @@ func TestLease(t *testing.T) {
 	refused := func(t *testing.T, h *sshexec.Host) {
 		t.Helper()
 		err := (<-startJob(t, h, job("second", "touch /root/second"))).err
-		want(t, "holder", sshexec.Lease(*wantError[*sshexec.LeaseError](t, err, "in use")), *ann.use.Lease)
+		want(t, "holder", sshexec.Lease(*errorOf[*sshexec.LeaseError](t, err, "in use")), *ann.use.Lease)
 		r.sh(t, "[ ! -e /root/second ]")
 	}
 	granted := func(t *testing.T, h *sshexec.Host) {

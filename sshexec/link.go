@@ -56,6 +56,7 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.loginTook.Store(int64(time.Since(began)))
 	// The login may have waited for the user or for its turn, so some time is always left.
 	left := awake.NewBudget(max(p.timeout()-time.Since(began), p.timeout()/2))
 	starting, stop := left.Spend(ctx)

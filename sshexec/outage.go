@@ -143,11 +143,12 @@ func (h *Host) redial(ctx context.Context, last error) (*link, error) {
 
 // connectBriskly gives up on a TCP connect that gets no answer. The kernel's own
 // retries back off, and would see a host's return many seconds late. Every
-// fourth attempt waits longer, for slow links. A handshake is never cut short.
+// fourth attempt waits longer, for slow links and dead first addresses.
+// A handshake is never cut short.
 func (p *peer) connectBriskly(ctx context.Context, attempt int) (*link, error) {
 	limit := 900 * time.Millisecond
 	if attempt%4 == 0 {
-		limit = 3500 * time.Millisecond
+		limit = 3*time.Second + time.Duration(p.loginTook.Load())
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sshplan/sshplan/sshexec/internal/awake"
@@ -19,6 +20,9 @@ type peer struct {
 	endpoint Endpoint
 	// turn is held while connecting, and from a request to its reply.
 	turn chan struct{}
+
+	// loginTook is how long the last login took, in nanoseconds.
+	loginTook atomic.Int64
 
 	// Guarded by the pool's lock.
 	pins   int
@@ -62,13 +66,13 @@ func (p *peer) live() *link {
 	return p.link
 }
 
-func (p *peer) hangUp(cause error) {
-	if l := p.live(); l != nil {
-		p.mu.Lock()
-		p.link = nil
-		p.mu.Unlock()
-		l.Close(cause)
-	}
+// detach takes the live link away, if there is one, for the caller to close.
+func (p *peer) detach() *link {
+	l := p.live()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.link = nil
+	return l
 }
 
 func (p *peer) wasReached() bool {

@@ -109,7 +109,9 @@ func (p *Pool) Close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, peer := range p.peers {
-		peer.hangUp(errPoolClosed)
+		if l := peer.detach(); l != nil {
+			l.Close(errPoolClosed)
+		}
 	}
 	return p.dialer.Close()
 }
@@ -125,17 +127,25 @@ func (p *Pool) pin(peer *peer) {
 	}
 }
 
-func (p *Pool) unpin(unpinned *peer) {
+func (p *Pool) unpin(peer *peer) {
+	if evicted := p.rest(peer); evicted != nil {
+		evicted.Close(errLetGo)
+	}
+}
+
+// rest drops a pin, and returns the link that must go to keep within MaxIdle.
+func (p *Pool) rest(unpinned *peer) *link {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if unpinned.pins--; unpinned.pins == 0 && unpinned.live() != nil {
 		unpinned.idleAt = p.idle.PushBack(unpinned)
 	}
-	for p.idle.Len() > max(0, p.options.MaxIdle) {
-		oldest := p.idle.Remove(p.idle.Front()).(*peer)
-		oldest.idleAt = nil
-		oldest.hangUp(errLetGo)
+	if p.idle.Len() <= max(0, p.options.MaxIdle) {
+		return nil
 	}
+	oldest := p.idle.Remove(p.idle.Front()).(*peer)
+	oldest.idleAt = nil
+	return oldest.detach()
 }
 
 // digest names something on a host with a plain word.

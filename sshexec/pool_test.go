@@ -28,12 +28,12 @@ func TestIdleConnectionsAreBounded(t *testing.T) {
 	eventually(t, "two idle connections and the leased one", func() bool {
 		open := 0
 		for _, host := range fleet.Hosts {
-			open += int(host.Traffic().Open)
+			open += host.Traffic().Open
 		}
 		return open == 3
 	})
 	run(t, pool.Open(first.endpoint, sshexec.Use{}), "true")
-	want(t, "connections to the leased host", int(first.Traffic().Connections), 1)
+	want(t, "connections to the leased host", first.Traffic().Connections, 1)
 
 	pool.Close()
 	_, err := leased.Run(t.Context())
@@ -61,7 +61,7 @@ func TestRoundTrips(t *testing.T) {
 	trips := func(what string, expected int, act func()) {
 		before := r.Traffic().Turns
 		act()
-		want(t, what, int(r.Traffic().Turns-before), expected)
+		want(t, what, r.Traffic().Turns-before, expected)
 	}
 	r.SetDelay(100 * time.Millisecond)
 	trips("Close with nothing to remove", 0, func() { closeHost(t, plain) })

@@ -115,7 +115,7 @@ func TestFailedReboots(t *testing.T) {
 		r.sh(t, "cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key")
 		r.Crash()
 		_, err := h.AwaitBoot(t.Context(), sshexec.BootWait{From: from, Timeout: 3 * time.Second})
-		want(t, "fingerprints in: "+wantError[*sshexec.UnreachableError](t, err, "did not come back").Error(), strings.Count(err.Error(), "SHA256:") >= 2, true)
+		want(t, "fingerprints in: "+errorOf[*sshexec.UnreachableError](t, err, "did not come back").Error(), strings.Count(err.Error(), "SHA256:") >= 2, true)
 	})
 	t.Run("it never returns", func(t *testing.T) {
 		r.Reset()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"strings"
@@ -16,7 +17,11 @@ import (
 	"github.com/sshplan/sshplan/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait, so by default more run at once than there are cores.
+	_ = flag.Set("test.parallel", "5")
+	goleak.VerifyTestMain(m)
+}
 
 const patience = time.Minute
 
@@ -90,8 +95,8 @@ func (r rig) configureSSHD(t testing.TB, settings string) {
 }
 
 func (r rig) useBusyBox(t testing.TB) {
-	r.sh(t, `for name in cat env grep head ls mkdir nohup rm setsid sha256sum sleep tail tee date stty; do
-		ln -s "$(command -v busybox)" /usr/local/bin/$name; done; ln -sf "$(command -v busybox)" /bin/sh`)
+	r.sh(t, `for name in cat env cksum grep head ls mkdir nohup rm setsid sha256sum sleep tail tee date stty; do
+		! busybox --list | grep -qx $name || ln -s "$(command -v busybox)" /usr/local/bin/$name; done; ln -sf "$(command -v busybox)" /bin/sh`)
 }
 
 func (r rig) wantNoLitter(t testing.TB) {
@@ -183,8 +188,13 @@ func want[T comparable](t testing.TB, what string, got, wanted T) {
 	}
 }
 
-// wantError checks an error's type and words.
-func wantError[E error](t testing.TB, err error, words string) E {
+func wantError[E error](t testing.TB, err error, words string) {
+	t.Helper()
+	_ = errorOf[E](t, err, words)
+}
+
+// errorOf checks an error's type and words.
+func errorOf[E error](t testing.TB, err error, words string) E {
 	t.Helper()
 	var typed E
 	if !errors.As(err, &typed) || !strings.Contains(err.Error(), words) {

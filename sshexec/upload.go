@@ -77,7 +77,9 @@ func (p *peer) stagedName(dir string) (string, litter) {
 	return name, litter{script: "[ ! -e " + path + " ] || rm -f " + path}
 }
 
-func (p *peer) stagedFamily() string { return "." + p.family() }
+func (p *peer) stagedFamily() string {
+	return ".plan-file-" + digest(p.pool.options.Run, p.endpoint.Name) + "-"
+}
 
 // create makes the file with what write prints, then runs check. It returns the path and check's output.
 func (h *Host) create(ctx context.Context, l *link, dir, name, write, check string) (path, checked string, err error) {
