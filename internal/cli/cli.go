@@ -33,6 +33,7 @@ type commandLine struct {
 	Apply  applyCommand  `cmd:"" help:"Apply state files to hosts."`
 	Exec   execCommand   `cmd:"" help:"Call one function on hosts."`
 	Resume resumeCommand `cmd:"" help:"Go on with a job that stopped."`
+	Check  checkCommand  `cmd:"" help:"Find the faults of plans and state files, without connecting."`
 	Hosts  hostsCommand  `cmd:"" help:"Show which hosts a target matches, and how each is reached."`
 	Jobs   jobsCommand   `cmd:"" help:"List the jobs, or print one's results."`
 	Events eventsCommand `cmd:"" help:"Print a job's events, with Salt's tags."`

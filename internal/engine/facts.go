@@ -41,11 +41,7 @@ func (f facts) Grains(ctx context.Context) (*value.Map, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the grains of %s: %w", f.ID(), err)
 	}
-	for name, grain := range f.node.Grains.All() {
-		all.Set(name, value.Clone(grain))
-	}
-	all.Set("id", f.ID())
-	f.node.setGrains(all)
+	f.node.setGrains(f.node.withOwnGrains(all))
 	return all, nil
 }
 

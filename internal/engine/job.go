@@ -51,7 +51,9 @@ type job struct {
 		failure error
 	}
 
-	pool       *sshexec.Pool
+	pool *sshexec.Pool
+	// offline is set if the job only checks, and is then the link to every host.
+	offline    *offlineLink
 	controller *node
 	nodes      sync.Map // by host ID
 }
@@ -165,7 +167,7 @@ func (j *job) describe() *result.Job {
 
 // emit records an event, then shows it.
 func (j *job) emit(p *privacy, e result.Event) {
-	if j.left.Load() {
+	if j.left.Load() || j.offline != nil {
 		return
 	}
 	e.Time = time.Now()

@@ -37,7 +37,10 @@ func (j *job) node(id string) *node {
 	if known, found := j.nodes.Load(id); found {
 		return known.(*node)
 	}
-	n := &node{Host: j.inventory.Host(id)}
+	n := &node{}
+	if j.inventory != nil {
+		n.Host = j.inventory.Host(id)
+	}
 	if n.Host == nil {
 		n.Host = &inventory.Host{Endpoint: sshexec.Endpoint{Name: id, Down: "it is no longer in the inventory"}}
 	}
@@ -59,6 +62,15 @@ func (n *node) Marked(flag string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.marks[flag]
+}
+
+// withOwnGrains lays the host's ID and the inventory's grains over others.
+func (n *node) withOwnGrains(grains *value.Map) *value.Map {
+	for name, grain := range n.Grains.All() {
+		grains.Set(name, value.Clone(grain))
+	}
+	grains.Set("id", n.ID())
+	return grains
 }
 
 func (n *node) knownGrains() *value.Map {

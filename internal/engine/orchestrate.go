@@ -54,7 +54,11 @@ func (v *visit) orchestrate(ctx context.Context, args orchestrateArgs) result.Re
 	if err != nil {
 		return result.FromErrors(result.Controller, orchestrateRunner, compileFailure("", "", err).Errors, result.RetcodeError)
 	}
-	if refusals := append(run.planFaults(), run.refusals()...); len(refusals) > 0 {
+	refusals := append(run.planFaults(), run.refusals()...)
+	if len(refusals) == 0 && v.nesting == 0 {
+		refusals = v.job.preflight(ctx, run)
+	}
+	if len(refusals) > 0 {
 		return result.FromErrors(result.Controller, orchestrateRunner, refusals, result.RetcodeError)
 	}
 	return result.FromStates(result.Controller, orchestrateRunner, run.run(ctx))
@@ -93,7 +97,7 @@ func (r *stateRun) stepFault(i int) error {
 			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, name, strings.TrimSuffix(state.SLS, ".init"))
 	case d.invalid != nil:
 		return d.invalid
-	case state.Module == "salt" && d.own.Has("tgt"):
+	case state.Module == "salt" && d.own.Has("tgt") && (r.job.offline == nil || r.job.noInventory == nil):
 		var target targetArg
 		_ = target.DecodeArg(get(d.own, "tgt"), d.own.Origin("tgt")) // it was decoded once already
 		targetType, _ := cmp.Or(get(d.own, "tgt_type"), get(d.own, "expr_form")).(string)

@@ -27,8 +27,8 @@ func (t *turn) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Outpu
 	if err := t.permit(false); err != nil {
 		return modules.Output{}, err
 	}
-	if t.node.isController {
-		return modules.Output{}, errors.New("the controller is never rebooted")
+	if t.ssh == nil {
+		return modules.Output{}, errors.New("only a host that is reached over SSH can be rebooted")
 	}
 	if t.from != nil && t.from != t.node {
 		return modules.Output{}, fmt.Errorf("a step in the state file of %s may not reboot another host, as that would get round the batch size", t.from.ID())

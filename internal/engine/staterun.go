@@ -8,8 +8,11 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
+
+const refusalAdvice = "Nothing was run. Correct the faults above, or pass --lenient to run in spite of them."
 
 // stateRun runs a list of states in a visit. It is the requisite.Runner of that walk.
 type stateRun struct {
@@ -48,7 +51,7 @@ func (r *stateRun) refusals() []string {
 		}
 	}
 	if len(messages) > 0 {
-		messages = append(messages, "Nothing was run. Correct the arguments above, or pass --lenient to run without them.")
+		messages = append(messages, refusalAdvice)
 	}
 	return messages
 }
@@ -66,6 +69,8 @@ func (r *stateRun) run(ctx context.Context) []result.State {
 	}
 	return r.Run(ctx, r)
 }
+
+func (r *stateRun) Excerpt(at value.Origin) string { return r.job.tree.Excerpt(at) }
 
 func (r *stateRun) Watches(state int) bool { return r.declarations[state].OnWatch != nil }
 

@@ -71,6 +71,10 @@ func (j *job) openVisit(n *node, terms visitTerms) *visit {
 	for _, hidden := range replay.All[[]hiddenText](v.tape, hiddenKey) {
 		v.privacy.hide(hidden...)
 	}
+	if j.offline != nil {
+		v.link = j.offline
+		return v
+	}
 	if n.isController {
 		v.link = &localLink{}
 		return v

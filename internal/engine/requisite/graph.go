@@ -5,11 +5,13 @@ package requisite
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/glob"
 	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/suggest"
 )
 
 const (
@@ -185,4 +187,27 @@ func (g *Graph) Only(id string) []sls.State {
 		}
 	}
 	return kept
+}
+
+// Handled reports whether another state has an onfail on this one.
+func (g *Graph) Handled(state int) bool {
+	return slices.ContainsFunc(g.edges, func(edges []edge) bool {
+		return slices.ContainsFunc(edges, func(e edge) bool { return e.target == state && strings.HasPrefix(e.kind, "onfail") })
+	})
+}
+
+// Explain says that a requisite matches nothing, and offers the nearest name.
+func (g *Graph) Explain(missing sls.Requisite) string {
+	var known []string
+	for i := range g.States {
+		switch state := &g.States[i]; {
+		case missing.Module == "sls":
+			known = append(known, state.SLS)
+		case state.ID == missing.Pattern:
+			return fmt.Sprintf("%s: '%s' is a %s state, not a %s state", missing.Kind, state.ID, state.Module, missing.Module)
+		default:
+			known = append(known, state.ID)
+		}
+	}
+	return fmt.Sprintf("%s: no state matches '%s: %s'%s", missing.Kind, missing.Module, missing.Pattern, suggest.Hint(missing.Pattern, known))
 }

@@ -48,6 +48,8 @@ type Runner interface {
 	FailsHard(state int) bool
 	// Halted reports whether nothing more may run.
 	Halted() bool
+	// Excerpt returns the text around a place in a file, or "".
+	Excerpt(at value.Origin) string
 	// Finished is told each result that the run will return.
 	Finished(call Call, r *result.State)
 }
@@ -113,7 +115,7 @@ func (w *walk) run(ctx context.Context, state int) {
 
 // prepare runs a state's requisites, and judges them.
 func (w *walk) prepare(ctx context.Context, state int, mode Mode) judgement {
-	if comment := notFound(w.missing[state]); comment != "" {
+	if comment := w.notFound(state); comment != "" {
 		return w.refuse(state, comment)
 	}
 	edges := slices.DeleteFunc(slices.Clone(w.edges[state]), func(e edge) bool {
@@ -196,13 +198,13 @@ func listenError(missing sls.Requisite) result.State {
 	}
 }
 
-func notFound(missing []sls.Requisite) string {
+func (w *walk) notFound(state int) string {
 	var lines strings.Builder
-	for _, r := range missing {
+	for _, r := range w.missing[state] {
 		if r.Kind != listen {
-			fmt.Fprintf(&lines, "\n    %s: %s: %s", r.Kind, r.Module, r.Pattern)
-			if at := r.Origin.String(); at != "" {
-				fmt.Fprintf(&lines, " (%s)", at)
+			lines.WriteString("\n" + strings.TrimPrefix(r.Origin.String()+": ", ": ") + w.Explain(r))
+			if excerpt := w.runner.Excerpt(r.Origin); excerpt != "" {
+				lines.WriteString("\n" + excerpt)
 			}
 		}
 	}

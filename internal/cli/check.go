@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/sshplan/sshplan/internal/output"
+	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// namedHosts is how many of a step's hosts are named without -v.
+const namedHosts = 12
+
+type checkCommand struct {
+	Files []string `arg:"" name:"file" help:"Plans or state files, as paths or SLS names, and k=v words."`
+	As    string   `enum:",plan,states" default:"" placeholder:"KIND" help:"Take the files for a 'plan' or for 'states', instead of telling by their content."`
+	jobFlags
+}
+
+func (*checkCommand) Help() string {
+	return `Faults are printed as FILE:LINE: MESSAGE, and the exit status is 1 if there are any.
+
+Examples:
+
+    plan check site.yaml --batch 10%
+    plan check nginx users/init.sls`
+}
+
+func (c *checkCommand) Run(s *session) error {
+	if err := s.outputOptions().Validate(); err != nil {
+		return err
+	}
+	ctx, cancel := s.untilInterrupt()
+	defer cancel()
+	e, progress := s.newEngine()
+	defer progress.Close()
+	isWord := func(arg string) bool {
+		name, _, isNamed := strings.Cut(arg, "=")
+		return isNamed && slices.Contains([]string{"pillar", "saltenv", "pillarenv", "test", "exclude"}, name)
+	}
+	saltWords := slices.DeleteFunc(slices.Clone(c.Files), func(arg string) bool { return !isWord(arg) })
+	asData := s.Out != "" && s.Out != output.Highstate
+	document, faults := value.NewMap(), 0
+	for _, file := range slices.DeleteFunc(c.Files, isWord) {
+		checked, err := e.Check(ctx, file, engine.Kind(c.As), saltWords, s.options(c.jobFlags))
+		if err != nil {
+			return err
+		}
+		faults += len(checked.Faults)
+		if document.Set(file, describeCheck(checked)); !asData {
+			progress.Pause(func() { s.printCheck(file, checked) })
+		}
+	}
+	progress.Close()
+	if asData {
+		if err := output.PrintValue(s.Stdout, document, s.outputOptions()); err != nil {
+			return err
+		}
+	}
+	if faults > 0 {
+		return exitStatus(result.ExitFailed)
+	}
+	return nil
+}
+
+func (s *session) printCheck(file string, checked *engine.Checked) {
+	s.printSteps(s.Stdout, checked.Steps, "")
+	for _, fault := range checked.Faults {
+		if fault.At.File == "" {
+			fault.Message = file + ": " + fault.Message
+		}
+		fmt.Fprintln(s.Stdout, strings.ReplaceAll(words.Clean(fault.String()), "\n", "\n    "))
+	}
+	for _, note := range checked.Notes {
+		fmt.Fprintln(s.Stderr, "note: "+words.Line(note))
+	}
+	subject := "a state file with " + words.Count(checked.States, "state")
+	if checked.Kind == engine.AsPlan {
+		subject = "a plan with " + words.Count(len(checked.Steps), "step")
+	}
+	if len(checked.Faults) > 0 {
+		fmt.Fprintf(s.Stderr, "%s has %s.\n", words.Line(file), words.Count(len(checked.Faults), "fault"))
+	} else {
+		fmt.Fprintf(s.Stderr, "%s is %s, and no fault was found.\n", words.Line(file), subject)
+	}
+}
+
+func (s *session) printSteps(w io.Writer, steps []engine.Step, indent string) {
+	for i, step := range steps {
+		number := strconv.Itoa(i+1) + ". "
+		fmt.Fprintln(w, indent+number+words.Line(strings.TrimSpace(step.ID+": "+step.Function+" "+step.Runs)))
+		below := indent + strings.Repeat(" ", len(number))
+		if step.Target != "" {
+			fmt.Fprintln(w, below+words.Line(s.describeHosts(step)))
+		}
+		s.printSteps(w, step.Steps, below)
+	}
+}
+
+func (s *session) describeHosts(step engine.Step) string {
+	text := step.Target + ": " + words.Count(len(step.Hosts), "host")
+	limit := namedHosts
+	if s.Verbose {
+		limit = len(step.Hosts)
+	}
+	if len(step.Hosts) > 0 {
+		text += " (" + words.Some(step.Hosts, limit) + ")"
+	}
+	if len(step.Undecided) > 0 {
+		text += fmt.Sprintf(", and up to %d more that must be asked", len(step.Undecided))
+	}
+	return text + ", " + words.Batch(step.Batch)
+}
+
+func describeCheck(checked *engine.Checked) *value.Map {
+	faults := value.NewList()
+	for _, fault := range checked.Faults {
+		faults.Append(value.MapOf("file", fault.At.File, "line", fault.At.Line, "message", fault.Message))
+	}
+	return value.MapOf("kind", string(checked.Kind), "steps", describeSteps(checked.Steps), "faults", faults, "notes", value.Strings(checked.Notes))
+}
+
+func describeSteps(steps []engine.Step) *value.List {
+	list := value.NewList()
+	for _, step := range steps {
+		batch := value.NewList()
+		for _, size := range step.Batch {
+			batch.Append(size)
+		}
+		list.Append(value.MapOf("id", step.ID, "function", step.Function, "runs", step.Runs, "target", step.Target,
+			"hosts", value.Strings(step.Hosts), "undecided", value.Strings(step.Undecided), "batch", batch, "steps", describeSteps(step.Steps)))
+	}
+	return list
+}
