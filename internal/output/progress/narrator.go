@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
 )
@@ -208,7 +206,7 @@ func (n *narrator) flushPartial(r *row) {
 func (n *narrator) printed(host, line string) {
 	line = strings.TrimRight(line, "\r\n")
 	line = line[strings.LastIndexByte(line, '\r')+1:]
-	n.enqueue(n.palette.Paint(words.Faint, words.Line(host)+" |") + " " + words.Clean(ansi.Strip(line)))
+	n.enqueue(n.palette.Paint(words.Faint, words.Line(host)+" |") + " " + words.Plain(line))
 }
 
 // tick tells of work that goes on without an event.

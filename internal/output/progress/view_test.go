@@ -83,9 +83,10 @@ func TestStalledOutputHoldsNobodyUp(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		reader, writer := io.Pipe()
 		view := New(writer, Options{Stream: true})
-		for range 40 {
-			view.Show(result.Event{Kind: result.Printed, Host: "a", Text: strings.Repeat("x", 1<<20) + "\n"})
-			time.Sleep(refreshInterval / 2)
+		view.Show(result.Event{Kind: result.Warned, Text: "nobody reads this yet"})
+		time.Sleep(2 * refreshInterval)
+		for range 3 {
+			view.Show(result.Event{Kind: result.Printed, Host: "a", Text: strings.Repeat("x", maxQueued/3) + "\n"})
 		}
 		var text []byte
 		var reading sync.WaitGroup
@@ -93,7 +94,7 @@ func TestStalledOutputHoldsNobodyUp(t *testing.T) {
 		view.Close()
 		writer.Close()
 		reading.Wait()
-		if !strings.Contains(string(text), "lines left out") {
+		if !strings.Contains(string(text), "1 line left out") {
 			t.Errorf("%d bytes were kept, and no loss was told", len(text))
 		}
 	})

@@ -32,13 +32,16 @@ func Clean(s string) string {
 	}, strings.ReplaceAll(s, "\r\n", "\n"))
 }
 
-// Line returns s as one clean line, without the colours and other sequences that a command printed.
-func Line(s string) string {
+// Plain is Clean, but drops whole the colours and other sequences that a command printed.
+func Plain(s string) string {
 	if strings.Contains(s, "\x1b") {
 		s = ansi.Strip(s)
 	}
-	return Clean(strings.Join(strings.Fields(s), " "))
+	return Clean(s)
 }
+
+// Line returns s as one plain line.
+func Line(s string) string { return Plain(strings.Join(strings.Fields(s), " ")) }
 
 // LastLine returns the last line of s that is not blank. A carriage return starts a new line.
 func LastLine(s string) string {
