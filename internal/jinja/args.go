@@ -111,7 +111,7 @@ func asString(v value.Value, what string) string {
 func asInt(v value.Value, what string) int {
 	n, ok := number(concrete(v)).(int)
 	if !ok {
-		wrongType(what, "an integer of at most 64 bits", v)
+		wrongType(what, "a 64-bit integer", v)
 	}
 	return n
 }

@@ -167,7 +167,7 @@ func sortFilter(a Args) value.Value {
 		keys = append(keys, sortKey(a, a.Get("attribute"), nil))
 	}
 	// A list as the key lets equal items be of a type that has no order, as in Jinja.
-	return value.NewList(a.r.sorted(a.Items("value"), a.Bool("reverse"), func(item value.Value) value.Value {
+	return value.NewList(a.r.sorted(a.Items("value"), a.Int("reverse") != 0, func(item value.Value) value.Value {
 		parts := value.NewList()
 		for _, key := range keys {
 			a.Append(parts, key(item))

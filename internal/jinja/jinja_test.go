@@ -102,6 +102,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 		"{% set d = {\n'a': nope.b,\n} %}":          "main:2: Jinja variable 'nope'",
 		"{{ 'a' + 1 }}":                             "main:1: Jinja error: unsupported operand type(s) for +: 'str' and 'int'; use ~",
 		"{{ 1 < 'a' }}":                             "main:1: Jinja error: '<' not supported between instances of 'int' and 'str'",
+		"{{ users|sort('name') }}":                  "main:1: Jinja error: sort(): reverse must be",
 		"{{ 1 // 0 }}":                              "main:1: Jinja error: division by zero",
 		"{{ 'a'|indent(wide=2) }}":                  "main:1: Jinja error: indent(): unexpected keyword argument 'wide'",
 		"{{ 'a'.split(1) }}":                        "main:1: Jinja error: split(): sep must be a string, not int",

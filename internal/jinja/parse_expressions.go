@@ -174,19 +174,27 @@ func (p *parser) dict() expression {
 	return keysAndValues
 }
 
-func (p *parser) postfix(e expression) expression {
+// suffixes holds what may follow an expression, by the token that starts it. A call may always follow.
+type suffixes map[string]func(*parser, expression) expression
+
+func (p *parser) chain(e expression, allowed suffixes) expression {
 	for {
-		switch {
-		case p.accept("."):
-			e = p.attribute(e)
-		case p.accept("["):
-			e = p.subscript(e)
-		case p.at("("):
-			e = p.call(e)
-		default:
+		if start := p.peek().text; allowed[start] != nil && p.accept(start) {
+			e = allowed[start](p, e)
+		} else if p.at("(") {
+			e = &callExpression{line: p.peek().line, callee: e, arguments: p.arguments()}
+		} else {
 			return e
 		}
 	}
+}
+
+func (p *parser) postfix(e expression) expression {
+	return p.chain(e, suffixes{".": (*parser).attribute, "[": (*parser).subscript})
+}
+
+func (p *parser) filters(e expression) expression {
+	return p.chain(e, suffixes{"|": (*parser).filter, "is": (*parser).test})
 }
 
 func (p *parser) attribute(owner expression) expression {
@@ -215,10 +223,6 @@ func (p *parser) subscript(owner expression) expression {
 	return &sliceExpression{owner, bounds}
 }
 
-func (p *parser) call(callee expression) expression {
-	return &callExpression{line: p.peek().line, callee: callee, arguments: p.arguments()}
-}
-
 // arguments reads a list of arguments in brackets, if one is next.
 func (p *parser) arguments() (a arguments) {
 	if !p.accept("(") {
@@ -243,21 +247,6 @@ func (p *parser) arguments() (a arguments) {
 		}
 	})
 	return a
-}
-
-func (p *parser) filters(e expression) expression {
-	for {
-		switch {
-		case p.accept("|"):
-			e = p.filter(e)
-		case p.accept("is"):
-			e = p.test(e)
-		case p.at("("):
-			e = p.call(e)
-		default:
-			return e
-		}
-	}
 }
 
 func (p *parser) function(kind string, subject expression) *functionCall {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/jinja"
+	"github.com/sshplan/sshplan/internal/pyrandom"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -63,7 +64,7 @@ func sample(a jinja.Args, size int) value.Value {
 	}
 	if a.Get("seed") != nil {
 		a.Spend(1000)
-		below = newTwister(hex.EncodeToString(digest(sha512.New(), a.Text("seed")))).below
+		below = pyrandom.Seeded(hex.EncodeToString(digest(sha512.New(), a.Text("seed")))).Below
 	}
 	// Python draws from a shrinking pool up to this many items, and else draws again after a repeat.
 	poolLimit := 21.0
