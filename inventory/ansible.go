@@ -40,7 +40,7 @@ var connectionVars = []struct {
 var lookalikeVars = strings.Fields(`become_exe become_flags sudo_exe sudo_flags su_user su_pass
 	scp_extra_args sftp_extra_args private_key ssh_private_key`)
 
-var secretVar = regexp.MustCompile(`^ansible_(.*_)?(pass|passwd|password|passphrase|private_key|secret|secret_key|token)$`)
+var secretVar = regexp.MustCompile(`(?i)^ansible_(.*_)?(pass|passwd|password|passphrase|private_key|secret|secret_key|token)$`)
 
 func (l *loader) addAnsibleHosts() error {
 	hosts, err := l.graph.Hosts()
@@ -70,7 +70,7 @@ func (l *loader) addAnsibleHosts() error {
 func (l *loader) addGrains(h *Host, vars hostVars, checked map[string]bool) {
 	for key := range vars.Vars.All() {
 		s := settingOf(vars.Vars, key)
-		isAnsibles := strings.HasPrefix(s.name, "ansible_")
+		isAnsibles := strings.HasPrefix(strings.ToLower(s.name), "ansible_")
 		if isAnsibles && !checked[s.name] {
 			checked[s.name] = true
 			l.warnIfMisspelt(s)
@@ -94,8 +94,8 @@ func (l *loader) warnIfMisspelt(s setting) {
 			known = append(known, strings.TrimPrefix(name, "ansible_"))
 		}
 	}
-	name := strings.TrimPrefix(s.name, "ansible_")
-	if nearest := suggest.Nearest(name, append(known, lookalikeVars...)); nearest != "" && nearest != name {
+	nearest := suggest.Nearest(strings.TrimPrefix(strings.ToLower(s.name), "ansible_"), append(known, lookalikeVars...))
+	if nearest != "" && "ansible_"+nearest != s.name {
 		l.warn(s.errorf("is not a connection variable; did you mean 'ansible_%s'?", nearest).Error())
 	}
 }

@@ -173,7 +173,8 @@ ansible_timeout=7
 ansible_ssh_common_args='-C -o ProxyCommand="ssh -W %h:%p gate" -oCompression=no'
 ansible_ssh_extra_args=-J other
 ansible_host_key_checking=false
-ansible_python_interpreter=python3
+ansible_python_interpreter=python3 # the new one
+Ansible_Port=1
 [other]
 laptop ansible_connection=local ansible_become_user=unused
 `,
@@ -201,7 +202,9 @@ laptop ansible_connection=local ansible_become_user=unused
 		t.Errorf("variables are not grains: %v", grains)
 	}
 	want := []string{
+		"hosts:17: as in Ansible, what looks like a comment is part of the value of ansible_python_interpreter; move it to a line of its own, or quote the value",
 		"group_vars/web/vault.yml is encrypted with Ansible Vault, which plan cannot read; its variables are left out",
+		"hosts:18: Ansible_Port is not a connection variable; did you mean 'ansible_port'?",
 		"group_vars/web/vars.yml:3: token is encrypted with Ansible Vault, which plan cannot read; it is left out",
 		"hosts:3: ansible_usr is not a connection variable; did you mean 'ansible_user'?",
 	}

@@ -11,8 +11,9 @@ import (
 )
 
 var (
-	sectionHeader = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:[#;].*)?$`)
-	childLine     = regexp.MustCompile(`^([^:\]\s]+)\s*(?:[#;].*)?$`)
+	sectionHeader   = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:[#;].*)?$`)
+	trailingComment = regexp.MustCompile(`\s[#;]`)
+	childLine       = regexp.MustCompile(`^([^:\]\s]+)\s*(?:[#;].*)?$`)
 )
 
 // IsSection reports whether a trimmed line is an INI header such as [web:vars].
@@ -61,15 +62,7 @@ func (r *iniReader) line(line string, at value.Origin) error {
 	}
 	switch r.kind {
 	case "vars":
-		key, text, found := strings.Cut(line, "=")
-		if !found {
-			return errorAt(at, "a line of [%s:vars] must be key=value", r.section.name)
-		}
-		vars := value.NewMap()
-		if err := setLiteral(vars, strings.TrimSpace(key), strings.TrimSpace(text), at); err != nil {
-			return err
-		}
-		return r.section.setVars(vars)
+		return r.varLine(line, at)
 	case "children":
 		child := childLine.FindStringSubmatch(line)
 		if child == nil {
@@ -99,6 +92,22 @@ func (r *iniReader) mention(name string, at value.Origin) *group {
 		r.mentions = append(r.mentions, r.group(name, at))
 	}
 	return r.groups[name]
+}
+
+func (r *iniReader) varLine(line string, at value.Origin) error {
+	key, text, found := strings.Cut(line, "=")
+	if !found {
+		return errorAt(at, "a line of [%s:vars] must be key=value", r.section.name)
+	}
+	key, text = strings.TrimSpace(key), strings.TrimSpace(text)
+	vars := value.NewMap()
+	if err := setLiteral(vars, key, text, at); err != nil {
+		return err
+	}
+	if v, _ := vars.Get(key); v == text && trailingComment.MatchString(text) {
+		r.warn(errorAt(at, "as in Ansible, what looks like a comment is part of the value of %s; move it to a line of its own, or quote the value", key).Error())
+	}
+	return r.section.setVars(vars)
 }
 
 func (r *iniReader) hostLine(line string, at value.Origin) error {

@@ -1,6 +1,7 @@
 package ansible
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -33,7 +34,11 @@ func TestLiteralUndoesRepr(t *testing.T) {
 func FuzzINI(f *testing.F) {
 	f.Add("a:22 x=1\n[web]\nw[01:03:2]-[a:b] l=\"[1, ('a',), {2: None}]\" # c\n[web:vars]\nk = 'v\\n'\n[s:children]\nweb\n")
 	f.Add("[::1]:22\n[a:children]\nb\n[b:children]\na\n[a:vars]\nansible_group_priority=2\n")
+	manyHosts := regexp.MustCompile(`:\d{3,}[:\]]|(\[.*:.*){3}`)
 	f.Fuzz(func(t *testing.T, text string) {
+		if manyHosts.MatchString(text) { // valid, but so slow that the fuzzer would call it a hang
+			return
+		}
 		g := NewGraph(func(string) {})
 		err := g.ReadINI("hosts", text)
 		var hosts []Host
