@@ -1,6 +1,6 @@
 GOLANGCI_LINT_VERSION := 2.15.0
 
-.PHONY: build testfleet demo test test-vagrant lint
+.PHONY: build testfleet demo test test-vagrant lint docs dist chaos bench
 
 build:
 	CGO_ENABLED=0 go build -o bin/plan ./cmd/plan
@@ -22,3 +22,19 @@ test-vagrant:
 
 lint:
 	@sh scripts/lint.sh $(GOLANGCI_LINT_VERSION)
+
+# The module reference, from the modules' declarations.
+docs: build
+	bin/plan doc --out markdown > docs/modules.md
+
+# Archives, Debian packages and checksums in dist/. VERSION and PLATFORMS may be set.
+dist:
+	@sh scripts/dist.sh
+
+# Rollouts under faults.
+chaos:
+	@sh scripts/chaos.sh
+
+# The figures of the manual. BENCHFLAGS go to the program.
+bench: build testfleet
+	go run ./internal/bench $(BENCHFLAGS)

@@ -18,6 +18,14 @@ import (
 // exitUsage is the status for a command line that cannot be read, as Salt's is.
 const exitUsage = 64
 
+const description = `Run Salt orchestration and state files over plain SSH.
+
+Examples:
+
+    plan exec '*' test.ping -i web1,web2
+    plan check site.yaml
+    plan run site.yaml --batch 10%`
+
 // Process is what a command runs with.
 type Process struct {
 	Args           []string // without the program's name
@@ -27,6 +35,7 @@ type Process struct {
 }
 
 type commandLine struct {
+	Version kong.VersionFlag `help:"Print the version."`
 	globalFlags
 
 	Run    runCommand    `cmd:"" help:"Run a plan: steps that say where, and in what order."`
@@ -38,6 +47,10 @@ type commandLine struct {
 	Jobs   jobsCommand   `cmd:"" help:"List the jobs, or print one's results."`
 	Events eventsCommand `cmd:"" help:"Print a job's events, with Salt's tags."`
 	Report reportCommand `cmd:"" help:"Write a job's report as one HTML page."`
+	Doc    docCommand    `cmd:"" help:"Describe functions, states and their arguments."`
+
+	Completion completionCommand `cmd:"" help:"Print the script that makes a shell complete plan's commands."`
+	Complete   completeCommand   `cmd:"" name:"__complete" hidden:"" passthrough:""`
 }
 
 // session is what each command's Run method is given.
@@ -59,9 +72,9 @@ func Main(ctx context.Context, p Process) int {
 	var line commandLine
 	answered := false // by --help or --version
 	parser, err := kong.New(&line,
-		kong.Name("plan"), kong.Description("Run Salt orchestration and state files over plain SSH."),
+		kong.Name("plan"), kong.Description(description), kong.Vars{"version": versionLine()},
 		kong.Writers(p.Stdout, p.Stderr), kong.Exit(func(int) { answered = true }),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 120}),
 	)
 	if err != nil {
 		return complain(p.Stderr, err)
@@ -75,8 +88,11 @@ func Main(ctx context.Context, p Process) int {
 		return 0
 	}
 	if err != nil {
-		complain(p.Stderr, fmt.Errorf("%w\nSee 'plan --help'.", err))
+		complain(p.Stderr, fmt.Errorf("%w\nSee '%s --help'.", err, commandAtFault(err)))
 		return exitUsage
+	}
+	if err := useProjectFile(parsed, &line, p.Stderr); err != nil {
+		return complain(p.Stderr, err)
 	}
 	ctx, stop, release := watchInterrupts(ctx, p.Interrupts)
 	defer release()
@@ -84,6 +100,13 @@ func Main(ctx context.Context, p Process) int {
 		return complain(p.Stderr, err)
 	}
 	return 0
+}
+
+func commandAtFault(err error) string {
+	if fault, is := errors.AsType[*kong.ParseError](err); is && fault.Context != nil && fault.Context.Selected() != nil {
+		return "plan " + fault.Context.Selected().Name
+	}
+	return "plan"
 }
 
 func complain(stderr io.Writer, err error) int {

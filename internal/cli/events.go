@@ -10,7 +10,7 @@ import (
 )
 
 type eventsCommand struct {
-	JID    string `arg:"" optional:"" name:"jid" help:"The job. Default: the last one or, with --follow, all that run now or later."`
+	JID    string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one or, with --follow, all that run now or later."`
 	Follow bool   `short:"f" help:"Go on as events come, until the job ends."`
 }
 

@@ -10,29 +10,31 @@ import (
 )
 
 // globalFlags may stand on every command, so that a wrapper can always pass them.
+// The project file can set only flags with a "project" tag, which project.go reads.
 type globalFlags struct {
-	Inventory         []string `short:"i" sep:"none" placeholder:"SOURCE" group:"Hosts" help:"A roster, an Ansible inventory, a script, 'vagrant', or a list such as 'web1,root@db:2222'. Repeat to merge. Default: inventory.yaml, roster or a Vagrantfile, beside the plan or here."`
-	SSHConfig         string   `name:"ssh-config" short:"F" placeholder:"FILE" group:"Hosts" help:"Read this instead of ~/.ssh/config."`
+	Inventory         []string `short:"i" sep:"none" placeholder:"SOURCE" project:"inventory" group:"Hosts" help:"A roster, an Ansible inventory, a script, 'vagrant', or a list such as 'web1,root@db:2222'. Repeat to merge. Default: inventory.yaml, roster or a Vagrantfile, beside the plan or here."`
+	SSHConfig         string   `name:"ssh-config" short:"F" placeholder:"FILE" project:"file" group:"Hosts" help:"Read this instead of ~/.ssh/config."`
 	AcceptNewHostKeys bool     `group:"Hosts" help:"Record the keys of unknown hosts. A changed key is always refused."`
-	AskSudoPassword   bool     `group:"Hosts" help:"Ask for the sudo password. PLAN_SUDO_PASSWORD gives it too."`
+	AskSudoPassword   bool     `project:"" group:"Hosts" help:"Ask for the sudo password. PLAN_SUDO_PASSWORD gives it too."`
 
-	Root       []string `sep:"none" placeholder:"[ENV=]DIR" group:"Files" help:"A folder of state files. Repeatable. Default: the plan's folder, else this one."`
-	PillarRoot []string `sep:"none" placeholder:"[ENV=]DIR" group:"Files" help:"A folder of pillar files. Default: pillar/ in the first root."`
+	Root       []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of state files. Repeatable. Default: the plan's folder, else this one."`
+	PillarRoot []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of pillar files. Default: pillar/ in the first root."`
 	StateDir   string   `placeholder:"DIR" group:"Files" help:"Where jobs are kept. Default: PLAN_STATE_DIR, else ~/.local/state/plan."`
+	Project    string   `placeholder:"FILE" group:"Files" help:"A file of default flags, or 'none'. Default: PLAN_PROJECT, else a Planfile beside the plan, here, or above."`
 
-	Out          string `aliases:"output" placeholder:"FORMAT" group:"Output" help:"highstate, nested, json or yaml."`
-	Summary      bool   `group:"Output" help:"End with Salt's summary of hosts."`
-	Verbose      bool   `short:"v" group:"Output" help:"Say more, and name every host."`
-	StateOutput  string `aliases:"state_output" placeholder:"MODE" group:"Output" help:"full, terse, mixed, changes or filter."`
-	StateVerbose truth  `aliases:"state_verbose" default:"true" placeholder:"BOOL" group:"Output" help:"False leaves out states that succeeded without changes."`
-	Stream       bool   `group:"Output" help:"Show commands' output as it comes."`
-	NoColor      bool   `group:"Output" help:"Print without colour, as NO_COLOR does."`
+	Out          string `aliases:"output" placeholder:"FORMAT" project:"" group:"Output" complete:"formats" help:"highstate, nested, json or yaml."`
+	Summary      bool   `project:"" group:"Output" help:"End with Salt's summary of hosts."`
+	Verbose      bool   `short:"v" project:"" group:"Output" help:"Say more, and name every host."`
+	StateOutput  string `aliases:"state_output" placeholder:"MODE" project:"" group:"Output" complete:"state-outputs" help:"full, terse, mixed, changes or filter."`
+	StateVerbose truth  `aliases:"state_verbose" default:"true" placeholder:"BOOL" project:"" group:"Output" help:"False leaves out states that succeeded without changes."`
+	Stream       bool   `project:"" group:"Output" help:"Show commands' output as it comes."`
+	NoColor      bool   `project:"" group:"Output" help:"Print without colour, as NO_COLOR does."`
 }
 
 // renderFlags change what files render to.
 type renderFlags struct {
-	Pillar     []string `sep:"none" placeholder:"YAML" group:"Files" help:"Data to merge over pillar, such as '{version: \"2.1\"}'."`
-	Secret     []string `sep:"none" placeholder:"KEY" group:"Files" help:"A pillar key, such as 'db:password' or '*token', whose value is masked in all output. Repeatable."`
+	Pillar     []string `sep:"none" placeholder:"YAML" project:"adds" group:"Files" help:"Data to merge over pillar, such as '{version: \"2.1\"}'."`
+	Secret     []string `sep:"none" placeholder:"KEY" project:"adds" group:"Files" help:"A pillar key, such as 'db:password' or '*token', whose value is masked in all output. Repeatable."`
 	AllowLocal bool     `group:"Files" help:"Let a plan, and the Jinja in plans and pillar, run cmd.* on this machine."`
 	Lenient    bool     `group:"Files" help:"Warn of a state's unknown arguments and run without them, instead of refusing."`
 }
@@ -40,13 +42,13 @@ type renderFlags struct {
 // rolloutFlags say which hosts are worked on, and how many at a time.
 type rolloutFlags struct {
 	Test            bool    `group:"Rollout" help:"Only predict the changes."`
-	Limit           string  `placeholder:"TARGET" group:"Rollout" help:"Only hosts that match this too."`
-	Batch           string  `short:"b" aliases:"batch-size" placeholder:"SIZE" group:"Rollout" help:"At most N or N% of the hosts at a time; '1,10%' runs a canary first. Implies --max-fail 0."`
-	BatchWait       seconds `placeholder:"SECONDS" group:"Rollout" help:"Keep a freed slot empty this long."`
-	MaxFail         string  `placeholder:"N|N%" group:"Rollout" help:"Start no new host once more than this many have failed."`
-	SkipUnreachable bool    `group:"Rollout" help:"Go on without hosts that cannot be reached. They are still reported as failures."`
-	Parallel        int     `placeholder:"N" group:"Rollout" help:"At most this many hosts at once, batch or not. Default: 256."`
-	Timeout         seconds `short:"t" placeholder:"SECONDS" group:"Rollout" help:"How long a host may be out of reach in mid-work. Default: 300."`
+	Limit           string  `placeholder:"TARGET" project:"" group:"Rollout" complete:"hosts" help:"Only hosts that match this too."`
+	Batch           string  `short:"b" aliases:"batch-size" placeholder:"SIZE" project:"" group:"Rollout" help:"At most N or N% of the hosts at a time; '1,10%' runs a canary first. Implies --max-fail 0."`
+	BatchWait       seconds `placeholder:"SECONDS" project:"" group:"Rollout" help:"Keep a freed slot empty this long."`
+	MaxFail         string  `placeholder:"N|N%" project:"" group:"Rollout" help:"Start no new host once more than this many have failed."`
+	SkipUnreachable bool    `project:"" group:"Rollout" help:"Go on without hosts that cannot be reached. They are still reported as failures."`
+	Parallel        int     `placeholder:"N" project:"" group:"Rollout" help:"At most this many hosts at once, batch or not. Default: 256."`
+	Timeout         seconds `short:"t" placeholder:"SECONDS" project:"" group:"Rollout" help:"How long a host may be out of reach in mid-work. Default: 300."`
 }
 
 type jobFlags struct {

@@ -16,8 +16,8 @@ import (
 )
 
 type hostsCommand struct {
-	Target string `arg:"" optional:"" default:"*" help:"The hosts. Default: all."`
-	Limit  string `placeholder:"TARGET" help:"Only hosts that match this too."`
+	Target string `arg:"" optional:"" default:"*" complete:"hosts" help:"The hosts. Default: all."`
+	Limit  string `placeholder:"TARGET" project:"" complete:"hosts" help:"Only hosts that match this too."`
 }
 
 func (*hostsCommand) Help() string {

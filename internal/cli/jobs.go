@@ -12,7 +12,7 @@ import (
 )
 
 type jobsCommand struct {
-	JID   string `arg:"" optional:"" name:"jid" help:"Print this job's results, and exit with its status."`
+	JID   string `arg:"" optional:"" name:"jid" complete:"jobs" help:"Print this job's results, and exit with its status."`
 	Prune *age   `placeholder:"AGE" help:"Delete the jobs last written more than AGE ago, such as 30d or 12h; 0 deletes all. Running jobs stay."`
 }
 

@@ -3,7 +3,7 @@ package cli
 import "github.com/sshplan/sshplan/internal/output/page"
 
 type reportCommand struct {
-	JID string `arg:"" optional:"" name:"jid" help:"The job. Default: the last one."`
+	JID string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
 }
 
 func (*reportCommand) Help() string {

@@ -27,7 +27,7 @@ func (c *runCommand) Run(s *session) error {
 }
 
 type applyCommand struct {
-	Target string   `arg:"" help:"The hosts, such as 'web*' or 'G@role:db and not db3'."`
+	Target string   `arg:"" complete:"hosts" help:"The hosts, such as 'web*' or 'G@role:db and not db3'."`
 	Words  []string `arg:"" optional:"" name:"sls" help:"SLS names or paths, with commas between (default: the top file), and k=v words."`
 	jobFlags
 }
@@ -44,9 +44,9 @@ func (c *applyCommand) Run(s *session) error {
 }
 
 type execCommand struct {
-	Target   string   `arg:"" help:"The hosts, such as 'web*' or 'G@role:db and not db3'."`
-	Function string   `arg:"" help:"The function; 'plan doc' lists them."`
-	Words    []string `arg:"" optional:"" name:"arg" help:"Its arguments, by position or as k=v. Put '--' before one that starts with a dash."`
+	Target   string   `arg:"" complete:"hosts" help:"The hosts, such as 'web*' or 'G@role:db and not db3'."`
+	Function string   `arg:"" complete:"functions" help:"The function; 'plan doc' lists them."`
+	Words    []string `arg:"" optional:"" name:"arg" complete:"arguments" help:"Its arguments, by position or as k=v. Put '--' before one that starts with a dash."`
 	jobFlags
 }
 
@@ -63,7 +63,7 @@ func (c *execCommand) Run(s *session) error {
 }
 
 type resumeCommand struct {
-	JID             string `arg:"" optional:"" name:"jid" help:"The job. Default: the last one."`
+	JID             string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
 	AcceptChanges   bool   `help:"Go on although files that the job read have changed."`
 	RerunUnknown    bool   `help:"Start over on hosts where an action's outcome is unknown. It may then run a second time."`
 	SkipUnreachable bool   `help:"Go on without hosts that cannot be reached."`
@@ -109,7 +109,7 @@ func (s *session) follow(job func(context.Context, *engine.Engine) (*result.Repo
 		return err
 	}
 	err = output.Print(s.Stdout, report, s.outputOptions())
-	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose})
+	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose, NoColor: s.NoColor})
 	if status := report.ExitStatus(); status != 0 {
 		return exitStatus(status)
 	}
@@ -117,7 +117,7 @@ func (s *session) follow(job func(context.Context, *engine.Engine) (*result.Repo
 }
 
 func (s *session) newEngine() (*engine.Engine, output.Progress) {
-	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream})
+	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream, NoColor: s.NoColor})
 	return &engine.Engine{
 		Registry: engine.NewRegistry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr),
 		Ask: s.asker(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop,

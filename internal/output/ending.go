@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/shell"
@@ -58,17 +56,11 @@ func (e *ending) say(indent int, color words.Color, text string) {
 	e.text.WriteString(strings.Repeat(" ", indent) + e.palette.Paint(color, words.Line(text)) + "\n")
 }
 
-// wrap says a text over several lines, with those after the first set in. It breaks at spaces only.
+// wrap says a text over several lines, with those after the first set in.
 func (e *ending) wrap(indent int, color words.Color, text string) {
-	line, margin := "", indent
-	for word := range strings.FieldsSeq(words.Line(text)) {
-		if line != "" && margin+ansi.StringWidth(line+" "+word) > endingWidth {
-			e.say(margin, color, line)
-			line, margin = "", indent+2
-		}
-		line = strings.TrimPrefix(line+" "+word, " ")
+	for i, line := range words.Wrap(text, endingWidth-indent, endingWidth-indent-2) {
+		e.say(indent+2*min(i, 1), color, line)
 	}
-	e.say(margin, color, line)
 }
 
 func (e *ending) explain() {

@@ -71,13 +71,13 @@ func (p *printer) states(ret *result.Return) {
 
 // showsChanges is the first result of Salt's _format_changes: a salt.state step
 // has changed only if a state on one of its hosts has. A host that gave no
-// states counts too, as its message does in Salt.
+// states does not count, where Salt takes its message for a change.
 func showsChanges(s *result.State) bool {
 	if len(s.Highstate) == 0 {
 		return s.Changed()
 	}
 	return slices.ContainsFunc(s.Highstate, func(ret result.Return) bool {
-		return ret.Shape == result.OfValue || slices.ContainsFunc(ret.States, func(s result.State) bool { return showsChanges(&s) })
+		return slices.ContainsFunc(ret.States, func(s result.State) bool { return showsChanges(&s) })
 	})
 }
 

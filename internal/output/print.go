@@ -24,6 +24,12 @@ const (
 	YAML      = "yaml"
 )
 
+// The choices of Options.
+var (
+	Formats      = []string{Highstate, Nested, JSON, YAML}
+	StateOutputs = []string{"full", "terse", "mixed", "changes", "filter"}
+)
+
 // Options says how Print shows results.
 type Options struct {
 	Format string
@@ -40,10 +46,10 @@ type Options struct {
 
 // Validate reports an option that Print would refuse, so that it can be refused before a job starts.
 func (o Options) Validate() error {
-	if !slices.Contains([]string{"", Highstate, Nested, JSON, YAML}, o.Format) {
+	if o.Format != "" && !slices.Contains(Formats, o.Format) {
 		return fmt.Errorf("unknown output format %q; use highstate, nested, json or yaml", o.Format)
 	}
-	if mode, _ := o.stateMode(); !slices.Contains([]string{"full", "terse", "mixed", "changes", "filter"}, mode) {
+	if mode, _ := o.stateMode(); !slices.Contains(StateOutputs, mode) {
 		return fmt.Errorf("unknown state output %q; use full, terse, mixed or changes, each also with _id", o.StateOutput)
 	}
 	return nil

@@ -58,6 +58,19 @@ func Pad(line string, columns int) string {
 	return line + strings.Repeat(" ", max(0, columns-ansi.StringWidth(line)))
 }
 
+// Wrap breaks a text at spaces only, into a first line and further ones of at most so many columns.
+func Wrap(text string, firstColumns, laterColumns int) []string {
+	var lines []string
+	line, columns := "", firstColumns
+	for word := range strings.FieldsSeq(Line(text)) {
+		if line != "" && ansi.StringWidth(line+" "+word) > columns {
+			lines, line, columns = append(lines, line), "", laterColumns
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	return append(lines, line)
+}
+
 // Count returns "1 host" or "2 hosts".
 func Count(n int, noun string) string {
 	if n != 1 {
@@ -94,9 +107,9 @@ func Seconds(d time.Duration) string {
 	}
 }
 
-// Batch describes a window's sizes, such as "1 at a time, then 20". It is "" without a batch.
+// Batch describes a window's sizes, such as "1 at a time, then 20".
 func Batch(sizes []int) string {
-	var text string
+	text := "all at once"
 	for i, size := range sizes {
 		if i == 0 {
 			text = strconv.Itoa(size) + " at a time"

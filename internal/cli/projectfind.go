@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const projectFileName = "Planfile"
+
+// findProjectFile returns the file that was named, else the nearest one to the plan, else to the working folder, else "".
+func findProjectFile(named, plan string) (string, error) {
+	switch named = cmp.Or(named, os.Getenv("PLAN_PROJECT")); named {
+	case "none":
+		return "", nil
+	case "":
+	default:
+		return filepath.Abs(named)
+	}
+	starts := []string{"."}
+	if info, err := os.Stat(plan); err == nil && !info.IsDir() {
+		starts = []string{filepath.Dir(plan), "."}
+	}
+	for _, start := range starts {
+		if path, err := findAbove(start); path != "" || err != nil {
+			return path, err
+		}
+	}
+	return "", nil
+}
+
+func findAbove(start string) (string, error) {
+	start, err := filepath.Abs(start)
+	if err != nil {
+		return "", err
+	}
+	for dir := start; ; dir = filepath.Dir(dir) {
+		path := filepath.Join(dir, projectFileName)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+			// Anyone can leave a file in /tmp, and an inventory may be a program.
+			if dir != start && othersControl(path) {
+				return "", fmt.Errorf("%s belongs to another user, or anyone may write it; pass --project %[1]s to trust it, or --project none", path)
+			}
+			return path, nil
+		}
+		if dir == filepath.Dir(dir) {
+			return "", nil
+		}
+	}
+}
