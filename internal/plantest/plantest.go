@@ -176,10 +176,8 @@ func (p *Project) Exec(function string, args ...string) (value.Value, int) {
 
 func (p *Project) returnIn(result Result) value.Value {
 	p.t.Helper()
-	document, err := value.ParseJSON([]byte(result.Stdout))
-	byHost, _ := document.(*value.Map)
-	data, found := byHost.Get(p.Host.Name)
-	if err != nil || !found {
+	data, found := p.Returns(result)[p.Host.Name]
+	if !found {
 		p.t.Fatalf("plan printed no return of %s: %v", p.Host.Name, result)
 	}
 	return data

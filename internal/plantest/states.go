@@ -63,20 +63,9 @@ func (p *Project) Apply(sls string, flags ...string) States {
 		sls = name
 	}
 	result := p.Plan(append([]string{"apply", "--out", "json", p.Host.Name, sls}, flags...)...)
-	byKey, compiled := p.returnIn(result).(*value.Map)
-	if !compiled {
+	states := statesIn(p.returnIn(result))
+	if states == nil {
 		p.t.Fatalf("no state ran: %v", result)
-	}
-	states := States{}
-	for key, data := range byKey.All() {
-		all, _ := data.(*value.Map)
-		field := func(name string) value.Value { v, _ := all.Get(name); return v }
-		changes, _ := field("changes").(*value.Map)
-		id := strings.Split(value.Str(key), "_|-")[1]
-		if _, taken := states[id]; taken {
-			id = value.Str(key)
-		}
-		states[id] = State{field("result"), value.Str(field("name")), value.Str(field("comment")), changes, all}
 	}
 	if (result.Status != 0) != (len(states.Failed()) > 0) {
 		p.t.Errorf("the exit status disagrees with the states: %v", result)
