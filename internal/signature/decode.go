@@ -123,7 +123,7 @@ func (d decoding) set(i int, arg value.Value, at value.Origin) error {
 // typeName describes a field's type for the reference. It is "" for one that cannot be decoded.
 func typeName(t reflect.Type) string {
 	switch {
-	case reflect.PointerTo(t).Implements(decoderType), t.Kind() == reflect.Interface:
+	case reflect.PointerTo(t).Implements(decoderType), t.Kind() == reflect.Interface && t.NumMethod() == 0:
 		return "value"
 	case t == durationType:
 		return "seconds"
@@ -217,6 +217,9 @@ func Bool(v value.Value) (bool, error) {
 // Int also takes a quoted whole number.
 func Int(v value.Value) (int, error) {
 	if n, ok := v.(int); ok {
+		return n, nil
+	}
+	if n, err := strconv.Atoi(value.Str(v)); err == nil {
 		return n, nil
 	}
 	f, err := number(v)

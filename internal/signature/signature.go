@@ -77,7 +77,14 @@ func (s *Signature) addParam(field reflect.StructField, tag []string) {
 			panic(fmt.Sprintf("%s: field %s has the unknown option %q", s.Name, field.Name, option))
 		}
 	}
-	if !param.variadic() {
+	switch {
+	case !field.IsExported():
+		panic(fmt.Sprintf("%s: field %s must be exported", s.Name, field.Name))
+	case param.Name == "*args" && field.Type != reflect.TypeFor[[]value.Value]():
+		panic(fmt.Sprintf("%s: field %s must be a []Value", s.Name, field.Name))
+	case param.Name == "**kwargs" && field.Type != mapType:
+		panic(fmt.Sprintf("%s: field %s must be a *Map", s.Name, field.Name))
+	case !param.variadic():
 		if param.Type = typeName(field.Type); param.Type == "" {
 			panic(fmt.Sprintf("%s: field %s has the unsupported type %s", s.Name, field.Name, field.Type))
 		}
