@@ -169,6 +169,25 @@ func TestFormsAndEncodings(t *testing.T) {
 	}
 }
 
+func TestPastedAndExportedText(t *testing.T) {
+	inFolder(t, files{
+		"roster.json":        `{"a": {"grains": {"logo": "\ud83d\ude00"}}}`,
+		"roster":             "a:\n  grains:\n    role: “web”\n",
+		"hosts":              "a\n",
+		"group_vars/all.yml": "version: 1.10\ncity: ‘Bern’\n",
+	})
+	inv, warnings, err := tryLoad(t, "roster.json", "roster", "hosts")
+	if err != nil {
+		t.Fatal(err)
+	}
+	logo, _ := inv.Host("a").Grains.Get("logo")
+	wantValue(t, logo, "'😀'")
+	const curly = `: curly quotes do not quote, and stay in the text; type ' or "`
+	if want := []string{"roster:3" + curly, "group_vars/all.yml:2" + curly}; !slices.Equal(warnings, want) {
+		t.Errorf("warnings: %q", warnings)
+	}
+}
+
 func TestListsOnTheCommandLine(t *testing.T) {
 	inFolder(t, files{"other": ""})
 	wantEndpoints(t, load(t, "no,", "a@127.0.0.1:1, a@127.0.0.1:2", "::1", "ops@db[08:09]"),

@@ -176,7 +176,7 @@ func (l *loader) readYAML(path, text string) error {
 		}
 		text = rendered
 	}
-	document, err := ansible.ParseYAML(file, text)
+	document, err := ansible.ParseYAML(file, text, l.warn)
 	if err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (l *loader) readYAML(path, text string) error {
 }
 
 func isAnsibleText(path, text string) bool {
-	document, err := ansible.ParseYAML(path, text)
+	document, err := ansible.ParseYAML(path, text, nil)
 	if err != nil {
 		return !strings.Contains(text, "{%") && ansibleSection.MatchString(text)
 	}

@@ -85,10 +85,14 @@ func hintFor(cause string, lines []string) string {
 	switch {
 	case strings.Contains(line[:len(line)-len(strings.TrimLeft(line, " \t-"))], "\t"):
 		return "indent with spaces, not tabs"
-	case strings.ContainsAny(near, "\u00a0\u202f\u2007\u3000"):
+	case strings.ContainsAny(near, noBreakSpaces):
 		return "there is a no-break space here (shown as \\u00a0 or the like); type a plain space"
-	case strings.ContainsAny(near, "\u2018\u2019\u201c\u201d"):
+	case strings.ContainsAny(near, curlyQuotes):
 		return `curly quotes do not quote; type ' or "`
+	case strings.HasPrefix(line, "```"):
+		return "remove the ``` lines, which are Markdown's"
+	case strings.HasPrefix(strings.TrimSpace(near), "//"), strings.HasPrefix(strings.TrimSpace(line), "//"):
+		return "a comment starts with #, not //"
 	case strings.Contains(cause, "mapping values are not allowed"):
 		return "check the indentation, and put a value that holds ': ' in quotes"
 	case strings.Contains(cause, "unknown escape"):

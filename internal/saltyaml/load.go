@@ -22,8 +22,11 @@ type Options struct {
 	File string
 	// Source maps a line of the text to the file and line that a template made it from.
 	Source func(line int) (file string, fileLine int)
-	// Warn is told of each number that does not print as it was typed, such as 1.10 or 010.
+	// Warn is told of what is valid but seldom meant: curly quotes, no-break spaces,
+	// and numbers that do not print as they were typed, such as 1.10 or 010.
 	Warn func(message string)
+	// KeepsSpelling says that the caller reads such numbers as typed, so they need no warning.
+	KeepsSpelling bool
 }
 
 // Load reads one document. An empty one is nil. A fault is an *Error.
@@ -103,8 +106,8 @@ func (l *loader) build(n *yaml.Node, key value.Value) (v value.Value, at value.O
 	switch {
 	case n.Kind == yaml.ScalarNode:
 		v, at.Spelling, err = l.scalar(n)
-		if warning := Respelling(key, v, at); warning != "" && l.Warn != nil {
-			l.Warn(warning)
+		if l.Warn != nil {
+			l.warnIfMisread(n, key, v, at)
 		}
 	case n.Kind == yaml.SequenceNode && (tag == "" || tag == "!!seq"):
 		v, err = l.sequence(n, key)

@@ -24,6 +24,7 @@ func TestLoadFollowsSaltsRules(t *testing.T) {
 		"- &m {a: 1, b: 2}\n- {b: 3, <<: *m}":         "[{'a': 1, 'b': 2}, {'a': 1, 'b': 3}]",
 		"!!binary b2s=":                               "'ok'",
 		`[http://h/p?q=1??, "a\/b", 'a\/b', "a\\/b"]`: `['http://h/p?q=1??', 'a/b', 'a\\/b', 'a\\/b']`,
+		`["\ud83d\uDE00", '\ud83d\ude00', "\\ud83d"]`: `['😀', '\\ud83d\\ude00', '\\ud83d']`,
 		"---\na: 1\n...\n":                            "{'a': 1}",
 	} {
 		if got, err := Load(text, Options{}); err != nil || value.Repr(got) != want {
@@ -50,6 +51,8 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 		{"a: 1\nb:\n\t- c\n", 3, "not tabs"},
 		{"a: 1\nb: “x: y”\n", 2, "curly quotes"},
 		{"a:\n  b: 1\n\u00a0\u00a0c: 2\n  d: 3\n", 4, "no-break space"},
+		{"```yaml\na: 1\n```\n", 1, "Markdown"},
+		{"// exported\n{\"a\": 1}\n", 2, "starts with #"},
 		{"a: 1\nb: echo x: y\n", 2, "in quotes"},
 		{"a: 1\nb: 'open\nc: 2\n", 2, "not closed"},
 		{"a: 1\nb: *web\n", 2, "in quotes"},
@@ -99,6 +102,20 @@ func TestWarnsOnlyWhereANumberLosesItsSpelling(t *testing.T) {
 	want := []string{
 		"p:1: YAML reads 1.10 as the number 1.1; write '1.10' to keep it as typed",
 		"p:2: YAML reads 010 as the number 10; write '010' to keep it as typed",
+	}
+	if err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+func TestWarnsOfPastedQuotesAndSpaces(t *testing.T) {
+	var got []string
+	const text = "a: “secret”\nb:\n  - match:\u00a0grain\nc:\n\u00a0\u00a0d: 1\nmeant: ['“x”', say “x”, 10\u00a0km, 1.10]\n"
+	_, err := Load(text, Options{File: "p", KeepsSpelling: true, Warn: func(m string) { got = append(got, m) }})
+	want := []string{
+		`p:1: curly quotes do not quote, and stay in the text; type ' or "`,
+		"p:3: YAML reads the no-break space here as part of a word; type a plain space",
+		"p:5: YAML reads the no-break space here as part of a word; type a plain space",
 	}
 	if err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)

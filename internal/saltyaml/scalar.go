@@ -3,7 +3,6 @@ package saltyaml
 import (
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"math"
 	"math/big"
 	"regexp"
@@ -134,26 +133,4 @@ func parseFloat(text string) (float64, bool) {
 		total = math.Copysign(total, -1)
 	}
 	return total, true
-}
-
-// respeltForm matches what is typed as a version, an ID or a pair of ports.
-var respeltForm = regexp.MustCompile(`^(0[0-9]+|[0-9]+\.[0-9]+|[0-9]+(:[0-9]+)+)$`)
-
-// Respelling returns a warning if v, found under key, is a number that does not
-// print as it was typed: a version such as 1.10, an ID such as 010, or 22:22.
-// It returns "" for all else, and for a file mode, which means the same either way.
-func Respelling(key, v value.Value, at value.Origin) string {
-	if at.Spelling == "" || !respeltForm.MatchString(at.Spelling) || value.Str(v) == at.Spelling || isFileMode(key, at.Spelling) {
-		return ""
-	}
-	return fmt.Sprintf("%s: YAML reads %s as the number %s; write '%[2]s' to keep it as typed", at, at.Spelling, value.Str(v))
-}
-
-var usualMode = regexp.MustCompile(`^0[0-7]?[4-7][04-7][04-7]$`)
-
-func isFileMode(key value.Value, spelling string) bool {
-	name, _ := key.(string)
-	name = strings.ToLower(name)
-	named := strings.Contains(name, "mode") || strings.Contains(name, "mask") || strings.Contains(name, "perm")
-	return usualMode.MatchString(spelling) || named && !strings.ContainsAny(spelling, ".:")
 }

@@ -3,6 +3,7 @@ package sls
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -90,7 +91,7 @@ func (c *compiler) named(ch chunk, name string, at value.Origin, own []*value.Ma
 		for key, v := range args.All() {
 			switch {
 			case key == "order":
-				ch.order = v
+				ch.order = c.order(v, args.Origin(key))
 			case key == "state":
 				c.warnAt(args.KeyOrigin(key), "the argument 'state' of '%s' is ignored, as in Salt", ch.ID)
 			case key == "name" && i > 0:
@@ -103,6 +104,19 @@ func (c *compiler) named(ch chunk, name string, at value.Origin, own []*value.Ma
 	}
 	ch.Name = name
 	return &ch
+}
+
+// order reads a quoted number as that number. Salt takes it, like any unknown word, for "after the numbered states".
+func (c *compiler) order(v value.Value, at value.Origin) value.Value {
+	word, isText := v.(string)
+	if !isText || word == "first" || word == "last" {
+		return v
+	}
+	if n, err := strconv.Atoi(word); err == nil {
+		return n
+	}
+	c.warnAt(at, "order must be a number, first or last; with '%s' the state runs after the others, as in Salt", word)
+	return v
 }
 
 // inOrder sorts as Salt's order_chunks does: by order, and then by module, name and function.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -50,7 +51,7 @@ end: {test.nop: [order: last]}
 almost: {test.nop: [order: -1]}
 plain: test.nop
 y: {test.nop: [order: 2]}
-x: {test.nop: [order: 2]}
+x: {test.nop: [order: '2']}
 start: {test.nop: [order: first]}`, want: "start; x; y; plain; almost; end"},
 		"names": {files: `
 many:
@@ -111,6 +112,8 @@ include: [a.b]
 v: 1.10`, want: "a.b a/b a_b a.b a:b a/b a.b a/b/init.sls base web1 Debian 1.1; pq True False 0", warning: "y.yaml:1: YAML reads 1.10"},
 		"Windows file":    {files: "\ufeffa:\r\n  cmd.run:\r\n    - name: |\r\n        x\r\n", want: "x\n"},
 		"repeated":        {files: "a: {test.nop: [x: 1, x: 2]}", want: "a x=2", warning: "main.sls:1: 'x' is given twice"},
+		"unknown order":   {files: "a: {test.nop: [order: First]}\nb: test.nop", want: "b; a", warning: "main.sls:1: order must be a number, first or last"},
+		"curly quotes":    {files: "a: {test.nop: [name: “b”]}", want: "“b”", warning: "main.sls:1: curly quotes"},
 		"numeric name":    {files: "a: {test.nop: [name: 80]}", want: "a", warning: "put the name in quotes"},
 		"_in to nothing":  {files: "a: {test.nop: [require_in: [b]]}", want: "a", warning: "has no effect"},
 		"stray requisite": {files: "a: {test.nop: [], require: [b]}", want: "a", warning: "must be an argument"},
@@ -264,7 +267,7 @@ func BenchmarkCompileForAnotherHost(b *testing.B) {
 func FuzzCompile(f *testing.F) {
 	f.Add("a: {x.y: [names: [b, {c: [use: [a]]}], require_in: [sls: ''], order: -1]}\nextend: {a: {x: [z]}}\nexclude: [id: q]")
 	f.Fuzz(func(t *testing.T, text string) {
-		data, err := rendered{textKey: textKey{file: &file{}, text: text}}.parse(nil)
+		data, err := rendered{textKey: textKey{file: &file{}, text: text}}.parse(saltyaml.Options{})
 		high, isMap := data.(*value.Map)
 		if err != nil || !isMap {
 			return

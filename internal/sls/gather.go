@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/glob"
+	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -106,7 +107,7 @@ func (g *gatherer) add(u unit, depth int) {
 
 func (t *Tree) stateFile(u unit, out rendered) *stateFile {
 	return t.stateFiles.get(stateFileKey{out.textKey, u.env, u.name}, len(out.text), func() *stateFile {
-		data, err := out.parse(nil) // A state's arguments keep their spelling, so there is nothing to warn of.
+		data, err := out.parse(saltyaml.Options{Warn: t.warn, KeepsSpelling: true})
 		if err != nil {
 			return &stateFile{faults: Errors{renderFault(u.env+":"+u.name, u.file, err)}}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -78,7 +79,7 @@ func (p *pillarReader) read(u unit, defaults *value.Map, depth int) *value.Map {
 		p.faults, p.stopped = append(p.faults, tooManyIncludes(u)), true
 		return nil
 	}
-	data, err := p.load(u, defaults.Clone(), p.warn)
+	data, err := p.load(u, defaults.Clone(), saltyaml.Options{Warn: p.warn})
 	if err != nil {
 		p.faults = append(p.faults, renderFault(u.name, u.file, err))
 	}

@@ -100,9 +100,10 @@ func (r *renderer) renderKept(u unit, vars *value.Map) (out rendered, err error)
 	return out, err
 }
 
-func (out rendered) parse(warn func(string)) (value.Value, error) {
+func (out rendered) parse(o saltyaml.Options) (value.Value, error) {
 	if !out.json {
-		return saltyaml.Load(out.text, saltyaml.Options{File: out.file.shown, Source: out.source, Warn: warn})
+		o.File, o.Source = out.file.shown, out.source
+		return saltyaml.Load(out.text, o)
 	}
 	_, body, _ := strings.Cut(out.text, "\n") // JSON has no comments, so the "#!" line must go.
 	if strings.TrimSpace(body) == "" {
@@ -118,13 +119,13 @@ type parsed struct {
 }
 
 // load renders a pillar file or a top file. The map is shared, and is nil for an empty file.
-func (r *renderer) load(u unit, vars *value.Map, warn func(string)) (*value.Map, error) {
+func (r *renderer) load(u unit, vars *value.Map, o saltyaml.Options) (*value.Map, error) {
 	out, err := r.render(u, vars)
 	if err != nil {
 		return nil, err
 	}
 	result := r.data.get(out.textKey, len(out.text), func() (p parsed) {
-		p.data, p.err = out.parse(warn)
+		p.data, p.err = out.parse(o)
 		return p
 	})
 	m, isMap := result.data.(*value.Map)

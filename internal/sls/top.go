@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -109,7 +110,7 @@ func (t *topReader) readFile(u unit, accept func(section string) bool) {
 		return
 	}
 	t.read[u.file] = true
-	data, err := t.load(u, nil, nil)
+	data, err := t.load(u, nil, saltyaml.Options{Warn: t.warn, KeepsSpelling: true})
 	if err != nil {
 		t.faults = append(t.faults, renderFault(u.env+":"+nameOf(u.file.path), u.file, err))
 	}

@@ -99,7 +99,7 @@ func (g *Graph) readVarsFile(path string, into *value.Map) error {
 		g.warn(path + " is encrypted with Ansible Vault, which plan cannot read; its variables are left out")
 		return nil
 	}
-	document, err := ParseYAML(path, text)
+	document, err := ParseYAML(path, text, g.warn)
 	if err != nil {
 		return err
 	}

@@ -16,11 +16,11 @@ var ansibleTag = regexp.MustCompile(`(?m)([:-][ \t]+)!(?:vault|unsafe)([ \t]|$)`
 
 // ParseYAML reads YAML that may carry Ansible's tags. A !vault value becomes its ciphertext.
 // An error does not quote the lines around the fault, which may hold passwords.
-func ParseYAML(file, text string) (value.Value, error) {
+func ParseYAML(file, text string, warn func(string)) (value.Value, error) {
 	if strings.Contains(text, "!vault") || strings.Contains(text, "!unsafe") {
 		text = ansibleTag.ReplaceAllString(text, "$1$2")
 	}
-	document, err := saltyaml.Load(text, saltyaml.Options{File: file})
+	document, err := saltyaml.Load(text, saltyaml.Options{File: file, Warn: warn, KeepsSpelling: true})
 	var fault *saltyaml.Error
 	if errors.As(err, &fault) {
 		fault.Excerpt = ""
