@@ -11,7 +11,7 @@ as_root() {
 }
 
 # prepare_system_hosts [--tools] installs what system hosts need, and builds their image.
-# If they cannot run here, it says why and fails.
+# --tools adds what only the tests need. If system hosts cannot run here, it says why and fails.
 prepare_system_hosts() {
 	if [ "$(uname -s)" != Linux ] || ! command -v apt-get >/dev/null; then
 		echo "System hosts need Linux with apt." >&2
@@ -22,7 +22,7 @@ prepare_system_hosts() {
 		return 1
 	fi
 	missing=
-	for package in mmdebstrap systemd-container debian-archive-keyring openssh-client; do
+	for package in mmdebstrap systemd-container debian-archive-keyring openssh-client ${1:+ansible-core}; do
 		[ "$(dpkg-query -W -f '${db:Status-Status}' $package 2>/dev/null)" = installed ] || missing="$missing $package"
 	done
 	if [ -n "$missing" ]; then
