@@ -1,0 +1,115 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// folder says what is at a path.
+type folder string
+
+const (
+	vacant     folder = "vacant" // missing or empty
+	occupied   folder = "occupied"
+	plainFile  folder = "file"
+	repository folder = "repository"
+)
+
+// checkout is what a host has at a target.
+type checkout struct {
+	folder
+	head, branch string // either may be empty
+	dirty        bool
+	// staleModules is set if a submodule is missing, or at another commit than it should be.
+	staleModules bool
+	// settings holds the URLs of remotes and the upstreams of branches, by their keys.
+	settings map[string]string
+	refs     refs
+}
+
+// inspectScript prints seven sections, each ended by a NUL byte.
+const inspectScript = `if [ ! -e "$dir/$mark" ]; then
+	if [ -d "$dir" ]; then
+		inside=$(ls -A "$dir/")
+		[ -z "$inside" ] || { printf occupied; exit; }
+	elif [ -e "$dir" ]; then printf file; exit; fi
+	printf vacant; exit
+fi
+cd "$dir"
+git rev-parse --git-dir >/dev/null
+printf 'repository\0'
+git rev-parse -q --verify HEAD || :; printf '\0'
+git symbolic-ref -q HEAD || :; printf '\0'
+[ ! -e .git ] || git diff --ignore-submodules --name-only HEAD -- 2>/dev/null || :; printf '\0'
+[ ! -e .gitmodules ] || git submodule status --recursive || :; printf '\0'
+git config --local --get-regexp '^(remote\..*\.url|branch\..*\.(remote|merge))$' | sed 's,\(https*://\)[^/]*@,\1,'; printf '\0'
+git show-ref -d || :
+`
+
+func (a account) inspect(ctx context.Context, c *modules.Call, dir string, bare bool) (checkout, error) {
+	mark := ".git"
+	if bare {
+		mark = "HEAD"
+	}
+	out, err := a.look(ctx, c, "dir="+shell.Quote(dir)+" mark="+mark+"\n"+inspectScript)
+	sections := strings.Split(out, "\x00")
+	found := checkout{folder: folder(sections[0]), settings: map[string]string{}}
+	switch {
+	case err != nil:
+		return checkout{}, err
+	case found.folder == plainFile:
+		return checkout{}, fmt.Errorf("Target '%s' exists and is a regular file, cannot proceed", dir)
+	case found.folder == vacant || found.folder == occupied:
+		return found, nil
+	case found.folder != repository || len(sections) != 7:
+		return checkout{}, fmt.Errorf("cannot read git's answer %q", out)
+	}
+	found.head = strings.TrimSpace(sections[1])
+	found.branch = strings.TrimPrefix(strings.TrimSpace(sections[2]), heads)
+	found.dirty = sections[3] != ""
+	for line := range strings.Lines(sections[4]) {
+		found.staleModules = found.staleModules || line[0] == '-' || line[0] == '+'
+	}
+	for line := range strings.Lines(sections[5]) {
+		key, setting, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		found.settings[key] = setting
+	}
+	found.refs = parseRefs(sections[6])
+	return found, nil
+}
+
+const heads, tags = "refs/heads/", "refs/tags/"
+
+// upstream returns what a branch tracks, as "origin/main", or "".
+func (k checkout) upstream(branch string) string {
+	if merged := k.settings["branch."+branch+".merge"]; merged != "" {
+		return k.settings["branch."+branch+".remote"] + "/" + strings.TrimPrefix(merged, heads)
+	}
+	return ""
+}
+
+// kinship says how a commit stands to a checkout's.
+type kinship string
+
+const (
+	unfetched  kinship = "unfetched"
+	descendant kinship = "descendant"
+	diverged   kinship = "diverged"
+)
+
+// relate compares commit with base, and spells it out if the checkout has it. Any commit descends from an empty base.
+func (a account) relate(ctx context.Context, c *modules.Call, dir, base, commit string) (kinship, string, error) {
+	out, err := a.look(ctx, c, enter(dir)+"base="+shell.Quote(base)+`
+commit=$(git rev-parse -q --verify `+shell.Quote(commit+"^{commit}")+`) || { printf unfetched; exit 0; }
+if [ -z "$base" ] || git merge-base --is-ancestor "$base" "$commit"; then printf 'descendant '; else printf 'diverged '; fi
+printf %s "$commit"`)
+	kin, whole, known := strings.Cut(out, " ")
+	if !known {
+		whole = commit
+	}
+	return kinship(kin), whole, err
+}

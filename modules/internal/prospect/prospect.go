@@ -1,0 +1,25 @@
+// Package prospect lets a test run get over what an earlier state would have made.
+package prospect
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+type notReady struct{ error }
+
+// NotReady marks an error that an earlier state may mend, such as a missing user or program.
+func NotReady(err error) error { return notReady{err} }
+
+// Undecided fails a state. In a test run, an error that is [NotReady] predicts a change instead.
+func Undecided(c *modules.Call, err error) (modules.Decision, error) {
+	if _, mendable := errors.AsType[notReady](err); !mendable || !c.Test {
+		return modules.Decision{}, err
+	}
+	return modules.Decision{
+		Outcome: modules.Outcome{Comment: "The changes cannot be told yet: " + err.Error()},
+		Act:     func(context.Context) (modules.Outcome, error) { return modules.Outcome{}, err },
+	}, nil
+}

@@ -1,0 +1,45 @@
+package source
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// Luggage is small text files of the file roots that travel inside a script. So they
+// belong to whichever user runs it, and last only as long as it does.
+type Luggage struct{ commands string }
+
+// Pack adds a salt:// file. It returns the text, and an sh word for the file's path on the
+// host, where files lie to each other as they do in the roots.
+func (l *Luggage) Pack(ctx context.Context, c *modules.Call, url string) (text, word string, err error) {
+	s, err := openInRoots(c, url)
+	if err != nil {
+		return "", "", err
+	}
+	data, err := s.Read(ctx, c)
+	if text = string(data); err != nil {
+		return "", "", err
+	} else if strings.Contains(text, "\x00") {
+		return "", "", fmt.Errorf("%s is not a text file", url)
+	}
+	name, _, _ := strings.Cut(strings.TrimPrefix(url, "salt://"), "?")
+	name = path.Clean("/" + name)
+	word = `"$luggage"` + shell.Quote(name)
+	l.commands += fmt.Sprintf(`(umask 077; mkdir -p "$luggage"%s && printf %%s %s >%s) || exit`+"\n", shell.Quote(path.Dir(name)), shell.Quote(text), word)
+	return text, word, nil
+}
+
+// Unpack returns sh that writes the files, and takes over the EXIT trap to remove them.
+func (l *Luggage) Unpack() string {
+	if l.commands == "" {
+		return ""
+	}
+	return `luggage=$(mktemp -d) || exit
+trap 'rm -rf "$luggage"' EXIT; trap 'exit 1' HUP INT TERM
+` + l.commands
+}
