@@ -48,6 +48,7 @@ type invocation struct {
 	text     string // for the shell
 	preamble string // runs first, as the login's user
 	harmless bool
+	piped    bool // see [runas.ReopensOutput]
 }
 
 // command prepares a command line.
@@ -60,7 +61,7 @@ func (s settings) command(ctx context.Context, c *modules.Call, text string) (in
 			}
 		}
 	}
-	run := invocation{settings: s, label: text}
+	run := invocation{settings: s, label: text, piped: runas.ReopensOutput(text)}
 	run.text, err = s.forShell(text)
 	return run, err
 }
@@ -70,7 +71,9 @@ func (in invocation) run(ctx context.Context, c *modules.Call) (outcome, error) 
 	if strings.Contains(in.text, "\x00") {
 		return outcome{}, errors.New("a command cannot hold a NUL byte: pass such data as stdin")
 	}
-	out, err := in.send(ctx, c, in.preamble+runas.Script(in.options(), in.text))
+	options := in.options()
+	options.Piped = in.piped
+	out, err := in.send(ctx, c, in.preamble+runas.Script(options, in.text))
 	if err != nil {
 		return outcome{}, err
 	}

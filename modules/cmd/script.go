@@ -58,16 +58,16 @@ func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (ou
 	}
 	inEnv := *c
 	inEnv.Saltenv = cmp.Or(a.Saltenv, c.Saltenv)
-	name, onHost, err := a.place(ctx, &inEnv)
+	file, err := a.place(ctx, &inEnv)
 	if errors.Is(err, fs.ErrNotExist) {
 		return outcome{retcode: 1, missing: fmt.Sprintf("Unable to cache script %s from saltenv '%s'", strings.Join(a.Source, ", "), inEnv.Saltenv)}, nil
 	} else if err != nil {
 		return outcome{}, err
 	}
 	script := invocation{
-		settings: a.settings, label: name, harmless: harmless,
-		preamble: "exec 7<" + shell.Quote(onHost) + "\n",
-		text:     fmt.Sprintf(runCopy, shell.Quote(fileName(name)), shell.Quote(cmp.Or(a.Shell, "/bin/sh")), arguments),
+		settings: a.settings, label: file.name, harmless: harmless, piped: runas.ReopensOutput(file.text + arguments),
+		preamble: "exec 7<" + shell.Quote(file.onHost) + "\n",
+		text:     fmt.Sprintf(runCopy, shell.Quote(fileName(file.name)), shell.Quote(cmp.Or(a.Shell, "/bin/sh")), arguments),
 	}
 	if !runas.IsBourne(a.Shell) {
 		script.Shell = ""
@@ -75,22 +75,33 @@ func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (ou
 	return script.run(ctx, c)
 }
 
-// place returns the name of the script's source, and where the host can read the script.
-func (a scriptArgs) place(ctx context.Context, c *modules.Call) (name, onHost string, err error) {
+// scriptFile is a script that the host can read.
+type scriptFile struct {
+	name, onHost string
+	text         string // if the controller has it at no cost
+}
+
+func (a scriptArgs) place(ctx context.Context, c *modules.Call) (scriptFile, error) {
 	found, err := source.Resolve(ctx, c, source.Spec{Sources: a.Source, Hash: a.SourceHash, SkipVerify: a.SourceHash == ""})
 	if err != nil {
-		return "", "", err
+		return scriptFile{}, err
 	}
-	if a.Template == "" {
-		onHost, err = found.OnHost(ctx, c)
-		return found.Name, onHost, err
+	file := scriptFile{name: found.Name}
+	if a.Template != "" {
+		if file.text, err = a.render(ctx, c, found); err == nil {
+			file.onHost, err = c.Host.Stage(ctx, hostfile.ContentOf([]byte(file.text)), "")
+		}
+		return file, err
 	}
-	text, err := a.render(ctx, c, found)
-	if err != nil {
-		return "", "", err
+	if found.InRoots() && found.Size <= hostfile.MaxText {
+		text, err := found.Read(ctx, c)
+		if err != nil {
+			return file, err
+		}
+		file.text = string(text)
 	}
-	onHost, err = c.Host.Stage(ctx, hostfile.ContentOf([]byte(text)), "")
-	return found.Name, onHost, err
+	file.onHost, err = found.OnHost(ctx, c)
+	return file, err
 }
 
 func (a scriptArgs) render(ctx context.Context, c *modules.Call, found *source.Source) (string, error) {

@@ -35,7 +35,7 @@ type settings struct {
 	Timeout          time.Duration `salt:"timeout" help:"Kill the command and its children after this long, with retcode 1. With expect_reboot, bounds the wait for the new boot instead."`
 	ResetLocale      bool          `salt:"reset_system_locale" default:"true" help:"Run in the C locale. If false, the login's own is kept."`
 	IgnoreRetcode    bool          `salt:"ignore_retcode" help:"Do not fail a function call for the command's exit status. A state still fails."`
-	Background       bool          `salt:"bg" help:"Start the command and do not wait. Its output and status are lost."`
+	Background       bool          `salt:"bg" help:"Start the command and do not wait. Its output and status are lost, and no timeout applies, as in Salt."`
 	PrependPath      string        `salt:"prepend_path" help:"Folders to put at the front of PATH."`
 	Path             string        `salt:"path" help:"Replaces PATH."`
 	SuccessRetcodes  retcodes      `salt:"success_retcodes" help:"Exit statuses to report as 0."`

@@ -17,7 +17,7 @@ type reporting struct {
 }
 
 type runState struct {
-	Name commandLine `salt:"name,required" help:"The command."`
+	Name string `salt:"name,required" help:"The command."`
 	settings
 	reporting
 }
@@ -57,7 +57,7 @@ func wait[A any](context.Context, *modules.Call, A) (modules.Decision, error) {
 }
 
 func decideRun(ctx context.Context, c *modules.Call, args runState) (modules.Decision, error) {
-	name := args.Stateful.nameFor(c, string(args.Name))
+	name := args.Stateful.nameFor(c, args.Name)
 	return args.decide(ctx, c, `Command "`+name+`"`, func(ctx context.Context, harmless bool) (outcome, error) {
 		command, err := args.command(ctx, c, name)
 		if err != nil {

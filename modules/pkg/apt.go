@@ -126,7 +126,7 @@ func (apt) get(o options) *command {
 func (a apt) install(items []item, o options) string {
 	o.AllowDowngrades = o.AllowDowngrades || slices.ContainsFunc(items, func(it item) bool { return it.version != "" || it.file != "" })
 	reinstall := slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
-	return a.get(o).addIf(reinstall, "--reinstall").add("install").addItems(items, pinWithEquals).String()
+	return a.get(o).addIf(reinstall, "--reinstall").addIf(o.OnlyUpgrade, "--only-upgrade").add("install").addItems(items, pinWithEquals).String()
 }
 
 func (a apt) remove(items []item, o options, purge bool) string {

@@ -12,14 +12,22 @@ import (
 )
 
 type holdArgs struct {
-	Name string     `salt:"name" help:"The package. Not used if 'pkgs' is given."`
-	Pkgs wantedList `salt:"pkgs,alias=sources" help:"Several packages."`
+	Name    string     `salt:"name" help:"The package. Not used if 'pkgs' or 'sources' is given."`
+	Pkgs    wantedList `salt:"pkgs" help:"Several packages: a list of names and of 'name: version'."`
+	Sources wantedList `salt:"sources" help:"Several packages, as pkg.installed takes them. Only the names count."`
+	Version string     `salt:"version" help:"The version that must be the installed one, for the hold to be set or lifted."`
 	patience
 }
 
-func (a holdArgs) names() []string { return namesOf(selection{Name: a.Name, Pkgs: a.Pkgs}.packages()) }
+func (a holdArgs) installing() installing {
+	return installing{selection: selection{Name: a.Name, Version: a.Version, Pkgs: a.Pkgs}, Sources: a.Sources}
+}
 
-func (a holdArgs) Validate() error { return checkNames(a.names()) }
+func (a holdArgs) packages() []wanted { return a.installing().packages() }
+
+func (a holdArgs) names() []string { return namesOf(a.packages()) }
+
+func (a holdArgs) Validate() error { return a.installing().Validate() }
 
 type heldArgs struct {
 	holdArgs
@@ -58,7 +66,8 @@ type holdStep struct {
 	name    string
 	on      bool
 	due     bool // it is not so yet
-	missing bool // it cannot be held, as it is not installed
+	missing bool // it cannot be held, as it is not installed in the version that was named
+	version string
 }
 
 func (h holdStep) pending() bool { return h.due || h.missing }
@@ -67,7 +76,7 @@ func (h holdStep) comment(done bool) string {
 	wording := "is already set not to be held"
 	switch {
 	case h.missing:
-		wording = "is not installed, and cannot be held"
+		return "Package " + wanted{name: h.name, version: h.version}.String() + " is not installed, and cannot be held."
 	case h.due && h.on && done:
 		wording = "is now being held"
 	case h.due && h.on:
@@ -106,15 +115,14 @@ func (s *system) heldNames(ctx context.Context) ([]string, error) {
 	return s.parseHolds(output), err
 }
 
-func (s *system) planHolds(ctx context.Context, names []string, on bool) ([]holdStep, error) {
+func (s *system) planHolds(ctx context.Context, packages []wanted, on bool) ([]holdStep, error) {
 	held, err := s.heldNames(ctx)
-	steps := make([]holdStep, len(names))
-	for i, name := range names {
-		step := holdStep{name: s.normalize(name), on: on}
-		differs := slices.Contains(held, step.name) != on
-		step.missing = on && differs && !s.has(step.name, record.present)
-		step.due = differs && !step.missing
-		steps[i] = step
+	var steps []holdStep
+	for _, w := range s.normalized(packages) {
+		differs := slices.Contains(held, w.name) != on
+		there := len(matching{}.satisfying(s.db, s.versionsIf(w.name, record.present), w.version)) > 0
+		applies := there || w.version == "" && !(on && differs)
+		steps = append(steps, holdStep{name: w.name, version: w.version, on: on, due: differs && applies, missing: on && !applies})
 	}
 	return steps, err
 }
@@ -167,7 +175,7 @@ func holdFunction(on bool) func(context.Context, *modules.Call, holdArgs) (modul
 		if err != nil {
 			return modules.Return{}, err
 		}
-		steps, err := s.planHolds(ctx, args.names(), on)
+		steps, err := s.planHolds(ctx, args.packages(), on)
 		if err != nil {
 			return modules.Return{}, err
 		}
@@ -190,7 +198,7 @@ func holdState(ctx context.Context, c *modules.Call, args holdArgs, on, releaseO
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	steps, err := s.planHolds(ctx, args.names(), on)
+	steps, err := s.planHolds(ctx, args.packages(), on)
 	if err == nil && releaseOthers {
 		var held []string
 		held, err = s.heldNames(ctx)

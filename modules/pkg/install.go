@@ -83,10 +83,7 @@ func (in *installation) run(ctx context.Context, targets []wanted, then ...modul
 	if err != nil {
 		return delta{}, value.NewMap(), err
 	}
-	due, err := in.dueRefresh(ctx, in.options, in.refreshByDefault, false)
-	if err != nil {
-		return delta{}, value.NewMap(), err
-	}
+	due := in.dueRefresh(in.options, in.refreshByDefault, false)
 	d, err := in.transact(ctx, transaction{name: "install", doing: "installing package(s)", command: command, options: in.options, refresh: due}, then...)
 	changes := d.changes()
 	for _, it := range items {

@@ -127,16 +127,18 @@ func (g *gap) isThere(w wanted) bool {
 }
 
 // holdable returns the desired packages, with their providers for the virtual ones.
-func (g *gap) holdable() []string {
-	var names []string
+func (g *gap) holdable() []wanted {
+	var packages []wanted
 	for _, w := range g.desired {
+		names := []string{w.name}
 		if g.onlyProvided(w.name) {
-			names = append(names, g.virtuals[w.name]...)
-		} else {
-			names = append(names, w.name)
+			names = g.virtuals[w.name]
+		}
+		for _, name := range names {
+			packages = append(packages, wanted{name: name})
 		}
 	}
-	return names
+	return packages
 }
 
 // onlyHolds decides for packages that are all there.

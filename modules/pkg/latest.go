@@ -93,14 +93,19 @@ func (s *system) outdated(ctx context.Context, names []string, o options) (targe
 
 // bringUp installs exact versions, and returns those that are not there afterwards.
 func (s *system) bringUp(ctx context.Context, targets []wanted, o options) (outcome modules.Outcome, failed []wanted, err error) {
-	o.Refresh = nil
+	o.Refresh = new(false)
 	job := &installation{system: s, installing: installing{options: o}}
 	d, changes, err := job.run(ctx, targets)
 	outcome = modules.Outcome{Changes: changes, Warnings: d.warnings}
-	if err != nil || o.DownloadOnly {
+	if err != nil || o.DownloadOnly || len(targets) == 0 {
 		return outcome, nil, err
 	}
 	failed = only(targets, func(w wanted) bool { return !slices.Contains(d.after.versions(w.name), w.version) })
+	if len(failed) > 0 {
+		// Another program may have done the work while this one waited for the lock.
+		err = s.lookAgain(ctx)
+		failed = only(failed, func(w wanted) bool { return !slices.Contains(s.versions(w.name), w.version) })
+	}
 	outcome.Failed = len(failed) > 0
-	return outcome, failed, nil
+	return outcome, failed, err
 }

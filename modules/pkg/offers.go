@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -54,7 +55,7 @@ func (s *system) stocks(ctx context.Context, names []string, o options, refreshB
 		return nil, nil
 	}
 	probes := s.offerProbes(names, o)
-	if err := s.freshen(ctx, o, refreshByDefault, strict, probes...); err != nil {
+	if _, err := s.dueRefresh(o, refreshByDefault, strict).run(ctx, s, probes...); err != nil {
 		return nil, err
 	}
 	answers, err := s.call.Host.Look(ctx, probes...)
@@ -97,10 +98,10 @@ func (s *system) newer(name string, in stock) string {
 	return in.candidate
 }
 
-// pending refreshes the indexes if that is due, and returns what an upgrade would install.
-func (s *system) pending(ctx context.Context, o options, refreshByDefault, dist bool) (map[string]string, error) {
+// pending refreshes the indexes if that is due, and returns what an upgrade would install, sorted.
+func (s *system) pending(ctx context.Context, o options, refreshByDefault, dist bool) ([]wanted, error) {
 	probe := modules.Probe{Script: s.upgrades(o, dist)}
-	if err := s.freshen(ctx, o, refreshByDefault, true, probe); err != nil {
+	if _, err := s.dueRefresh(o, refreshByDefault, true).run(ctx, s, probe); err != nil {
 		return nil, err
 	}
 	output, err := s.ask(ctx, "upgrades", probe)
@@ -112,5 +113,9 @@ func (s *system) pending(ctx context.Context, o options, refreshByDefault, dist 
 	for _, o := range offers {
 		versions[s.key(o.name, o.arch)] = o.version
 	}
-	return versions, err
+	var targets []wanted
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		targets = append(targets, wanted{name: name, version: versions[name]})
+	}
+	return targets, err
 }

@@ -79,7 +79,7 @@ type offer struct {
 
 // options are the arguments that go to the manager.
 type options struct {
-	Refresh           *bool         `salt:"refresh" help:"Refresh the package indexes first. Once they are fresh, a run does that again only if the list of repositories has changed."`
+	Refresh           *bool         `salt:"refresh" help:"Refresh the package indexes first. Where that is the default, it is done once a run."`
 	FromRepo          string        `salt:"fromrepo,alias=repo" help:"The release (apt) or repository (dnf, yum, zypper) to take packages from."`
 	SkipVerify        bool          `salt:"skip_verify" help:"Accept packages without a valid signature."`
 	CacheValidTime    time.Duration `salt:"cache_valid_time" help:"apt: skip the refresh if the indexes are younger than this."`

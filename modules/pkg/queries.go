@@ -3,8 +3,6 @@ package pkg
 import (
 	"cmp"
 	"context"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/glob"
@@ -188,12 +186,12 @@ func listUpgrades(ctx context.Context, c *modules.Call, args listUpgradesArgs) (
 	if err != nil {
 		return modules.Return{}, err
 	}
-	versions, err := s.pending(ctx, args.options, true, *cmp.Or(args.DistUpgrade, new(s.db == dpkg)))
-	sorted := value.NewMap()
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		sorted.Set(name, versions[name])
+	targets, err := s.pending(ctx, args.options, true, *cmp.Or(args.DistUpgrade, new(s.db == dpkg)))
+	versions := value.NewMap()
+	for _, w := range targets {
+		versions.Set(w.name, w.version)
 	}
-	return modules.Return{Value: sorted}, err
+	return modules.Return{Value: versions}, err
 }
 
 func refreshIndexes(ctx context.Context, c *modules.Call, args refreshArgs) (modules.Return, error) {

@@ -10,16 +10,10 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
-// Flags that qualify [packager.Refreshed].
-const (
-	refreshedInPart = "pkg: a repository was down"
-	refreshedFrom   = "pkg: refreshed from " // and the sources' checksum
-)
+// refreshedInPart is the flag that qualifies [packager.Refreshed].
+const refreshedInPart = "pkg: a repository was down"
 
-const (
-	sumSources    = "cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/* /etc/zypp/repos.d/* 2>/dev/null | cksum"
-	refreshedMark = "\n@plan refreshed "
-)
+const refreshedMark = "\n@plan refreshed "
 
 // indexes is what a refresh found.
 type indexes struct {
@@ -44,23 +38,18 @@ type refreshing struct {
 	strict bool
 }
 
-// dueRefresh returns the refresh that is needed, or nil.
-func (s *system) dueRefresh(ctx context.Context, o options, byDefault, strict bool) (*refreshing, error) {
-	host, due := s.call.Host, &refreshing{options: o, strict: strict}
-	switch {
-	case o.Refresh == nil && !byDefault, o.Refresh != nil && !*o.Refresh:
-		return nil, nil
-	case !host.Marked(packager.Refreshed), strict && host.Marked(refreshedInPart):
-		return due, nil
-	case o.Refresh == nil:
-		return nil, nil
+// dueRefresh returns the refresh that is needed, or nil. As in Salt, one that is
+// asked for is done once for each state, and the default one once for a run.
+func (s *system) dueRefresh(o options, byDefault, strict bool) *refreshing {
+	host := s.call.Host
+	due := byDefault && (!host.Marked(packager.Refreshed) || strict && host.Marked(refreshedInPart))
+	if o.Refresh != nil {
+		due = *o.Refresh && !s.refreshed
 	}
-	// An explicit refresh often follows a state that wrote a sources file.
-	sum, err := s.ask(ctx, "the repositories", modules.Probe{Script: sumSources})
-	if err != nil || host.Marked(refreshedFrom+strings.TrimSpace(sum)) {
-		return nil, err
+	if !due {
+		return nil
 	}
-	return due, nil
+	return &refreshing{options: o, strict: strict}
 }
 
 // script refreshes, and exits if that fails.
@@ -69,19 +58,17 @@ func (r *refreshing) script(s *system) string {
 		return ""
 	}
 	return "{\n" + s.refresh(r.options, r.strict) + "\n} 2>&1\nstatus=$?\n" +
-		"printf '%s%s ' '" + refreshedMark + "' $status; " + sumSources + "\n[ $status = 0 ] || exit $status\n"
+		"printf '%s%s\\n' '" + refreshedMark + "' $status\n[ $status = 0 ] || exit $status\n"
 }
 
-// conclude takes the refresh's part from the front of a job's output, and notes that it was done.
+// conclude reads the front of a job's output. If the refresh succeeded, it notes that and takes its part away.
 func (r *refreshing) conclude(s *system, output *string) (indexes, error) {
 	log, rest, ran := strings.Cut(*output, refreshedMark)
 	// A resumed run may attach to a job that an earlier one sent without a refresh.
 	if r == nil || !ran {
 		return indexes{}, nil
 	}
-	summary, rest, _ := strings.Cut(rest, "\n")
-	status, sum, _ := strings.Cut(summary, " ")
-	*output = rest
+	status, rest, _ := strings.Cut(rest, "\n")
 	found := s.parseRefresh(log)
 	switch {
 	case len(found.down) > 0 && (r.strict || status != "0"):
@@ -89,9 +76,9 @@ func (r *refreshing) conclude(s *system, output *string) (indexes, error) {
 	case status != "0":
 		return indexes{}, fmt.Errorf("The package indexes could not be refreshed: %s", strings.TrimSpace(log))
 	}
+	*output, s.refreshed = rest, true
 	s.call.Host.Mark(packager.Refreshed, true)
 	s.call.Host.Mark(refreshedInPart, len(found.down) > 0)
-	s.call.Host.Mark(refreshedFrom+strings.TrimSpace(sum), true)
 	return found, nil
 }
 
@@ -113,13 +100,4 @@ func (r *refreshing) run(ctx context.Context, s *system, then ...modules.Probe) 
 		s.call.Log(modules.Warning, warning)
 	}
 	return found, out.Err()
-}
-
-// freshen refreshes now, if that is due.
-func (s *system) freshen(ctx context.Context, o options, byDefault, strict bool, then ...modules.Probe) error {
-	due, err := s.dueRefresh(ctx, o, byDefault, strict)
-	if err == nil {
-		_, err = due.run(ctx, s, then...)
-	}
-	return err
 }

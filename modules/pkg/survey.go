@@ -18,6 +18,14 @@ const everything = "*"
 // and of those that provide it. An answer starts with the line "MANAGER ARCH".
 var recordsKind = &modules.ProbeKind{Name: "pkg.records", Script: recordsScript, Split: splitRecords}
 
+// askManager prints only that line, without the cost of reading the database.
+var askManager = packager.Detect + `case $manager in
+'') echo ` + shell.Quote(packager.ErrNone.Error()) + ` >&2; exit 1;;
+apt-get) printf '%s ' $manager; dpkg --print-architecture;;
+*) printf '%s ' $manager; uname -m;;
+esac
+`
+
 const queryFailed = "!failed"
 
 func recordsScript(subjects []string) string {
@@ -80,7 +88,7 @@ func splitRecords(subjects []string, merged modules.Output) ([]modules.Output, e
 func recordProbes(names []string) []modules.Probe {
 	switch {
 	case len(names) == 0:
-		names = []string{"dpkg"}
+		return []modules.Probe{{Script: askManager}}
 	case slices.ContainsFunc(names, isPattern):
 		names = []string{everything}
 	}
@@ -101,8 +109,9 @@ func isPattern(name string) bool { return strings.Contains(name, "*") }
 type system struct {
 	manager
 	*inventory
-	call   *modules.Call
-	probes []modules.Probe // what was asked
+	call      *modules.Call
+	probes    []modules.Probe // what was asked
+	refreshed bool            // by this state or function
 }
 
 // survey asks about packages, in one round that other states share.

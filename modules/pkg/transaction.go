@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -53,14 +52,23 @@ type delta struct {
 // transact runs a transaction. It returns what changed also with an error.
 func (s *system) transact(ctx context.Context, t transaction, then ...modules.Probe) (delta, error) {
 	d := delta{before: newInventory(s.db, s.native), after: newInventory(s.db, s.native)}
-	script := exports(t.options) + t.refresh.script(s) + fmt.Sprintf(listAround, s.db.list("<", ""), t.command, s.db.list("+", ""))
-	out, err := s.act(ctx, modules.Action{Name: t.name, Script: script, Then: then, Recovery: s.recovery()}, t.options.patience)
+	work := fmt.Sprintf(listAround, s.db.list("<", ""), t.command, s.db.list("+", ""))
+	var refreshErr error
+	out, err := s.whileLocked(ctx, t.name, t.options.patience, func(name string) (modules.Output, error) {
+		script := exports(t.options) + t.refresh.script(s) + work
+		out, err := s.call.Host.Act(ctx, modules.Action{Name: name, Script: script, Then: then, Recovery: s.recovery()})
+		if t.refresh != nil {
+			var found indexes
+			if found, refreshErr = t.refresh.conclude(s, &out.Stdout); refreshErr == nil {
+				d.warnings, t.refresh = found.warnings(), nil // a later try needs none
+			}
+		}
+		return out, err
+	})
 	if err != nil {
 		return d, err
 	}
 	listed := d.parse(out.Stdout)
-	refreshed, refreshErr := t.refresh.conclude(s, &d.log)
-	d.warnings = refreshed.warnings()
 	switch {
 	case !listed && refreshErr != nil:
 		return d, refreshErr
@@ -108,43 +116,3 @@ func (d delta) changesOf(test func(record) bool) *value.Map {
 }
 
 func change(old, now string) *value.Map { return value.MapOf("old", old, "new", now) }
-
-// act runs an action, again and again while another program holds the manager's lock.
-// Each try is an action of its own, so that the operator can be told who is in the way.
-func (s *system) act(ctx context.Context, action modules.Action, p patience) (modules.Output, error) {
-	const longestPause = 5 * time.Second
-	name, pause, shown := action.Name, time.Second/4, ""
-	deadline := time.Now().Add(p.LockTimeout)
-	for try := 2; ; try++ {
-		out, err := s.call.Host.Act(ctx, action)
-		if err != nil || out.Status == 0 {
-			return out, err
-		}
-		holder := s.lockMessage(out)
-		switch {
-		case holder == "":
-			return out, nil
-		case !time.Now().Before(deadline):
-			return out, fmt.Errorf("Gave up waiting for the package manager's lock after %v (see lock_timeout): %s", p.LockTimeout, holder)
-		case holder != shown:
-			s.call.Log(modules.Warning, "Waiting for the package manager's lock: "+holder)
-			shown = holder
-		}
-		select {
-		case <-ctx.Done():
-			return out, context.Cause(ctx)
-		case <-time.After(min(pause, time.Until(deadline))):
-		}
-		action.Name, pause = fmt.Sprintf("%s-%d", name, try), min(2*pause, longestPause)
-	}
-}
-
-// lineWith returns the first line of a command's output that holds one of the phrases.
-func lineWith(out modules.Output, phrases ...string) string {
-	for line := range strings.Lines(out.Stderr + "\n" + out.Stdout) {
-		if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) }) {
-			return strings.TrimSpace(line)
-		}
-	}
-	return ""
-}

@@ -2,10 +2,10 @@ package pkg
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -55,8 +55,12 @@ func upgradeFunction(ctx context.Context, c *modules.Call, args upgradeArgs) (mo
 		d, changes, err := s.upgradeAll(ctx, args.options, true, args.DistUpgrade)
 		return returned(c, d, changes, err)
 	}
-	args.OnlyUpgrade = true
-	targets, _, err := s.outdated(ctx, args.names(), args.options)
+	var targets []wanted
+	if args.OnlyUpgrade = true; args.UpdateHolds != nil && *args.UpdateHolds {
+		targets, _, err = s.outdated(ctx, args.names(), args.options)
+	} else {
+		targets, err = s.upgradableOf(ctx, args.names(), args.options, true, args.DistUpgrade)
+	}
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -65,10 +69,7 @@ func upgradeFunction(ctx context.Context, c *modules.Call, args upgradeArgs) (mo
 }
 
 func (s *system) upgradeAll(ctx context.Context, o options, refreshByDefault, dist bool) (delta, *value.Map, error) {
-	due, err := s.dueRefresh(ctx, o, refreshByDefault, true)
-	if err != nil {
-		return delta{}, nil, err
-	}
+	due := s.dueRefresh(o, refreshByDefault, true)
 	d, err := s.transact(ctx, transaction{name: "upgrade", doing: "upgrading packages", command: s.upgrade(o, dist), options: o, refresh: due})
 	return d, d.changes(), err
 }
@@ -102,6 +103,7 @@ func uptodate(ctx context.Context, c *modules.Call, args uptodateArgs) (modules.
 	}
 	if args.Pkgs.given {
 		act = func(ctx context.Context) (modules.Outcome, error) {
+			args.OnlyUpgrade = true
 			outcome, failed, err := s.bringUp(ctx, targets, args.options)
 			if outcome.Comment = upgraded; outcome.Failed {
 				outcome.Comment = "The following package(s) failed to update: " + strings.Join(namesOf(failed), ", ")
@@ -118,22 +120,24 @@ func uptodate(ctx context.Context, c *modules.Call, args uptodateArgs) (modules.
 
 // upgradable returns what the state would install, and looks up the installed versions of that.
 func (s *system) upgradable(ctx context.Context, args uptodateArgs) ([]wanted, error) {
-	versions, err := s.pending(ctx, args.options, false, args.DistUpgrade || args.Pkgs.given && s.db == dpkg)
-	if err != nil {
+	if args.Pkgs.given {
+		return s.upgradableOf(ctx, namesOf(args.Pkgs.entries), args.options, false, args.DistUpgrade)
+	}
+	targets, err := s.pending(ctx, args.options, false, args.DistUpgrade)
+	if err != nil || len(targets) == 0 {
 		return nil, err
-	}
-	chosen := namesOf(s.normalized(args.Pkgs.entries))
-	var targets []wanted
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		if !args.Pkgs.given || slices.Contains(chosen, name) {
-			targets = append(targets, wanted{name: name, version: versions[name]})
-		}
-	}
-	if args.Pkgs.given || len(targets) == 0 {
-		return targets, nil
 	}
 	s.probes = recordProbes(namesOf(targets))
 	return targets, s.lookAgain(ctx)
+}
+
+// upgradableOf returns the share of some installed packages in an upgrade, which leaves held ones alone.
+func (s *system) upgradableOf(ctx context.Context, names []string, o options, refreshByDefault, dist bool) ([]wanted, error) {
+	// Installing a package by name brings its new dependencies, as only apt's dist-upgrade does.
+	targets, err := s.pending(ctx, o, refreshByDefault, dist || s.db == dpkg)
+	return only(targets, func(w wanted) bool {
+		return s.has(w.name, record.present) && slices.ContainsFunc(names, func(name string) bool { return glob.Match(s.normalize(name), w.name) })
+	}), err
 }
 
 // keptBack names the upgrades that apt left out, of which "up-to-date" alone would say nothing.

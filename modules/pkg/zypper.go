@@ -133,7 +133,7 @@ func (z zypper) upgrade(o options, dist bool) string {
 }
 
 func (z zypper) autoremove(bool) string {
-	remove := append(*z.base(options{}).add("remove", "--clean-deps"), "$names")
+	remove := append(*z.base(options{}).add("remove"), "$names")
 	return "names=$(" + z.unneeded() + ") || exit\n[ -n \"$names\" ] || exit 0\n" + succeeding(&remove)
 }
 

@@ -99,6 +99,14 @@ func (s sources) configureApt(ctx context.Context, c *modules.Call, args managed
 		return edit{}, fmt.Errorf("apt would not read '%s': 'file' must be %s, or end in .list and be in %[2]s.d", target, mainList)
 	}
 	e := s.placeEntry(wanted, target, args)
+	if e.changes.Len() > 0 {
+		covered, err := s.coveredByStanza(wanted)
+		if err != nil {
+			return edit{}, err
+		} else if covered {
+			e = edit{changes: value.NewMap()}
+		}
+	}
 	key, err := args.missingKey(ctx, c, wanted)
 	if key != nil {
 		e.key = key
@@ -139,10 +147,12 @@ func (s sources) removeApt(name string) (e edit, err error) {
 	if err != nil {
 		return edit{}, err
 	}
-	for _, f := range s.files {
-		if path.Ext(f.path) == ".sources" && inStanza(f.text, unwanted) {
-			return edit{}, fmt.Errorf("%s configures this repository in the deb822 format, which is not edited: manage that file with a file state", f.path)
+	for _, stanza := range s.stanzas() {
+		if unwanted.sameSource(stanza.entry) {
+			return edit{}, stanza.notEdited()
 		}
+	}
+	for _, f := range s.lists() {
 		if text := withoutEntry(f.text, unwanted); text != f.text {
 			e.leave(file{path: f.path, text: text}, name)
 		}
@@ -164,14 +174,6 @@ func withoutEntry(text string, unwanted entry) string {
 		}
 	}
 	return kept.String()
-}
-
-// inStanza reports whether a deb822 file names an entry's type, URI and suite together.
-func inStanza(text string, e entry) bool {
-	return slices.ContainsFunc(strings.Split(text, "\n\n"), func(stanza string) bool {
-		words := strings.Fields(stanza)
-		return slices.Contains(words, e.kind) && slices.Contains(words, e.suite) && slices.ContainsFunc(words, func(w string) bool { return sameURI(w, e.uri) })
-	})
 }
 
 // ppa returns "OWNER/NAME" if the repository is a PPA. As in Salt, the argument counts only on Ubuntu.

@@ -85,6 +85,9 @@ func differences(old, now entry) *value.Map {
 	if !sameSet(old.components, now.components) {
 		changes.Set("comps", change(value.Strings(old.components), value.Strings(now.components)))
 	}
+	if was, is := items([]string{old.option("arch")}), items([]string{now.option("arch")}); !sameSet(was, is) {
+		changes.Set("architectures", change(value.Strings(was), value.Strings(is)))
+	}
 	if changes.Len() > 0 || !sameSet(old.options, now.options) || old.comment != now.comment {
 		changes.Set("line", change(old.String(), now.String()))
 	}

@@ -45,7 +45,7 @@ func (a maskArgs) command(s *service, v verb) string {
 }
 
 func registerFunctions(r *modules.Registry) {
-	const returns = " Returns true, or fails with the reason."
+	const returns = " Returns true, or fails and says why."
 	for v, help := range map[verb]string{
 		start: "Starts a service.", stop: "Stops a service.", restart: "Restarts a service.",
 		reload: "Has a service read its configuration again.", forceReload: "Reloads a service, or restarts it if it cannot reload.",
@@ -80,9 +80,14 @@ func order(ctx context.Context, c *modules.Call, name string, v verb, commands f
 	if err != nil {
 		return modules.Return{}, err
 	}
-	out, err := s.do(ctx, v, commands(s)...)
+	out, err := s.send(ctx, v, commands(s))
 	if err != nil {
 		return modules.Return{}, err
+	}
+	// Salt's systemd module answers false for these two, and raises an error for the others.
+	if out.Err() != nil && (v == stop || v == disable) {
+		c.Log(modules.Warning, out.Err().Error())
+		return modules.Return{Value: false, Retcode: out.Status}, nil
 	}
 	return modules.Return{Value: true}, out.Err()
 }

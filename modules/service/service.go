@@ -66,16 +66,20 @@ func (s *service) command(v verb, flags ...string) string {
 
 const atBoot = "if command -v update-rc.d >/dev/null; then %s; elif command -v chkconfig >/dev/null; then %s; else %s; fi"
 
-// do runs commands in one job until one fails, and then looks at the service again.
-// The job outlives the link, so the service may be the SSH server.
-func (s *service) do(ctx context.Context, name verb, commands ...string) (modules.Output, error) {
+// send runs commands in one job until one fails. The job outlives the link, so the service may be the SSH server.
+func (s *service) send(ctx context.Context, name verb, commands []string, then ...modules.Probe) (modules.Output, error) {
 	if !validName.MatchString(s.name) {
 		return modules.Output{}, fmt.Errorf("%.80q is not a service's name", s.name)
 	}
 	if s.stale {
 		commands = append([]string{"systemctl daemon-reload"}, commands...)
 	}
-	out, err := s.call.Host.Act(ctx, modules.Action{Name: string(name), Script: strings.Join(commands, " &&\n"), Then: s.probes()})
+	return s.call.Host.Act(ctx, modules.Action{Name: string(name), Script: strings.Join(commands, " &&\n"), Then: then})
+}
+
+// do sends commands, and looks at the service again in the same round trip.
+func (s *service) do(ctx context.Context, name verb, commands ...string) (modules.Output, error) {
+	out, err := s.send(ctx, name, commands, s.probe())
 	if err != nil {
 		return out, err
 	}

@@ -61,6 +61,11 @@ var (
 	down = goal{false, stop, "dead", "stopped", "Service %s is set to be killed", "Service %s was killed", "Service %s failed to die"}
 )
 
+// isReached takes a service that is about to start, or to start again, for neither running nor dead.
+func (g goal) isReached(s *service) bool {
+	return s.running == g.running && (s.running || !s.starting)
+}
+
 func comment(format string, args ...any) modules.Outcome {
 	return modules.Outcome{Comment: fmt.Sprintf(format, args...)}
 }
@@ -85,7 +90,7 @@ func (g goal) decide(ctx context.Context, c *modules.Call, args stateArgs) (modu
 		return modules.Decision{}, err
 	case !s.available:
 		return s.absent(g.wouldHave, g.running), nil
-	case s.running != g.running:
+	case !g.isReached(s):
 		return modules.Decision{Outcome: comment(g.setTo, s.name), Act: func(ctx context.Context) (modules.Outcome, error) { return g.reach(ctx, s, args) }}, nil
 	case args.Enable != nil && *args.Enable != s.enabled:
 		return s.setAtBoot(*args.Enable, args.ordering), nil
@@ -109,7 +114,7 @@ func (g goal) reach(ctx context.Context, s *service, args stateArgs) (modules.Ou
 	if err != nil {
 		return modules.Outcome{}, err
 	}
-	reached := s.running == g.running || args.NoBlock && out.Status == 0
+	reached := g.isReached(s) || args.NoBlock && out.Status == 0
 	outcome := comment(g.done, s.name)
 	switch {
 	case s.enabled != wasEnabled:

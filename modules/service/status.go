@@ -18,6 +18,7 @@ type status struct {
 	systemd                     bool
 	id                          string // the unit's own name, of which the service's may be an alias
 	available, running, enabled bool
+	starting                    bool // or waiting to be restarted after a failure
 	masked, runtimeMasked       bool
 	stale                       bool // systemd has yet to read a change to the unit's files
 }
@@ -132,6 +133,7 @@ func parseStatus(answer string) status {
 		systemd:       is["Init"] == "systemd",
 		id:            is["Id"],
 		running:       slices.Contains([]string{"active", "reloading", "refreshing"}, is["ActiveState"]),
+		starting:      is["ActiveState"] == "activating",
 		enabled:       slices.Contains(enabledStates, fileState),
 		masked:        is["Masked"] != "",
 		runtimeMasked: is["RuntimeMasked"] != "",
@@ -153,12 +155,10 @@ func find(ctx context.Context, c *modules.Call, name, sig string) (*service, err
 	return s, s.look(ctx)
 }
 
-func (s *service) probes() []modules.Probe {
-	return []modules.Probe{{Kind: statusKind, Subject: s.name}}
-}
+func (s *service) probe() modules.Probe { return modules.Probe{Kind: statusKind, Subject: s.name} }
 
 func (s *service) look(ctx context.Context) error {
-	out, err := s.call.Look(ctx, s.probes()[0])
+	out, err := s.call.Look(ctx, s.probe())
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/sshplan/sshplan/modules"
 )
@@ -25,7 +26,7 @@ func restartOnWatch(ctx context.Context, c *modules.Call, args stateArgs) (modul
 
 func stopOnWatch(ctx context.Context, c *modules.Call, args stateArgs) (modules.Decision, error) {
 	s, err := find(ctx, c, args.Name, args.Sig)
-	if err != nil || !s.running {
+	if err != nil || down.isReached(s) {
 		return modules.Decision{Outcome: comment("Service is already stopped")}, err
 	}
 	return args.onWatch(s, "stopped", stop), nil
@@ -37,6 +38,14 @@ func (a stateArgs) onWatch(s *service, done string, orders ...verb) modules.Deci
 		commands = append(commands, a.commands(s, v)...)
 	}
 	return modules.Decision{Outcome: comment("Service is set to be %s", done), Act: func(ctx context.Context) (modules.Outcome, error) {
-		return s.change(ctx, "watch", "Service "+done, append(commands, pause(a.InitDelay)...))
+		outcome, err := s.change(ctx, "watch", "Service "+done, append(commands, pause(a.InitDelay)...))
+		last := orders[len(orders)-1]
+		switch {
+		case err != nil:
+			return outcome, fmt.Errorf("Failed to %s the service: %w", last, err)
+		case last != stop && !s.running && !a.NoBlock:
+			return outcome, fmt.Errorf("Service %s was %s, but is not running", s.name, done)
+		}
+		return outcome, nil
 	}}
 }

@@ -11,9 +11,9 @@ import (
 
 // askReboot prints "because REASON" if the distribution asks for a reboot. If
 // not, and outside a container, it prints the running kernel and the installed ones.
-const askReboot = `exists() { ls -d "$1" >/dev/null 2>&1; }
-for marker in /run/reboot-required /run/reboot-needed; do
-	if exists $marker; then echo "because $marker exists"; exit; fi
+const askReboot = `markers=$(ls -d /run/reboot-required /run/reboot-needed /run/systemd/container /run/.containerenv /.dockerenv 2>/dev/null)
+for marker in $markers; do
+	case $marker in /run/reboot-*) echo "because $marker exists"; exit;; esac
 done
 ` + packager.Detect + `case $manager in
 dnf) asker='dnf -C needs-restarting -r';;
@@ -22,9 +22,7 @@ yum) asker='needs-restarting -r';;
 esac
 # Status 1 also means that the plugin is missing.
 case $($asker 2>/dev/null) in *'Reboot is required'*) echo "because '$asker' asks for it"; exit;; esac
-for marker in /run/systemd/container /run/.containerenv /.dockerenv; do
-	if exists $marker; then exit; fi
-done
+[ -z "$markers" ] || exit 0
 echo "running $(uname -r)"
 for name in $(ls /boot 2>/dev/null); do
 	case $name in

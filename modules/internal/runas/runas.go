@@ -35,6 +35,8 @@ type Options struct {
 	MergeStderr bool
 	// Discard throws the script's output away on the host.
 	Discard bool
+	// Piped gives the script pipes to write to, for which see [ReopensOutput].
+	Piped bool
 	// Background starts the script without waiting, and prints only its process ID.
 	Background bool
 }
@@ -60,23 +62,23 @@ func (o Options) Validate() error {
 
 // Script returns sh text that runs script with o, on the same standard input
 // and with its exit status. The text replaces or ends its shell, so put it in
-// parentheses to go on afterwards. Descriptors 7 to 9 are passed on.
+// parentheses to go on afterwards. Descriptors 7 and 8 are passed on.
 func Script(o Options, script string) string {
-	program, text := defaultShell, o.setup()
+	program, text := defaultShell, ""
 	switch {
 	case o.Shell == "" || o.Shell == defaultShell:
-		text += inline(script)
+		text = inline(script)
 	case IsBourne(o.Shell):
-		program = o.Shell
-		text += "eval " + shell.Quote(script)
+		program, text = o.Shell, "eval "+shell.Quote(script)
 	default:
-		text += "exec " + shell.Quote(o.Shell) + " /dev/fd/4 4" + hereDocument(script)
+		text = "exec " + shell.Quote(o.Shell) + " /dev/fd/4 4" + hereDocument(script)
 	}
+	text = o.setup() + o.piped(text)
 	// The shell reads the whole group before it runs any of it, so the script's
 	// commands cannot eat their own text.
 	start := "exec 3<&0 4" + hereDocument("{ "+text+"\n} <&3 3<&-") + o.launch(program)
 	if o.Background {
-		start = "(\ntrap '' HUP\n" + start + ") </dev/null >/dev/null 2>&1 &\necho $!\n"
+		start = "{ (\ntrap '' HUP\n" + start + ") <&3 3<&- >/dev/null 2>&1 & } 3<&0\necho $!\n"
 	}
 	return o.checks() + start
 }

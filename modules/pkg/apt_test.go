@@ -1,0 +1,173 @@
+package pkg_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/testenv"
+)
+
+func TestAptFaults(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, apt, false)
+	r.AsSudo()
+	r.run("cost", testCost)
+	r.run("explicit refresh", testExplicitRefresh)
+	r.run("lists lock", testListsLock)
+	r.run("one refresh while locked", testOneRefreshWhileLocked)
+	r.run("edited conffile", testEditedConffile)
+	r.run("another language", testAnotherLanguage)
+	r.run("half-configured package", testHalfConfigured)
+	r.run("crash", testCrash)
+}
+
+// buildDeb makes /srv/NAME.deb of the files in /srv/NAME.
+const buildDeb = `build_deb() {
+	mkdir -p /srv/$1/DEBIAN
+	printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: test\nDescription: test\n' $1 $2 >/srv/$1/DEBIAN/control
+	dpkg-deb -Znone -b /srv/$1 /srv/$1.deb
+}
+`
+
+func testCost(t *testing.T, r rig) {
+	var sls strings.Builder
+	for name := range strings.FieldsSeq(r.Sh("dpkg --get-selections | cut -f1 | head -100")) {
+		fmt.Fprintf(&sls, "%q: pkg.installed\n", name)
+	}
+	r.calls("")
+	states := r.Apply(sls.String())
+	if log := r.Sh("cut -d' ' -f1 /var/log/calls"); log != "dpkg-query" || len(states) != 100 || len(states.Changed())+len(states.Failed()) > 0 {
+		t.Errorf("100 settled states ran %q, want one dpkg-query:%v", log, states)
+	}
+	r.calls("")
+	r.Apply("all: pkg.uptodate")
+	if log := r.Sh("cut -d' ' -f1 /var/log/calls | xargs"); log != "dpkg-query apt-get dpkg-query" {
+		t.Errorf("an upgrade ran %q, want it between two listings", log)
+	}
+}
+
+func testExplicitRefresh(t *testing.T, r rig) {
+	r.Write("publish.sh", buildDeb+`build_deb demo-new 1.0; mv /srv/demo-new.deb /srv/repo; cd /srv/repo
+{ cat /srv/demo-new/DEBIAN/control; echo "Filename: ./demo-new.deb"; echo "Size: $(wc -c <demo-new.deb)"; echo "SHA256: $(sha256sum <demo-new.deb | cut -c-64)"; } >>Packages`)
+	states := r.Apply(`
+demo-lib: pkg.latest
+salt://publish.sh: cmd.script
+demo-new: {pkg.installed: [version: '>0', refresh: true]}
+`)
+	r.want(states["demo-new"].Changes, "{'demo-new': {'old': '', 'new': '1.0'}}")
+	if got := r.calls("update"); got != 2 {
+		t.Errorf("%d refreshes, want the run's first and the one that was asked for", got)
+	}
+}
+
+func (r rig) startWaiting(args ...string) *plantest.Run {
+	run := r.Start(append([]string{"exec", "web1"}, args...)...)
+	r.await("plan names the lock's holder", func() bool { return strings.Contains(run.Stderr(), "It is held by process") })
+	return run
+}
+
+// apt's own DPkg::Lock::Timeout does not cover this lock.
+func testListsLock(t *testing.T, r rig) {
+	r.Sh(`mkfifo /run/gate; systemd-run -q --unit lists apt-get update -o 'APT::Update::Pre-Invoke::=touch /run/locked; cat /run/gate'`)
+	r.await("the lists are locked", func() bool { return r.Sh("ls /run/locked 2>/dev/null || :") != "" })
+	run := r.startWaiting("pkg.refresh_db")
+	r.Sh("echo >/run/gate")
+	if result := run.Wait(); result.Status != 0 || !strings.Contains(result.Stderr, "/var/lib/apt/lists/lock") {
+		t.Error(result)
+	}
+}
+
+func testOneRefreshWhileLocked(t *testing.T, r rig) {
+	finish := r.startSlowInstall("apt-get install -y demo-slow")
+	r.calls("")
+	run := r.startWaiting("pkg.install", "demo-app", "refresh=true")
+	finish()
+	if result, refreshes := run.Wait(), r.calls("update"); result.Status != 0 || refreshes != 1 {
+		t.Errorf("%d refreshes: %v", refreshes, result)
+	}
+}
+
+func testEditedConffile(_ *testing.T, r rig) {
+	for argument, want := range map[string]string{"false": "'mine'", "true": "'version=2.0'"} {
+		r.Sh("drop demo-conf; put demo-conf 1.0; echo mine >/etc/demo-conf.conf")
+		r.wantReturn("{'demo-conf': {'old': '1.0', 'new': '2.0'}}", "pkg.upgrade", "refresh=false", "force_conf_new="+argument)
+		r.want(r.Sh("cat /etc/demo-conf.conf"), want)
+	}
+}
+
+// sudo resets the environment, but lets the language through.
+func testAnotherLanguage(_ *testing.T, r rig) {
+	r.Sh(buildDeb + `printf 'LANG=de_DE.UTF-8\nLANGUAGE=de\n' >>/etc/environment; put demo-lib 1.0
+mkdir -p /srv/demo-env/DEBIAN; cd /srv/demo-env/DEBIAN
+printf '#!/bin/sh\necho "$DEBIAN_FRONTEND $LC_ALL ${LANGUAGE-none}" >/run/seen\n' >postinst; chmod +x postinst; build_deb demo-env 1.0`)
+	r.wantReturn("'de'", "cmd.run", "echo $LANGUAGE", "reset_system_locale=false")
+	r.wantReturn("'2.0'", "pkg.latest_version", "demo-lib")
+	r.wantReturn("{'demo-env': {'old': '', 'new': '1.0'}}", "pkg.install", "sources=[{demo-env: /srv/demo-env.deb}]")
+	r.want(r.Sh("cat /run/seen"), "'noninteractive C none'")
+}
+
+func testHalfConfigured(_ *testing.T, r rig) {
+	r.Sh("put demo-lib 1.0; ! put demo-broken 1.0")
+	r.wantReturn("''", "pkg.version", "demo-broken")
+	states := r.Apply("demo-lib: pkg.latest\ndemo-broken: pkg.removed")
+	r.wantFailure(states["demo-lib"], "not fully installed", "mended or removed: demo-broken")
+	r.want(states["demo-lib"].Changes, "{'demo-lib': {'old': '1.0', 'new': '2.0'}}")
+	r.want(states["demo-broken"].Changes, "{'demo-broken': {'old': '1.0', 'new': ''}}")
+}
+
+func testCrash(t *testing.T, r rig) {
+	r.blockSlowInstall()
+	run := r.Start("exec", "web1", "pkg.install", "demo-slow")
+	r.awaitSlowInstall()
+	r.Host.Crash()
+	result := run.Wait()
+	if result.Status == 0 || !strings.Contains(result.Stdout, "Outcome unknown") || !strings.Contains(result.Stdout, "dpkg --configure -a") {
+		t.Errorf("want an unknown outcome, with advice: %v", result)
+	}
+	r.wantFailure(r.Apply("demo-tool: pkg.installed")["demo-tool"], "dpkg --configure -a", "demo-slow")
+	r.want(r.Sh("cat /var/log/demo-slow"), "'start'")
+}
+
+func TestNeedrestartNeitherAsksNorRestarts(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, apt, true)
+	r.Sh(buildDeb + `set -e; mkdir -p /srv/demo-daemon/usr/sbin; cp /bin/sleep /srv/demo-daemon/usr/sbin/demo-daemon
+build_deb demo-daemon 1.0; dpkg -i /srv/demo-daemon.deb; build_deb demo-daemon 2.0
+printf '[Service]\nType=exec\nExecStart=/usr/sbin/demo-daemon infinity\n' >/etc/systemd/system/demo-daemon.service; systemctl start demo-daemon`)
+	const mainPID = "systemctl show -p MainPID demo-daemon"
+	before := r.Sh(mainPID)
+	result := r.AsSudo().Plan("exec", "--stream", "web1", "pkg.install", "sources=[{demo-daemon: /srv/demo-daemon.deb}]")
+	if result.Status != 0 || !strings.Contains(result.Stderr, "systemctl restart demo-daemon.service") || r.Sh(mainPID) != before {
+		t.Errorf("want the service listed, and left running: %v", result)
+	}
+}
+
+func TestEmbeddedHost(t *testing.T) {
+	t.Parallel()
+	p := plantest.New(t, testenv.Embedded(t, testenv.Options{}))
+	p.Lifecycle(t, plantest.Lifecycle{
+		SLS:    "demo-tool: pkg.installed\ndemo-lib: pkg.latest\nall: {pkg.uptodate: [refresh: true]}\ndemo-kernel: pkg.held",
+		Verify: `[ "$(dpkg-query -W -f '${Version} ' demo-tool demo-lib demo-kernel)$(apt-mark showhold)" = '2.0 2.0 2.0 demo-kernel' ]`,
+		Drift:  "apt-get remove demo-tool",
+	})
+}
+
+func TestBadArgumentsAreRefused(t *testing.T) {
+	t.Parallel()
+	p := plantest.New(t, nil)
+	for sls, want := range map[string]string{
+		"--reinstall: pkg.installed":                       "is not a package's name",
+		"demo-lib-: pkg.latest":                            "is not a package's name",
+		"'~i': pkg.removed":                                "is not a package's name",
+		"x: {pkg.installed: [version: '>>>1']}":            "Invalid version specification",
+		"x: {pkg.installed: [pkgs: [a], sources: [b: c]]}": `Only one of "pkgs" and "sources"`,
+		"x: {pkg.installed: [sources: [b]]}":               "must be 'name: source'",
+		"x: {pkg.installed: [pkg_verify: true]}":           "pkg_verify",
+	} {
+		if result := p.Plan("check", p.Write("bad.sls", sls)); result.Status == 0 || !strings.Contains(result.Stdout+result.Stderr, want) {
+			t.Errorf("%s: want %q: %v", sls, want, result)
+		}
+	}
+}

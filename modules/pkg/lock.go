@@ -1,0 +1,60 @@
+package pkg
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/modules"
+)
+
+// act runs an action that needs the manager's lock.
+func (s *system) act(ctx context.Context, action modules.Action, p patience) (modules.Output, error) {
+	return s.whileLocked(ctx, action.Name, p, func(name string) (modules.Output, error) {
+		action.Name = name
+		return s.call.Host.Act(ctx, action)
+	})
+}
+
+// whileLocked tries again and again while another program holds the manager's lock. Each try is an
+// action with a name of its own, so that the operator can be told who is in the way, and so that
+// the other program's changes are not taken for ours.
+func (s *system) whileLocked(ctx context.Context, name string, p patience, try func(name string) (modules.Output, error)) (modules.Output, error) {
+	const longestPause = 5 * time.Second
+	next, pause, shown := name, time.Second/4, ""
+	deadline := time.Now().Add(p.LockTimeout)
+	for count := 2; ; count++ {
+		out, err := try(next)
+		if err != nil || out.Status == 0 {
+			return out, err
+		}
+		holder := s.lockMessage(out)
+		switch {
+		case holder == "":
+			return out, nil
+		case !time.Now().Before(deadline):
+			return out, fmt.Errorf("Gave up waiting for the package manager's lock after %v (see lock_timeout): %s", p.LockTimeout, holder)
+		case holder != shown:
+			s.call.Log(modules.Warning, "Waiting for the package manager's lock: "+holder)
+			shown = holder
+		}
+		select {
+		case <-ctx.Done():
+			return out, context.Cause(ctx)
+		case <-time.After(min(pause, time.Until(deadline))):
+		}
+		next, pause = fmt.Sprintf("%s-%d", name, count), min(2*pause, longestPause)
+	}
+}
+
+// lineWith returns the first line of a command's output that holds one of the phrases.
+func lineWith(out modules.Output, phrases ...string) string {
+	for line := range strings.Lines(out.Stderr + "\n" + out.Stdout) {
+		if slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(line, phrase) }) {
+			return strings.TrimSpace(line)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,30 @@
+package pkgrepo
+
+import (
+	"reflect"
+	"testing"
+)
+
+func FuzzEntriesSurviveRewriting(f *testing.F) {
+	f.Add("## deb-src [ arch=amd64  trusted=yes ] https://example.org/a stable main contrib #why")
+	f.Add("deb cdrom:[Debian 12 DVD]/ bookworm main")
+	f.Fuzz(func(t *testing.T, line string) {
+		if first, ok := parseEntry(line); ok {
+			if second, _ := parseEntry(first.String()); differences(first, second).Len() > 0 || !first.sameSource(second) {
+				t.Errorf("%q became %q", line, second)
+			}
+		}
+	})
+}
+
+func FuzzKeysSurviveArmour(f *testing.F) {
+	f.Add([]byte("\x98\x03key\xb4\x02id\xce\x03sub\x99\x00\x01k"))
+	f.Add([]byte("\xc6\xff\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if keys, err := parseKeys(data); err == nil {
+			if again, err := parseKeys([]byte(formatKeys(keys, true))); err != nil || !reflect.DeepEqual(keys, again) {
+				t.Errorf("%v became %v: %v", keys, again, err)
+			}
+		}
+	})
+}

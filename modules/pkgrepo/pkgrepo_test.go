@@ -1,0 +1,154 @@
+package pkgrepo_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/testenv"
+)
+
+// makeSignedRepo leaves the host with no repository, and the fixtures in a signed one. It prints the key's fingerprint.
+const makeSignedRepo = `set -e; : >/etc/apt/sources.list; apt-get -qq update
+mkdir -p /srv/signed/dists/stable/main/binary-all; cd /srv/signed; cp ../repo/*.deb .; cd dists/stable; cp /srv/repo/Packages main/binary-all
+printf 'Suite: stable\nArchitectures: all %s\nComponents: main\nDate: %s\nSHA256:\n %s %s main/binary-all/Packages\n' "$(dpkg --print-architecture)" \
+	"$(date -Ru -d yesterday)" "$(sha256sum </srv/repo/Packages | cut -c-64)" "$(wc -c </srv/repo/Packages)" >Release
+for name in repo other; do gpg -q --batch --passphrase '' --quick-gen-key $name ed25519 sign never; done
+gpg -q -u repo --clearsign -o InRelease Release
+gpg --with-colons -k repo | awk -F: '$1 == "fpr" { print $10 }'`
+
+const offersTool = "apt-cache policy demo-tool | grep 'Candidate: 2.0'"
+
+func want(t *testing.T, got value.Value, want string) {
+	t.Helper()
+	if value.Repr(got) != want {
+		t.Errorf("got %s, want %s", value.Repr(got), want)
+	}
+}
+
+func wantFailure(t *testing.T, state plantest.State, phrase string) {
+	t.Helper()
+	if !state.Failed() || !strings.Contains(state.Comment, phrase) {
+		t.Errorf("got %v, want a failure with %q", state, phrase)
+	}
+}
+
+func TestApt(t *testing.T) {
+	t.Parallel()
+	p := plantest.New(t, testenv.System(t, testenv.Options{})).AsSudo()
+	fingerprint := p.Sh(makeSignedRepo)
+	key, both := p.Sh("gpg -a --export repo"), p.Sh("gpg -a --export")
+	p.Write("repo.asc", key)
+
+	t.Run("with a keyring of its own", func(t *testing.T) {
+		const line = "deb [signed-by=/etc/apt/keyrings/demo.gpg] file:/srv/signed stable main"
+		p.Sh(`printf '#!/bin/sh\necho "$*" >>/run/calls; exec /usr/bin/apt-get "$@"\n' >/usr/local/bin/apt-get; chmod +x /usr/local/bin/apt-get`)
+		passes := p.Lifecycle(t, plantest.Lifecycle{
+			SLS:    "repo: {pkgrepo.managed: [name: '" + line + "', file: /etc/apt/sources.list.d/demo.list, key_url: 'salt://repo.asc']}\ndemo-app: pkg.installed",
+			Verify: "test -s /etc/apt/keyrings/demo.gpg; dpkg -s demo-app; grep -qxF '" + line + "' /etc/apt/sources.list.d/demo.list",
+			Drift:  "rm /etc/apt/keyrings/demo.gpg; sed -i 's/^/# /' /etc/apt/sources.list.d/demo.list",
+		})
+		want(t, passes.Applied["repo"].Changes, "{'repo': '"+line+"'}")
+		disabled, _ := passes.Mended["repo"].Changes.Get("disabled")
+		want(t, disabled, "{'old': True, 'new': False}")
+		want(t, p.Sh("grep -c update /run/calls"), "'2'") // one for each change, and none for the installation
+		p.Lifecycle(t, plantest.Lifecycle{
+			SLS:    "repo: {pkgrepo.absent: [name: 'deb file:/srv/signed/ stable main']}",
+			Verify: "test ! -e /etc/apt/sources.list.d/demo.list; ! " + offersTool,
+		})
+	})
+
+	const forget = "rm -f /etc/apt/trusted.gpg.d/plan-* /etc/apt/keyrings/*; : >/etc/apt/sources.list; apt-get -qq update"
+	t.Run("with the key as text", func(t *testing.T) {
+		p.Lifecycle(t, plantest.Lifecycle{
+			Setup:  forget,
+			SLS:    fmt.Sprintf("deb file:/srv/signed stable main: {pkgrepo.managed: [key_text: %q, signedby: /etc/apt/keyrings/demo.asc]}", key),
+			Verify: offersTool,
+		})
+	})
+
+	t.Run("with a key server that sends too much", func(t *testing.T) {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, both) }))
+		defer server.Close()
+		if err := p.Host.Forward("127.0.0.1:11371", server.Listener.Addr().String()); err != nil {
+			t.Fatal(err)
+		}
+		p.Lifecycle(t, plantest.Lifecycle{
+			Setup:  forget,
+			SLS:    "deb file:/srv/signed stable main: {pkgrepo.managed: [keyserver: 127.0.0.1, keyid: '" + fingerprint[24:] + "']}",
+			Verify: offersTool + `; [ "$(gpg --show-keys /etc/apt/trusted.gpg.d/plan-*.gpg | grep -c ^pub)" = 1 ]`,
+		})
+	})
+
+	t.Run("failures", func(t *testing.T) {
+		p := p.With(t)
+		p.Sh(forget)
+		states := p.Apply(`
+not-a-line: pkgrepo.managed
+unread: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main', file: /etc/apt/demo]}
+not-a-key: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main', key_text: '<html>']}
+no-key: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main']}
+`)
+		wantFailure(t, states["not-a-line"], "is not an apt source")
+		wantFailure(t, states["unread"], "apt would not read")
+		wantFailure(t, states["not-a-key"], "not an OpenPGP public key")
+		wantFailure(t, states["no-key"], "NO_PUBKEY")
+	})
+
+	t.Run("beside other entries", func(t *testing.T) {
+		p := p.With(t)
+		p.Sh(`printf '# Remark\ndeb file:/a s main contrib # why\ndeb-src file:/a s main\ndeb file:/b s main' >/etc/apt/sources.list
+printf 'Types: deb\nURIs: file:/new\n# Remark\nSuites: s\n t\nComponents: main\nSigned-By: /k.gpg\n' >/etc/apt/sources.list.d/new.sources`)
+		states := p.Apply(`
+part: {pkgrepo.absent: [name: 'deb file:/a s contrib', refresh: false]}
+edited: {pkgrepo.managed: [name: 'deb file:/b s main', architectures: 'amd64,i386', enabled: false, refresh: false]}
+added: {pkgrepo.managed: [name: 'deb file:/c s main', comments: [new], refresh: false]}
+covered: {pkgrepo.managed: [name: 'deb file:/new t main']}
+clash: {pkgrepo.managed: [name: 'deb [signed-by=/other.gpg] file:/new t contrib']}
+stuck: {pkgrepo.absent: [name: 'deb file:/new s main']}
+`)
+		want(t, p.Sh("cat /etc/apt/sources.list"), value.Repr("# Remark\ndeb file:/a s main # why\ndeb-src file:/a s main\n# deb [arch=amd64,i386] file:/b s main\ndeb file:/c s main # new"))
+		want(t, states["covered"].Comment, `"Package repo 'deb file:/new t main' already configured"`)
+		wantFailure(t, states["clash"], "deb822")
+		wantFailure(t, states["stuck"], "deb822")
+	})
+}
+
+func TestRepoFiles(t *testing.T) {
+	t.Parallel()
+	for _, manager := range []struct{ distribution, folder, list string }{
+		{"fedora", "/etc/yum.repos.d", "dnf -q repolist"},
+		{"opensuse-leap", "/etc/zypp/repos.d", "zypper repos -E"},
+	} {
+		t.Run(manager.distribution, func(t *testing.T) {
+			t.Parallel()
+			p := plantest.New(t, testenv.System(t, testenv.Options{Tools: true}))
+			passes := p.Lifecycle(t, plantest.Lifecycle{
+				Setup: "rm /etc/os-release; echo ID=" + manager.distribution + " >/etc/os-release",
+				SLS: `
+demo: pkgrepo.absent
+mine: {pkgrepo.managed: [humanname: My packages, baseurl: 'file:///srv/rpm', gpgcheck: false, priority: 10, gpgautoimport: true, comments: [Ours]]}
+demo-app: pkg.installed
+`,
+				Verify: "test ! -e " + manager.folder + "/demo.repo; rpm -q demo-app; " + manager.list + " | grep 'My packages'",
+				Drift:  "sed -i s/enabled=1/enabled=0/ " + manager.folder + "/mine.repo",
+			})
+			want(t, passes.Applied["mine"].Changes, "{'repo': 'mine'}")
+			want(t, passes.Mended["mine"].Changes, "{'enabled': {'old': '0', 'new': '1'}}")
+
+			file := manager.folder + "/two.repo"
+			p.Sh(`printf '[a]\nname = a\nmirrorlist=file:///list\ngpgkey=file:///1\n  file:///2\n\n# About b\n[b]\nbaseurl=file:///b\n' >` + file)
+			states := p.Apply("a: {pkgrepo.managed: [baseurl: 'file:///a', gpgkey: ['file:///1', 'file:///2'], password: hunter2]}\nc: pkgrepo.managed")
+			want(t, p.Sh("cat "+file), value.Repr("[a]\nname = a\ngpgkey=file:///1\n  file:///2\nenabled=1\nbaseurl=file:///a\npassword=hunter2\n\n# About b\n[b]\nbaseurl=file:///b"))
+			if strings.Contains(value.Repr(states["a"].All), "hunter2") {
+				t.Errorf("the password is shown: %v", states["a"])
+			}
+			wantFailure(t, states["c"], "needs one of baseurl")
+		})
+	}
+}
