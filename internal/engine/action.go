@@ -156,16 +156,21 @@ func (t *turn) durable(ctx context.Context, key string, saved savedAction, actio
 }
 
 func (t *turn) outcomeUnknown(key, id string, cause error, recovery string) error {
-	if isAway(cause) {
-		return unknownError{fmt.Sprintf("Outcome unknown: %v. The action may still be running; 'plan resume %s' collects its result.", cause, t.job.jid)}
+	why := cause
+	unknown, isUnknown := errors.AsType[*sshexec.UnknownOutcomeError](cause)
+	if isUnknown {
+		why = unknown.Err
 	}
-	err := unknownError{fmt.Sprintf("Outcome unknown: %v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", cause)}
+	if isAway(cause) {
+		return unknownError{fmt.Sprintf("Outcome unknown: %v. 'plan resume %s' collects the result.", why, t.job.jid)}
+	}
+	err := unknownError{fmt.Sprintf("Outcome unknown: %v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", why)}
 	if recovery != "" {
 		err.message += "\n" + recovery
 	}
 	t.tape.Note(key, savedAction{Unknown: err.message})
 	t.collect(id)
-	if unknown, _ := errors.AsType[*sshexec.UnknownOutcomeError](cause); unknown.NewBoot {
+	if unknown.NewBoot {
 		t.node.setGrains(nil)
 	}
 	return err

@@ -1,13 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -43,31 +40,6 @@ type Step struct {
 	Batch            []int
 	// Steps are those of a plan that the step runs.
 	Steps []Step
-}
-
-// Fault is one thing that is wrong.
-type Fault struct {
-	At      value.Origin
-	Message string
-	// dropsArgument marks a fault with which nothing may run.
-	dropsArgument bool
-}
-
-func (f Fault) String() string {
-	return (&signature.Error{At: f.At, Message: f.Message}).Error()
-}
-
-// faultsOf takes an error apart. What has no place of its own is put at fallback.
-func faultsOf(err error, fallback value.Origin) []Fault {
-	if compiled, is := errors.AsType[sls.Errors](err); is {
-		var faults []Fault
-		for _, f := range compiled {
-			faults = append(faults, Fault{At: cmp.Or(f.Origin, fallback), Message: f.Message})
-		}
-		return faults
-	}
-	placed, _ := errors.AsType[*signature.Error](located(fallback, err))
-	return []Fault{{At: placed.At, Message: placed.Message}}
 }
 
 // Check finds the faults of a plan and of the state files that it names, or of a state file alone.
@@ -225,57 +197,4 @@ func (c *checker) checkAlone(ctx context.Context, args orchestrateArgs, asPlan [
 	} else if len(failures) > 0 {
 		c.note("It does not compile for every host: " + failures[0].String())
 	}
-}
-
-// checkHostStates reports the faults of a host's states, and whether one is sure to fail.
-func (c *checker) checkHostStates(ctx context.Context, run *stateRun, depth int) (fails bool) {
-	_, cyclic := run.Order()
-	for i := range run.States {
-		faults := run.declarationFaults(i, cyclic)
-		if invalid := run.declarations[i].invalid; invalid != nil {
-			faults = append(faults, faultsOf(invalid, run.States[i].Origin)...)
-		}
-		c.report(faults...)
-		fails = fails || len(faults) > 0
-		switch {
-		case run.declarations[i].invalid != nil:
-		case run.States[i].Module == "salt" && depth == 0:
-			c.checkStep(ctx, run, i, 1)
-		case c.thorough:
-			c.rehearse(ctx, run, i)
-		}
-	}
-	return fails
-}
-
-// rehearse lets a state decide as far as it can without its host, which finds missing sources and broken templates.
-func (c *checker) rehearse(ctx context.Context, run *stateRun, state int) {
-	t := run.newTurn(run.view, "")
-	t.run, t.state, t.scout = run, state, &scout{}
-	err := protect(func() error {
-		_, err := run.declarations[state].Decide(ctx, t.call())
-		return err
-	})
-	assumed := run.node.knownGrains() != nil && err != nil && strings.Contains(err.Error(), "has no attribute")
-	if err != nil && len(t.scout.wanted) == 0 && !t.scout.blocked && !assumed && run.States[state].Module != "salt" {
-		c.report(faultsOf(err, run.States[state].Origin)...)
-	}
-}
-
-// declarationFaults returns a state's unknown arguments and broken requisites.
-func (r *stateRun) declarationFaults(state int, cyclic []int) []Fault {
-	var faults []Fault
-	at := r.States[state].Origin
-	for _, unknown := range r.declarations[state].unknown {
-		fault := faultsOf(unknown, at)[0]
-		fault.dropsArgument = true
-		faults = append(faults, fault)
-	}
-	for _, missing := range r.Missing(state) {
-		faults = append(faults, Fault{At: cmp.Or(missing.Origin, at), Message: r.Explain(missing)})
-	}
-	if slices.Contains(cyclic, state) {
-		faults = append(faults, Fault{At: at, Message: "the requisites of '" + r.States[state].ID + "' lead back to it"})
-	}
-	return faults
 }

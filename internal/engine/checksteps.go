@@ -31,7 +31,7 @@ func (j *job) preflight(ctx context.Context, plan *stateRun) []string {
 	var messages []string
 	for _, fault := range c.Faults {
 		if refused && !j.options.Lenient {
-			messages = append(messages, strings.TrimSpace(fault.String()+"\n"+j.tree.Excerpt(fault.At)))
+			messages = append(messages, j.withExcerpt(fault))
 		} else {
 			j.warn(fault.String())
 		}

@@ -30,6 +30,9 @@ func newView(overrides *value.Map, test bool) *view {
 type facts struct{ *turn }
 
 func (f facts) Grains(ctx context.Context) (*value.Map, error) {
+	if f.scout != nil {
+		f.scout.readGrains = true
+	}
 	if known := f.node.knownGrains(); known != nil {
 		return known, nil
 	}

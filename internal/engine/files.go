@@ -71,11 +71,12 @@ func (f files) Render(ctx context.Context, template modules.Template) (string, e
 	if kept, found := d.renderings[key]; found && kept.grains == f.node.knownGrains() && kept.pillar == f.view.pillar {
 		return kept.text, nil
 	}
-	// The variables may be shared with other hosts, and templates change what they are given.
-	template.Vars = template.Vars.Clone()
 	uses := f.uses
 	text, err := f.job.tree.Files(f.renderScope()).Render(ctx, template)
-	if err == nil && f.scout != nil && f.uses == uses {
+	if f.scout == nil || f.uses != uses {
+		return text, err
+	}
+	if f.scout.brokenTemplate = err != nil; err == nil {
 		if d.renderings == nil {
 			d.renderings = map[string]rendering{}
 		}

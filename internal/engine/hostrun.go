@@ -46,7 +46,7 @@ func (r *rolloutRun) visitHost(ctx context.Context, b booking) rollout.Outcome {
 	r.finish(v.privacy, ret)
 	return rollout.Outcome{
 		Failed: ret.Status != result.Succeeded && !slices.Contains(r.pace.excused, b.host),
-		Down:   v.down || isAway(v.lost) && (v.reached || v.acted),
+		Down:   v.down || isAway(v.lost) && (v.reached || v.acted || b.interrupted),
 	}
 }
 
@@ -59,9 +59,6 @@ func (r *rolloutRun) takeTurnOn(n *node, terms *visitTerms) (release func()) {
 	terms.lease = slices.Contains(runsStates, r.function) && !flag("concurrent")
 	terms.queue = flag("queue")
 	switch {
-	case r.from == n:
-		terms.lease = false
-		return func() {}
 	case r.from != nil:
 		n.nestedStep.Lock()
 		// Waiting for the host's own run could deadlock, and that run holds the lease for the job.

@@ -67,7 +67,7 @@ func newJob(work *workspace, jid string, record recorder, resumed *ResumeOptions
 	j.controller = newControllerNode()
 	j.privacy = newPrivacy(work.options.Secrets)
 	j.privacy.hidePillar(work.pillar)
-	j.privacy.hideSecrets(work.sudoPassword)
+	j.privacy.hideSecrets(work.passwords()...)
 	j.admitting, j.stop = context.WithCancelCause(context.Background())
 	return j
 }

@@ -20,9 +20,17 @@ type scout struct {
 	wanted []modules.Probe
 	// blocked is set if the state tried to do more than look.
 	blocked bool
+	// emptyHost answers merged probes as a host would that has none of what they ask about.
+	emptyHost bool
+	// brokenTemplate is set if a template failed without having asked the host anything.
+	brokenTemplate bool
+	readGrains     bool
 }
 
 func (s *scout) look(answers probes.Cache, asked []modules.Probe) ([]modules.Output, error) {
+	if s.emptyHost {
+		answers = probes.OfEmptyHost(asked)
+	}
 	if missing := answers.Missing(asked); len(missing) > 0 {
 		s.wanted = append(s.wanted, missing...)
 		return nil, errScouting

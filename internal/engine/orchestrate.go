@@ -54,6 +54,9 @@ func (v *visit) orchestrate(ctx context.Context, args orchestrateArgs) result.Re
 	if err != nil {
 		return result.FromErrors(result.Controller, orchestrateRunner, compileFailure("", "", err).Errors, result.RetcodeError)
 	}
+	if len(run.States) == 0 {
+		v.job.warn(strings.Join(args.Mods, ", ") + " has no steps")
+	}
 	refusals := append(run.planFaults(), run.refusals()...)
 	if len(refusals) == 0 && v.nesting == 0 {
 		refusals = v.job.preflight(ctx, run)
@@ -79,7 +82,7 @@ func (r *stateRun) planFaults() []string {
 	var messages []string
 	for i := range r.States {
 		if err := r.stepFault(i); err != nil {
-			messages = append(messages, located(r.States[i].Origin, err).Error())
+			messages = append(messages, r.job.withExcerpt(faultsOf(err, r.States[i].Origin)[0]))
 		}
 	}
 	return messages

@@ -156,6 +156,9 @@ func (t *turn) runStates(ctx context.Context, function string, options runOption
 	if err != nil {
 		return compileFailure(t.ID(), function, err)
 	}
+	if len(compiled.States) == 0 {
+		t.job.warn(function + ": the files give a host no states")
+	}
 	run := t.newStateRun(compiling.view, compiling.scope, compiled.States)
 	run.depth = depth
 	if refusals := run.refusals(); len(refusals) > 0 {

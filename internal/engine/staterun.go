@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"path"
+	"slices"
 	"strconv"
 
 	"github.com/sshplan/sshplan/internal/engine/requisite"
@@ -46,14 +47,23 @@ func (r *stateRun) refusals() []string {
 			if r.job.options.Lenient {
 				r.job.warn(unknown.Error() + " (ignored)")
 			} else {
-				messages = append(messages, unknown.Error())
+				messages = append(messages, r.job.withExcerpt(faultsOf(unknown, r.States[i].Origin)[0]))
 			}
 		}
+	}
+	if r.isPlanOnAHost() && !r.job.options.Lenient {
+		messages = append(messages, r.States[0].Origin.File+" has only steps, so it looks like a plan, and each host would run all of it. Use 'plan run'.")
 	}
 	if len(messages) > 0 {
 		messages = append(messages, refusalAdvice)
 	}
 	return messages
+}
+
+func (r *stateRun) isPlanOnAHost() bool {
+	return r.job.request.Command == CommandApply && r.from == nil && r.depth == 0 &&
+		slices.ContainsFunc(r.States, func(s sls.State) bool { return s.Function == "state" }) &&
+		!slices.ContainsFunc(r.States, func(s sls.State) bool { return s.Module != "salt" })
 }
 
 func (r *stateRun) run(ctx context.Context) []result.State {

@@ -79,13 +79,11 @@ func (j *job) openVisit(n *node, terms visitTerms) *visit {
 		v.link = &localLink{}
 		return v
 	}
-	endpoint := j.endpoint(n.Host)
-	v.privacy.hideSecrets(endpoint.Password, endpoint.Passphrase, endpoint.SudoPassword)
 	use := sshexec.Use{Patience: cmp.Or(terms.timeout, j.options.Timeout, DefaultTimeout), OnLink: v.linkChanged}
 	if terms.lease {
 		use.Lease = &sshexec.Lease{Owner: j.user + "@" + machineName(), Job: j.jid}
 	}
-	v.ssh = j.pool.Open(endpoint, use)
+	v.ssh = j.pool.Open(j.endpoint(n.Host), use)
 	v.link = v.ssh
 	v.collected = replay.All[string](v.tape, collectedKey)
 	return v

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -45,6 +47,11 @@ func (e *Engine) openWorkspace(ctx context.Context, request Request) (*workspace
 	if w.tree, err = sls.NewTree(sls.Options{Roots: w.options.Roots, PillarRoots: w.options.PillarRoots, Warn: w.warn}); err != nil {
 		return nil, err
 	}
+	if file := w.options.SSHConfig; file != "" && file != "none" {
+		if _, err := os.Stat(file); err != nil {
+			return nil, fmt.Errorf("--ssh-config: %w", err)
+		}
+	}
 	if err := w.loadInventory(ctx, searchDirs); err != nil {
 		return nil, err
 	}
@@ -54,7 +61,8 @@ func (e *Engine) openWorkspace(ctx context.Context, request Request) (*workspace
 func (w *workspace) loadInventory(ctx context.Context, searchDirs []string) (err error) {
 	sources := inventory.Sources{Specs: w.options.Inventory, SearchDirs: searchDirs, Render: w.tree.RenderPlain, Warn: w.warn}
 	w.inventory, err = inventory.Load(ctx, sources)
-	if errors.Is(err, inventory.ErrNotFound) {
+	// A Vagrantfile that happens to be there must not stop what needs no host, or a check.
+	if errors.Is(err, inventory.ErrNotFound) || len(w.options.Inventory) == 0 && errors.Is(err, exec.ErrNotFound) {
 		w.noInventory = err
 		return nil
 	} else if err != nil {
@@ -110,6 +118,17 @@ func (w *workspace) warn(message string) {
 	} else if w.Observe != nil {
 		w.Observe(event)
 	}
+}
+
+// passwords returns those of all logins. The job hides them as a whole, so none is ever noted for resume.
+func (w *workspace) passwords() []string {
+	passwords := []string{w.sudoPassword}
+	if w.inventory != nil {
+		for _, host := range w.inventory.Hosts() {
+			passwords = append(passwords, host.Endpoint.Password, host.Endpoint.Passphrase, host.Endpoint.SudoPassword)
+		}
+	}
+	return passwords
 }
 
 func (w *workspace) endpoint(host *inventory.Host) sshexec.Endpoint {

@@ -3,6 +3,7 @@ package probes
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sshplan/sshplan/modules"
 )
@@ -85,6 +86,14 @@ func (c Cache) Store(r Request, outputs []modules.Output) error {
 		}
 	}
 	return failure
+}
+
+// OfEmptyHost answers the probes that have a kind as if their scripts had printed nothing.
+func OfEmptyHost(asked []modules.Probe) Cache {
+	answers := Cache{}
+	request := Merge(slices.DeleteFunc(slices.Clone(asked), func(p modules.Probe) bool { return p.Kind == nil }))
+	_ = answers.Store(request, make([]modules.Output, len(request.groups))) // a kind that needs some output gets no answer
+	return answers
 }
 
 func (g group) split(merged modules.Output) ([]modules.Output, error) {
