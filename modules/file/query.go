@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/pyre"
 	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -44,6 +45,7 @@ func registerQueries(r *modules.Registry) {
 	}, "binary")
 	function(r, "search", "Tells whether a regular expression matches in a file of up to 8 MiB.", searchFunction, "bufsize")
 	function(r, "contains", "Tells whether a file of up to 8 MiB exists and holds a text.", contains)
+	function(r, "contains_regex", "Tells whether a file of up to 8 MiB exists and has a line that matches.", containsRegex)
 	function(r, "grep", "Runs grep on a file, and returns its stdout, stderr and retcode.", grep)
 	function(r, "readlink", "Returns what a symbolic link leads to.", readlink)
 	function(r, "readdir", "Lists the names in a directory, with . and .. first.", readdir)
@@ -164,6 +166,29 @@ func contains(ctx context.Context, c *modules.Call, a containsArgs) (modules.Val
 		return false, nil
 	}
 	return strings.Contains(text, strings.TrimSpace(a.Text)), err
+}
+
+type containsRegexArgs struct {
+	pathArgs
+	Regex string `salt:"regex,required" help:"A regular expression, in Python's syntax."`
+	Strip string `salt:"lchar" help:"Characters to take from the start of each line first."`
+}
+
+func containsRegex(ctx context.Context, c *modules.Call, a containsRegexArgs) (modules.Value, error) {
+	expression, err := pyre.Compile(a.Regex, 0)
+	if err != nil {
+		return nil, err
+	}
+	text, err := readText(ctx, c, a.Path)
+	if isMissing(err) {
+		return false, nil
+	}
+	for line := range strings.Lines(text) {
+		if found, err := finds(expression, strings.TrimLeft(line, a.Strip)); found || err != nil {
+			return found, err
+		}
+	}
+	return false, err
 }
 
 type grepArgs struct {
