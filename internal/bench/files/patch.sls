@@ -1,0 +1,3 @@
+upgrade: pkg.uptodate
+reboot: {system.rebooted: [onchanges: [upgrade]]}
+systemctl is-active ssh: {cmd.run: [require: [reboot]]}
