@@ -1,0 +1,159 @@
+package sshauth
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/account"
+	"github.com/sshplan/sshplan/modules/internal/decide"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+)
+
+type configArgs struct {
+	Config string `salt:"config" default:".ssh/authorized_keys" help:"The file, absolute or below the user's home. %u is the user, %h the home, and %% a percent sign."`
+}
+
+func (a configArgs) path(user *account.User) (string, error) {
+	if rest := strings.NewReplacer("%%", "", "%u", "", "%h", "").Replace(a.Config); strings.Contains(rest, "%") {
+		return "", fmt.Errorf("config may hold only the tokens %%u, %%h and %%%%, not %.80q", a.Config)
+	}
+	name := strings.NewReplacer("%%", "%", "%u", user.Name, "%h", user.Home).Replace(a.Config)
+	if !path.IsAbs(name) {
+		name = path.Join(user.Home, name)
+	}
+	if !path.IsAbs(name) {
+		return "", fmt.Errorf("User '%s' has no home directory", user.Name)
+	}
+	return path.Clean(name), decide.OneLine("the path", name, "")
+}
+
+// keyFile is a user's authorized_keys, which may be missing.
+type keyFile struct {
+	hostfile.File
+	userName string
+	user     *account.User // nil if there is none
+	path     string
+}
+
+func (a configArgs) open(ctx context.Context, c *modules.Call, userName string) (f keyFile, err error) {
+	f.userName = userName
+	if f.user, err = account.FindUser(ctx, c, userName); err != nil || f.user == nil {
+		return f, err
+	}
+	if f.path, err = a.path(f.user); err != nil {
+		return f, err
+	}
+	f.File, err = hostfile.Read(ctx, c, f.path)
+	return f, err
+}
+
+// steps returns the directories on the way to the file from the top, and then the file.
+func (f keyFile) steps() []string {
+	var steps []string
+	for step := f.path; step != "/"; step = path.Dir(step) {
+		steps = append(steps, step)
+	}
+	slices.Reverse(steps)
+	return steps
+}
+
+// save replaces the file's text. Where the user owns a directory on the way it
+// could lead root anywhere with a link, so the user's own rights are used if they can be.
+func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
+	if f.user == nil {
+		return fmt.Errorf("User '%s' does not exist", f.userName)
+	}
+	probes := []modules.Probe{hostfile.Stat(f.user.Home)}
+	for _, step := range f.steps() {
+		probes = append(probes, hostfile.Stat(step))
+	}
+	if _, err := c.Host.Look(ctx, probes...); err != nil {
+		return err
+	}
+	home, err := hostfile.Lookup(ctx, c, f.user.Home)
+	if err != nil {
+		return err
+	}
+	inHome := strings.HasPrefix(f.path, path.Clean(f.user.Home)+"/")
+	if inHome && !home.IsDir() {
+		return fmt.Errorf("The home directory %s of user %s does not exist", f.user.Home, f.userName)
+	}
+	var users, others bool // who owns the steps, from the first of the user's on
+	var link string
+	for _, step := range f.steps() {
+		info, err := hostfile.Lookup(ctx, c, step)
+		if err != nil {
+			return err
+		}
+		if users && info.IsLink() {
+			link = step
+		}
+		others = others || users && info.Exists() && info.UID != f.user.UID
+		users = users || info.IsDir() && info.UID == f.user.UID && f.user.UID != 0
+	}
+	switch {
+	case users && !others:
+		return c.Do(ctx, modules.Action{Name: "write", Script: f.writeAsUser(text), Stdin: []byte(text), Repeatable: true})
+	case link != "":
+		return fmt.Errorf("%s is a link that user %s could have made, and the way to the keys leads to files of others: it is not followed", link, f.userName)
+	}
+	return f.writeAsLogin(ctx, c, text, inHome)
+}
+
+func (f keyFile) writeAsLogin(ctx context.Context, c *modules.Call, text string, inHome bool) error {
+	change := hostfile.Change{Path: f.path, Data: []byte(text)}
+	if !f.Exists() {
+		change.User, change.Group, change.Mode = strconv.Itoa(f.user.UID), strconv.Itoa(f.user.GID), "0600"
+		// A directory outside the home may be for the keys of all users.
+		script := hostfile.MakeDirs(path.Dir(f.path), hostfile.Owner{}, "0755")
+		if inHome {
+			script = hostfile.MakeDirs(path.Dir(f.path), hostfile.Owner{User: change.User, Group: change.Group}, "0700")
+		}
+		if err := c.Do(ctx, modules.Action{Name: "parents", Script: script, Repeatable: true}); err != nil {
+			return err
+		}
+	}
+	_, err := hostfile.Replace(ctx, c, f.Info, change)
+	return err
+}
+
+// replaceKeys puts standard input in the place of $f, only if that still holds what was read.
+// So root cannot be tricked into reading some other file, and then handing that to the user.
+const replaceKeys = `umask 077
+mkdir -p "${f%/*}/" && f=$(readlink -f "$f") || exit
+case $(cat "$f" 2>/dev/null | $hasher) in
+"$new"*) exit 0;;
+"$old"*) ;;
+*) echo "$f changed meanwhile, or its user cannot read it" >&2; exit 1;;
+esac
+t=$f.plan.$$
+trap 'rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM
+cat >"$t" || exit
+case $($hasher <"$t") in "$new"*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac
+chgrp "$gid" "$t" 2>/dev/null
+chmod "$mode" "$t" && mv -f "$t" "$f" || exit
+if command -v restorecon >/dev/null; then restorecon "${f%/*}" "$f" >/dev/null 2>&1; fi
+exit 0
+`
+
+// writeAsUser starts no login shell, which would run the user's profile.
+func (f keyFile) writeAsUser(text string) string {
+	mode, gid := hostfile.Mode("0600"), f.user.GID
+	if f.Exists() {
+		mode, gid = f.Mode, f.GID
+	}
+	sum := func(text string) string { return hostfile.SumData(hostfile.SHA256, []byte(text)).Hex }
+	script := fmt.Sprintf("f=%s old=%s new=%s mode=%s gid=%d\n", hostfile.Word(f.path), sum(f.Text), sum(text), mode, gid) +
+		hostfile.Hasher(hostfile.SHA256) + replaceKeys
+	return fmt.Sprintf(`cd / && script=%s user=%s
+if [ "$(id -u)" = %d ]; then eval "$script"
+elif command -v runuser >/dev/null; then runuser -u "$user" -- /bin/sh -c "$script"
+else su -s /bin/sh -c "$script" "$user"; fi
+`, shell.Quote(script), shell.Quote(f.user.Name), f.user.UID)
+}

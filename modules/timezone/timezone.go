@@ -1,0 +1,184 @@
+// Package timezone reads and sets a host's time zone, and how its hardware clock is kept.
+package timezone
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/lookup"
+)
+
+const (
+	localtime = "/etc/localtime"
+	adjtime   = "/etc/adjtime"
+	zones     = "/usr/share/zoneinfo/"
+)
+
+// Register adds the timezone functions and state.
+func Register(r *modules.Registry) {
+	modules.AddState(r, modules.State[systemArgs]{Name: "timezone.system", Help: "Makes sure that the host has a time zone.", Decide: system})
+	lookup.Add(r, modules.Function[struct{}]{Name: "timezone.get_zone", Help: "Returns the time zone, such as Europe/Berlin."}, getZone)
+	for name, format := range map[string]struct{ help, date string }{
+		"get_zonecode": {"Returns the time zone's abbreviation, such as CET.", "+%Z"},
+		"get_offset":   {"Returns the offset from UTC, such as +0100.", "+%z"},
+	} {
+		lookup.Add(r, modules.Function[struct{}]{Name: "timezone." + name, Help: format.help}, func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
+			out, err := c.Look(ctx, modules.Probe{Script: "date " + format.date})
+			return strings.TrimSpace(out.Stdout), errors.Join(err, out.Err())
+		})
+	}
+	lookup.Add(r, modules.Function[struct{}]{Name: "timezone.get_hwclock", Help: "Returns how the hardware clock is kept: UTC or localtime."},
+		func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
+			local, err := clockIsLocal(ctx, c)
+			return map[bool]string{false: "UTC", true: "localtime"}[local], err
+		})
+	lookup.Add(r, modules.Function[zoneArgs]{Name: "timezone.zone_compare", Help: "Tells whether the host keeps the time of a zone."},
+		func(ctx context.Context, c *modules.Call, a zoneArgs) (modules.Value, error) {
+			return hasZone(ctx, c, a.Zone)
+		})
+	lookup.Add(r, modules.Function[zoneArgs]{Name: "timezone.set_zone", Help: "Sets the time zone. Running services may keep the old one."},
+		func(ctx context.Context, c *modules.Call, a zoneArgs) (modules.Value, error) {
+			if _, err := hasZone(ctx, c, a.Zone); err != nil {
+				return nil, err
+			}
+			return true, setZone(ctx, c, a.Zone)
+		})
+}
+
+type zoneArgs struct {
+	Zone string `salt:"timezone,required" help:"The zone, such as Europe/Berlin."`
+}
+
+func (a zoneArgs) Validate() error { return checkZone(a.Zone) }
+
+type systemArgs struct {
+	Name string `salt:"name,required" help:"The zone, such as Europe/Berlin."`
+	UTC  bool   `salt:"utc" default:"true" help:"Keep the hardware clock in UTC. With false, it stays as it is."`
+}
+
+func (a systemArgs) Validate() error { return checkZone(a.Name) }
+
+var validZone = regexp.MustCompile(`^\w[\w+-]*(/[\w+-]+)*$`)
+
+func checkZone(zone string) error {
+	if !validZone.MatchString(zone) {
+		return fmt.Errorf("%.80q is not a time zone's name", zone)
+	}
+	return nil
+}
+
+// hasZone compares contents, as Salt does, so another name for the same zone counts.
+func hasZone(ctx context.Context, c *modules.Call, zone string) (bool, error) {
+	var probes []modules.Probe
+	for _, path := range []string{zones + zone, localtime, adjtime} {
+		probes = append(probes, hostfile.Stat(path), hostfile.Content(path))
+	}
+	if _, err := c.Host.Look(ctx, probes...); err != nil {
+		return false, err
+	}
+	wanted, err := hostfile.Read(ctx, c, zones+zone)
+	if err != nil {
+		return false, err
+	}
+	if !strings.HasPrefix(wanted.Text, "TZif") {
+		if decide.Promised(c, "pkg.installed", "name", "tzdata") {
+			return false, nil
+		}
+		return false, fmt.Errorf("Can't find a local timezone \"%s\" in %s", zone, zones)
+	}
+	current, err := hostfile.Read(ctx, c, localtime)
+	return current.Text == wanted.Text, err
+}
+
+func clockIsLocal(ctx context.Context, c *modules.Call) (bool, error) {
+	file, err := hostfile.Read(ctx, c, adjtime)
+	lines := strings.Split(file.Text, "\n")
+	return len(lines) > 2 && lines[2] == "LOCAL", err
+}
+
+func getZone(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
+	out, err := c.Look(ctx, modules.Probe{Script: `if [ -h ` + localtime + ` ]; then readlink ` + localtime + `
+elif [ ! -e ` + localtime + ` ]; then echo UTC
+else cat /etc/timezone 2>/dev/null || sed -n 's/^\(TIME\)\{0,1\}ZONE=//p' /etc/sysconfig/clock; fi`})
+	if err != nil {
+		return nil, err
+	}
+	zone := strings.Trim(out.Stdout, "\"' \n")
+	if _, below, linked := strings.Cut(zone, "zoneinfo/"); linked {
+		zone = below
+	}
+	if checkZone(zone) != nil {
+		return nil, fmt.Errorf("Unable to determine timezone: %s does not lead into %s, and no other file names the zone", localtime, zones)
+	}
+	return zone, nil
+}
+
+// linkZone lets systemd do it if it can, since that also tells the kernel. It does not know all the files.
+const linkZone = `umask 022
+if ! timedatectl set-timezone "$zone" 2>/dev/null || ! [ ` + localtime + ` -ef "` + zones + `$zone" ]; then
+	t=` + localtime + `.plan.$$
+	ln -s "` + zones + `$zone" "$t" && mv -f "$t" ` + localtime + ` || { rm -f "$t"; exit 1; }
+fi
+if [ -e /etc/timezone ]; then echo "$zone" >/etc/timezone || exit; fi
+if [ -e /etc/sysconfig/clock ]; then sed -i "s|^\(\(TIME\)\{0,1\}ZONE\)=.*|\1=\"$zone\"|" /etc/sysconfig/clock; fi
+`
+
+func setZone(ctx context.Context, c *modules.Call, zone string) error {
+	if err := c.Do(ctx, modules.Action{Name: "zone", Script: "zone=" + shell.Quote(zone) + "\n" + linkZone}); err != nil {
+		return fmt.Errorf("Failed to set timezone: %w", err)
+	}
+	return nil
+}
+
+// clockToUTC edits the file too, as a systemd that is already running does not see a change to it.
+const clockToUTC = `timedatectl set-local-rtc 0 2>/dev/null
+[ ! -e ` + adjtime + ` ] || sed -i '3s/^LOCAL$/UTC/' ` + adjtime
+
+func system(ctx context.Context, c *modules.Call, a systemArgs) (modules.Decision, error) {
+	zoneIsSet, err := hasZone(ctx, c, a.Name)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	local, err := clockIsLocal(ctx, c)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	var needs []string
+	if !zoneIsSet {
+		needs = append(needs, "Timezone "+a.Name+" needs to be set")
+	}
+	if local = local && a.UTC; local {
+		needs = append(needs, "UTC needs to be set to True")
+	}
+	if needs == nil {
+		return decide.Settled("Timezone %s already set", a.Name)
+	}
+	return modules.Decision{Outcome: modules.Outcome{Comment: strings.Join(needs, ", ")}, Act: func(ctx context.Context) (modules.Outcome, error) {
+		done := modules.Outcome{Changes: value.NewMap()}
+		var did []string
+		if !zoneIsSet {
+			if err := setZone(ctx, c, a.Name); err != nil {
+				return done, err
+			}
+			done.Changes.Set("timezone", a.Name)
+			did = append(did, "Set timezone "+a.Name)
+		}
+		if local {
+			if err := c.Do(ctx, modules.Action{Name: "clock", Script: clockToUTC}); err != nil {
+				return done, fmt.Errorf("Failed to set UTC to True: %w", err)
+			}
+			done.Changes.Set("utc", true)
+			did = append(did, "Set UTC to True")
+		}
+		done.Comment = strings.Join(did, ", ")
+		return done, nil
+	}}, nil
+}

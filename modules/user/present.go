@@ -1,0 +1,222 @@
+package user
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/account"
+	"github.com/sshplan/sshplan/modules/internal/decide"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
+)
+
+// survey is a state's arguments, settled against the groups that the host has:
+// Groups includes the optional ones that exist, and GID is what usergroup implies.
+type survey struct {
+	presentArgs
+	primary *account.Group // nil if GID is empty or unknown
+}
+
+func (a presentArgs) probes() []modules.Probe {
+	probes := account.UserProbes(a.Name)
+	for _, group := range slices.Concat([]string{a.Name, a.GID}, a.Groups, a.OptionalGroups) {
+		if group != "" {
+			probes = append(probes, hostfile.Groups.Probe(group))
+		}
+	}
+	if a.needsShadow() {
+		probes = append(probes, hostfile.Shadow.Probe(a.Name))
+	}
+	if a.CreateHome && a.Home != "" {
+		probes = append(probes, hostfile.Stat(a.Home))
+	} else if a.CreateHome {
+		probes = append(probes, hostfile.Stat("/home/"+a.Name)) // a guess, which saves a round trip
+	}
+	return probes
+}
+
+func (a presentArgs) findUser(ctx context.Context, c *modules.Call) (*user, error) {
+	u, err := find(ctx, c, a.Name, a.probes()...)
+	if err != nil || u == nil || !a.needsShadow() {
+		return u, err
+	}
+	if u.shadow, err = readShadow(ctx, c, a.Name); err == nil && u.shadow.name == "" {
+		err = fmt.Errorf("Cannot read the shadow entry of user %s: that needs root, getent and a local user", a.Name)
+	}
+	return u, err
+}
+
+// survey returns the user, or nil, and what is wanted of it.
+func (a presentArgs) survey(ctx context.Context, c *modules.Call) (survey, *user, error) {
+	s := survey{presentArgs: a}
+	u, err := a.findUser(ctx, c)
+	if err != nil {
+		return s, nil, err
+	}
+	exists := map[string]bool{}
+	for _, name := range slices.Concat([]string{a.Name}, a.Groups, a.OptionalGroups) {
+		group, err := account.FindGroup(ctx, c, name)
+		if err != nil {
+			return s, nil, err
+		}
+		exists[name] = group != nil || decide.Promised(c, "group.present", "name", name)
+	}
+	if missing := slices.DeleteFunc(slices.Clone(a.Groups), func(name string) bool { return exists[name] }); len(missing) > 0 {
+		return s, nil, fmt.Errorf("The following group(s) are not present: %s", strings.Join(missing, ","))
+	}
+	for _, name := range a.OptionalGroups {
+		if exists[name] && !slices.Contains(s.Groups, name) {
+			s.Groups = append(slices.Clip(s.Groups), name)
+		}
+	}
+	ownGroup := u == nil && slices.Contains(s.Groups, a.Name)
+	if a.UserGroup != nil {
+		ownGroup = *a.UserGroup
+	}
+	if s.GID == "" && ownGroup && exists[a.Name] {
+		s.GID = a.Name
+	}
+	if s.GID != "" {
+		s.primary, err = account.ResolveGroup(ctx, c, s.GID)
+	}
+	return s, u, err
+}
+
+func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decision, error) {
+	s, u, err := a.survey(ctx, c)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	if u == nil {
+		create := func(ctx context.Context) (modules.Outcome, error) { return s.create(ctx, c) }
+		return modules.Decision{Outcome: decide.Outcome(nil, "User %s set to be added", a.Name), Act: create}, nil
+	}
+	r, err := s.compare(ctx, c, u)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	if r.wanted.Len() == 0 {
+		return decide.Settled("User %s is present and up to date", a.Name)
+	}
+	if err := s.permit(u, r); err != nil {
+		return modules.Decision{}, err
+	}
+	predicted := "The following user attributes are set to be changed:\n"
+	for key, v := range r.wanted.All() {
+		predicted += fmt.Sprintf("%s: %s\n", key, value.Str(v))
+	}
+	return modules.Decision{Outcome: modules.Outcome{Comment: predicted}, Act: func(ctx context.Context) (modules.Outcome, error) {
+		after, err := s.mend(ctx, c, r)
+		if after == nil {
+			return modules.Outcome{}, err
+		}
+		done := decide.Outcome(changesBetween(u, after), "Updated user %s", a.Name)
+		if home, made := r.wanted.Get(missingHome); made && err == nil {
+			done.Comment += fmt.Sprintf(", and made %s", home)
+			// Salt has no key for this, but a state that did something must have changes.
+			if done.Changes.Len() == 0 {
+				done.Changes.Set("home", home)
+			}
+		}
+		return done, err
+	}}, nil
+}
+
+func changesBetween(before, after *user) *modules.Map {
+	changes := value.NewMap()
+	for _, pair := range [][2]*modules.Map{{before.info(), after.info()}, {before.shadow.info(), after.shadow.info()}} {
+		for key, v := range pair[1].All() {
+			if old, _ := pair[0].Get(key); !value.Equal(old, v) {
+				changes.Set(key, v)
+			}
+		}
+	}
+	if changes.Has("passwd") {
+		changes.Set("passwd", redacted)
+	}
+	return changes
+}
+
+func (a addArgs) uidOptions() []string {
+	switch {
+	case a.UID == nil:
+		return nil
+	case !a.Unique:
+		return []string{"-o", "-u", strconv.Itoa(*a.UID)}
+	}
+	return []string{"-u", strconv.Itoa(*a.UID)}
+}
+
+func (a addArgs) addCommand() string {
+	options := a.uidOptions()
+	for _, option := range [][]string{
+		{"-g", a.GID}, {"-G", strings.Join(a.Groups, ",")}, {"-d", a.Home}, {"-s", a.Shell}, {"-c", a.gecosOver(gecos{}).String()},
+	} {
+		if option[1] != "" {
+			options = append(options, option...)
+		}
+	}
+	choosesGroup := a.GID == "" && a.UserGroup != nil
+	for _, flag := range []struct {
+		option string
+		set    bool
+	}{
+		{"-m", a.CreateHome}, {"-M", !a.CreateHome}, {"-r", a.System}, {"-l", a.NoLogInit},
+		{"-U", choosesGroup && *a.UserGroup}, {"-N", choosesGroup && !*a.UserGroup},
+	} {
+		if flag.set {
+			options = append(options, flag.option)
+		}
+	}
+	return account.Command("useradd", a.Name, options...)
+}
+
+// create adds the user, and then mends what useradd does not set.
+func (s survey) create(ctx context.Context, c *modules.Call) (modules.Outcome, error) {
+	if err := c.Do(ctx, modules.Action{Name: "useradd", Script: s.addCommand(), Then: s.probes()}); err != nil {
+		return modules.Outcome{}, fmt.Errorf("Failed to create new user %s: %w", s.Name, err)
+	}
+	u, err := s.findUser(ctx, c)
+	if u == nil {
+		if err == nil {
+			err = fmt.Errorf("useradd succeeded, but the host does not know user %s", s.Name)
+		}
+		return modules.Outcome{}, err
+	}
+	done := decide.Outcome(u.info(), "New user %s created", s.Name)
+	if !s.CreateHome {
+		done.Changes.Set("home", "")
+	}
+	if err != nil {
+		return done, err
+	}
+	// The host's defaults may have added groups, and a new user's password is always set.
+	s.RemoveGroups, s.EnforcePassword = false, true
+	r, err := s.compare(ctx, c, u)
+	if err == nil && r.wanted.Len() > 0 {
+		_, err = s.mend(ctx, c, r)
+	}
+	if err != nil {
+		return done, fmt.Errorf("User %s created, but: %w", s.Name, err)
+	}
+	s.reportShadow(done.Changes)
+	return done, nil
+}
+
+// reportShadow adds the keys that Salt reports for a new user.
+func (a shadowArgs) reportShadow(changes *modules.Map) {
+	if a.EmptyPassword {
+		changes.Set("password", "")
+	} else if a.Password != "" {
+		changes.Set("password", redacted)
+	}
+	for _, p := range a.periods() {
+		if p.days != nil && (*p.days != 0 || p.key == "date") {
+			changes.Set(p.key, *p.days)
+		}
+	}
+}
