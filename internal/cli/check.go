@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -47,7 +48,11 @@ func (c *checkCommand) Run(s *session) error {
 	saltWords := slices.DeleteFunc(slices.Clone(c.Files), func(arg string) bool { return !isWord(arg) })
 	asData := s.Out != "" && s.Out != output.Highstate
 	document, faults := value.NewMap(), 0
-	for _, file := range slices.DeleteFunc(c.Files, isWord) {
+	files := slices.DeleteFunc(c.Files, isWord)
+	if len(files) == 0 {
+		return errors.New("there is nothing to check; name a plan or a state file")
+	}
+	for _, file := range files {
 		checked, err := e.Check(ctx, file, engine.Kind(c.As), saltWords, s.options(c.jobFlags))
 		if err != nil {
 			return err
@@ -74,6 +79,8 @@ func (s *session) printCheck(file string, checked *engine.Checked) {
 	for _, fault := range checked.Faults {
 		if fault.At.File == "" {
 			fault.Message = file + ": " + fault.Message
+		} else if _, cause, repeats := strings.Cut(fault.Message, " failed: "+fault.At.String()+": "); repeats {
+			fault.Message = cause // without Salt's preamble, which names the place again
 		}
 		fmt.Fprintln(s.Stdout, strings.ReplaceAll(words.Clean(fault.String()), "\n", "\n    "))
 	}

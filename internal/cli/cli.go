@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
@@ -80,15 +82,15 @@ func Main(ctx context.Context, p Process) int {
 		return complain(p.Stderr, err)
 	}
 	args := p.Args
-	if len(args) == 0 {
-		args = []string{"--help"}
+	if len(args) == 0 || args[0] == "help" {
+		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
 	}
 	parsed, err := parser.Parse(args)
 	if answered {
 		return 0
 	}
 	if err != nil {
-		complain(p.Stderr, fmt.Errorf("%w\nSee '%s --help'.", err, commandAtFault(err)))
+		complain(p.Stderr, fmt.Errorf("%w\n%s", err, usageAdvice(err)))
 		return exitUsage
 	}
 	if err := useProjectFile(parsed, &line, p.Stderr); err != nil {
@@ -102,11 +104,16 @@ func Main(ctx context.Context, p Process) int {
 	return 0
 }
 
-func commandAtFault(err error) string {
-	if fault, is := errors.AsType[*kong.ParseError](err); is && fault.Context != nil && fault.Context.Selected() != nil {
-		return "plan " + fault.Context.Selected().Name
+func usageAdvice(err error) string {
+	fault, isFault := errors.AsType[*kong.ParseError](err)
+	if !isFault || fault.Context == nil || fault.Context.Selected() == nil {
+		return "See 'plan --help'."
 	}
-	return "plan"
+	command := fault.Context.Selected().Name
+	if command == "exec" && strings.Contains(err.Error(), "unknown flag") {
+		return "Quote a command whole, as in cmd.run 'ls -l'. See 'plan exec --help'."
+	}
+	return "See 'plan " + command + " --help'."
 }
 
 func complain(stderr io.Writer, err error) int {

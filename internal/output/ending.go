@@ -33,7 +33,7 @@ func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
 	e.overall = result.ByHostOverall(e.outcomes)
 	switch {
 	case r.NoMatch():
-		e.say(0, "", "No minions matched the target. `plan hosts` lists the inventory.")
+		e.say(0, "", "No minions matched the target. 'plan hosts' lists the inventory.")
 	case r.ExitStatus() == 0 && !slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status != result.Succeeded }):
 		e.say(0, words.Green, e.verdict())
 	default:
@@ -71,10 +71,12 @@ func (e *ending) explain() {
 		}
 	}
 	e.failedSteps()
-	if !e.course.IsPlan() { // a plan's are its result
-		for _, message := range e.course.Errors {
-			e.wrap(0, words.Red, message)
-		}
+	messages := e.course.Errors
+	if e.course.IsPlan() && len(messages) > 0 { // they are its result, but that may have gone to a file
+		messages = []string{result.FirstLine(messages[0])}
+	}
+	for _, message := range messages {
+		e.wrap(0, words.Red, message)
 	}
 	e.stillRunning()
 	color := words.LightRed
@@ -192,13 +194,21 @@ func (e *ending) advise() {
 	switch {
 	case e.Running:
 		e.next("To watch it:", "events", "--follow")
+	case len(c.Errors) > 0 && c.IsPlan():
+		e.say(0, "", "Mend that, or check the plan's name and --root. 'plan check' lists every fault.")
 	case e.report.ExitStatus() == 0 || len(c.Errors) > 0 || c.Test:
 	case c.Finished && c.Stopped == "" && !e.worthResuming():
 	default:
 		if slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status == result.Unknown }) {
 			e.wrap(0, "", "Look at each host whose outcome is unknown: its last action may or may not have happened. Only resume --rerun-unknown repeats it.")
 		}
-		e.next("To go on, leaving alone the hosts that succeeded:", "resume")
+		purpose := "To go on:"
+		if slices.ContainsFunc(e.outcomes, func(o result.Outcome) bool {
+			return slices.ContainsFunc(o.Returns, func(ret result.Return) bool { return ret.Status == result.Succeeded })
+		}) {
+			purpose = "To go on, leaving alone the hosts that succeeded:"
+		}
+		e.next(purpose, "resume")
 	}
 }
 

@@ -34,6 +34,8 @@ func TestEnding(t *testing.T) {
 		{"running", unfinished, EndingOptions{Running: true}},
 		{"many reasons", resulttest.Exec(result.Job{}, unlike...), EndingOptions{}},
 		{"a step without hosts", resulttest.Begin(result.Job{Command: "run"}).EndStep("0", lonely).End(""), EndingOptions{}},
+		{"errors with excerpts", resulttest.Exec(result.Job{}, result.FromValue("a", "f", "ERROR: grains:3: bad\n> 3 | x", 1),
+			result.FromErrors("b", "f", []string{"s.sls:1: bad\n> 1 | x"}, 1)), EndingOptions{}},
 		{"no compile", resulttest.Begin(result.Job{Command: "run"}).Add(result.Event{Kind: result.JobFinished, Errors: []string{"x"}}), EndingOptions{}},
 	} {
 		all.WriteString("=== " + test.name + "\n")

@@ -17,7 +17,9 @@ func (r *Return) Reason() string {
 	case r.Cause != "" || !r.Answered():
 		return r.Cause
 	case len(r.Errors) > 0:
-		return r.Errors[0]
+		return FirstLine(r.Errors[0])
+	case r.Shape == OfValue && strings.HasPrefix(outputOf(r.Data), "ERROR: "):
+		return FirstLine(outputOf(r.Data))
 	case r.Shape == OfValue:
 		return fmt.Sprintf("retcode %d: %s", r.Retcode, cmp.Or(lastLine(outputOf(r.Data)), "no output"))
 	}
@@ -53,6 +55,12 @@ func outputOf(v value.Value) string {
 		return cmp.Or(field[string](m, "stderr"), field[string](m, "stdout"))
 	}
 	return value.Str(v)
+}
+
+// FirstLine returns an error's message without the excerpt of a file that may follow it.
+func FirstLine(message string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	return line
 }
 
 func lastLine(s string) string {

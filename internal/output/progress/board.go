@@ -42,8 +42,8 @@ type lane struct {
 // row is a host at work.
 type row struct {
 	result.Activity
-	started  time.Time
-	lastLine string
+	started, lostAt time.Time
+	lastLine        string
 	// partial is output after the last line break, and announced the Since of what was last said of the host.
 	partial   string
 	announced time.Time
@@ -102,6 +102,8 @@ func (l *lane) add(e result.Event) {
 		switch e.Kind {
 		case result.StateStarted:
 			r.lastLine = ""
+		case result.LinkLost:
+			r.lostAt = e.Time
 		case result.Printed:
 			r.lastLine = cmp.Or(words.LastLine(e.Text), r.lastLine)
 		}
@@ -131,6 +133,9 @@ func (l *lane) waiting() int { return max(0, len(l.Hosts)-l.finished()-len(l.run
 
 // counts returns a text such as "12 done, 4 running, 1 failed, 183 waiting, about 9 min 10 s left".
 func (l *lane) counts(now time.Time) string {
+	if l.waiting() == len(l.Hosts) && !l.stopped {
+		return "checking that " + words.Count(len(l.Hosts), "host") + " can be reached" // nothing else comes before the first start
+	}
 	parts := []string{fmt.Sprintf("%d done", l.done), fmt.Sprintf("%d running", len(l.running))}
 	add := func(n int, label string) {
 		if n > 0 {
@@ -186,7 +191,11 @@ func (l *lane) rows() []*row {
 
 // doing returns a text such as "rebooting, 42 s", in which the activity takes at most that many columns.
 func (r *row) doing(now time.Time, columns int) string {
-	return words.Cut(words.Line(r.Doing()), columns) + ", " + words.Seconds(now.Sub(r.Since))
+	since := r.Since
+	if r.LinkLost && !r.Rebooting {
+		since = r.lostAt
+	}
+	return words.Cut(words.Line(r.Doing()), columns) + ", " + words.Seconds(now.Sub(since))
 }
 
 // ownSteps returns the steps in progress that no lane or inner step stands for.

@@ -26,7 +26,7 @@ func (f *frame) draw(b *board) string {
 	// A full line or a full screen would scroll.
 	f.width, f.height = max(f.width-1, 1), max(min(f.height-3, maxHeight), 1)
 	if b.interrupted {
-		f.add(f.palette.Paint(words.LightYellow, "Letting the running hosts finish. Press Ctrl-C again to leave now."))
+		f.add(f.palette.Paint(words.LightYellow, leaveAdvice))
 	}
 	for _, s := range b.ownSteps() {
 		f.add(s.doing(f.now))

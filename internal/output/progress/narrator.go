@@ -23,6 +23,8 @@ const (
 	maxQueued   = 16 << 20
 	maxPartial  = 64 << 10
 	reasonWidth = 200
+
+	leaveAdvice = "Letting the running hosts finish. Press Ctrl-C again to leave now."
 )
 
 // narrator chooses the lines that stay. With a live view, those are only what the view cannot keep showing.
@@ -87,7 +89,7 @@ func (n *narrator) before(e result.Event) {
 	case e.Kind == result.HostFinished && e.Return != nil && l != nil:
 		n.flushPartial(r)
 		n.hostFinished(l, r, e)
-	case e.Kind == result.RolloutStopped && l != nil:
+	case e.Kind == result.RolloutStopped && l != nil && !n.board.interrupted:
 		n.say(words.LightYellow, "%s: no new host starts: %s", l.title(), e.Text)
 	}
 }
@@ -108,7 +110,10 @@ func (n *narrator) after(e result.Event) {
 			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s", s.Label(), s.Outcome(), words.Duration(s.Duration))
 		}
 	case result.Interrupted:
-		n.say(words.LightYellow, "%s", cmp.Or(e.Text, "Interrupted: no new host starts."))
+		n.say(words.LightYellow, "No new host starts: %s.", cmp.Or(e.Text, "the job was interrupted"))
+		if !n.live {
+			n.say("", leaveAdvice)
+		}
 	case result.Warned, result.Noted:
 		n.remark(l, e)
 	case result.Rebooting, result.Booted, result.LinkLost, result.LinkRestored, result.Waiting:

@@ -62,6 +62,8 @@ func (s *screen) show(lines []string, text string) {
 		s.start(picture(text + "\n"))
 	default:
 		s.wipeEcho()
+		// An echoed Enter shifts the picture, which drawing only what changed would then garble.
+		s.program.Send(tea.ClearScreen())
 		s.program.Send(picture(text + "\n"))
 	}
 }

@@ -54,6 +54,17 @@ func TestPlainLinesSayWhoDoesWhat(t *testing.T) {
 		"web (salt.state): failed, 1 min 59 s\n")
 }
 
+func TestStallsAreExplained(t *testing.T) {
+	var b board
+	at := func(seconds time.Duration) time.Time { return resulttest.Start.Add(seconds * time.Second) }
+	draw := func(now time.Time) string { return (&frame{width: 80, height: 24, now: now}).draw(&b) }
+	b.add(result.Event{Kind: result.RolloutStarted, Time: at(0), Rollout: &result.Rollout{Hosts: []string{"a", "b"}}})
+	assertHas(t, draw(at(5)), "checking that 2 hosts can be reached")
+	b.add(result.Event{Kind: result.HostStarted, Time: at(10), Host: "a"})
+	b.add(result.Event{Kind: result.LinkLost, Time: at(50), Host: "a"})
+	assertHas(t, draw(at(53)), "0 done, 1 running, 1 waiting", "link lost, reconnecting, 3 s")
+}
+
 func TestPlainLinesAreFew(t *testing.T) {
 	if got := narrate(t, resulttest.Quiet(3, 30), Options{}); got != "" {
 		t.Errorf("a quick run without changes said:\n%s", got)

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/alecthomas/kong"
+)
+
+func run(t *testing.T, args ...string) (stdout string) {
+	t.Helper()
+	var out, stderr strings.Builder
+	if status := Main(t.Context(), Process{Args: args, Stdout: &out, Stderr: &stderr}); status != 0 {
+		t.Fatalf("plan %s: status %d\n%s%s", args, status, &out, &stderr)
+	}
+	return out.String()
+}
+
+func readPage(t *testing.T, name string) string {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join("../../docs", name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return strings.ReplaceAll(string(page), "\r\n", "\n")
+}
+
+func TestReferenceIsFresh(t *testing.T) {
+	if run(t, "doc", "--out", "markdown") != readPage(t, "modules.md") {
+		t.Error("docs/modules.md is stale; run 'make docs'")
+	}
+}
+
+func TestEverythingIsDescribed(t *testing.T) {
+	for _, entry := range builtinReference() {
+		if entry.Help == "" {
+			t.Errorf("%s has no Help", entry.Name)
+		}
+		for _, param := range entry.Params {
+			if param.Help == "" {
+				t.Errorf("%s has no help for %s", entry.Name, param.Name)
+			}
+		}
+	}
+}
+
+// No module declares the requisites and guards, so the checker must vouch for them.
+func TestEveryStateTakesWhatTheReferenceSays(t *testing.T) {
+	topics, err := builtinReference().Find("topics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	text := "target: test.nop\n"
+	for _, topic := range topics {
+		for _, param := range topic.Params {
+			for _, name := range append([]string{param.Name}, param.Aliases...) {
+				sample := map[string]string{"list": "[target]", "boolean": "true", "text": "base"}[param.Type] + map[string]string{"retry": "true", "order": "1"}[name]
+				text += "with_" + name + ": {file.absent: [name: /a, " + name + ": " + sample + "]}\n"
+			}
+		}
+		for _, name := range topic.Ignores {
+			text += "with_" + name + ": {file.absent: [name: /a, " + name + ": true]}\n"
+		}
+	}
+	t.Chdir(t.TempDir())
+	for line := range strings.Lines(strings.Replace(text, "names: [target]", "names: [/b]", 1)) {
+		if strings.HasPrefix(line, "with_") {
+			line = "target: test.nop\n" + line
+		}
+		if err := os.WriteFile("one.sls", []byte(line), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		run(t, "check", "one.sls")
+	}
+}
+
+var (
+	example   = regexp.MustCompile(`(?m)^ +plan ([^>|\n]*)`)
+	shellWord = regexp.MustCompile(`'[^']*'|\S+`)
+)
+
+func TestHelpAndManualCoverEachCommand(t *testing.T) {
+	manual := readPage(t, "commands.md")
+	for _, command := range kong.Must(new(commandLine)).Model.Leaves(true) {
+		examples := example.FindAllStringSubmatch(run(t, command.Name, "--help"), -1)
+		if len(examples) == 0 {
+			t.Errorf("plan %s --help has no example", command.Name)
+		}
+		for _, line := range examples {
+			args := shellWord.FindAllString(line[1], -1)
+			for i := range args {
+				args[i] = strings.Trim(args[i], "'")
+			}
+			if _, err := kong.Must(new(commandLine)).Parse(args); err != nil {
+				t.Errorf("the example %s: %v", line[0], err)
+			}
+		}
+		if !strings.Contains(manual, "`plan "+command.Name) {
+			t.Errorf("docs/commands.md lacks plan %s", command.Name)
+		}
+		for _, flag := range slices.Concat(command.AllFlags(true)...) {
+			if !regexp.MustCompile("--" + flag.Name + "[ `]").MatchString(manual) {
+				t.Errorf("docs/commands.md lacks --%s", flag.Name)
+			}
+		}
+	}
+}
+
+func TestProjectFileOfTheManual(t *testing.T) {
+	_, text, _ := strings.Cut(readPage(t, "commands.md"), "```yaml\n")
+	text, _, _ = strings.Cut(text, "```")
+	path := filepath.Join(t.TempDir(), projectFileName)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	values, err := readProjectFile(path, kong.Must(new(commandLine)).Model.Node, "run")
+	if err != nil || values["batch"].String() != "1,10%" {
+		t.Errorf("%v, %v", values, err)
+	}
+}

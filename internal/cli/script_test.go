@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/sshplan/sshplan/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"plan": func() {
+		os.Exit(Main(context.Background(), Process{Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}))
+	}})
+}
+
+func TestScripts(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("embedded hosts need a POSIX sh")
+	}
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/script",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("PLAN_STATE_DIR", env.WorkDir+"/.state")
+			env.Values["fleet"] = new(testenv.Fleet)
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "root" {
+				return false, errors.New("unknown condition " + name)
+			}
+			return os.Geteuid() == 0, nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"fleet": startFleet, "host": operateHost, "status": expectStatus, "json": expectJSON, "capture": capture,
+		},
+	})
+}
+
+// fleet NAME... starts embedded hosts, with the grain role, and makes them the default inventory.
+func startFleet(ts *testscript.TestScript, _ bool, names []string) {
+	grains := map[string]map[string]string{}
+	for _, name := range names {
+		grains[name] = map[string]string{"role": name[:len(name)-1]}
+	}
+	fleet, err := testenv.Start(context.Background(), testenv.EmbeddedHosts, testenv.Options{Names: names, Grains: grains})
+	ts.Check(err)
+	ts.Defer(func() { ts.Check(fleet.Close()) })
+	ts.Value("fleet").(*testenv.Fleet).Hosts = fleet.Hosts
+	ts.Check(os.WriteFile(ts.MkAbs("inventory.yaml"), []byte(ts.ReadFile(fleet.Roster)), 0o600))
+	ts.Setenv("HOME", fleet.Home)
+	ts.Setenv("KEY", fleet.KeyFile)
+	for _, host := range fleet.Hosts {
+		ts.Setenv("PORT_"+host.Name, strconv.Itoa(host.Port))
+	}
+}
+
+// host NAME off|on|SCRIPT acts beside plan. A script must succeed.
+func operateHost(ts *testscript.TestScript, _ bool, args []string) {
+	for _, host := range ts.Value("fleet").(*testenv.Fleet).Hosts {
+		switch {
+		case host.Name != args[0]:
+			continue
+		case args[1] == "off":
+			host.PowerOff()
+		case args[1] == "on":
+			host.PowerOn()
+		default:
+			_, err := host.Sh(args[1])
+			ts.Check(err)
+		}
+		return
+	}
+	ts.Fatalf("there is no host %s", args[0])
+}
+
+// status N COMMAND... runs a command that must exit with N.
+func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, exited := errors.AsType[*exec.ExitError](err); !exited || strconv.Itoa(exit.ExitCode()) != args[0] {
+		ts.Fatalf("want exit status %s, got %v", args[0], err)
+	}
+}
+
+// json [KEY... VALUE] wants stdout to be one document, with that JSON value below those keys.
+func expectJSON(ts *testscript.TestScript, _ bool, args []string) {
+	var data any
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &data))
+	if len(args) == 0 {
+		return
+	}
+	for _, key := range args[:len(args)-1] {
+		object, _ := data.(map[string]any)
+		data = object[key]
+	}
+	if got, _ := json.Marshal(data); string(got) != args[len(args)-1] {
+		ts.Fatalf("the value is %s", got)
+	}
+}
+
+// capture NAME PATTERN sets a variable to the pattern's match in stderr.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile(args[1]).FindString(ts.ReadFile("stderr"))
+	if match == "" {
+		ts.Fatalf("stderr has no %s", args[1])
+	}
+	ts.Setenv(args[0], match)
+}
