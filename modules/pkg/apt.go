@@ -151,6 +151,10 @@ func (apt) hold(names []string, on bool) string {
 }
 
 func (apt) lockMessage(out modules.Output) string {
+	// A package's script that calls apt fails for our own lock, which no waiting frees.
+	if lineWith(out, "Errors were encountered while processing") != "" {
+		return ""
+	}
 	return lineWith(out, "Could not get lock", "locked by another process")
 }
 

@@ -20,13 +20,15 @@ func TestAptFaults(t *testing.T) {
 	r.run("edited conffile", testEditedConffile)
 	r.run("another language", testAnotherLanguage)
 	r.run("half-configured package", testHalfConfigured)
+	r.run("a script that calls apt", testNestedApt)
+	r.run("foreign architecture", testForeignArchitecture)
 	r.run("crash", testCrash)
 }
 
 // buildDeb makes /srv/NAME.deb of the files in /srv/NAME.
 const buildDeb = `build_deb() {
 	mkdir -p /srv/$1/DEBIAN
-	printf 'Package: %s\nVersion: %s\nArchitecture: all\nMaintainer: test\nDescription: test\n' $1 $2 >/srv/$1/DEBIAN/control
+	printf 'Package: %s\nVersion: %s\nArchitecture: %s\nMaintainer: test\nDescription: test\n' $1 $2 ${3-all} >/srv/$1/DEBIAN/control
 	dpkg-deb -Znone -b /srv/$1 /srv/$1.deb
 }
 `
@@ -117,6 +119,26 @@ func testHalfConfigured(_ *testing.T, r rig) {
 	r.want(states["demo-broken"].Changes, "{'demo-broken': {'old': '1.0', 'new': ''}}")
 }
 
+func testNestedApt(_ *testing.T, r rig) {
+	r.Sh(buildDeb + `mkdir -p /srv/demo-nested/DEBIAN; cd /srv/demo-nested/DEBIAN
+printf '#!/bin/sh\napt-get install demo-lib\n' >postinst; chmod +x postinst; build_deb demo-nested 1.0`)
+	state := r.Apply("x: {pkg.installed: [sources: [demo-nested: /srv/demo-nested.deb], refresh: false, lock_timeout: 0]}")["x"]
+	r.wantFailure(state, "Could not get lock", "mended or removed: demo-nested")
+	r.Sh("drop demo-nested")
+}
+
+func testForeignArchitecture(_ *testing.T, r rig) {
+	r.Sh(buildDeb + "dpkg --add-architecture s390x; build_deb demo-alien 1.0 s390x")
+	states := r.Apply(`
+foreign: {pkg.installed: [sources: ['demo-alien:s390x': /srv/demo-alien.deb], refresh: false]}
+native: {pkg.removed: [name: demo-alien]}
+'dpkg:` + r.Sh("dpkg --print-architecture") + `': pkg.installed
+`)
+	r.want(states["foreign"].Changes, "{'demo-alien:s390x': {'old': '', 'new': '1.0'}}")
+	r.want(strings.Join(append(states.Changed(), states.Failed()...), " "), "'foreign'")
+	r.wantReturn("{'demo-alien:s390x': {'old': '1.0', 'new': ''}}", "pkg.remove", "demo-alien:s390x")
+}
+
 func testCrash(t *testing.T, r rig) {
 	r.blockSlowInstall()
 	run := r.Start("exec", "web1", "pkg.install", "demo-slow")
@@ -152,6 +174,9 @@ func TestEmbeddedHost(t *testing.T) {
 		Verify: `[ "$(dpkg-query -W -f '${Version} ' demo-tool demo-lib demo-kernel)$(apt-mark showhold)" = '2.0 2.0 2.0 demo-kernel' ]`,
 		Drift:  "apt-get remove demo-tool",
 	})
+	if required, _ := p.Exec("system.reboot_required"); required != true {
+		t.Errorf("after a new kernel, system.reboot_required gave %v", required)
+	}
 }
 
 func TestBadArgumentsAreRefused(t *testing.T) {

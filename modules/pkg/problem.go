@@ -54,6 +54,13 @@ func faults(out modules.Output, d delta) []string {
 			out.Stderr = d.log[start:] + out.Stderr
 		}
 	}
+	// So does dnf a failed scriptlet.
+	for _, part := range strings.Split(d.log, "Running scriptlet: ")[1:] {
+		if printed, _, failed := strings.Cut(part, " scriptlet failed"); failed && out.Stderr != "" {
+			_, printed, _ = strings.Cut(printed, "\n")
+			out.Stderr = printed + " scriptlet failed\n" + out.Stderr
+		}
+	}
 	out.Stdout = d.log
 	lines := strings.Split(out.Err().Error(), "\n")
 	found := []string{strings.Join(lines[max(0, len(lines)-mostLines):], "\n")}

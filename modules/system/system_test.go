@@ -63,7 +63,7 @@ func TestDnfRequiresAReboot(t *testing.T) {
 	if got := p.Apply(ifRequired, "--test")["reboot"]; got.Changed() {
 		t.Errorf("got %v", got)
 	}
-	// rpm records SOURCE_DATE_EPOCH as the time of installation, which is so after the boot.
+	// rpm records SOURCE_DATE_EPOCH as the time of installation, which must be after the boot.
 	p.Sh(`set -e; mkdir -p /etc/dnf/plugins/needs-restarting.d; echo demo-lib >/etc/dnf/plugins/needs-restarting.d/test.conf
 SOURCE_DATE_EPOCH=$(($(date +%s) + 60)) rpm -U /srv/rpm/demo-lib-2.0-1.noarch.rpm`)
 	if got := p.Apply(ifRequired, "--test")["reboot"]; !strings.Contains(got.Comment, "needs-restarting") {
