@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/textfile"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -157,6 +158,16 @@ func TestEverySourceReachesAHost(t *testing.T) {
 	}
 	for name, save := range savings {
 		t.Run("every file with "+name, func(t *testing.T) { testWholeProject(newOperator(t, fleet), save) })
+	}
+}
+
+func TestOversizedFilesAreRefused(t *testing.T) {
+	p := plantest.New(t, nil)
+	huge := p.Write("huge.sls", "")
+	must(0, os.Truncate(huge, textfile.MaxSize+1))
+	p.Write("includes.sls", "{% include 'huge.sls' %}")
+	for _, args := range [][]string{{"check", "huge"}, {"check", "includes"}, {"hosts", "-i", huge}} {
+		operator{t: t}.wantFailure(p.Plan(args...), "huge.sls: the file is too large: the limit is 16 MiB")
 	}
 }
 

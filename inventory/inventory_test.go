@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -316,7 +317,7 @@ esac
 			sshexec.Endpoint{Name: "web2", Sudo: true, Down: "the Vagrant machine is not running (not created); start it with: vagrant up web2"})
 	}
 	t.Setenv("PATH", dir)
-	if _, _, err := tryLoad(t, "vagrant"); err == nil || !strings.Contains(err.Error(), "vagrant is not installed") {
+	if _, _, err := tryLoad(t, "vagrant"); !errors.Is(err, exec.ErrNotFound) || !strings.Contains(err.Error(), "vagrant is not installed") {
 		t.Errorf("got %v", err)
 	}
 }

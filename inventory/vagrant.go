@@ -77,7 +77,7 @@ func runVagrant(ctx context.Context, path string, args ...string) (string, error
 	output, err := runProgram(ctx, env, "vagrant", args...)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
-		return "", fmt.Errorf("the inventory is %s, but vagrant is not installed; install it, or name another inventory with -i", path)
+		return "", fmt.Errorf("the inventory is %s, but vagrant is not installed (%w); install it, or name another inventory with -i", path, exec.ErrNotFound)
 	case err != nil:
 		return "", fmt.Errorf("vagrant %s failed for %s (run it there to see more): %w", args[0], path, err)
 	}
