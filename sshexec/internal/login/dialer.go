@@ -38,6 +38,8 @@ type Dialer struct {
 	bastions     cache[string, *bastion]
 	// loggedIn holds the destinations that have let us in, by their path.
 	loggedIn sync.Map
+	// timeouts holds what the last Dial allowed each endpoint, by its name.
+	timeouts sync.Map
 }
 
 // NewDialer returns a Dialer. It reads nothing until it is used.
@@ -156,11 +158,19 @@ func (d *Dialer) Dial(ctx context.Context, e Endpoint) (*ssh.Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.timeouts.Store(e.Name, t.timeout)
 	client, _, failure := d.dial(ctx, t)
 	if failure != nil {
 		return nil, failure
 	}
 	return client, nil
+}
+
+// Timeout is how long the host may take to answer. After a Dial, it heeds ssh_config's ConnectTimeout.
+func (d *Dialer) Timeout(e Endpoint) time.Duration {
+	stored, _ := d.timeouts.Load(e.Name)
+	configured, _ := stored.(time.Duration)
+	return cmp.Or(e.Timeout, configured, DefaultTimeout)
 }
 
 // A cache computes each value once. Callers that want it meanwhile wait.

@@ -52,6 +52,15 @@ func TestRoutes(t *testing.T) {
 		r.Close()
 		eventually(r.T, "the jump host's connection ends", func() bool { return r.host.Traffic().Open == 0 })
 	})
+	run("ConnectTimeout lengthens the timeout, unless the inventory has one", func(r *rig) {
+		e := r.root("ConnectTimeout=90")
+		for _, c := range []struct{ own, want time.Duration }{{time.Minute, time.Minute}, {0, 90 * time.Second}} {
+			e.Timeout = c.own
+			if r.enters(e); r.Timeout(e) != c.want {
+				r.Errorf("the timeout is %s, want %s", r.Timeout(e), c.want)
+			}
+		}
+	})
 	run("faults on the way are named", func(r *rig) {
 		r.writeJumps()
 		r.fails(Endpoint{Name: "inner", Port: 9}, Network, "the jump host root@", "cannot reach 127.0.0.1:9 (Connection refused)")
