@@ -1,6 +1,7 @@
 // Package plan runs Salt orchestration and state files over SSH from a Go
 // program, as the plan command does. Jobs are journalled in the same place, so
-// "plan jobs", "plan report" and "plan resume" work on them.
+// "plan jobs" and "plan report" work on them, as does "plan resume" unless they
+// use modules of your own. No Planfile is read.
 package plan
 
 import (
