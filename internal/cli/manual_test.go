@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -54,27 +55,24 @@ func TestEveryStateTakesWhatTheReferenceSays(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	text := "target: test.nop\n"
-	for _, topic := range topics {
-		for _, param := range topic.Params {
-			for _, name := range append([]string{param.Name}, param.Aliases...) {
-				sample := map[string]string{"list": "[target]", "boolean": "true", "text": "base"}[param.Type] + map[string]string{"retry": "true", "order": "1"}[name]
-				text += "with_" + name + ": {file.absent: [name: /a, " + name + ": " + sample + "]}\n"
-			}
-		}
-		for _, name := range topic.Ignores {
-			text += "with_" + name + ": {file.absent: [name: /a, " + name + ": true]}\n"
-		}
-	}
 	t.Chdir(t.TempDir())
-	for line := range strings.Lines(strings.Replace(text, "names: [target]", "names: [/b]", 1)) {
-		if strings.HasPrefix(line, "with_") {
-			line = "target: test.nop\n" + line
-		}
-		if err := os.WriteFile("one.sls", []byte(line), 0o600); err != nil {
+	check := func(name, sample string) {
+		text := "target: test.nop\n/a: {file.absent: [" + name + ": " + sample + "]}\n"
+		if err := os.WriteFile("one.sls", []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		run(t, "check", "one.sls")
+	}
+	samples := map[string]string{"names": "[/b]", "retry": "true", "order": "1", "list": "[target]", "boolean": "true", "text": "base"}
+	for _, topic := range topics {
+		for _, param := range topic.Params {
+			for _, name := range append([]string{param.Name}, param.Aliases...) {
+				check(name, cmp.Or(samples[name], samples[param.Type]))
+			}
+		}
+		for _, name := range topic.Ignores {
+			check(name, "true")
+		}
 	}
 }
 
