@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/sshexec/internal/awake"
-	"github.com/sshplan/sshplan/sshexec/internal/login"
 )
 
 // A peer is what the pool knows of one host, across connections.
@@ -93,7 +92,7 @@ func (p *peer) family() string { return "plan-" + digest(p.pool.options.Run, p.e
 
 func (p *peer) usesSudo() bool { return p.endpoint.Sudo || p.endpoint.SudoUser != "" }
 
-func (p *peer) timeout() time.Duration { return cmp.Or(p.endpoint.Timeout, login.DefaultTimeout) }
+func (p *peer) timeout() time.Duration { return p.pool.dialer.Timeout(p.endpoint) }
 
 // connect returns the live link, or makes one attempt at a new one. The link to
 // a host that was never reached is returned before its shell has greeted us.

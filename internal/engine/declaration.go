@@ -11,6 +11,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -93,8 +94,15 @@ func (d *declaration) sortArguments(args *value.Map, declared *modules.Signature
 	if args.Has("onlyif") || args.Has("unless") {
 		d.guardOptions = value.NewMap()
 	}
+	// Trees often indent a template's variables too little, which leaves "context" empty and makes
+	// arguments of them. Salt hands those to the template too.
+	var variables *value.Map
 	for key, arg := range args.All() {
 		name := value.Str(key)
+		if arg == nil && (name == "context" || name == "defaults") && declared.Declares(name) {
+			variables = value.NewMap()
+			arg = variables
+		}
 		put := func(into *value.Map) { into.SetAt(key, arg, args.KeyOrigin(key), args.Origin(key)) }
 		isCommon := commonSignature.Accepts(name) && (name != "check_cmd" || !declared.Declares(name))
 		forGuards := d.guardOptions != nil && slices.Contains(guardOptions, name)
@@ -109,6 +117,8 @@ func (d *declaration) sortArguments(args *value.Map, declared *modules.Signature
 			d.unknown = append(d.unknown, located(args.Origin(key), errors.New("slots (__slot__:) are not supported; call the function in Jinja")))
 		case declared.Declares(name) || !isCommon && declared.Accepts(name):
 			put(d.own)
+		case !isCommon && !forGuards && variables != nil && suggest.Nearest(name, otherKeywords) == "":
+			put(variables)
 		case !isCommon && !forGuards:
 			d.unknown = append(d.unknown, declared.Unknown(name, args.KeyOrigin(key), otherKeywords...))
 		}

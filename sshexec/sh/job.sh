@@ -132,7 +132,7 @@ plan_report() {
 		plan_say note ended "$plan_pid" "$plan_how"
 		plan_say out
 		[ ! -s "$plan_dir/out" ] || head -c "$plan_cap" "$plan_dir/out"
-		plan_say err
+		plan_say joberr
 		[ ! -s "$plan_dir/err" ] || head -c "$plan_cap" "$plan_dir/err"
 		plan_say status "$plan_status"
 		plan_then

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -94,6 +95,10 @@ func (r *Reply) take(kind, text string, current *Section) (next *Section, whole 
 	case "err":
 		current = &Section{limit: r.limit}
 		r.err = append(r.err, current)
+	case "joberr":
+		// A job's comes on stdout, so those of the commands after it may have arrived already.
+		current = &Section{limit: r.limit}
+		r.err = slices.Insert(r.err, 0, current)
 	case "status":
 		if status, err := strconv.Atoi(text); err == nil {
 			r.statuses = append(r.statuses, status)

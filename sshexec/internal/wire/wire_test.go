@@ -50,6 +50,21 @@ func TestFramesAreFoundWhereverReadsEnd(t *testing.T) {
 	})
 }
 
+func TestAJobKeepsItsStderrWhicheverStreamIsReadFirst(t *testing.T) {
+	framed := strings.NewReplacer("<", testMark+"1 ", ">", "\n").Replace
+	streams := []string{framed("<out><joberr>job<status 3><out><status 0>"), framed("<err>probe<close>")}
+	for range streams {
+		s := newShell(nil, Launch{})
+		s.Token = "TOKEN"
+		reply := s.Expect(100)
+		s.read(strings.NewReader(streams[0] + streams[1]))
+		if got := reply.Results(); len(got) != 2 || got[0].Stderr.String() != "job" || got[1].Stderr.String() != "probe" {
+			t.Errorf("%q gave %v", streams, got)
+		}
+		slices.Reverse(streams)
+	}
+}
+
 // Whatever a host prints, no byte is lost or invented, and no frame breaks the reader.
 func FuzzScan(f *testing.F) {
 	f.Add([]byte("noise"+testMark+"1 out\ntext"+testMark+"1 status 0\n"+testMark+"1 end\n"+testMark+"1 end\n"), uint8(3))
