@@ -24,6 +24,8 @@ trap 'exit 130' INT TERM HUP
 
 # licences prints the licence of each library in the binary, as they ask.
 licences() {
+	printf '==== Go ====\n\n'
+	cat "$(go env GOROOT)/LICENSE" 2>/dev/null || echo "See https://go.dev/LICENSE"
 	go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/plan | sort -u |
 		while read -r path dir; do
 			for file in "$dir"/LICEN[CS]E* "$dir"/COPYING* "$dir"/NOTICE*; do
