@@ -77,6 +77,7 @@ all: {salt.state: [tgt: '*', sls: slow]}`)
 
 	jid := strings.Fields(lastLine(r.plan(0, "jobs").Stdout))[0]
 	r.equal("the stored results", r.plan(0, "jobs", jid, "--out", "json").Stdout, printed.Stdout)
+	r.says(lastLine(r.plan(0, "events").Stdout), "salt/run/"+jid+"/ret", "pkg_|-demo-slow")
 	if kept, _ := filepath.Glob(filepath.Join(r.StateDir, "jobs", "*", "resume.jsonl")); len(kept) > 0 {
 		t.Errorf("a job that succeeded keeps %v", kept)
 	}

@@ -30,10 +30,7 @@ func (r *stateRun) Call(ctx context.Context, call requisite.Call) requisite.Resu
 	saved := replay.All[savedCall](r.tape, key)
 	// A failed step is taken up again. A host's failed state stands until the whole host starts over.
 	if n := len(saved); n > 0 && (!r.node.isController || !saved[n-1].State.Failed()) {
-		if saved[n-1].Unknown != "" {
-			r.unknown = unknownError{saved[n-1].Unknown}
-		}
-		return requisite.Result{State: saved[n-1].State, Calls: saved[n-1].Calls, Excused: saved[n-1].Excused}
+		return r.replayed(saved[n-1])
 	}
 	r.announce(call, result.StateStarted, result.StepStarted, blank)
 	r.markBaselines(ctx, call)
@@ -55,6 +52,16 @@ func (r *stateRun) Call(ctx context.Context, call requisite.Call) requisite.Resu
 		_ = r.job.flush(r.tape) // a failure stops the job
 	}
 	return done
+}
+
+func (r *stateRun) replayed(saved savedCall) requisite.Result {
+	if saved.Unknown != "" {
+		r.unknown = unknownError{saved.Unknown}
+	}
+	if jid := saved.State.HighstateOf; jid != "" {
+		saved.State.Highstate = result.Highstate(r.job.report.Returns(jid))
+	}
+	return requisite.Result{State: saved.State, Calls: saved.Calls, Excused: saved.Excused}
 }
 
 func (r *stateRun) blank(call requisite.Call) result.State {
@@ -131,7 +138,8 @@ func (t *turn) callState(ctx context.Context, call requisite.Call, d *declaratio
 		done.Verdict, done.Comment = result.False, strings.TrimSpace(done.Comment+"\n"+err.Error())
 	}
 	if t.stepResult != nil {
-		done.Highstate, done.JID, done.Excused = t.stepResult.highstate, t.stepResult.jid, t.stepResult.excused
+		done.Highstate, done.HighstateOf = t.stepResult.highstate, t.stepResult.highstateOf
+		done.JID, done.Excused = t.stepResult.jid, t.stepResult.excused
 	}
 	if t.lost != nil || t.unknown != nil {
 		done.Verdict = result.False // whatever the module made of the error

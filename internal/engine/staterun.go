@@ -99,6 +99,9 @@ func (r *stateRun) announce(call requisite.Call, ofState, ofStep result.Kind, st
 	switch {
 	case r.depth > 0 || call.Mode == requisite.Predict:
 	case r.node.isController:
+		if state.HighstateOf != "" {
+			state.Highstate = nil // each host's return was announced, under that host's own masks
+		}
 		r.emit(result.Event{Kind: ofStep, Step: r.stepPath(call), State: &state})
 	default:
 		r.emit(result.Event{Kind: ofState, State: &state, Count: len(r.States)})

@@ -17,8 +17,9 @@ import (
 
 // stepResult is what a step has to say beyond a state's outcome.
 type stepResult struct {
-	jid       string
-	highstate []result.Return
+	jid         string
+	highstate   []result.Return
+	highstateOf string
 	// predicts is set if the step ran as a test, and found changes.
 	predicts bool
 	// excused is set if it failed only for hosts that --skip-unreachable went on without.
@@ -179,15 +180,15 @@ func decideStateStep(ctx context.Context, c *modules.Call, a stateStep) (modules
 	var changed, unchanged []string
 	for _, ret := range done.returns {
 		switch {
-		case ret.Status == result.NotStarted:
-		case ret.Status != result.Succeeded || ret.Changed():
-			t.stepResult.highstate = append(t.stepResult.highstate, ret)
-			if ret.Status == result.Succeeded {
-				changed = append(changed, ret.Host)
-			}
+		case ret.Status != result.Succeeded:
+		case ret.Changed():
+			changed = append(changed, ret.Host)
 		default:
 			unchanged = append(unchanged, ret.Host)
 		}
+	}
+	if t.stepResult.highstate = result.Highstate(done.returns); len(t.stepResult.highstate) > 0 && t.node.isController {
+		t.stepResult.highstateOf = done.jid
 	}
 	t.stepResult.predicts = (f.test || a.Test) && len(t.stepResult.highstate) > 0
 	success := "States ran successfully." + listing(" Updating %s.", changed) + listing(" No changes made to %s.", unchanged)

@@ -102,6 +102,9 @@ type bus struct {
 func (b *bus) translate(entry journal.Entry) []busEvent {
 	e := entry.Event
 	b.remember(e)
+	if whole, finished := b.plan.Step(e.Step); finished && e.Kind == result.StepFinished {
+		e.State = &whole
+	}
 	one := func(data *value.Map) []busEvent { return []busEvent{{entry.Tag, data}} }
 	switch {
 	case !strings.HasPrefix(entry.Tag, "salt/"):
@@ -132,14 +135,13 @@ func (b *bus) remember(e result.Event) {
 		if e.Job != nil {
 			b.job = *e.Job
 		}
-		b.plan.Add(e)
 	case result.StepStarted:
 		b.steps[e.Step] = e.State
-		b.plan.Add(e)
-	case result.StepFinished, result.JobFinished:
-		b.plan.Add(e)
 	case result.RolloutStarted:
 		b.rollouts[e.JID] = e.Rollout
+	}
+	if b.job.IsPlan() {
+		b.plan.Add(e)
 	}
 }
 

@@ -48,24 +48,25 @@ type storedRollout struct {
 }
 
 type storedState struct {
-	Module    string         `json:"module"`
-	ID        text           `json:"id"`
-	Name      text           `json:"name"`
-	Function  string         `json:"function"`
-	SLS       text           `json:"sls,omitempty"`
-	Verdict   Verdict        `json:"verdict,omitempty"`
-	Comment   text           `json:"comment,omitempty"`
-	Changes   *Exact         `json:"changes,omitempty"`
-	Highstate []storedReturn `json:"highstate,omitempty"`
-	Warnings  []text         `json:"warnings,omitempty"`
-	RunNum    int            `json:"run_num,omitempty"`
-	Started   time.Time      `json:"started,omitzero"`
-	Duration  time.Duration  `json:"duration_ns,omitempty"`
-	NotRun    bool           `json:"not_run,omitempty"`
-	SkipWatch bool           `json:"skip_watch,omitempty"`
-	Invalid   bool           `json:"invalid,omitempty"`
-	JID       string         `json:"jid,omitempty"`
-	Extra     *Exact         `json:"extra,omitempty"`
+	Module      string         `json:"module"`
+	ID          text           `json:"id"`
+	Name        text           `json:"name"`
+	Function    string         `json:"function"`
+	SLS         text           `json:"sls,omitempty"`
+	Verdict     Verdict        `json:"verdict,omitempty"`
+	Comment     text           `json:"comment,omitempty"`
+	Changes     *Exact         `json:"changes,omitempty"`
+	Highstate   []storedReturn `json:"highstate,omitempty"`
+	HighstateOf string         `json:"highstate_of,omitempty"`
+	Warnings    []text         `json:"warnings,omitempty"`
+	RunNum      int            `json:"run_num,omitempty"`
+	Started     time.Time      `json:"started,omitzero"`
+	Duration    time.Duration  `json:"duration_ns,omitempty"`
+	NotRun      bool           `json:"not_run,omitempty"`
+	SkipWatch   bool           `json:"skip_watch,omitempty"`
+	Invalid     bool           `json:"invalid,omitempty"`
+	JID         string         `json:"jid,omitempty"`
+	Extra       *Exact         `json:"extra,omitempty"`
 }
 
 type storedReturn struct {
@@ -114,16 +115,19 @@ func (r storedRollout) load() Rollout {
 
 // The literals of these conversions have no keys, so that a new field cannot be forgotten.
 func (s State) stored() storedState {
+	if s.HighstateOf != "" {
+		s.Highstate = nil
+	}
 	return storedState{
 		s.Module, text(s.ID), text(s.Name), s.Function, text(s.SLS), s.Verdict, text(s.Comment), wrap(s.Changes), each(s.Highstate, Return.stored),
-		recast[text](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, wrap(s.Extra),
+		s.HighstateOf, recast[text](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, wrap(s.Extra),
 	}
 }
 
 func (s storedState) load() State {
 	return State{
 		s.Module, string(s.ID), string(s.Name), s.Function, string(s.SLS), s.Verdict, string(s.Comment), unwrap[value.Map](s.Changes), each(s.Highstate, storedReturn.load),
-		recast[string](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, unwrap[value.Map](s.Extra),
+		s.HighstateOf, recast[string](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, unwrap[value.Map](s.Extra),
 	}
 }
 

@@ -153,7 +153,7 @@ func (r *Report) stepSoFar(s *step) State {
 		state.Comment = "Not finished" + describeHosts(returns)
 		returns = slices.DeleteFunc(returns, func(ret Return) bool { return ret.Status == NotStarted })
 		if state.Function == "state" {
-			state.Highstate = slices.DeleteFunc(returns, func(ret Return) bool { return ret.Status == Succeeded && !ret.Changed() })
+			state.Highstate = Highstate(returns)
 		} else if len(returns) > 0 {
 			state.Changes = value.MapOf("ret", ByHost(returns))
 		}

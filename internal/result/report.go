@@ -103,6 +103,9 @@ func (r *Report) addStep(e Event) {
 	if !s.finished {
 		s.state.Started = e.Time
 	}
+	if jid := s.state.HighstateOf; jid != "" {
+		s.state.Highstate = Highstate(r.byJID[jid].returns(e.Time))
+	}
 }
 
 func (r *Report) addRollout(e Event) {
@@ -155,9 +158,10 @@ func (a *Activity) finish(s *State) {
 		return
 	}
 	a.Current, a.Rebooting, a.WaitingFor = nil, false, ""
-	for i := range a.Done {
-		if done := &a.Done[i]; done.ID == s.ID && done.Name == s.Name && done.Module == s.Module && done.Function == s.Function {
-			*done = *s
+	// Only a state whose number is not the next can be one that was announced before.
+	for i := len(a.Done) - 1; i >= 0 && a.Done[i].RunNum >= s.RunNum; i-- {
+		if a.Done[i].Key() == s.Key() {
+			a.Done[i] = *s
 			return
 		}
 	}

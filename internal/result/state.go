@@ -3,6 +3,7 @@
 package result
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/value"
@@ -35,10 +36,12 @@ type State struct {
 	Changes                    *value.Map
 	// Highstate holds, for salt.state, the hosts that changed or failed. It stands in for Changes.
 	Highstate []Return
-	Warnings  []string
-	RunNum    int
-	Started   time.Time
-	Duration  time.Duration
+	// HighstateOf names the rollout that Highstate comes from, which is then not stored a second time.
+	HighstateOf string
+	Warnings    []string
+	RunNum      int
+	Started     time.Time
+	Duration    time.Duration
 	// NotRun is set if onchanges or onfail skipped the state.
 	NotRun bool
 	// SkipWatch is set if a guard skipped the state.
@@ -51,6 +54,13 @@ type State struct {
 	Extra *value.Map
 }
 
+// Highstate picks the returns that a salt.state step reports: those of hosts that changed or failed.
+func Highstate(returns []Return) []Return {
+	return slices.DeleteFunc(slices.Clone(returns), func(ret Return) bool {
+		return ret.Status == NotStarted || ret.Status == Succeeded && !ret.Changed()
+	})
+}
+
 // Key is the state's key in a host's return.
 func (s *State) Key() string {
 	return s.Module + "_|-" + s.ID + "_|-" + s.Name + "_|-" + s.Function
@@ -60,7 +70,9 @@ func (s *State) Key() string {
 func (s *State) Failed() bool { return s.Verdict == False }
 
 // Changed reports whether the state has changes.
-func (s *State) Changed() bool { return s.Changes.Len() > 0 || len(s.Highstate) > 0 }
+func (s *State) Changed() bool {
+	return s.Changes.Len() > 0 || len(s.Highstate) > 0 || s.HighstateOf != ""
+}
 
 // ChangesValue returns Salt's "changes".
 func (s *State) ChangesValue() *value.Map {
@@ -78,6 +90,9 @@ func (s *State) Value() *value.Map {
 	m := value.MapOf("name", s.Name, "changes", s.ChangesValue(), "result", s.Verdict.Value(), "comment", s.Comment, "__run_num__", s.RunNum)
 	if !s.Invalid {
 		m.Set("__sls__", s.SLS)
+		if s.SLS == "" { // as for state.single
+			m.Set("__sls__", nil)
+		}
 		m.Set("__id__", s.ID)
 		m.Set("start_time", s.StartTime())
 		m.Set("duration", s.Milliseconds())
