@@ -2,12 +2,16 @@
 set -eu
 . scripts/system-hosts.sh
 
-fleet=${TMPDIR:-/tmp}/plan-demo-$$
+# The job's record goes with the hosts: it must not become the job that "plan resume" takes up.
+scratch=$(mktemp -d "${TMPDIR:-/tmp}/plan-demo-XXXXXX")
+chmod 711 "$scratch" # embedded hosts that root starts run as nobody
+fleet=$scratch/fleet
 
 finish() {
 	trap '' INT TERM HUP
 	bin/testfleet down --dir "$fleet"
-	echo "The hosts are gone." >&2
+	rm -rf "$scratch"
+	echo "The hosts and the job's record are gone." >&2
 }
 trap finish EXIT
 trap 'exit 130' INT
@@ -22,4 +26,4 @@ else
 fi
 
 printf '\n$ plan run examples/site.yaml --batch 10%%\n' >&2
-bin/plan run examples/site.yaml --batch 10% -i "$fleet/roster.yaml" --ssh-config "$fleet/ssh_config"
+bin/plan run examples/site.yaml --batch 10% -i "$fleet/roster.yaml" --ssh-config "$fleet/ssh_config" --state-dir "$scratch/jobs"
