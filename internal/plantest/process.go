@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/sshplan/sshplan/internal/cli"
+	"github.com/sshplan/sshplan/internal/shell"
 )
 
 const asPlanVariable = "PLANTEST_AS_PLAN"
@@ -45,6 +46,21 @@ func lastingGoroutines() (err error) {
 	return err
 }
 
+// ShellFunction returns sh that defines plan as this test binary.
+func ShellFunction(t testing.TB) string {
+	t.Helper()
+	return "plan() { " + launcher(t) + ` "$@"; }` + "\n"
+}
+
+func launcher(t testing.TB) string {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return shell.Join("env", asPlanVariable+"=1", "GORACE=atexit_sleep_ms=0", self)
+}
+
 // A Process is a command in a process of its own, which can be killed.
 type Process struct {
 	*os.Process
@@ -59,13 +75,8 @@ func (p *Project) Spawn(args ...string) *Process { return p.SpawnAfter("", args.
 // SpawnAfter is Spawn from a shell that runs a script first, such as a ulimit.
 func (p *Project) SpawnAfter(script string, args ...string) *Process {
 	p.t.Helper()
-	self, err := os.Executable()
-	if err != nil {
-		p.t.Fatal(err)
-	}
 	child := &Process{done: make(chan struct{})}
-	command := exec.CommandContext(p.t.Context(), "sh", append([]string{"-c", script + "\nexec \"$@\"", "sh", self}, p.Args(args...)...)...)
-	command.Env = append(os.Environ(), asPlanVariable+"=1", "GORACE=atexit_sleep_ms=0")
+	command := exec.CommandContext(p.t.Context(), "sh", "-c", script+"\nexec "+launcher(p.t)+" "+shell.Join(p.Args(args...)...))
 	command.Stdout, command.Stderr = &child.stdout, &child.stderr
 	if err := command.Start(); err != nil {
 		p.t.Fatal(err)
