@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -229,4 +230,28 @@ func TestNothingStartsOnceTheJournalCannotBeWritten(t *testing.T) {
 	r.StateDir = r.Write("a-file", "")
 	r.says(r.plan(1, command...).Stderr, "the journal cannot be written")
 	r.equal("the record", r.Sh(readLog), "ran")
+}
+
+// Each sample is of a job that was killed after web1, while web2 ran b, and before web3.
+func TestAJobOfEachEarlierVersionResumes(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{Hosts: 3})
+	for _, version := range []string{"version1"} {
+		r.sub(version, func(r rig) {
+			r.onAll("touch ~/open; rm -f ~/log")
+			r.StateDir = r.Root
+			if err := os.CopyFS(r.Root, os.DirFS(filepath.Join("testdata", version))); err != nil {
+				r.t.Fatal(err)
+			}
+			kept, _ := fs.Glob(os.DirFS(r.Root), "jobs/*/resume.jsonl")
+			text, _ := os.ReadFile(filepath.Join(r.Root, kept[0]))
+			r.Write(kept[0], strings.ReplaceAll(string(text), "@ROOT@", r.Root))
+
+			steps := r.Steps(r.plan(1, "resume", "--out", "json"))
+			interrupted := steps["rest"].Returns().States("web2")
+			r.equal("the finished step", steps["first"].Returns().States("web1").Changed(), "[a b c]")
+			r.equal("the finished state", interrupted["a"].Change("stdout"), "from a")
+			r.says(interrupted["b"].Comment, "Outcome unknown") // these hosts have another boot
+			r.equal("records", strings.Join(r.onAll(readLog), "; "), "; c; a b c")
+		})
+	}
 }
