@@ -27,6 +27,8 @@ type Options struct {
 	Warn func(message string)
 	// KeepsSpelling says that the caller reads such numbers as typed, so they need no warning.
 	KeepsSpelling bool
+	// Octal reads 0644 as 420, as YAML 1.1 does. It is for documents that were not written for Salt.
+	Octal bool
 }
 
 // Load reads one document. An empty one is nil. A fault is an *Error.

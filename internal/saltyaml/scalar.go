@@ -20,6 +20,7 @@ const maxDigits = 4300
 // The forms of YAML 1.1's types, from yaml.org/type, as PyYAML narrows them.
 var (
 	intForm   = regexp.MustCompile(`^[-+]?(0b[01_]+|0[0-7_]*|0x[0-9a-fA-F_]+|[1-9][0-9_]*(:[0-5]?[0-9])*)$`)
+	octalForm = regexp.MustCompile(`^0[0-7_]+$`)
 	floatForm = regexp.MustCompile(`^(([-+]?[0-9][0-9_]*\.[0-9_]*|\.[0-9][0-9_]*)([eE][-+][0-9]+)?|[-+]?[0-9][0-9_]*(:[0-5]?[0-9])+\.[0-9_]*|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN))$`)
 )
 
@@ -38,6 +39,9 @@ func (l *loader) scalar(n *yaml.Node) (v value.Value, spelling string, err error
 	v = resolve(text)
 	if _, isText := v.(string); isText {
 		return v, "", nil
+	}
+	if l.Octal && octalForm.MatchString(text) {
+		v = resolve("+" + text) // after a sign, the zero counts
 	}
 	return v, text, nil
 }

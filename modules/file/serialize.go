@@ -173,7 +173,7 @@ func (a *serializeArgs) load(file hostfile.File) (*modules.Map, error) {
 	if a.Serializer == "json" {
 		data, err = value.ParseJSON([]byte(text))
 	} else {
-		data, err = saltyaml.Load(text, saltyaml.Options{File: file.Path})
+		data, err = saltyaml.Load(text, saltyaml.Options{File: file.Path, Octal: true})
 	}
 	existing, isMap := data.(*value.Map)
 	switch {

@@ -123,7 +123,7 @@ func testEveryState(t *testing.T, p *plantest.Project) {
 
 func testChanges(t *testing.T, p *plantest.Project) {
 	p.Sh(`cd /srv/t; echo old | tee edited secret backed-up plain mounted >/dev/null; ln -s plain link; printf '\0' >binary; touch file covered
-		mount --bind mounted covered; echo 'a: 1' >merged`)
+		mount --bind mounted covered; echo '{a: 1, mode: 0644}' >merged`)
 	defer p.Sh("umount /srv/t/covered")
 	p.Write("source", "new\n")
 	states := p.Apply(`
@@ -142,6 +142,12 @@ forced: {file.directory: [name: /srv/t/file, force: true]}
 aside: {file.symlink: [name: /srv/t/edited, target: -x, backupname: edited.old]}
 exists: {file.exists: [name: /srv/t/edited.old]}
 missing: {file.missing: [name: /srv/t/edited]}
+/srv/t/shallow:
+  file.managed:
+    - contents: "{{ '{{ word }}' }}"
+    - template: jinja
+    - context:
+      word: indented too little
 `)
 	for id, want := range map[string]string{
 		"literal": `{'diff': 'New file'}`,
@@ -159,8 +165,11 @@ missing: {file.missing: [name: /srv/t/edited]}
 			t.Errorf("%s: got %s, want %s", id, got, want)
 		}
 	}
-	got := p.Sh("cd /srv/t; cat literal plain link mounted ~ops/note /var/cache/salt/minion/file_backup/srv/t/backed-up_*")
-	if got != "1\n\xfc\nold\nnew\nnew\nnew\nold" || len(states.Failed()) > 0 {
+	if got := p.Sh("cat /srv/t/merged"); got != "a: 2\nmode: 420" {
+		t.Errorf("the merge changed what an octal number means: %q", got)
+	}
+	got := p.Sh("cd /srv/t; cat shallow literal plain link mounted ~ops/note /var/cache/salt/minion/file_backup/srv/t/backed-up_*")
+	if got != "indented too little\n1\n\xfc\nold\nnew\nnew\nnew\nold" || len(states.Failed()) > 0 {
 		t.Errorf("the files hold %q after%v", got, states)
 	}
 }

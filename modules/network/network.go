@@ -32,8 +32,10 @@ func Register(r *modules.Registry) {
 	add(r, "ip_addrs6", "List the IPv6 addresses.", addresses(netip.Addr.Is6), "network.ipaddrs6")
 	add(r, "subnets", "List the IPv4 networks that the host is in.", subnets(netip.Addr.Is4))
 	add(r, "subnets6", "List the IPv6 networks that the host is in.", subnets(netip.Addr.Is6))
-	add(r, "in_subnet", "Tell whether the host has an address in a network.", func(all []grains.Interface, args cidrArgs) (value.Value, error) {
-		return grains.SortedAddresses(all, func(_ grains.Interface, a grains.Address) bool { return args.Networks.contain(a.Addr()) }).Len() > 0, nil
+	add(r, "in_subnet", "Tell whether the host has an address in a network. Loopback addresses do not count.", func(all []grains.Interface, args cidrArgs) (value.Value, error) {
+		return grains.SortedAddresses(all, func(_ grains.Interface, a grains.Address) bool {
+			return !a.Addr().IsLoopback() && args.Networks.contain(a.Addr())
+		}).Len() > 0, nil
 	})
 	lookup.Add(r, modules.Function[memberArgs]{Name: "network.ip_in_subnet", Help: "Tell whether an address is in a network."},
 		func(_ context.Context, _ *modules.Call, args memberArgs) (value.Value, error) {

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
@@ -92,5 +93,5 @@ func render(ctx context.Context, c *modules.Call, a renderArgs) (value.Value, er
 	if err != nil || format == "" {
 		return text, err
 	}
-	return parse(strings.TrimPrefix(format, "|"), a.URL, text)
+	return parse(strings.TrimPrefix(format, "|"), text, saltyaml.Options{File: a.URL})
 }

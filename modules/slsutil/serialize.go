@@ -12,7 +12,9 @@ import (
 
 func registerSerializers(r *modules.Registry) {
 	lookup.AddPure(r, modules.Function[serializeArgs]{Name: "slsutil.serialize", Help: "Write data as YAML or JSON.", Ignores: []string{"allow_unicode"}}, serialize)
-	add(r, "deserialize", "Read YAML or JSON.", func(a deserializeArgs) (value.Value, error) { return parse(a.Format, "", a.Text) })
+	add(r, "deserialize", "Read YAML or JSON.", func(a deserializeArgs) (value.Value, error) {
+		return parse(a.Format, a.Text, saltyaml.Options{Octal: true})
+	})
 }
 
 type format struct {
@@ -55,12 +57,12 @@ func serialize(a serializeArgs) (value.Value, error) {
 	return nil, unsupported(a.Format)
 }
 
-func parse(format, file, text string) (value.Value, error) {
+func parse(format, text string, o saltyaml.Options) (value.Value, error) {
 	switch format {
 	case "json":
 		return value.ParseJSON([]byte(text))
 	case "yaml":
-		return saltyaml.Load(text, saltyaml.Options{File: file})
+		return saltyaml.Load(text, o)
 	}
 	return nil, unsupported(format)
 }
