@@ -170,6 +170,9 @@ func TestRequestTakesPathsAndExclusions(t *testing.T) {
 	same(t, outline(compiled), "a")
 	_, err = p.Compile(t.Context(), web1(), Request{SLS: []string{newProject(t, "").path("main.sls"), "mian"}})
 	holds(t, err, "outside the roots", "No matching sls found for 'mian' in env 'base'; did you mean 'main'")
+	_, err = p.Compile(t.Context(), web1(), Request{SLS: []string{"elsewhere"}})
+	holds(t, err, "No matching sls found for 'elsewhere'")
+	holds(t, p.warnings, "looked for 'elsewhere' in "+p.path(""))
 }
 
 func TestHighShowsStatesAsWritten(t *testing.T) {

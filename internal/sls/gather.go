@@ -75,7 +75,11 @@ func (g *gatherer) follow(w want, depth int) {
 	case !missing:
 		g.faults.add(w.origin, "%v", err)
 	case depth == 0 || glob.IsPattern(w.name):
-		g.faults.add(w.origin, "No matching sls found for '%s' in env '%s'%s", w.reference, w.env, g.roots.hint(w.reference))
+		hint := g.roots.hint(w.reference)
+		g.faults.add(w.origin, "No matching sls found for '%s' in env '%s'%s", w.reference, w.env, hint)
+		if hint == "" { // The fault's text is Salt's, which scripts look for, so this goes beside it.
+			g.warn(fmt.Sprintf("looked for '%s' in %s; --root names other folders", w.reference, g.roots.searched(w.env)))
+		}
 	default:
 		g.faults.add(w.origin, "Specified SLS %s in saltenv %s is not available in the roots%s", w.reference, w.env, g.roots.hint(w.reference))
 	}

@@ -112,6 +112,17 @@ func relativeTo(dir, fullPath string) (name string, inside bool) {
 	return name, err == nil && filepath.IsLocal(name)
 }
 
+// searched lists the folders of an environment.
+func (r *roots) searched(env string) string {
+	var dirs []string
+	for _, root := range r.all {
+		if root.env == env {
+			dirs = append(dirs, root.dir)
+		}
+	}
+	return strings.Join(dirs, ", ")
+}
+
 // show shortens a path that is below the working folder.
 func (r *roots) show(fullPath string) string {
 	if name, inside := relativeTo(r.workDir, fullPath); inside {
