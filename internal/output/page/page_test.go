@@ -87,7 +87,7 @@ func TestPageInChromium(t *testing.T) {
 func screenshot(t *testing.T, page string) image.Image {
 	browser, err := exec.LookPath("chromium")
 	if err != nil {
-		if os.Getenv("PLAN_TEST_REQUIRE_SYSTEM") == "1" {
+		if os.Getenv("PLAN_TEST_REQUIRE_BROWSER") == "1" {
 			t.Fatal(err)
 		}
 		t.Skip("chromium is not installed")
