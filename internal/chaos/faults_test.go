@@ -123,11 +123,11 @@ func (in *injector) strike(v *victim, process *plantest.Process) {
 			time.Sleep(length)
 			v.Thaw()
 		})
-	case roll < 69:
+	case roll < 72:
 		if in.lasting("crashes", v, v.Crash) {
 			v.crashes++
 		}
-	case roll < 86:
+	case roll < 87:
 		if process.Kill() == nil {
 			in.count("controller kills", v)
 			<-process.Done()

@@ -71,7 +71,7 @@ func (r *rollout) counting(id string) string {
 	note := func(what string) string {
 		return fmt.Sprintf("echo %s %s $(date +%%s%%N) $(cat /proc/sys/kernel/random/boot_id) >>~/%s.log; ", id, what, r.name)
 	}
-	return note("start") + "sleep 0.1; " + note("end") + "echo " + id + " on $(uname -n)"
+	return note("start") + "sleep 0.3; " + note("end") + "echo " + id + " on $(uname -n)"
 }
 
 // stateIDs lists the states in order. Each needs a change in the one before it, so no change may be lost.

@@ -36,14 +36,16 @@ func (r *rolloutRun) visitHost(ctx context.Context, b booking) rollout.Outcome {
 		}
 	}
 	ret = v.withFate(ret)
-	if v.unknown != nil && v.lost == nil {
-		v.tape.Note(settledKey, true)
-	}
 	if ret.Status != result.Succeeded && ret.Status != result.Failed && (v.reached || v.acted) {
 		_ = r.job.flush(v.tape) // a failure stops the job
 	}
 	v.close()
 	r.finish(v.privacy, ret)
+	// Only now: a resumed job leaves a settled host alone, so its return must be on record.
+	if v.unknown != nil && v.lost == nil {
+		v.tape.Note(settledKey, true)
+		_ = r.job.flush(v.tape) // a failure stops the job
+	}
 	return rollout.Outcome{
 		Failed: ret.Status != result.Succeeded && !slices.Contains(r.pace.excused, b.host),
 		Down:   v.down || isAway(v.lost) && (v.reached || v.acted || b.interrupted),
