@@ -158,10 +158,10 @@ func assign(field reflect.Value, v value.Value, at value.Origin) error {
 }
 
 func convert(t reflect.Type, v value.Value, at value.Origin) (any, error) {
-	switch {
-	case t == durationType:
+	switch t {
+	case durationType:
 		return Seconds(v)
-	case t == mapType:
+	case mapType:
 		return Map(v)
 	}
 	switch t.Kind() {
