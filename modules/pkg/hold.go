@@ -121,7 +121,7 @@ func (s *system) planHolds(ctx context.Context, packages []wanted, on bool) ([]h
 	for _, w := range s.normalized(packages) {
 		differs := slices.Contains(held, w.name) != on
 		there := len(matching{}.satisfying(s.db, s.versionsIf(w.name, record.present), w.version)) > 0
-		applies := there || w.version == "" && !(on && differs)
+		applies := there || w.version == "" && (!on || !differs)
 		steps = append(steps, holdStep{name: w.name, version: w.version, on: on, due: differs && applies, missing: on && !applies})
 	}
 	return steps, err

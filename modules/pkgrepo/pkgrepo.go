@@ -67,7 +67,7 @@ func (a managedArgs) Validate() error {
 	if slices.ContainsFunc(texts, func(text string) bool { return strings.ContainsAny(strings.TrimSpace(text), "\r\n") }) {
 		return errors.New("a repository's name and comments must each be one line")
 	}
-	return a.keyArgs.validate()
+	return a.validate()
 }
 
 // askSources prints the manager and the distribution, and then each file's name and text, between NUL bytes.
