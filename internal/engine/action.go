@@ -15,7 +15,10 @@ import (
 	"github.com/sshplan/sshplan/sshexec"
 )
 
-const collectedKey = "collected"
+const (
+	collectedKey  = "collected"
+	unknownPrefix = "Outcome unknown: "
+)
 
 // savedAction is how far an action has got. The last one noted counts.
 type savedAction struct {
@@ -162,9 +165,9 @@ func (t *turn) outcomeUnknown(key, id string, cause error, recovery string) erro
 		why = unknown.Err
 	}
 	if isAway(cause) {
-		return unknownError{fmt.Sprintf("Outcome unknown: %v. 'plan resume %s' collects the result.", why, t.job.jid)}
+		return unknownError{fmt.Sprintf(unknownPrefix+"%v. 'plan resume %s' collects the result.", why, t.job.jid)}
 	}
-	err := unknownError{fmt.Sprintf("Outcome unknown: %v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", why)}
+	err := unknownError{fmt.Sprintf(unknownPrefix+"%v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", why)}
 	if recovery != "" {
 		err.message += "\n" + recovery
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/rollout"
@@ -122,9 +123,10 @@ func (v *visit) withFate(ret result.Return) result.Return {
 		refusal := v.lost.Error() + "; try again later, or wait for it with queue=True"
 		return result.FromErrors(ret.Host, ret.Function, []string{refusal}, result.RetcodeError)
 	}
+	why := strings.TrimPrefix(cause.Error(), unknownPrefix) // the status says that
 	if len(ret.States) == 0 {
-		return result.Absent(ret.Host, ret.Function, status, cause.Error())
+		return result.Absent(ret.Host, ret.Function, status, why)
 	}
-	ret.Status, ret.Cause, ret.Retcode = status, cause.Error(), cmp.Or(ret.Retcode, result.RetcodeError)
+	ret.Status, ret.Cause, ret.Retcode = status, why, cmp.Or(ret.Retcode, result.RetcodeError)
 	return ret
 }

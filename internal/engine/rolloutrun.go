@@ -159,7 +159,7 @@ func (r *rolloutRun) keep(ret result.Return) {
 	r.store(ret)
 	if r.job.Observe != nil {
 		// Only the status is shown again: the host's pillar, which would mask the rest, is not loaded.
-		brief := result.Return{Host: ret.Host, Function: ret.Function, Status: ret.Status, Retcode: ret.Retcode, Shape: result.OfValue}
+		brief := result.Return{Host: ret.Host, Function: ret.Function, Status: ret.Status, Retcode: ret.Retcode, Shape: result.OfValue, Cause: "as before"}
 		r.job.Observe(result.Event{Kind: result.HostFinished, Time: time.Now(), JID: r.jid, Host: ret.Host, Return: &brief})
 	}
 }
