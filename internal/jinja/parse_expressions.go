@@ -109,7 +109,8 @@ func (p *parser) binary(level int) expression {
 		if operator.text != "~" {
 			e = &binaryExpression{operator.line, operator.text, e, right}
 		} else if parts, ok := e.(concatExpression); ok {
-			e = append(parts, right)
+			parts = append(parts, right)
+			e = parts
 		} else {
 			e = concatExpression{e, right}
 		}

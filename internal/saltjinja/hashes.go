@@ -38,7 +38,7 @@ func hashFilters() table {
 }
 
 func digest(h hash.Hash, text string) []byte {
-	io.WriteString(h, text)
+	_, _ = io.WriteString(h, text) // a hash takes anything
 	return h.Sum(nil)
 }
 

@@ -53,7 +53,7 @@ func looksLikeSyntax(s string, inFlow bool) bool {
 			return true
 		}
 	}
-	return strings.Contains(" #,[]{}&*!|>'\"%@`", s[:1]) || strings.HasSuffix(s, " ") ||
+	return strings.ContainsAny(s[:1], " #,[]{}&*!|>'\"%@`") || strings.HasSuffix(s, " ") ||
 		strings.Contains(spaced, ": ") || strings.Contains(s, " #") || strings.Contains(s, "\n") ||
 		inFlow && strings.ContainsAny(s, ",?[]{}:")
 }

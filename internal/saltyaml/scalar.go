@@ -56,7 +56,7 @@ func resolve(text string) value.Value {
 	case "no", "No", "NO", "false", "False", "FALSE", "off", "Off", "OFF":
 		return false
 	}
-	if !strings.Contains("0123456789+-.", text[:1]) || len(text) > maxDigits {
+	if !strings.ContainsAny(text[:1], "0123456789+-.") || len(text) > maxDigits {
 		return text
 	}
 	if intForm.MatchString(text) {

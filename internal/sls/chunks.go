@@ -159,9 +159,10 @@ func (ch *chunk) rank(ceiling float64) float64 {
 	case float64:
 		rank = order
 	case string:
-		if order == "first" {
+		switch order {
+		case "first":
 			rank = 0
-		} else if order == "last" {
+		case "last":
 			rank += toLast
 		}
 	}

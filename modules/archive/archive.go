@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/signature"
@@ -177,7 +178,7 @@ func guessFormat(name string) string {
 	switch ending := path.Ext(name); {
 	case ending == ".zip":
 		return "zip"
-	case path.Ext(strings.TrimSuffix(name, ending)) == ".tar" || strings.Contains(" .tar .tgz .tbz .tbz2 .txz .tlz .tzst ", " "+ending+" "):
+	case path.Ext(strings.TrimSuffix(name, ending)) == ".tar" || slices.Contains([]string{".tar", ".tgz", ".tbz", ".tbz2", ".txz", ".tlz", ".tzst"}, ending):
 		return "tar"
 	}
 	return ""

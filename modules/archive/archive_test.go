@@ -26,8 +26,8 @@ func tarOf(members ...string) string {
 		if link, target, isLink := strings.Cut(member, " -> "); isLink {
 			header = &tar.Header{Name: link, Linkname: target, Typeflag: tar.TypeSymlink}
 		}
-		w.WriteHeader(header)
-		w.Write([]byte(text))
+		_ = w.WriteHeader(header) // into memory
+		_, _ = w.Write([]byte(text))
 	}
 	w.Close()
 	return data.String()
@@ -39,7 +39,7 @@ func zipOf(members ...string) string {
 	for _, member := range members {
 		name, text, _ := strings.Cut(member, "=")
 		file, _ := w.Create(name)
-		file.Write([]byte(text))
+		_, _ = file.Write([]byte(text))
 	}
 	w.Close()
 	return data.String()

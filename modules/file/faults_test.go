@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -87,6 +88,13 @@ func testNoexecScratch(t *testing.T, p *plantest.Project) {
 // testManyStates counts the processes that the host starts in a run with nothing to change.
 func testManyStates(t *testing.T, p *plantest.Project) {
 	p.Sh("cd /srv/t; for i in $(seq 125); do echo x >f$i; echo x >a$i; done; mkdir $(seq -f d%g 125); for i in $(seq 125); do ln -s f$i l$i; done")
+	newestPID := func() int {
+		pid, err := strconv.Atoi(p.Sh("echo $$"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return pid
+	}
 	processes := func(each int) (started int) {
 		var sls strings.Builder
 		for i := 1; i <= each; i++ {
@@ -96,13 +104,11 @@ func testManyStates(t *testing.T, p *plantest.Project) {
 /srv/t/d%[1]d: {file.directory: [mode: 755]}
 /srv/t/l%[1]d: {file.symlink: [target: f%[1]d]}`, i)
 		}
-		var before, after int
-		fmt.Sscan(p.Sh("echo $$"), &before)
+		before := newestPID()
 		if states := p.Apply(sls.String()); len(states.Changed())+len(states.Failed()) > 0 {
 			t.Fatalf("changed: %v; failed: %v", states.Changed(), states.Failed())
 		}
-		fmt.Sscan(p.Sh("echo $$"), &after)
-		return after - before
+		return newestPID() - before
 	}
 	if few, many := processes(3), processes(125); many > few+40 {
 		t.Errorf("12 states took %d processes, and 500 took %d", few, many)

@@ -100,7 +100,7 @@ type latest struct {
 func decideLatest(ctx context.Context, c *modules.Call, a latestArgs) (modules.Decision, error) {
 	l := latest{latestArgs: a, call: c}
 	var err error
-	if l.access, err = a.origin.access(ctx, c); err != nil {
+	if l.access, err = a.access(ctx, c); err != nil {
 		return modules.Decision{}, err
 	}
 	if l.local, err = a.inspect(ctx, c, a.Target, a.Bare); err != nil {
