@@ -50,3 +50,13 @@ func TestCheckPassesWhatAHostMayYetMend(t *testing.T) {
 later: service.running`)
 	r.plan(0, "check", "sound")
 }
+
+func TestAPlanStartsUnlessStepsWouldGoAheadWithoutAFailedOne(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{})
+	r.Write("ok.sls", "fine: test.nop")
+	const broken, sound = "{salt.state: [tgt: web1, sls: absent", "{salt.state: [tgt: web1, sls: ok"
+	r.equal("dependents", course(r.run(1, "a: "+broken+"]}\nb: "+sound+", require: [a]]}\nc: "+sound+", onchanges: [b]]}")), "a! b! c!")
+	r.equal("failhard", course(r.run(1, "a: "+broken+", failhard: true]}\nb: "+sound+"]}")), "a!")
+	r.equal("a handler that is not needed", course(r.run(0, "a: "+sound+"]}\nb: "+broken+", onfail: [a]]}")), "a b-")
+	r.equal("a guard", course(r.run(0, "a: "+sound+"]}\nb: "+broken+", onlyif: 'false']}")), "a b")
+}

@@ -82,7 +82,7 @@ func guessKind(run *stateRun) Kind {
 			steps, stateSteps = steps+1, stateSteps+1
 		case state.Module == "salt":
 			return AsPlan
-		case state.Module != "test" && state.Module != "http" && !run.declarations[i].local:
+		case state.Module != "test" && state.Module != "http" && !run.declarations[i].local && !callsOnlyTests(&state, &run.declarations[i]):
 			forHosts++
 		}
 	}

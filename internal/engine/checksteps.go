@@ -45,6 +45,7 @@ func (j *job) preflight(ctx context.Context, plan *stateRun) []string {
 func (c *checker) checkSteps(ctx context.Context, plan *stateRun, depth int) []Step {
 	order, cyclic := plan.Order()
 	var steps []Step
+	failing, halted := make([]bool, len(plan.States)), false
 	for _, i := range order {
 		state := &plan.States[i]
 		step := Step{ID: state.ID, Function: state.Module + "." + state.Function}
@@ -60,9 +61,16 @@ func (c *checker) checkSteps(ctx context.Context, plan *stateRun, depth int) []S
 			step, failsOnHosts = c.checkStep(ctx, plan, i, depth)
 			fails = fails || failsOnHosts
 		}
-		if fails && !plan.Handled(i) {
+		d := &plan.declarations[i]
+		mayNotRun := plan.Conditional(i) || len(d.onlyif)+len(d.unless)+len(d.creates) > 0
+		blocked := halted || plan.FailsWith(i, failing)
+		failing[i] = blocked || fails && (!mayNotRun || len(faults) > 0)
+		halted = halted || failing[i] && d.failhard
+		switch {
+		case blocked:
+		case failing[i] && !plan.Handled(i):
 			c.doomed++
-		} else if !fails && len(step.Hosts)+len(step.Undecided) > 0 {
+		case !fails && len(step.Hosts)+len(step.Undecided) > 0:
 			c.sound++
 		}
 		steps = append(steps, step)
@@ -190,7 +198,7 @@ func (c *checker) checkStateStep(ctx context.Context, step *Step, a *stateStep, 
 	if fails = failing > 0 && failing == len(hosts); fails {
 		c.report(unsure...)
 	}
-	return fails
+	return fails && len(step.Hosts)+len(step.Undecided) > a.AllowFail+len(a.FailMinions)
 }
 
 func (c *checker) checkFunctionStep(a *functionStep, state *sls.State) {

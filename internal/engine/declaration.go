@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -32,7 +33,7 @@ type commonArgs struct {
 }
 
 // The ignored ones change how Salt's agent goes about a state, and not what comes of it.
-var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "parallel", "aggregate", "fire_event"})
+var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "force_reload_modules", "parallel", "aggregate", "fire_event"})
 
 // guardOptions are the arguments of a state that its guards run with, as in Salt's State._run_check.
 var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
@@ -109,7 +110,9 @@ func (d *declaration) sortArguments(args *value.Map, declared *modules.Signature
 		if isCommon {
 			put(common)
 		}
-		if forGuards && arg != nil {
+		// The shell of user.present is the account's, and these would fail every guard.
+		noLogin := name == "shell" && slices.Contains([]string{"nologin", "false"}, path.Base(value.Str(arg)))
+		if forGuards && arg != nil && !noLogin {
 			put(d.guardOptions)
 		}
 		switch text, _ := arg.(string); {

@@ -79,6 +79,11 @@ func (t *turn) guarded(ctx context.Context, d *declaration) (skip string, err er
 			continue
 		}
 		holds, err := t.allHold(ctx, guard.conditions, d.guardOptions)
+		if isA[shell.NotStartedError](err) {
+			// As in Salt. Under --test, the folder or user is often one that an earlier state would make.
+			t.log(modules.Warning, fmt.Sprintf("%s could not start, so the state is skipped: %v", guard.name, err))
+			return fmt.Sprintf("%s condition is %t: it could not start: %v", guard.name, guard.skipsIf, err), nil
+		}
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", guard.name, err)
 		}

@@ -95,7 +95,7 @@ func (r *stateRun) stepFault(i int) error {
 	case state.Module == "cmd" && !d.local && !r.job.options.AllowLocal:
 		return fmt.Errorf("'%s' would run %s on this machine. If that is meant, add 'local: true' or pass --allow-local; "+
 			"to run it on hosts, use salt.function or 'plan apply'", state.ID, name)
-	case !slices.Contains([]string{"salt", "test", "http", "cmd"}, state.Module) && (d.invalid == nil || r.isKnownState(name)):
+	case !slices.Contains([]string{"salt", "test", "http", "cmd"}, state.Module) && !callsOnlyTests(state, d) && (d.invalid == nil || r.isKnownState(name)):
 		return fmt.Errorf("'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
 			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, name, strings.TrimSuffix(state.SLS, ".init"))
 	case d.invalid != nil:
@@ -109,6 +109,23 @@ func (r *stateRun) stepFault(i int) error {
 		}
 	}
 	return nil
+}
+
+// callsOnlyTests reports whether a state is module.run of test.* functions, with which plans pause between steps.
+func callsOnlyTests(state *sls.State, d *declaration) bool {
+	var functions []string
+	for key := range d.own.All() {
+		if name := value.Str(key); strings.Contains(name, ".") {
+			functions = append(functions, name)
+		} else if name != "name" {
+			functions = nil // the older form
+			break
+		}
+	}
+	if functions == nil {
+		functions = []string{state.Name}
+	}
+	return state.Module == "module" && !slices.ContainsFunc(functions, func(name string) bool { return !strings.HasPrefix(name, "test.") })
 }
 
 func (r *stateRun) isKnownState(name string) bool {

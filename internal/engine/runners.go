@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -36,6 +37,12 @@ func Runners() *modules.Registry {
 		modules.AddFunction(r, modules.Function[hostsArgs]{Name: "cache.grains", Help: "Return hosts' grains, read live.", Run: grainsRunner})
 		for _, name := range []string{"saltutil.sync_all", "fileserver.update", "git_pillar.update", "mine.update"} {
 			addNothingToDo(r, name, true)
+		}
+		for kind := range strings.FieldsSeq("modules states grains renderers returners utils output pillar runners") {
+			addNothingToDo(r, "saltutil.sync_"+kind, value.NewList())
+		}
+		for kind := range strings.FieldsSeq("all grains pillar mine") {
+			addNothingToDo(r, "cache.clear_"+kind, true)
 		}
 		runners.registry = r
 	})

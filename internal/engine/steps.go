@@ -67,6 +67,8 @@ func (t *targetArg) DecodeArg(v value.Value, at value.Origin) error {
 	texts, err := signature.Strings(v, at)
 	if _, isList := v.(*value.List); isList {
 		t.expression = value.Strings(texts)
+	} else if v == "" {
+		t.expression = value.NewList() // what joining an empty list gives: it matches no host
 	} else if err == nil {
 		t.expression = texts[0]
 	}
@@ -214,7 +216,10 @@ func (a *functionStep) args(registry *modules.Registry) modules.Args {
 	}
 	for i := range listed.Len() {
 		word, _ := listed.Items[i].(string)
-		if name, text, isNamed := splitNamed(word, declared); isNamed {
+		if named, isMap := listed.Items[i].(*value.Map); isMap && get(named, "__kwarg__") == true {
+			value.Merge(args.Named, named, false)
+			args.Named.Delete("__kwarg__")
+		} else if name, text, isNamed := splitNamed(word, declared); isNamed {
 			v, at := typedWord(text)
 			args.Named.SetAt(name, v, listed.Origin(i), at)
 		} else {

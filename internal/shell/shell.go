@@ -26,3 +26,8 @@ func needsQuotes(r rune) bool {
 	plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-./:,+@", r)
 	return !plain
 }
+
+// NotStartedError says that a command did not start, for lack of its folder, user or shell.
+type NotStartedError struct{ Reason string }
+
+func (e NotStartedError) Error() string { return e.Reason }

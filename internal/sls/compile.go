@@ -50,6 +50,8 @@ type Requisite struct {
 	// Pattern is an ID or a name, or a glob of them.
 	Pattern string
 	Origin  value.Origin
+	// Turned is set if it was written with "_in", on the state that it now points to.
+	Turned bool
 }
 
 type compilation struct {

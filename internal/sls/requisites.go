@@ -29,8 +29,13 @@ func (c *compiler) readRequisites(b *block, args *value.Map, key value.Value) []
 	var all []Requisite
 	add := func(module string, pattern value.Value, at value.Origin) {
 		r := Requisite{Kind: value.Str(key), Module: module, Pattern: value.Text(pattern, at), Origin: orOrigin(at, args.KeyOrigin(key))}
-		if plain, _, dotted := strings.Cut(module, "."); dotted {
+		if plain, _, dotted := strings.Cut(module, "."); dotted && isRequisite(key) && key != "listen" && !slices.Contains(strictRequisites, key) {
+			r.Module = plain // as Salt's trim_req does
+			all = append(all, r)
+		} else if dotted {
 			c.faults.add(r.Origin, "Invalid requisite type '%s' in state '%s', in SLS '%s'. Requisite types must not contain dots, did you mean '%s'?", module, b.id, b.sls, plain)
+		} else if pattern == nil && module != "id" && isRequisite(key) {
+			c.warnAt(r.Origin, "%s of '%s' has nothing after '%s:'; as in Salt, that entry is ignored", key, b.id, module)
 		} else if !isName(pattern) {
 			c.faults.add(r.Origin, "Illegal requisite under '%s' in state '%s', in SLS '%s': expected 'MODULE: ID' or an ID", key, b.id, b.sls)
 		} else {
@@ -77,7 +82,7 @@ func (c *compiler) resolveRequisites(chunks []*chunk) {
 	for _, ch := range chunks {
 		for _, key := range reverseKinds {
 			for _, r := range c.take(ch, key) {
-				turned := Requisite{Kind: strings.TrimSuffix(r.Kind, "_in"), Module: ch.Module, Pattern: ch.ID, Origin: r.Origin}
+				turned := Requisite{Kind: strings.TrimSuffix(r.Kind, "_in"), Module: ch.Module, Pattern: ch.ID, Origin: r.Origin, Turned: true}
 				for _, target := range c.targets(index, ch, r) {
 					if t := (tie{target, ch.declaration, turned.Kind}); !tied[t] {
 						tied[t] = true

@@ -74,14 +74,18 @@ func invoke(ctx context.Context, c *modules.Call, calls []invocation, extra *mod
 		if err != nil {
 			return outcome, fmt.Errorf("%s failed: %w", call.function, err)
 		}
-		failed := ret.Retcode != 0 || reportsFailure(ret.Value)
+		// Salt judges by the value alone, and trees count on that for commands. Elsewhere it would hide a failure.
+		hasRetcode := ret.Retcode != 0 && !strings.HasPrefix(call.function, "cmd.") && !strings.HasPrefix(call.function, "test.")
+		failed := hasRetcode || reportsFailure(ret.Value)
 		// Salt's newer form leaves a failed function's return out of the changes.
-		if call.key == oldFormKey || !failed || ret.Retcode != 0 {
+		if call.key == oldFormKey || !failed || hasRetcode {
 			outcome.Changes.Set(call.key, ret.Value)
 		}
 		if failed {
 			outcome.Failed = true
 			comments = append(comments, fmt.Sprintf("%s failed with retcode %d: %s", call.function, ret.Retcode, value.Str(ret.Value)))
+		} else if ret.Retcode != 0 {
+			comments = append(comments, fmt.Sprintf("Module function %s executed, with retcode %d", call.function, ret.Retcode))
 		} else {
 			comments = append(comments, "Module function "+call.function+" executed")
 		}

@@ -37,6 +37,7 @@ type Graph struct {
 type edge struct {
 	kind   string
 	target int
+	turned bool
 }
 
 // NewGraph resolves requisites, in time linear in the states unless they use globs.
@@ -50,9 +51,9 @@ func NewGraph(states []sls.State) *Graph {
 				g.missing[i] = append(g.missing[i], requisite)
 			}
 			for _, target := range targets {
-				g.edges[i] = append(g.edges[i], edge{requisite.Kind, target})
+				g.edges[i] = append(g.edges[i], edge{requisite.Kind, target, requisite.Turned})
 				if requisite.Kind == prereq {
-					g.edges[target] = append(g.edges[target], edge{prerequired, i})
+					g.edges[target] = append(g.edges[target], edge{prerequired, i, false})
 				}
 			}
 		}
@@ -93,6 +94,13 @@ func (g *Graph) Required(state int) []int {
 // Conditional reports whether a state runs only if another changes or fails.
 func (g *Graph) Conditional(state int) bool {
 	return slices.ContainsFunc(g.edges[state], func(e edge) bool { return strings.HasPrefix(e.kind, "on") || e.kind == prereq })
+}
+
+// FailsWith reports whether a state cannot run if those marked as failing fail.
+func (g *Graph) FailsWith(state int, failing []bool) bool {
+	return slices.ContainsFunc(g.edges[state], func(e edge) bool {
+		return failing[e.target] && slices.Contains([]string{"require", "watch", "onchanges", prerequired}, e.kind)
+	})
 }
 
 // Order returns the states in the order that they are expected to run, and those that close a cycle.
@@ -163,7 +171,7 @@ func (f *finder) build() {
 	}
 }
 
-// Only returns the states with an ID, and all that they have requisites on.
+// Only returns the states with an ID, and all that they have requisites on. As in Salt's state.sls_id, nothing listens.
 func (g *Graph) Only(id string) []sls.State {
 	keep := make([]bool, len(g.States))
 	var include func(state int)
@@ -171,7 +179,9 @@ func (g *Graph) Only(id string) []sls.State {
 		if !keep[state] {
 			keep[state] = true
 			for _, e := range g.edges[state] {
-				include(e.target)
+				if e.kind != listen {
+					include(e.target)
+				}
 			}
 		}
 	}
@@ -183,7 +193,9 @@ func (g *Graph) Only(id string) []sls.State {
 	}
 	for state := range g.States {
 		if keep[state] {
-			kept = append(kept, g.States[state])
+			s := g.States[state]
+			s.Requisites = slices.DeleteFunc(slices.Clone(s.Requisites), func(r sls.Requisite) bool { return r.Kind == listen })
+			kept = append(kept, s)
 		}
 	}
 	return kept

@@ -63,8 +63,10 @@ func (g *Graph) Run(ctx context.Context, runner Runner) []result.State {
 		w.run(ctx, state)
 	}
 	w.failedHard = false // Salt calls listeners even then: what did change still needs its restart.
-	for state := 0; state < n && !w.stopped(); state++ {
-		w.notifyListener(ctx, state)
+	for _, state := range w.listeners() {
+		if !w.stopped() {
+			w.notifyListener(ctx, state)
+		}
 	}
 	return w.ordered
 }
@@ -171,6 +173,31 @@ func (w *walk) finish(call Call, r Result) *Result {
 	return &r
 }
 
+func (w *walk) fired(e edge) bool {
+	heard := w.results[e.target]
+	return e.kind == listen && heard != nil && heard.Changed()
+}
+
+// listeners sorts the states as Salt's call_listen does: by the first state that has a listen or listen_in that fired for them.
+func (w *walk) listeners() []int {
+	states, places := make([]int, len(w.States)), make([]int, len(w.States))
+	for state, edges := range w.edges {
+		states[state], places[state] = state, len(states)
+		for _, e := range edges {
+			if !w.fired(e) {
+				continue
+			}
+			declaredOn := state
+			if e.turned {
+				declaredOn = e.target
+			}
+			places[state] = min(places[state], declaredOn)
+		}
+	}
+	slices.SortStableFunc(states, func(a, b int) int { return places[a] - places[b] })
+	return states
+}
+
 func (w *walk) notifyListener(ctx context.Context, state int) {
 	call := Call{State: state, Mode: Listen}
 	for _, missing := range w.missing[state] {
@@ -179,8 +206,8 @@ func (w *walk) notifyListener(ctx context.Context, state int) {
 		}
 	}
 	for _, e := range w.edges[state] {
-		if heard := w.results[e.target]; e.kind == listen && heard != nil && heard.Changed() {
-			call.Watched = append(call.Watched, heard.Module+": "+heard.ID)
+		if w.fired(e) {
+			call.Watched = append(call.Watched, w.States[e.target].Module+": "+w.States[e.target].ID)
 		}
 	}
 	if len(call.Watched) > 0 {

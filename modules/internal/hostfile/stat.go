@@ -208,4 +208,3 @@ func LinkTarget(ctx context.Context, c *modules.Call, link Entry) (string, error
 func RealPath(ctx context.Context, c *modules.Call, path string) (string, error) {
 	return lookLine(ctx, c, fmt.Sprintf(`p=%s; readlink -f "$p" || { printf '%%s: cannot follow the link\n' "$p" >&2; exit 1; }`, Word(path)))
 }
-

@@ -86,7 +86,7 @@ func Script(o Options, script string) string {
 // Refusal returns why a [Script] did not start, or nil if it did.
 func Refusal(out modules.Output) error {
 	if reason, refused := strings.CutPrefix(out.Stderr, refusalPrefix); refused && out.Status == refusalStatus {
-		return errors.New(strings.TrimSpace(reason))
+		return shell.NotStartedError{Reason: strings.TrimSpace(reason)}
 	}
 	return nil
 }
