@@ -103,7 +103,7 @@ func (r *rollout) states() string {
 
 // bootCount counts a system host's reboot commands, and an embedded host's boots.
 func (r *rollout) bootCount(host *testenv.Host) int {
-	script := "cat /proc/1/stat | cut -d' ' -f22"
+	script := `cat "$PLAN_TESTENV_ROOT/run/boots"`
 	if r.Fleet.Kind == testenv.SystemHosts {
 		script = "wc -l </var/log/reboots"
 	}

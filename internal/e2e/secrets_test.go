@@ -55,7 +55,7 @@ setpriv --reuid=nobody --regid=nogroup --clear-groups sh -c 'find /tmp /var/tmp 
 	hidden("the output", printed.Stdout, secret, password)
 	hidden("the progress", printed.Stderr, secret, password)
 	hidden("the events", r.plan(0, "events").Stdout, plain, secret, password)
-	hidden("the report", r.Plan("report").Stdout, plain, secret, password)
+	hidden("the report", r.plan(0, "report").Stdout, plain, secret, password)
 	hidden("the host's log", r.Sh("journalctl --no-pager"), plain, secret, password)
 	err := filepath.WalkDir(r.StateDir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {

@@ -43,3 +43,15 @@ func TestAMarkedMapAmongArgsIsNamedArguments(t *testing.T) {
 	steps := r.run(0, "a: {salt.function: [tgt: web1, name: test.arg, arg: [x, {n: 1, __kwarg__: true}]]}")
 	r.equal("the return", steps["a"].Change("ret"), "{'web1': {'args': ['x'], 'kwargs': {'n': 1}}}")
 }
+
+func TestAWaitSeesAHostThatWasOffAtFirst(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{Hosts: 2})
+	r.host("web2").PowerOff()
+	run := r.Start("run", r.Write("site.yaml", `
+power_on: {salt.function: [name: cmd.run, tgt: web1, arg: ['`+gate+`']]}
+wait: {salt.wait_for_event: [name: salt/minion/*/start, id_list: [web2], require: [power_on]]}`), "--out", "json")
+	r.awaitOn("web1", "test -s ~/log")
+	r.host("web2").PowerOn()
+	r.Sh("touch ~/open")
+	r.equal("hosts seen", r.Steps(r.ended(0, run.Wait()))["wait"].Change("minions_seen"), "['web2']")
+}

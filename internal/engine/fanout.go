@@ -62,6 +62,8 @@ type fanned struct {
 	stopped string
 	// skipped holds the hosts that --skip-unreachable went on without.
 	skipped map[string]error
+	// down holds the hosts that went away in mid-work, or did not come back from a reboot.
+	down map[string]bool
 	// limitedAway is set if the target has hosts, and --limit left none.
 	limitedAway bool
 }
@@ -83,7 +85,7 @@ func (j *job) fanOut(ctx context.Context, f fanout) (fanned, error) {
 	}
 	f.jid = fixed.JID
 	r := &rolloutRun{job: j, fanout: f, inherited: f.privacy.child(), returns: map[string]result.Return{}}
-	r.fanned = fanned{jid: f.jid, batched: len(fixed.Sizes) > 0, limitedAway: fixed.LimitedAway}
+	r.fanned = fanned{jid: f.jid, batched: len(fixed.Sizes) > 0, limitedAway: fixed.LimitedAway, down: map[string]bool{}}
 	earlier := j.report.Returns(f.jid)
 	described := &result.Rollout{
 		Name: f.name, Function: f.function, Args: publicArgs(f.args), Hosts: fixed.Hosts, Batch: fixed.Sizes,

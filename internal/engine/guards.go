@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/engine/replay"
 	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
@@ -64,6 +65,23 @@ func readCondition(entry value.Value, at value.Origin) (condition, error) {
 		c.args.Named.Delete(key)
 	}
 	return c, nil
+}
+
+// guardedOnce does not ask a step's guards again once they have let it begin:
+// its first hosts may have changed the answer, and resume would leave out the rest.
+func (t *turn) guardedOnce(ctx context.Context, d *declaration) (skip string, err error) {
+	if t.run.States[t.state].Module != "salt" {
+		return t.guarded(ctx, d)
+	}
+	key := t.stepKey + "/begun"
+	if _, begun := replay.Last[bool](t.tape, key); begun {
+		return "", nil
+	}
+	if skip, err = t.guarded(ctx, d); skip != "" || err != nil {
+		return skip, err
+	}
+	t.tape.Note(key, true)
+	return "", t.job.flush(t.tape)
 }
 
 // guarded evaluates a state's guards. If one skips the state, it returns the comment.

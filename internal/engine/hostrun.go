@@ -37,6 +37,11 @@ func (r *rolloutRun) visitHost(ctx context.Context, b booking) rollout.Outcome {
 		}
 	}
 	ret = v.withFate(ret)
+	// Reported as failed, a host that could not be taken up would start over at the next resume.
+	refused := b.interrupted && ret.Shape == result.OfErrors && (isA[*sshexec.LeaseError](v.lost) || ret.Retcode == result.RetcodePillarError)
+	if refused {
+		ret.Status, ret.Cause = result.Unknown, "It was left at work, and could not be taken up. "+strings.Join(ret.Errors, " ")
+	}
 	if ret.Status != result.Succeeded && ret.Status != result.Failed && (v.reached || v.acted) {
 		_ = r.job.flush(v.tape) // a failure stops the job
 	}
@@ -49,7 +54,7 @@ func (r *rolloutRun) visitHost(ctx context.Context, b booking) rollout.Outcome {
 	}
 	return rollout.Outcome{
 		Failed: ret.Status != result.Succeeded && !slices.Contains(r.pace.excused, b.host),
-		Down:   v.down || isAway(v.lost) && (v.reached || v.acted || b.interrupted),
+		Down:   v.down || refused || isAway(v.lost) && (v.reached || v.acted || b.interrupted),
 	}
 }
 

@@ -43,6 +43,11 @@ type booking struct {
 func (r *rolloutRun) run(ctx context.Context, window rollout.Window, picked selection, earlier []result.Return) {
 	bookings := r.book(picked.hosts, earlier, &window)
 	absent := r.checkReach(ctx, window, bookings, picked.undecided)
+	for _, b := range bookings {
+		if b.startsOver && absent[b.host] != nil {
+			r.tapeOf(b) // a new tape, or the next resume would take the host for interrupted and replay its failure
+		}
+	}
 	bookings = slices.DeleteFunc(bookings, func(b booking) bool { return absent[b.host] != nil })
 	for _, id := range slices.Sorted(maps.Keys(absent)) {
 		ret := r.absence(id, absent[id])
@@ -57,7 +62,13 @@ func (r *rolloutRun) run(ctx context.Context, window rollout.Window, picked sele
 	if r.from != nil {
 		admitting = ctx // a host that has begun must be able to finish, and put itself back in service
 	}
-	work := func(i int) rollout.Outcome { return r.visitHost(ctx, bookings[i]) }
+	work := func(i int) rollout.Outcome {
+		outcome := r.visitHost(ctx, bookings[i])
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.fanned.down[bookings[i].host] = outcome.Down
+		return outcome
+	}
 	window.Run(admitting, len(bookings), work, func(stop rollout.Stop) {
 		if stop.Started == 0 && window.Failed > window.MaxFail {
 			stop.Reason = fmt.Sprintf("%d of the hosts cannot be reached; --skip-unreachable goes on without them", window.Failed)

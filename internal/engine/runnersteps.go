@@ -92,6 +92,9 @@ func (t *turn) callRunner(ctx context.Context, branch string, a runnerStep) (mod
 	if err != nil {
 		ret = modules.Return{Value: "ERROR: " + err.Error(), Retcode: result.RetcodeError}
 	}
+	if v.unknown != nil || v.doubts.Load() > 0 {
+		t.doubts.Add(1)
+	}
 	if added := t.privacy.absorb(v.privacy); len(added) > 0 {
 		t.tape.Note(hiddenKey, added)
 	}

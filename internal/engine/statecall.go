@@ -15,23 +15,14 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-// savedCall is the result of a state that need not be called again.
-type savedCall struct {
-	State   result.State `json:"state"`
-	Calls   int          `json:"calls"`
-	Excused bool         `json:"excused,omitempty"`
-	Unknown string       `json:"unknown,omitempty"`
-}
-
 // Call gives a state's result: from the tape if an earlier run got that far, or else by calling it.
 func (r *stateRun) Call(ctx context.Context, call requisite.Call) requisite.Result {
 	blank := r.blank(call)
-	key := r.scope + digest(blank.Key(), string(call.Mode))
-	saved := replay.All[savedCall](r.tape, key)
-	// A failed step is taken up again. A host's failed state stands until the whole host starts over.
-	if n := len(saved); n > 0 && (!r.node.isController || !saved[n-1].State.Failed()) {
-		return r.replayed(saved[n-1])
+	key, saved, stands := r.recorded(call, r.scope+digest(blank.Key(), string(call.Mode)))
+	if stands {
+		return r.replayed(saved[len(saved)-1], r.declarations[call.State].reloadGrains)
 	}
+	r.catchingUp = false
 	r.announce(call, result.StateStarted, result.StepStarted, blank)
 	r.markBaselines(ctx, call)
 
@@ -48,20 +39,10 @@ func (r *stateRun) Call(ctx context.Context, call requisite.Call) requisite.Resu
 		r.tape.Discard(key + "/")
 		r.tape.Note(key, record)
 	}
-	if r.node.isController {
+	if r.dialled.Swap(false) || r.node.isController {
 		_ = r.job.flush(r.tape) // a failure stops the job
 	}
 	return done
-}
-
-func (r *stateRun) replayed(saved savedCall) requisite.Result {
-	if saved.Unknown != "" {
-		r.unknown = unknownError{saved.Unknown}
-	}
-	if jid := saved.State.HighstateOf; jid != "" {
-		saved.State.Highstate = result.Highstate(r.job.report.Returns(jid))
-	}
-	return requisite.Result{State: saved.State, Calls: saved.Calls, Excused: saved.Excused}
 }
 
 func (r *stateRun) blank(call requisite.Call) result.State {
@@ -76,12 +57,20 @@ func (r *stateRun) callWithRetries(ctx context.Context, call requisite.Call, key
 	d := &r.declarations[call.State]
 	started := time.Now()
 	var earlier []string
+	// A step's attempts are not played back: its hosts are where the last one left them.
+	isStep, spentKey := r.States[call.State].Module == "salt", key+"#spent"
+	spent, _ := replay.Last[int](r.tape, spentKey)
 	for attempt := 1; ; attempt++ {
-		t := r.newTurn(r.view, key+"/"+strconv.Itoa(attempt))
+		if isStep && attempt > 1 {
+			r.tape.Note(spentKey, spent+attempt-1)
+			_ = r.job.flush(r.tape) // a failure stops every action
+		}
+		t := r.newTurn(r.view, key+"/"+strconv.Itoa(spent+attempt))
 		t.scope += strconv.Itoa(generation) + "/"
 		t.run, t.state, t.watched, t.stepPath = r, call.State, call.Watched, r.stepPath(call)
+		doubts := r.doubts.Load()
 		done := t.callState(ctx, call, d)
-		if !t.retries(d, attempt, done.Verdict) || t.waitToRetry(ctx, d.retry, attempt) != nil {
+		if r.doubts.Load() > doubts || !t.retries(d, attempt, done.Verdict) || t.waitToRetry(ctx, d.retry, attempt) != nil {
 			done.Comment = strings.Join(append(earlier, done.Comment), "\n")
 			done.Started, done.Duration, done.Calls = started, time.Since(started), attempt
 			return done
@@ -151,7 +140,7 @@ func (t *turn) callState(ctx context.Context, call requisite.Call, d *declaratio
 type decider = func(context.Context, *modules.Call) (modules.Decision, error)
 
 func (t *turn) guardAndApply(ctx context.Context, d *declaration, decide decider, state *result.State) error {
-	skip, err := t.guarded(ctx, d)
+	skip, err := t.guardedOnce(ctx, d)
 	if err != nil {
 		return err
 	}

@@ -28,6 +28,9 @@ type stateRun struct {
 	// watchers holds, for a plan, the waits whose baseline each step marks.
 	watchers map[int][]int
 	boots    map[int]baseline
+	// catchingUp is set until a resumed plan is back at the step that it left. That step may
+	// still be at work, such as a rollback, so no failed step ahead of it is taken up.
+	catchingUp bool
 }
 
 func (v *visit) newStateRun(view *view, scope string, states []sls.State) *stateRun {
@@ -68,6 +71,7 @@ func (r *stateRun) isPlanOnAHost() bool {
 
 func (r *stateRun) run(ctx context.Context) []result.State {
 	r.lookAhead = newLookAhead(r)
+	r.catchingUp = r.node.isController && r.wasInterrupted()
 	if !r.reached && !r.tape.Resumed() {
 		// The request that takes the lease can as well bring the first answers.
 		if wanted := r.lookAhead.from(ctx, 0); len(wanted) > 0 {

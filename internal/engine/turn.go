@@ -142,6 +142,10 @@ func (t *turn) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if t.scout != nil {
 		return nil, t.interfere()
 	}
+	if !t.mayAct {
+		return nil, errOnlyTesting
+	}
+	t.dialled.Store(true)
 	// An HTTP client dials from goroutines of its own, so this leaves the visit alone.
 	t.node.changes.Add(1)
 	return t.link.Dial(ctx, address)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/probes"
@@ -49,6 +50,10 @@ type visit struct {
 	unknown error
 	// down is set if the host was sent to reboot, and has not come back.
 	down bool
+	// doubts counts hosts that this visit's steps left down, or with an unknown outcome. Parallel runners add to it.
+	doubts atomic.Int64
+	// dialled is set by a request that is no action, and so is on record only with its state's result.
+	dialled atomic.Bool
 }
 
 // visitTerms says how a host is visited.

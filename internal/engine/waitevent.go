@@ -21,8 +21,11 @@ import (
 	"github.com/sshplan/sshplan/sshexec"
 )
 
-// baseline holds hosts' boots before a step. A host that did not answer has "", which every boot differs from.
+// baseline holds hosts' boots before a step. A host that did not answer has "".
 type baseline map[string]sshexec.Boot
+
+// noBoot stands for "" in a wait. Every boot differs from it.
+const noBoot sshexec.Boot = "none"
 
 type waitStep struct {
 	Name    string        `salt:"name" help:"The tag: salt/minion/*/start. Without agents there are no other events to wait for."`
@@ -89,7 +92,7 @@ func (t *turn) awaitBoots(ctx context.Context, a waitStep) modules.Outcome {
 	t.job.onEach(ctx, hosts, func(v *visit) {
 		// A host whose turn comes late, in a large fleet, still gets one fair try.
 		timeout := max(time.Until(started.Add(a.Timeout)), min(a.Timeout, 10*time.Second))
-		boot, err := v.ssh.AwaitBoot(ctx, sshexec.BootWait{From: before[v.node.ID()], Timeout: timeout})
+		boot, err := v.ssh.AwaitBoot(ctx, sshexec.BootWait{From: cmp.Or(before[v.node.ID()], noBoot), Timeout: timeout})
 		mu.Lock()
 		defer mu.Unlock()
 		if err != nil {

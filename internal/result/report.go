@@ -185,6 +185,14 @@ func (r *Report) Step(path string) (State, bool) {
 	return State{}, false
 }
 
+// InProgress reports whether the step with that path has started and not finished.
+func (r *Report) InProgress(path string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	s := r.byPath[path]
+	return s != nil && !s.finished
+}
+
 // Unfinished returns the hosts that have started and not finished, by rollout and name.
 func (r *Report) Unfinished() []Activity {
 	r.mu.Lock()

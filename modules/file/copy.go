@@ -135,10 +135,10 @@ func copyTree(source hostfile.Entry, to string, given perms) string {
 	if !source.IsDir() {
 		from, options = source.Path, "-p"
 	}
-	return fmt.Sprintf(`t=%s; trap 'rm -rf "$t"' EXIT
+	return fmt.Sprintf(`%strap 'rm -rf "$t"' EXIT
 mkdir -m 700 "$t" && cp %s %s "$t/new" && chown -hR -- %s "$t/new" && chmod %s "$t/new" || exit
 %smv "$t/new" %s
-`, hostfile.Temporary(to), options, hostfile.Word(from), given.Word(), given.mode.Word(), removal(to), hostfile.Word(to))
+`, hostfile.Temporary("t", to), options, hostfile.Word(from), given.Word(), given.mode.Word(), removal(to), hostfile.Word(to))
 }
 
 func decideRename(ctx context.Context, c *modules.Call, a moveArgs) (modules.Decision, error) {

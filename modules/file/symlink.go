@@ -126,10 +126,10 @@ func (s symlink) create(predicted modules.Outcome, owner hostfile.Owner, clearin
 // linking returns sh that makes a link beside name, runs clearing, and renames the link to name.
 // Over a link to a directory that takes mv -T, without which there is a moment with no link.
 func linking(target, name string, owner hostfile.Owner, clearing string) string {
-	script := fmt.Sprintf(`f=%s t=%s
-trap '[ ! -h "$t" ] || rm -f "$t"' EXIT
+	script := fmt.Sprintf(`f=%s
+%strap '[ ! -h "$t" ] || rm -f "$t"' EXIT
 ln -s -- %s "$t" || exit
-`, hostfile.Word(name), hostfile.Temporary(name), shell.Quote(target))
+`, hostfile.Word(name), hostfile.Temporary("t", name), shell.Quote(target))
 	if owner != (hostfile.Owner{}) {
 		script += "chown -h -- " + owner.Word() + ` "$t" || exit` + "\n"
 	}

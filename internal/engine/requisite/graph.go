@@ -201,6 +201,11 @@ func (g *Graph) Only(id string) []sls.State {
 	return kept
 }
 
+// IsHandler reports whether a state has an onfail on another.
+func (g *Graph) IsHandler(state int) bool {
+	return slices.ContainsFunc(g.edges[state], func(e edge) bool { return strings.HasPrefix(e.kind, "onfail") })
+}
+
 // Handled reports whether another state has an onfail on this one.
 func (g *Graph) Handled(state int) bool {
 	return slices.ContainsFunc(g.edges, func(edges []edge) bool {

@@ -169,12 +169,15 @@ func Parents(path string, create bool, owner Owner, mode Mode) string {
 
 // temporary returns sh that sets $f to the file and $t to an unused name beside it.
 func (w writer) temporary() string {
-	return "f=" + Word(w.Path) + " t=" + Temporary(w.Path) + "\n" + `trap '[ ! -e "$t" ] || rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM` + "\n"
+	return "f=" + Word(w.Path) + "\n" + Temporary("t", w.Path) + `trap '[ ! -e "$t" ] || rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM` + "\n"
 }
 
-// Temporary returns an sh word for an unused name beside a path. A script that is sent again gets another.
-func Temporary(beside string) string {
-	return Word(strings.TrimSuffix(Parent(beside), "/")+"/.plan-"+rand.Text()[:12]) + ".$$"
+// Temporary returns sh that sets a variable to an unused name beside a path. A script that is
+// sent again gets another name, and removes what a crash or a kill left of the earlier try.
+func Temporary(variable, beside string) string {
+	family := Word(strings.TrimSuffix(Parent(beside), "/") + "/.plan-" + SumData(SHA256, []byte(beside)).Hex[:12] + "-")
+	return fmt.Sprintf(`for %[1]s in %[2]s*; do if [ -h "$%[1]s" ] || [ -f "$%[1]s" ]; then rm -f "$%[1]s" 2>/dev/null; fi; done; %[1]s=%[2]s%[3]s.$$`+"\n",
+		variable, family, rand.Text()[:12])
 }
 
 const report = `[ -O "$f" ] || echo user; [ -G "$f" ] || echo group; umask` + "\n"
@@ -219,10 +222,9 @@ func (w writer) backup() string {
 		return ""
 	}
 	return fmt.Sprintf(`if ! cmp -s "$t" "$f"; then (
-	umask 077; b=%s
-	mkdir -p %s && cp -p "$f" "$b" && mv -f "$b" %s || { rm -f "$b"; exit 1; }
+	umask 077; %s	mkdir -p %s && cp -p "$f" "$b" && mv -f "$b" %s || { rm -f "$b"; exit 1; }
 ) || exit; fi
-`, Temporary(w.Backup), Word(Parent(w.Backup)), Word(w.Backup))
+`, Temporary("b", w.Backup), Word(Parent(w.Backup)), Word(w.Backup))
 }
 
 func parseWritten(stdout string) Written {

@@ -34,6 +34,8 @@ type host struct {
 }
 
 type boot struct {
+	// began is in ticks of the real /proc/uptime, which the host shares.
+	began    int
 	id       string
 	prepared bool // its files are written, which waits for its first use
 	conns    map[net.Conn]struct{}
@@ -72,8 +74,16 @@ func (h *host) on() {
 		id := make([]byte, 16)
 		_, _ = rand.Read(id)
 		h.boots++
-		h.boot = &boot{id: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])}
+		h.boot = &boot{began: max(uptimeTicks(), h.boots), id: fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])}
 	}
+}
+
+// uptimeTicks is 0 where there is no /proc.
+func uptimeTicks() int {
+	text, _ := os.ReadFile("/proc/uptime")
+	var seconds float64
+	_, _ = fmt.Sscan(string(text), &seconds)
+	return int(seconds * 100)
 }
 
 func (h *host) off() {
@@ -136,7 +146,8 @@ func (h *host) running() (*boot, error) {
 		h.rack.owner.writeTree(h.root, map[string]string{
 			"tmp/": "", "run/systemd/system/": "", "run/boot_id": b.id + "\n",
 			// Field 22 is the start time.
-			"run/init_stat": fmt.Sprintf("1 (systemd) S%s %d 0 0\n", strings.Repeat(" 0", 18), h.boots),
+			"run/init_stat": fmt.Sprintf("1 (systemd) S%s %d 0 0\n", strings.Repeat(" 0", 18), b.began),
+			"run/boots":     fmt.Sprintln(h.boots),
 		}))
 	b.prepared, b.conns, b.sessions = err == nil, map[net.Conn]struct{}{}, map[*os.Process]struct{}{}
 	return b, err
