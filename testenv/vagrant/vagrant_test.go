@@ -33,7 +33,10 @@ func TestRolloutOnVirtualMachines(t *testing.T) {
 		return [2]string{ask("db1", readBoot), ask("web1", readBoot)}
 	}
 
-	const rollout = "plan run examples/site.yaml --batch 10%"
+	// On a busy machine, an emulated processor needs more than the usual 20 s for a login.
+	s.must(`printf '%s: {timeout: 120}\n' db1 web1 >../patient.yaml`)
+	const inventory = " -i vagrant -i ../patient.yaml"
+	const rollout = "plan run examples/site.yaml --batch 10%" + inventory
 	before := boots()
 	s.must(rollout)
 	after := boots()
@@ -52,9 +55,12 @@ func TestRolloutOnVirtualMachines(t *testing.T) {
 	}
 
 	s.must("vagrant halt --force db1")
-	out, err := s.run("plan exec -i vagrant '*' cmd.run 'echo $(id -un) on $(uname -n)'")
+	out, err := s.run("plan exec '*' cmd.run 'echo $(id -un) on $(uname -n)'" + inventory)
 	if err == nil || !strings.Contains(out, "root on web1") || !strings.Contains(out, "Not connected") {
 		t.Errorf("with db1 halted, want it unreachable and an answer from web1; got %v", err)
+	}
+	if out := s.must("plan hosts"); !strings.Contains(out, "vagrant up db1") || !strings.Contains(out, "vagrant@") {
+		t.Error("the Vagrantfile is not the inventory by default")
 	}
 	s.must("vagrant destroy --force")
 }

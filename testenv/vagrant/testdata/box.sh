@@ -16,6 +16,10 @@ printf '127.0.0.1 localhost\n127.0.1.1 debian\n' >tree/etc/hosts
 printf '[Match]\nName=e*\n[Network]\nDHCP=ipv4\n[DHCPv4]\nClientIdentifier=mac\n' >tree/etc/systemd/network/dhcp.network
 echo 'vagrant ALL=(ALL) NOPASSWD:ALL' >tree/etc/sudoers.d/vagrant
 
+# Otherwise each login starts a user's systemd, which is slow under emulation.
+mkdir -p tree/var/lib/systemd/linger
+: >tree/var/lib/systemd/linger/vagrant
+
 # Vagrant's well-known first key, which it replaces at the first login.
 key=$(find /usr/share/rubygems-integration /usr/share/vagrant /opt/vagrant -path '*/keys/vagrant.pub' 2>/dev/null | head -n 1)
 chroot tree sh -ec '
@@ -42,7 +46,7 @@ Vagrant.configure("2") do |config|
     machine.graphics_type = "none"
     machine.kernel = File.expand_path("vmlinuz", __dir__)
     machine.initrd = File.expand_path("initrd.img", __dir__)
-    machine.cmd_line = "root=/dev/vda rw console=ttyS0 quiet"
+    machine.cmd_line = "root=/dev/vda rw console=ttyS0 quiet mitigations=off cryptomgr.notests"
   end
 end
 END
