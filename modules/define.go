@@ -3,6 +3,7 @@ package modules
 import (
 	"context"
 	"reflect"
+	"sync"
 
 	"github.com/sshplan/sshplan/internal/signature"
 )
@@ -70,25 +71,30 @@ type Outcome struct {
 	Extra *Map
 }
 
-// AddFunction adds a function. It panics if the name is taken or A is malformed.
+// declare reads A when it is first needed. Reading those of all modules would take longer than the rest of starting up.
+func declare[A any](name string, aliases []string, help string, ignores []string) func() *Signature {
+	return sync.OnceValue(func() *Signature { return signature.New(reflect.TypeFor[A](), name, aliases, help, ignores) })
+}
+
+// AddFunction adds a function. It panics if the name is taken; its first use panics if A is malformed.
 func AddFunction[A any](r *Registry, f Function[A]) {
-	entry := &function{Signature: signature.New(reflect.TypeFor[A](), f.Name, f.Aliases, f.Help, f.Ignores)}
+	entry := &function{signature: declare[A](f.Name, f.Aliases, f.Help, f.Ignores)}
 	entry.run = func(ctx context.Context, c *Call, args Args) (Return, error) {
 		var decoded A
-		if err := entry.Decode(&decoded, args.Positional, args.Named); err != nil {
+		if err := entry.signature().Decode(&decoded, args.Positional, args.Named); err != nil {
 			return Return{}, err
 		}
 		return f.Run(ctx, c, decoded)
 	}
-	add(r.functions, entry.Signature, entry)
+	add(r.functions, f.Name, f.Aliases, entry)
 }
 
-// AddState adds a state function. It panics if the name is taken or A is malformed.
+// AddState adds a state function. It panics as [AddFunction] does.
 func AddState[A any](r *Registry, s State[A]) {
-	entry := &state{Signature: signature.New(reflect.TypeFor[A](), s.Name, s.Aliases, s.Help, s.Ignores)}
+	entry := &state{signature: declare[A](s.Name, s.Aliases, s.Help, s.Ignores)}
 	entry.bind = func(args *Map) (BoundState, error) {
 		var decoded A
-		if err := entry.Decode(&decoded, nil, args); err != nil {
+		if err := entry.signature().Decode(&decoded, nil, args); err != nil {
 			return BoundState{}, err
 		}
 		bound := BoundState{Decide: func(ctx context.Context, c *Call) (Decision, error) { return s.Decide(ctx, c, decoded) }}
@@ -97,5 +103,5 @@ func AddState[A any](r *Registry, s State[A]) {
 		}
 		return bound, nil
 	}
-	add(r.states, entry.Signature, entry)
+	add(r.states, s.Name, s.Aliases, entry)
 }

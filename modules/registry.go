@@ -32,13 +32,13 @@ type BoundState struct {
 }
 
 type function struct {
-	*Signature
-	run func(ctx context.Context, c *Call, args Args) (Return, error)
+	signature func() *Signature
+	run       func(ctx context.Context, c *Call, args Args) (Return, error)
 }
 
 type state struct {
-	*Signature
-	bind func(args *Map) (BoundState, error)
+	signature func() *Signature
+	bind      func(args *Map) (BoundState, error)
 }
 
 // NewRegistry returns an empty registry.
@@ -46,8 +46,8 @@ func NewRegistry() *Registry {
 	return &Registry{functions: map[string]*function{}, states: map[string]*state{}}
 }
 
-func add[E any](entries map[string]E, s *Signature, entry E) {
-	for _, name := range append([]string{s.Name}, s.Aliases...) {
+func add[E any](entries map[string]E, name string, aliases []string, entry E) {
+	for _, name := range append([]string{name}, aliases...) {
 		if _, taken := entries[name]; taken {
 			panic("modules: " + name + " is registered twice")
 		}
@@ -64,7 +64,7 @@ func (r *Registry) StateNames() []string { return slices.Sorted(maps.Keys(r.stat
 // Function describes a function. The error for an unknown one offers the nearest name.
 func (r *Registry) Function(name string) (*Signature, error) {
 	if entry := r.functions[name]; entry != nil {
-		return entry.Signature, nil
+		return entry.signature(), nil
 	}
 	return nil, notAvailable(name, r.FunctionNames())
 }
@@ -72,7 +72,7 @@ func (r *Registry) Function(name string) (*Signature, error) {
 // State describes a state. The error for an unknown one offers the nearest name.
 func (r *Registry) State(name string) (*Signature, error) {
 	if entry := r.states[name]; entry != nil {
-		return entry.Signature, nil
+		return entry.signature(), nil
 	}
 	return nil, notAvailable(name, r.StateNames())
 }

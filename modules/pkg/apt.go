@@ -123,17 +123,31 @@ func (apt) get(o options) *command {
 		addChoice(o.recommends(), "--install-recommends", "--no-install-recommends")
 }
 
+// skipIdleHook leaves out debconf's hook where that is the only one and, without apt-utils, would
+// only start Perl to say that it can do nothing. That is a third of the time of a small install.
+const skipIdleHook = `config=
+if ! command -v apt-extracttemplates >/dev/null && [ -e /dev/stdin ] && hooks=$(apt-config dump --format %v DPkg::Pre-Install-Pkgs) &&
+	[ "${hooks#/usr/sbin}" = '/dpkg-preconfigure --apt || true' ]; then config='-c /dev/stdin'; fi
+{ [ -z "$config" ] || echo '#clear DPkg::Pre-Install-Pkgs;'; } | `
+
+// unpacking starts an apt-get command that may unpack packages.
+func (a apt) unpacking(o options) *command {
+	return new(slices.Concat(command{skipIdleHook}, *a.get(o), command{"$config"}))
+}
+
 func (a apt) install(items []item, o options) string {
 	o.AllowDowngrades = o.AllowDowngrades || slices.ContainsFunc(items, func(it item) bool { return it.version != "" || it.file != "" })
 	reinstall := slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
-	return a.get(o).addIf(reinstall, "--reinstall").addIf(o.OnlyUpgrade, "--only-upgrade").add("install").addItems(items, pinWithEquals).String()
+	return a.unpacking(o).addIf(reinstall, "--reinstall").addIf(o.OnlyUpgrade, "--only-upgrade").add("install").addItems(items, pinWithEquals).String()
 }
 
 func (a apt) remove(items []item, o options, purge bool) string {
 	return a.get(o).addIf(purge, "purge").addIf(!purge, "remove").addItems(items, pinWithEquals).String()
 }
 
-func (a apt) upgrade(o options, dist bool) string { return a.get(o).add(aptUpgradeVerb(dist)).String() }
+func (a apt) upgrade(o options, dist bool) string {
+	return a.unpacking(o).add(aptUpgradeVerb(dist)).String()
+}
 
 func (a apt) autoremove(purge bool) string {
 	return a.get(options{}).addIf(purge, "--purge").add("autoremove").String()

@@ -14,6 +14,7 @@ func TestAptFaults(t *testing.T) {
 	r := newRig(t, apt, false)
 	r.AsSudo()
 	r.run("cost", testCost)
+	r.run("hooks", testHooks)
 	r.run("explicit refresh", testExplicitRefresh)
 	r.run("lists lock", testListsLock)
 	r.run("one refresh while locked", testOneRefreshWhileLocked)
@@ -32,6 +33,25 @@ const buildDeb = `build_deb() {
 	dpkg-deb -Znone -b /srv/$1 /srv/$1.deb
 }
 `
+
+func testHooks(t *testing.T, r rig) {
+	// Each run of debconf's hook is noted.
+	r.Sh(`mv /usr/sbin/dpkg-preconfigure /root; printf '#!/bin/sh\necho debconf >>/root/hooks\n' >/usr/sbin/dpkg-preconfigure; chmod +x /usr/sbin/dpkg-preconfigure`)
+	r.Sh(`echo 'DPkg::Pre-Install-Pkgs {"/usr/sbin/dpkg-preconfigure --apt || true";};' >/etc/apt/apt.conf.d/70debconf`)
+	defer r.Sh("mv /root/dpkg-preconfigure /usr/sbin; rm /etc/apt/apt.conf.d/70debconf; : >/var/log/calls")
+	for setUp, want := range map[string]string{
+		":": "",
+		"ln -s /bin/true /usr/local/bin/apt-extracttemplates":                                   "debconf",
+		`echo 'DPkg::Pre-Install-Pkgs {"echo own >>/root/hooks";};' >/etc/apt/apt.conf.d/99own`: "debconf own",
+	} {
+		r.Sh(": >/root/hooks; " + setUp)
+		state := r.Apply("demo-dep: pkg.installed")["demo-dep"]
+		ran := r.Sh("xargs </root/hooks; rm -f /usr/local/bin/apt-extracttemplates /etc/apt/apt.conf.d/99own; drop demo-dep >/dev/null")
+		if !state.Changed() || ran != want {
+			t.Errorf("after %s, the hooks %q ran, want %q: %v", setUp, ran, want, state)
+		}
+	}
+}
 
 func testCost(t *testing.T, r rig) {
 	var sls strings.Builder

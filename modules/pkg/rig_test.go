@@ -32,7 +32,8 @@ const (
 var (
 	apt = family{
 		program: "apt-get", distribution: "debian", file: "/srv/repo/%s_%s.deb", refresh: "update",
-		put: `dpkg -i --force-depends "$@"`, drop: `dpkg -P --force-all "$@"`,
+		// apt keeps its cache if dpkg's list has the size and the second that it had.
+		put: `rm -f /var/cache/apt/pkgcache.bin; dpkg -i --force-depends "$@"`, drop: `rm -f /var/cache/apt/pkgcache.bin; dpkg -P --force-all "$@"`,
 		hold: `apt-mark hold $1`, isHeld: `dpkg --get-selections $1 | grep -q hold`,
 		addDeadRepo: `echo 'deb [trusted=yes] http://127.0.0.1:9/ ./' >/etc/apt/sources.list.d/dead.list; echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/dead`,
 	}

@@ -140,7 +140,7 @@ func statusFunction(ctx context.Context, c *modules.Call, args statusArgs) (modu
 	}
 	var probes []modules.Probe
 	for _, name := range names {
-		if glob.Match(args.Name, name) && validName.MatchString(name) {
+		if glob.Match(args.Name, name) && isValidName(name) {
 			probes = append(probes, modules.Probe{Kind: statusKind, Subject: name})
 		}
 	}

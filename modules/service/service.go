@@ -68,7 +68,7 @@ const atBoot = "if command -v update-rc.d >/dev/null; then %s; elif command -v c
 
 // send runs commands in one job until one fails. The job outlives the link, so the service may be the SSH server.
 func (s *service) send(ctx context.Context, name verb, commands []string, then ...modules.Probe) (modules.Output, error) {
-	if !validName.MatchString(s.name) {
+	if !isValidName(s.name) {
 		return modules.Output{}, fmt.Errorf("%.80q is not a service's name", s.name)
 	}
 	if s.stale {

@@ -23,8 +23,10 @@ type status struct {
 	stale                       bool // systemd has yet to read a change to the unit's files
 }
 
-// validName keeps out what systemctl would expand or refuse, which would spoil the answers for all other services.
-var validName = regexp.MustCompile(`^[A-Za-z0-9_\\][A-Za-z0-9_\\:.@+-]{0,200}$`)
+var nameForm = regexp.MustCompile(`^[A-Za-z0-9_\\][A-Za-z0-9_\\:.@+-]*$`)
+
+// isValidName keeps out what systemctl would expand or refuse, which would spoil the answers for all other services.
+func isValidName(name string) bool { return len(name) <= 200 && nameForm.MatchString(name) }
 
 var unitSuffix = regexp.MustCompile(`\.(service|socket|device|mount|automount|swap|target|path|timer|slice|scope)$`)
 
@@ -149,7 +151,7 @@ func parseStatus(answer string) status {
 // find looks at a service, in one round that other states share. One whose name is impossible is not available.
 func find(ctx context.Context, c *modules.Call, name, sig string) (*service, error) {
 	s := &service{name: name, call: c, sig: sig}
-	if !validName.MatchString(name) {
+	if !isValidName(name) {
 		return s, nil
 	}
 	return s, s.look(ctx)
