@@ -68,11 +68,11 @@ func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
 // cost is what one process took.
 type cost struct {
 	wall, cpu time.Duration
-	megabytes int64
+	megabytes float64
 }
 
 func (c cost) String() string {
-	return fmt.Sprintf("%8.2f s %8.2f s CPU %6d MB", c.wall.Seconds(), c.cpu.Seconds(), c.megabytes)
+	return fmt.Sprintf("%8.2f s %8.2f s CPU %6.0f MB", c.wall.Seconds(), c.cpu.Seconds(), c.megabytes)
 }
 
 // measure runs a command, which must succeed.
@@ -95,7 +95,7 @@ func (b *bench) measure(words ...string) (cost, error) {
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return cost{time.Since(began), state.UserTime() + state.SystemTime(), int64(peak) / 1e6}, nil
+	return cost{time.Since(began), state.UserTime() + state.SystemTime(), float64(peak) / 1e6}, nil
 }
 
 // median measures that many times, and returns the run in the middle.

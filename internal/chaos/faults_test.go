@@ -48,7 +48,7 @@ func newInjector(t *testing.T, fleet *testenv.Fleet, batch int, random *rand.Ran
 
 func carried(host *testenv.Host) int64 {
 	traffic := host.Traffic()
-	return int64(traffic.Sent + traffic.Received)
+	return traffic.Sent + traffic.Received
 }
 
 func (in *injector) crashes(host string) int {

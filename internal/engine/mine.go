@@ -67,7 +67,7 @@ func (t *turn) gather(ctx context.Context, args hostsArgs, ask func(*turn) (v va
 	}
 	var mu sync.Mutex
 	answers := map[string]mined{}
-	t.job.onEach(ctx, picked.hosts, func(v *visit) {
+	t.job.onEach(picked.hosts, func(v *visit) {
 		answer := mined{err: picked.undecided[v.node.ID()]}
 		if answer.err == nil {
 			answer.value, answer.has, answer.err = ask(v.newTurn(newView(nil, false), "gather"))

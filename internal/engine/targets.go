@@ -56,7 +56,7 @@ func (j *job) narrow(ctx context.Context, candidates selection, target *inventor
 		}
 	}
 	var mu sync.Mutex
-	j.onEach(ctx, toAsk, func(v *visit) {
+	j.onEach(toAsk, func(v *visit) {
 		id := v.node.ID()
 		matches, err := false, candidates.undecided[id]
 		if err == nil {
@@ -86,7 +86,7 @@ func (j *job) matchesOffline(ctx context.Context, id string, target *inventory.T
 }
 
 // onEach runs an errand on hosts, many at once.
-func (j *job) onEach(ctx context.Context, hosts []string, errand func(v *visit)) {
+func (j *job) onEach(hosts []string, errand func(v *visit)) {
 	var group errgroup.Group
 	group.SetLimit(j.parallel())
 	for _, id := range hosts {
@@ -104,7 +104,7 @@ func (j *job) onEach(ctx context.Context, hosts []string, errand func(v *visit))
 func (j *job) unreachable(ctx context.Context, hosts []string) map[string]error {
 	var mu sync.Mutex
 	failures := map[string]error{}
-	j.onEach(ctx, hosts, func(v *visit) {
+	j.onEach(hosts, func(v *visit) {
 		if err := v.touch(ctx); err != nil {
 			mu.Lock()
 			defer mu.Unlock()

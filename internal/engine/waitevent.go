@@ -89,7 +89,7 @@ func (t *turn) awaitBoots(ctx context.Context, a waitStep) modules.Outcome {
 	started := time.Now()
 	var mu sync.Mutex
 	var seen, missed []string
-	t.job.onEach(ctx, hosts, func(v *visit) {
+	t.job.onEach(hosts, func(v *visit) {
 		// A host whose turn comes late, in a large fleet, still gets one fair try.
 		timeout := max(time.Until(started.Add(a.Timeout)), min(a.Timeout, 10*time.Second))
 		boot, err := v.ssh.AwaitBoot(ctx, sshexec.BootWait{From: cmp.Or(before[v.node.ID()], noBoot), Timeout: timeout})
@@ -173,7 +173,7 @@ func (j *job) readBoots(ctx context.Context, hosts []string) baseline {
 	}
 	var mu sync.Mutex
 	boots := baseline{}
-	j.onEach(ctx, hosts, func(v *visit) {
+	j.onEach(hosts, func(v *visit) {
 		var boot sshexec.Boot
 		err := v.send(ctx, func() (err error) {
 			boot, err = v.ssh.Boot(ctx)

@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/sshplan/sshplan/internal/seeded"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -7,6 +7,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sshplan/sshplan/internal/pyre"
+	_ "github.com/sshplan/sshplan/internal/seeded"
 )
 
 func TestSub(t *testing.T) {

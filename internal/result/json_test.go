@@ -12,6 +12,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/result/resulttest"
+	_ "github.com/sshplan/sshplan/internal/seeded"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -29,16 +29,17 @@ func (c *compiler) readRequisites(b *block, args *value.Map, key value.Value) []
 	var all []Requisite
 	add := func(module string, pattern value.Value, at value.Origin) {
 		r := Requisite{Kind: value.Str(key), Module: module, Pattern: value.Text(pattern, at), Origin: orOrigin(at, args.KeyOrigin(key))}
-		if plain, _, dotted := strings.Cut(module, "."); dotted && isRequisite(key) && key != "listen" && !slices.Contains(strictRequisites, key) {
+		switch plain, _, dotted := strings.Cut(module, "."); {
+		case dotted && isRequisite(key) && key != "listen" && !slices.Contains(strictRequisites, key):
 			r.Module = plain // as Salt's trim_req does
 			all = append(all, r)
-		} else if dotted {
+		case dotted:
 			c.faults.add(r.Origin, "Invalid requisite type '%s' in state '%s', in SLS '%s'. Requisite types must not contain dots, did you mean '%s'?", module, b.id, b.sls, plain)
-		} else if pattern == nil && module != "id" && isRequisite(key) {
+		case pattern == nil && module != "id" && isRequisite(key):
 			c.warnAt(r.Origin, "%s of '%s' has nothing after '%s:'; as in Salt, that entry is ignored", key, b.id, module)
-		} else if !isName(pattern) {
+		case !isName(pattern):
 			c.faults.add(r.Origin, "Illegal requisite under '%s' in state '%s', in SLS '%s': expected 'MODULE: ID' or an ID", key, b.id, b.sls)
-		} else {
+		default:
 			all = append(all, r)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/sshplan/sshplan/internal/seeded"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -81,12 +81,13 @@ func invoke(ctx context.Context, c *modules.Call, calls []invocation, extra *mod
 		if call.key == oldFormKey || !failed || hasRetcode {
 			outcome.Changes.Set(call.key, ret.Value)
 		}
-		if failed {
+		switch {
+		case failed:
 			outcome.Failed = true
 			comments = append(comments, fmt.Sprintf("%s failed with retcode %d: %s", call.function, ret.Retcode, value.Str(ret.Value)))
-		} else if ret.Retcode != 0 {
+		case ret.Retcode != 0:
 			comments = append(comments, fmt.Sprintf("Module function %s executed, with retcode %d", call.function, ret.Retcode))
-		} else {
+		default:
 			comments = append(comments, "Module function "+call.function+" executed")
 		}
 	}

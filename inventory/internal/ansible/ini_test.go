@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/sshplan/sshplan/internal/seeded"
 	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/value"
 )

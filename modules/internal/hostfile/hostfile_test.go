@@ -15,13 +15,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/sshplan/sshplan/internal/seeded"
 	"github.com/sshplan/sshplan/modules"
 )
 
 func TestMain(m *testing.M) {
-	flag.Set("rapid.checks", "15")
-	flag.Set("rapid.seed", "1")
-	flag.Set("rapid.nofailfile", "true")
+	_ = flag.Set("rapid.checks", "15") // each starts a shell
 	os.Exit(m.Run())
 }
 
@@ -140,7 +139,9 @@ func TestWrite(t *testing.T) {
 		for want, change := range map[string]Change{"small": {Data: []byte("small")}, large: {Data: []byte(large)}, "copied": {From: from}} {
 			dir := t.TempDir()
 			path, link := create(t, filepath.Join(dir, "f"), "old"), filepath.Join(dir, "link")
-			os.Symlink("f", link)
+			if err := os.Symlink("f", link); err != nil {
+				t.Fatal(err)
+			}
 			change.Path, change.Backup = link, path+".bak"
 			if err := Write(ctx, c, change); err != nil {
 				t.Fatal(err)
@@ -185,7 +186,9 @@ func TestNewContentsArePrivateAndKeepTheirContext(t *testing.T) {
 		"chcon":          `echo "$1" >>` + log,
 		"chmod":          `ls -l "$2" | cut -c1-10 >>` + log + `; PATH=${PATH#*:} exec chmod "$@"`,
 	} {
-		os.Chmod(create(t, filepath.Join(bin, name), "#!/bin/sh\n"+script), 0o755)
+		if err := os.Chmod(create(t, filepath.Join(bin, name), "#!/bin/sh\n"+script), 0o755); err != nil {
+			t.Fatal(err)
+		}
 	}
 	c := &modules.Call{Host: &localHost{shell: "/bin/sh", env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}}}
 	path := create(t, filepath.Join(dir, "f"), "old")

@@ -5,6 +5,7 @@ package hostfile
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -51,8 +52,10 @@ func (h *localHost) run(script string, stdin []byte) (modules.Output, error) {
 		return modules.Output{}, err
 	}
 	defer os.Remove(file.Name())
-	file.WriteString("umask 022\n" + script)
-	file.Close()
+	_, err = file.WriteString("umask 022\n" + script)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return modules.Output{}, err
+	}
 	var stdout, stderr strings.Builder
 	cmd := exec.Command(h.shell, file.Name())
 	cmd.Env = append(append(os.Environ(), "LC_ALL=C"), h.env...)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/sshplan/sshplan/internal/seeded"
 )
 
 func TestAgreesWithTheProgram(t *testing.T) {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/sshplan/sshplan/internal/seeded"
 )
 
 // resolveIn reads the default files of a home folder, whose "etc" stands for the system's.

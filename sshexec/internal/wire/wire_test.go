@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/sshplan/sshplan/internal/seeded"
 )
 
 const testMark = "\x1eTOKEN "
