@@ -1,4 +1,4 @@
-GOLANGCI_LINT_VERSION := 2.15.0
+GOLANGCI_LINT_VERSION := 2.12.2
 
 .PHONY: build testfleet demo test test-vagrant lint docs dist chaos bench
 

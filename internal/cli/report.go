@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/sshplan/sshplan/internal/output/page"
+import (
+	"errors"
+
+	"github.com/sshplan/sshplan/internal/output/page"
+)
 
 type reportCommand struct {
 	JID string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
@@ -15,6 +19,9 @@ Examples:
 }
 
 func (c *reportCommand) Run(s *session) error {
+	if isTerminal(s.Stdout) {
+		return errors.New("the report is an HTML page, so send it to a file: plan report > report.html")
+	}
 	store, err := s.store()
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sshplan/sshplan/testenv"
@@ -74,4 +75,14 @@ func TestAnInterruptedHostStaysSoIfAResumeCannotBegin(t *testing.T) {
 		r.plan(0, "resume", "--accept-changes")
 		r.equal("the record", r.Sh(readLog), "first start end")
 	})
+}
+
+func TestResumeDoesNotTakeARepairForTheRollout(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{})
+	r.Write("work.sls", `work: {cmd.run: [name: test -e ~/mended]}`)
+	r.plan(1, "apply", "web1", "work")
+	r.plan(1, "exec", "web1", "cmd.run", note+"; touch ~/mended; false")
+	advice := strings.Split(r.plan(1, "resume").Stderr, "plan resume ")
+	r.plan(0, "resume", strings.Fields(advice[1])[0])
+	r.equal("the repair's record", r.Sh(readLog), "ran")
 }

@@ -38,6 +38,9 @@ var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", ni
 // guardOptions are the arguments of a state that its guards run with, as in Salt's State._run_check.
 var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
 
+// unsupported are arguments of Salt's for which no near name should be offered.
+var unsupported = []string{"onfail_stop", "fail_function", "roster"}
+
 // otherKeywords are offered for a misspelt argument, beside the state's own.
 var otherKeywords = strings.Fields(`onlyif unless creates check_cmd retry failhard order names require require_in require_any
 	watch watch_in watch_any onchanges onchanges_in onchanges_any onfail onfail_in onfail_any onfail_all prereq prereq_in listen listen_in use use_in`)
@@ -118,6 +121,8 @@ func (d *declaration) sortArguments(args *value.Map, declared *modules.Signature
 		switch text, _ := arg.(string); {
 		case strings.HasPrefix(text, "__slot__:"):
 			d.unknown = append(d.unknown, located(args.Origin(key), errors.New("slots (__slot__:) are not supported; call the function in Jinja")))
+		case slices.Contains(unsupported, name) && !declared.Declares(name):
+			d.unknown = append(d.unknown, located(args.KeyOrigin(key), fmt.Errorf("Salt's argument '%s' is not supported", name)))
 		case declared.Declares(name) || !isCommon && declared.Accepts(name):
 			put(d.own)
 		case !isCommon && !forGuards && variables != nil && suggest.Nearest(name, otherKeywords) == "":

@@ -5,6 +5,7 @@ import (
 	"net"
 	"sync/atomic"
 
+	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -34,6 +35,14 @@ func (l *offlineLink) Forget(string) {}
 func (l *offlineLink) LastBoot() sshexec.Boot { return "" }
 
 func (l *offlineLink) Close() error { return nil }
+
+// unrecorded is a journal that keeps nothing.
+type unrecorded struct{}
+
+func (unrecorded) Keep(...[]byte) error                     { return nil }
+func (unrecorded) Append(result.Event, *result.Event) error { return nil }
+func (unrecorded) Sync() error                              { return nil }
+func (unrecorded) Close(bool) error                         { return nil }
 
 // standInGrains lets templates that branch on grains be checked without a host, as for Debian 12.
 func standInGrains(n *node) *value.Map {

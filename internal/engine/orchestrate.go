@@ -82,6 +82,9 @@ func (r *stateRun) planFaults() []string {
 	var messages []string
 	for i := range r.States {
 		if err := r.stepFault(i); err != nil {
+			if r.job.noInventory != nil && strings.Contains(err.Error(), r.job.noInventory.Error()) {
+				return []string{r.job.noInventory.Error()} // once, and not as a fault of the file
+			}
 			messages = append(messages, r.job.withExcerpt(faultsOf(err, r.States[i].Origin)[0]))
 		}
 	}

@@ -54,6 +54,9 @@ type ResumeOptions struct {
 // Resume goes on with a job that stopped. For one that has succeeded, it only returns the report.
 func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, error) {
 	jid, err := e.Store.Resolve(o.JID)
+	if err == nil && o.JID == "" {
+		err = e.checkLastJobIsMeant()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +80,23 @@ func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, e
 	}
 	defer j.close()
 	return j.run(ctx), nil
+}
+
+// checkLastJobIsMeant refuses to guess if a function or a test run came after an unfinished
+// rollout: those are how an operator looks into a failure, and mends it.
+func (e *Engine) checkLastJobIsMeant() error {
+	jobs, err := e.Store.List()
+	for i, job := range slices.Backward(jobs) {
+		if job.Command == CommandExec || job.Test {
+			continue
+		}
+		if last := jobs[len(jobs)-1]; i < len(jobs)-1 && job.Status != journal.Succeeded {
+			return fmt.Errorf("the last job is '%s %s', but '%s %s' before it did not succeed. Say which you mean:\n  plan resume %s  # %s\n  plan resume %s  # %s",
+				last.Command, last.Subject, job.Command, job.Subject, job.JID, job.Command, last.JID, last.Command)
+		}
+		break
+	}
+	return err
 }
 
 func (e *Engine) reopenJob(ctx context.Context, jid string, record *journal.Job, report *result.Report, o ResumeOptions) (*job, error) {

@@ -142,7 +142,8 @@ func (t *turn) Dial(ctx context.Context, address string) (net.Conn, error) {
 	if t.scout != nil {
 		return nil, t.interfere()
 	}
-	if !t.mayAct {
+	// A state may fetch while it decides, but a function in a test run would send a real request.
+	if !t.mayAct && t.run == nil {
 		return nil, errOnlyTesting
 	}
 	t.dialled.Store(true)

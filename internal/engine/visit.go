@@ -218,11 +218,3 @@ func isA[E error](err error) bool {
 	_, is := errors.AsType[E](err)
 	return is
 }
-
-// unrecorded is a journal that keeps nothing.
-type unrecorded struct{}
-
-func (unrecorded) Keep(...[]byte) error                     { return nil }
-func (unrecorded) Append(result.Event, *result.Event) error { return nil }
-func (unrecorded) Sync() error                              { return nil }
-func (unrecorded) Close(bool) error                         { return nil }

@@ -108,6 +108,9 @@ func (w *workspace) parallel() int { return cmp.Or(w.options.Parallel, DefaultPa
 
 // warn tells the operator something once, however many hosts come upon it.
 func (w *workspace) warn(message string) {
+	if first, _, _ := strings.Cut(message, "\n"); strings.Contains(first, errNeedsHost.Error()) {
+		return // a check came upon a live fact, which is no fault
+	}
 	if _, told := w.warned.LoadOrStore(message, true); told {
 		return
 	}

@@ -143,16 +143,6 @@ func (re *Regexp) Search(text string) (*Match, error) {
 	return re.find(text, func() (*regexp2.Match, error) { return re.anywhere.FindStringMatch(text) })
 }
 
-// FindAll returns all matches that do not overlap.
-func (re *Regexp) FindAll(text string) ([]*Match, error) {
-	var all []*Match
-	m, err := re.Search(text)
-	for ; m != nil; m, err = m.next() {
-		all = append(all, m)
-	}
-	return all, err
-}
-
 // Sub replaces the first count matches, or all if count is 0, by a template
 // that may hold \1 and \g<name>. It also returns how many it replaced.
 func (re *Regexp) Sub(text, template string, count int) (string, int, error) {

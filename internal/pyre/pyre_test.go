@@ -61,9 +61,8 @@ func TestOnlyMatchIsAnchored(t *testing.T) {
 	if m, err := re.Match("é\nb"); m != nil || err != nil {
 		t.Errorf("Match gave %v, %v", m, err)
 	}
-	all, err := re.FindAll("é\nbx")
-	if err != nil || len(all) != 2 || all[0].Start() != 3 || all[1].Text() != "x" {
-		t.Errorf("FindAll gave %v, %v", all, err)
+	if m, err := re.Search("é\nbx"); err != nil || m == nil || m.Start() != 3 || m.Text() != "b" {
+		t.Errorf("Search gave %v, %v", m, err)
 	}
 }
 

@@ -16,6 +16,8 @@ func (r *Return) Reason() string {
 		return ""
 	case r.Cause != "" || !r.Answered():
 		return r.Cause
+	case len(r.Errors) > 1 && strings.HasSuffix(r.Errors[0], ":"): // only a heading
+		return FirstLine(r.Errors[1])
 	case len(r.Errors) > 0:
 		return FirstLine(r.Errors[0])
 	case r.Shape == OfValue && strings.HasPrefix(outputOf(r.Data), "ERROR: "):

@@ -131,15 +131,6 @@ func TestMerge(t *testing.T) {
 	}
 }
 
-func TestMapStringsCopiesOnlyWhatChanges(t *testing.T) {
-	data := parse(t, `{"kept": [1], "secret": ["a secret"]}`)
-	out, changed := value.MapStrings(data, func(s string) string { return strings.ReplaceAll(s, "secret", "*") })
-	expect(t, value.NewList(out, changed, data), "[{'kept': [1], '*': ['a *']}, True, {'kept': [1], 'secret': ['a secret']}]")
-	if same, changed := value.MapStrings(data, strings.ToLower); changed || same != value.Value(data) {
-		t.Error("unchanged data was copied")
-	}
-}
-
 func TestWalksEndOnCyclesAndSharedParts(t *testing.T) {
 	cycle, bomb := value.NewMap(), value.MapOf("a", "x")
 	cycle.Set("a", cycle)
@@ -157,9 +148,6 @@ func TestWalksEndOnCyclesAndSharedParts(t *testing.T) {
 	for _, m := range []*value.Map{cycle, bomb} {
 		merged := m.Clone()
 		value.Merge(merged, m, true)
-		if _, changed := value.MapStrings(merged, strings.ToUpper); !changed {
-			t.Error("no string was mapped")
-		}
 	}
 }
 

@@ -24,20 +24,6 @@ gpg --with-colons -k repo | awk -F: '$1 == "fpr" { print $10 }'`
 
 const offersTool = "apt-cache policy demo-tool | grep 'Candidate: 2.0'"
 
-func want(t *testing.T, got value.Value, want string) {
-	t.Helper()
-	if value.Repr(got) != want {
-		t.Errorf("got %s, want %s", value.Repr(got), want)
-	}
-}
-
-func wantFailure(t *testing.T, state plantest.State, phrase string) {
-	t.Helper()
-	if !state.Failed() || !strings.Contains(state.Comment, phrase) {
-		t.Errorf("got %v, want a failure with %q", state, phrase)
-	}
-}
-
 func TestApt(t *testing.T) {
 	t.Parallel()
 	p := plantest.New(t, testenv.System(t, testenv.Options{})).AsSudo()
@@ -53,10 +39,10 @@ func TestApt(t *testing.T) {
 			Verify: "test -s /etc/apt/keyrings/demo.gpg; dpkg -s demo-app; grep -qxF '" + line + "' /etc/apt/sources.list.d/demo.list",
 			Drift:  "rm /etc/apt/keyrings/demo.gpg; sed -i 's/^/# /' /etc/apt/sources.list.d/demo.list",
 		})
-		want(t, passes.Applied["repo"].Changes, "{'repo': '"+line+"'}")
+		plantest.Want(t, passes.Applied["repo"].Changes, "{'repo': '"+line+"'}")
 		disabled, _ := passes.Mended["repo"].Changes.Get("disabled")
-		want(t, disabled, "{'old': True, 'new': False}")
-		want(t, p.Sh("grep -c update /run/calls"), "'2'") // one for each change, and none for the installation
+		plantest.Want(t, disabled, "{'old': True, 'new': False}")
+		plantest.Want(t, p.Sh("grep -c update /run/calls"), "'2'") // one for each change, and none for the installation
 		p.Lifecycle(t, plantest.Lifecycle{
 			SLS:    "repo: {pkgrepo.absent: [name: 'deb file:/srv/signed/ stable main']}",
 			Verify: "test ! -e /etc/apt/sources.list.d/demo.list; ! " + offersTool,
@@ -94,10 +80,10 @@ unread: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main', file: /etc/
 not-a-key: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main', key_text: '<html>']}
 no-key: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main']}
 `)
-		wantFailure(t, states["not-a-line"], "is not an apt source")
-		wantFailure(t, states["unread"], "apt would not read")
-		wantFailure(t, states["not-a-key"], "not an OpenPGP public key")
-		wantFailure(t, states["no-key"], "NO_PUBKEY")
+		plantest.WantFailure(t, states["not-a-line"], "is not an apt source")
+		plantest.WantFailure(t, states["unread"], "apt would not read")
+		plantest.WantFailure(t, states["not-a-key"], "not an OpenPGP public key")
+		plantest.WantFailure(t, states["no-key"], "NO_PUBKEY")
 	})
 
 	t.Run("beside other entries", func(t *testing.T) {
@@ -112,10 +98,10 @@ covered: {pkgrepo.managed: [name: 'deb file:/new t main']}
 clash: {pkgrepo.managed: [name: 'deb [signed-by=/other.gpg] file:/new t contrib']}
 stuck: {pkgrepo.absent: [name: 'deb file:/new s main']}
 `)
-		want(t, p.Sh("cat /etc/apt/sources.list"), value.Repr("# Remark\ndeb file:/a s main # why\ndeb-src file:/a s main\n# deb [arch=amd64,i386] file:/b s main\ndeb file:/c s main # new"))
-		want(t, states["covered"].Comment, `"Package repo 'deb file:/new t main' already configured"`)
-		wantFailure(t, states["clash"], "deb822")
-		wantFailure(t, states["stuck"], "deb822")
+		plantest.Want(t, p.Sh("cat /etc/apt/sources.list"), value.Repr("# Remark\ndeb file:/a s main # why\ndeb-src file:/a s main\n# deb [arch=amd64,i386] file:/b s main\ndeb file:/c s main # new"))
+		plantest.Want(t, states["covered"].Comment, `"Package repo 'deb file:/new t main' already configured"`)
+		plantest.WantFailure(t, states["clash"], "deb822")
+		plantest.WantFailure(t, states["stuck"], "deb822")
 	})
 }
 
@@ -138,17 +124,17 @@ demo-app: pkg.installed
 				Verify: "test ! -e " + manager.folder + "/demo.repo; rpm -q demo-app; " + manager.list + " | grep 'My packages'",
 				Drift:  "sed -i s/enabled=1/enabled=0/ " + manager.folder + "/mine.repo",
 			})
-			want(t, passes.Applied["mine"].Changes, "{'repo': 'mine'}")
-			want(t, passes.Mended["mine"].Changes, "{'enabled': {'old': '0', 'new': '1'}}")
+			plantest.Want(t, passes.Applied["mine"].Changes, "{'repo': 'mine'}")
+			plantest.Want(t, passes.Mended["mine"].Changes, "{'enabled': {'old': '0', 'new': '1'}}")
 
 			file := manager.folder + "/two.repo"
 			p.Sh(`printf '[a]\nname = a\nmirrorlist=file:///list\ngpgkey=file:///1\n  file:///2\n\n# About b\n[b]\nbaseurl=file:///b\n' >` + file)
 			states := p.Apply("a: {pkgrepo.managed: [baseurl: 'file:///a', gpgkey: ['file:///1', 'file:///2'], password: hunter2]}\nc: pkgrepo.managed")
-			want(t, p.Sh("cat "+file), value.Repr("[a]\nname = a\ngpgkey=file:///1\n  file:///2\nenabled=1\nbaseurl=file:///a\npassword=hunter2\n\n# About b\n[b]\nbaseurl=file:///b"))
+			plantest.Want(t, p.Sh("cat "+file), value.Repr("[a]\nname = a\ngpgkey=file:///1\n  file:///2\nenabled=1\nbaseurl=file:///a\npassword=hunter2\n\n# About b\n[b]\nbaseurl=file:///b"))
 			if strings.Contains(value.Repr(states["a"].All), "hunter2") {
 				t.Errorf("the password is shown: %v", states["a"])
 			}
-			wantFailure(t, states["c"], "needs one of baseurl")
+			plantest.WantFailure(t, states["c"], "needs one of baseurl")
 		})
 	}
 }

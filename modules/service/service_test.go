@@ -44,20 +44,6 @@ chmod +x /etc/init.d/app; rm -r /run/systemd/system; ln -sf busybox /bin/sh`}
 
 const isRunning = "service app status"
 
-func want(t *testing.T, got value.Value, want string) {
-	t.Helper()
-	if value.Repr(got) != want {
-		t.Errorf("got %s, want %s", value.Repr(got), want)
-	}
-}
-
-func wantFailure(t *testing.T, state plantest.State, phrase string) {
-	t.Helper()
-	if !state.Failed() || !strings.Contains(state.Comment, phrase) {
-		t.Errorf("got %v, want a failure with %q", state, phrase)
-	}
-}
-
 func TestInitSystems(t *testing.T) {
 	t.Parallel()
 	for _, system := range []initSystem{systemd, scripts} {
@@ -80,15 +66,15 @@ func TestInitSystems(t *testing.T) {
 
 func (s initSystem) testStates(t *testing.T, p *plantest.Project) {
 	up := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.running: [enable: true]}", Verify: isRunning + "; " + s.isEnabled, Drift: "service app stop"})
-	want(t, up.Applied["app"].Comment, "'Service app has been enabled, and is running'")
-	want(t, up.Mended["app"].Changes, "{'app': True}")
+	plantest.Want(t, up.Applied["app"].Comment, "'Service app has been enabled, and is running'")
+	plantest.Want(t, up.Mended["app"].Changes, "{'app': True}")
 
 	p.Lifecycle(t, plantest.Lifecycle{SLS: "app: service.disabled", Verify: isRunning + "; ! " + s.isEnabled})
 	p.Lifecycle(t, plantest.Lifecycle{SLS: "app: service.enabled", Verify: s.isEnabled})
 
 	down := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.dead: [enable: false]}", Verify: "! { " + isRunning + " || " + s.isEnabled + "; }", Drift: "service app start"})
-	want(t, down.Applied["app"].Changes, "{'app': True}")
-	want(t, down.Mended["app"].Changes, "{'app': False}")
+	plantest.Want(t, down.Applied["app"].Changes, "{'app': True}")
+	plantest.Want(t, down.Mended["app"].Changes, "{'app': False}")
 }
 
 const changed = "change: test.succeed_with_changes\n"
@@ -141,19 +127,19 @@ nosuch: service.running
 absent: {service.dead: [name: nosuch]}
 odd: {service.running: [name: '--all $(touch /run/expanded) *']}
 `)
-	wantFailure(t, states["restart"], "Failed to restart")
-	wantFailure(t, states["start"], "Service app failed to start")
-	wantFailure(t, states["nosuch"], "is not available")
-	wantFailure(t, states["odd"], "is not available")
-	want(t, states["absent"].Result, "True")
+	plantest.WantFailure(t, states["restart"], "Failed to restart")
+	plantest.WantFailure(t, states["start"], "Service app failed to start")
+	plantest.WantFailure(t, states["nosuch"], "is not available")
+	plantest.WantFailure(t, states["odd"], "is not available")
+	plantest.Want(t, states["absent"].Result, "True")
 	p.Sh("rm /run/app.broken && test ! -e /run/expanded")
 }
 
 func testSig(t *testing.T, p *plantest.Project) {
 	const sls = `app: {service.running: [sig: 'sleep 9876\d+', init_delay: 1]}`
-	want(t, p.Apply(sls)["app"].Changes, "{'app': True}")
+	plantest.Want(t, p.Apply(sls)["app"].Changes, "{'app': True}")
 	p.Sh("rm /run/app.pid")
-	want(t, p.Apply(sls)["app"].Comment, "'The service app is already running'")
+	plantest.Want(t, p.Apply(sls)["app"].Comment, "'The service app is already running'")
 }
 
 func TestSystemdUnits(t *testing.T) {
@@ -166,8 +152,8 @@ func TestSystemdUnits(t *testing.T) {
 			Verify: "test -h /etc/systemd/system/demo-app.service; test -h /run/systemd/system/cron.service",
 			Drift:  "systemctl unmask demo-app; systemctl stop demo-app",
 		})
-		want(t, masks.Applied["cron"].Changes, "{'runtime masked': {'old': False, 'new': True}}")
-		wantFailure(t, p.Apply("demo-app: service.running")["demo-app"], "is masked")
+		plantest.Want(t, masks.Applied["cron"].Changes, "{'runtime masked': {'old': False, 'new': True}}")
+		plantest.WantFailure(t, p.Apply("demo-app: service.running")["demo-app"], "is masked")
 		p.Lifecycle(t, plantest.Lifecycle{
 			SLS:    "demo-app: {service.running: [unmask: true, enable: true]}\ncron: {service.unmasked: [runtime: true]}",
 			Verify: "systemctl is-active demo-app; systemctl is-enabled demo-app; test ! -h /run/systemd/system/cron.service",
@@ -201,12 +187,12 @@ until [ "$(systemctl is-active loop)" = activating ]; do sleep 0.1; done`,
 		})
 	})
 	t.Run("the SSH server", func(t *testing.T) {
-		want(t, p.With(t).Apply(changed + "ssh: {service.running: [watch: [change]]}")["ssh"].Comment, "'Service restarted'")
+		plantest.Want(t, p.With(t).Apply(changed + "ssh: {service.running: [watch: [change]]}")["ssh"].Comment, "'Service restarted'")
 	})
 	t.Run("settled states share one systemctl", func(t *testing.T) {
 		p := p.With(t)
 		p.Sh(`printf '#!/bin/sh\necho $1 >>/run/calls; exec /usr/bin/systemctl "$@"\n' >/usr/local/bin/systemctl; chmod +x /usr/local/bin/systemctl`)
 		p.Apply("ssh: service.running\ndemo-app: service.enabled\nloop: service.dead\ncron: service.disabled\ndbus: service.unmasked")
-		want(t, p.Sh("grep -c show /run/calls"), "'1'")
+		plantest.Want(t, p.Sh("grep -c show /run/calls"), "'1'")
 	})
 }
