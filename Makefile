@@ -32,7 +32,7 @@ dist:
 	@sh scripts/dist.sh
 
 # Rollouts under faults.
-chaos:
+chaos: testfleet
 	@sh scripts/chaos.sh
 
 # The figures of the manual. BENCHFLAGS go to the program.

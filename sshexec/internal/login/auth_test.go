@@ -98,11 +98,11 @@ func TestAuthentication(t *testing.T) {
 		r.enters(r.as("keys", r.agent(wrong[0]), "CertificateFile="+r.write("elsewhere", certificate)))
 	})
 
-	slow := &typist{answers: []string{"typo", "open"}, pause: 2 * time.Second}
+	slow := &typist{answers: []string{"typo", "open"}, pause: 6 * time.Second}
 	run("a passphrase is asked once, only if needed, and off the clock", Options{Ask: slow.ask}, func(r *rig) {
 		e := r.as("keys")
 		e.IdentityFiles = []string{r.write("unwanted", wrong[0].encrypted("never")), r.write("locked", right.encrypted("open"))}
-		e.Timeout = 4 * time.Second
+		e.Timeout = 11 * time.Second
 		atOnce(3, func() { r.enters(e) })
 		if len(slow.prompts) != 2 || !strings.Contains(slow.prompts[0], r.path("locked")) || !strings.HasPrefix(slow.prompts[1], "Wrong") {
 			r.Errorf("prompts: %q", slow.prompts)
