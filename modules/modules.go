@@ -25,9 +25,9 @@ import (
 type (
 	// Value is users' own data: nil, bool, int, float64, string, *List or *Map.
 	Value = value.Value
-	// Map is an insertion-ordered map of Values.
+	// Map is an insertion-ordered map of Values, with the methods Get, Set, Has, Delete, Len, Keys and All.
 	Map = value.Map
-	// List is a list of Values.
+	// List is a list of Values, which are in its field Items.
 	List = value.List
 	// Origin says where a value was written.
 	Origin = value.Origin

@@ -111,6 +111,9 @@ func (s *session) printSteps(w io.Writer, steps []engine.Step, indent string) {
 }
 
 func (s *session) describeHosts(step engine.Step) string {
+	if len(step.Hosts)+len(step.Undecided) == 0 {
+		return step.Target + ": no known host"
+	}
 	text := step.Target + ": " + words.Count(len(step.Hosts), "host")
 	limit := namedHosts
 	if s.Verbose {
