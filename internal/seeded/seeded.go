@@ -1,5 +1,5 @@
-// Package seeded, when a test imports it, makes its property tests draw the same
-// values on every run. RAPID_SEED picks others, and RAPID_SEED=0 random ones.
+// Package seeded makes the property tests that import it draw the same values on
+// every run. RAPID_SEED picks others, and RAPID_SEED=0 random ones.
 package seeded
 
 import (
