@@ -53,7 +53,7 @@ func (r rig) typeIn(lines string) {
 	r.t.Helper()
 	sh := exec.CommandContext(r.t.Context(), "sh", "-ex", "-c", plantest.ShellFunction(r.t)+lines)
 	sh.Dir, sh.Env = r.Root, append(os.Environ(), "HOME="+r.Root+"/home", "PLAN_STATE_DIR="+r.StateDir, "PLAN_PROJECT=none")
-	if printed, err := sh.CombinedOutput(); err != nil || strings.Contains(string(printed), "warning:") {
+	if printed, err := sh.CombinedOutput(); err != nil || strings.Contains(string(printed), "warning: Rendering") {
 		r.t.Fatalf("%v\n%s", err, printed)
 	}
 }

@@ -196,6 +196,8 @@ func (e *ending) advise() {
 		e.next("To watch it:", "events", "--follow")
 	case len(c.Errors) > 0 && c.IsPlan() && strings.Contains(c.Errors[0], "No matching sls"):
 		e.say(0, "", "Check the name and --root. 'plan check' lists every fault.")
+	case len(c.Errors) > 0 && c.IsPlan():
+		e.say(0, "", "Mend that. 'plan check' lists every fault in the files.")
 	case e.report.ExitStatus() == 0 || len(c.Errors) > 0 || c.Test:
 	case c.Finished && c.Stopped == "" && !e.worthResuming():
 	default:
