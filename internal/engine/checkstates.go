@@ -26,13 +26,19 @@ func (c *checker) checkHostStates(ctx context.Context, run *stateRun, depth int)
 		case run.States[i].Module != "salt":
 			if err := c.rehearse(ctx, run, i); err != nil {
 				c.report(faultsOf(err, run.States[i].Origin)...)
-				fails = fails || len(d.onlyif)+len(d.unless)+len(d.creates) == 0 && !run.Conditional(i)
+				fails = fails || !run.mayBeSkipped(i)
 			}
 		case depth == 0:
 			c.checkStep(ctx, run, i, 1)
 		}
 	}
 	return fails
+}
+
+// mayBeSkipped reports whether a guard or a requisite can keep a state from running.
+func (r *stateRun) mayBeSkipped(state int) bool {
+	d := &r.declarations[state]
+	return r.Conditional(state) || len(d.onlyif)+len(d.unless)+len(d.creates) > 0
 }
 
 // rehearse lets a state decide as if on an empty host, and returns a failure
@@ -67,9 +73,10 @@ func (t *turn) missingSource() error {
 		if !strings.HasPrefix(source, "salt://") {
 			return nil
 		}
-		_, asFile := files{t}.Open(source)
-		_, asFolder := files{t}.List(source)
-		if !errors.Is(asFile, fs.ErrNotExist) || !errors.Is(asFolder, fs.ErrNotExist) {
+		if _, err := (files{t}).Open(source); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if _, err := (files{t}).List(source); !errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 	}

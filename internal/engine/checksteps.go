@@ -61,11 +61,9 @@ func (c *checker) checkSteps(ctx context.Context, plan *stateRun, depth int) []S
 			step, failsOnHosts = c.checkStep(ctx, plan, i, depth)
 			fails = fails || failsOnHosts
 		}
-		d := &plan.declarations[i]
-		mayNotRun := plan.Conditional(i) || len(d.onlyif)+len(d.unless)+len(d.creates) > 0
 		blocked := halted || plan.FailsWith(i, failing)
-		failing[i] = blocked || fails && (!mayNotRun || len(faults) > 0)
-		halted = halted || failing[i] && d.failhard
+		failing[i] = blocked || fails && (!plan.mayBeSkipped(i) || len(faults) > 0)
+		halted = halted || failing[i] && plan.declarations[i].failhard
 		switch {
 		case blocked:
 		case failing[i] && !plan.Handled(i):
