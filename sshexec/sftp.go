@@ -10,6 +10,8 @@ import (
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
+
+	"github.com/sshplan/sshplan/internal/hashed"
 )
 
 const (
@@ -21,23 +23,23 @@ const (
 	sftpSmallPacket, sftpLargePacket = 32 << 10, 255 << 10
 )
 
-// uploadBySFTP fills a file that the shell has made, and returns the cksum of what
+// uploadBySFTP fills a file that the shell has made, and returns the sums of what
 // it sent. It never creates one, so a server that sees another root folder fails here.
-func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) (string, error) {
+func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) (hashed.Sums, error) {
 	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
 	channel, requests, err := l.Client().OpenChannel("session", nil)
 	if err != nil {
-		return "", err
+		return hashed.Sums{}, err
 	}
 	defer channel.Close()
 	go ssh.DiscardRequests(requests)
 	client, err := l.startSFTP(channel)
 	if err != nil {
-		return "", err
+		return hashed.Sums{}, err
 	}
 	file, err := client.OpenFile(path, os.O_WRONLY)
 	if err != nil {
-		return "", err
+		return hashed.Sums{}, err
 	}
 	return u.pour(func(contents io.Reader) error {
 		_, err := file.ReadFromWithConcurrency(contents, 0)

@@ -8,7 +8,8 @@ import (
 	"hash"
 	"io"
 
-	"github.com/sshplan/sshplan/sshexec/internal/cksum"
+	"github.com/sshplan/sshplan/internal/cksum"
+	"github.com/sshplan/sshplan/internal/hashed"
 )
 
 // A sourceError is a failure to read an upload's contents, which no new link would mend.
@@ -16,22 +17,63 @@ type sourceError struct{ error }
 
 func (e *sourceError) Unwrap() error { return e.error }
 
-// A source yields exactly the contents that an Upload describes, or ends in a sourceError.
+// A source yields exactly as many bytes as an Upload describes, or ends in a sourceError.
 type source struct {
-	contents io.ReadCloser
+	contents io.Reader
 	left     int64
-	want     string
-	sha      hash.Hash
-	// stored is what cksum must print for the host's copy.
-	stored cksum.Sum
+	audit    audit
 }
 
-func (u Upload) open() (*source, error) {
+// An audit sees all that is sent.
+type audit interface {
+	Add(data []byte)
+	// verdict returns the sums of what was sent, or an error if that is not what was meant.
+	verdict() (hashed.Sums, error)
+}
+
+// firstAudit hashes contents of which only the SHA-256 is known.
+type firstAudit struct {
+	want  string
+	sha   hash.Hash
+	cksum cksum.Sum
+}
+
+func (a *firstAudit) Add(data []byte) {
+	a.sha.Write(data)
+	a.cksum.Add(data)
+}
+
+func (a *firstAudit) verdict() (hashed.Sums, error) {
+	if got := hex.EncodeToString(a.sha.Sum(nil)); got != a.want {
+		return hashed.Sums{}, fmt.Errorf("the source of the upload should have SHA-256 %s, but has %s; did it change?", a.want, got)
+	}
+	return hashed.Sums{SHA256: a.want, Cksum: a.cksum.String()}, nil
+}
+
+// fileAudit compares a file with what it held when it was hashed.
+type fileAudit struct {
+	*hashed.Reading
+	file hashed.File
+	want string
+}
+
+func (a fileAudit) verdict() (hashed.Sums, error) {
+	sums, err := a.file.Sums()
+	if err == nil && (!a.Matches(sums) || a.want != "" && a.want != sums.SHA256) {
+		err = errors.New("the source of the upload is not what was hashed; did it change?")
+	}
+	return sums, err
+}
+
+// hashesItself reports whether the contents are a [hashed.File].
+func (u Upload) hashesItself() bool {
 	contents, err := u.Open()
 	if err != nil {
-		return nil, &sourceError{err}
+		return true // the upload says what is wrong
 	}
-	return &source{contents: contents, left: u.Size, want: u.SHA256, sha: sha256.New()}, nil
+	defer contents.Close()
+	_, ok := contents.(hashed.File)
+	return ok
 }
 
 func (s *source) Read(buffer []byte) (int, error) {
@@ -39,8 +81,7 @@ func (s *source) Read(buffer []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := s.contents.Read(buffer[:min(int64(len(buffer)), s.left)])
-	s.sha.Write(buffer[:n])
-	s.stored.Add(buffer[:n])
+	s.audit.Add(buffer[:n])
 	switch s.left -= int64(n); {
 	case err == nil || s.left == 0:
 		return n, nil
@@ -50,18 +91,24 @@ func (s *source) Read(buffer []byte) (int, error) {
 	return n, &sourceError{err}
 }
 
-// pour hands the contents to write, checks their hash, and returns their cksum.
-func (u Upload) pour(write func(io.Reader) error) (string, error) {
-	s, err := u.open()
+// pour hands the contents to write, checks them, and returns their sums.
+func (u Upload) pour(write func(io.Reader) error) (hashed.Sums, error) {
+	contents, err := u.Open()
 	if err != nil {
-		return "", err
+		return hashed.Sums{}, &sourceError{err}
 	}
-	defer s.contents.Close()
+	defer contents.Close()
+	s := &source{contents: contents, left: u.Size, audit: &firstAudit{want: u.SHA256, sha: sha256.New()}}
+	if file, ok := contents.(hashed.File); ok {
+		s.audit = fileAudit{hashed.NewReading(), file, u.SHA256}
+		go func() { _, _ = file.Sums() }() // hashed beside the sending; the verdict has the outcome
+	}
 	if err := write(s); err != nil {
-		return "", err
+		return hashed.Sums{}, err
 	}
-	if got := hex.EncodeToString(s.sha.Sum(nil)); got != s.want {
-		return "", &sourceError{fmt.Errorf("the source of the upload should have SHA-256 %s, but has %s; did it change?", s.want, got)}
+	sums, err := s.audit.verdict()
+	if err != nil {
+		return sums, &sourceError{err}
 	}
-	return s.stored.String(), nil
+	return sums, nil
 }

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/hashed"
 	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
@@ -36,7 +37,8 @@ var sha256Form = regexp.MustCompile(`^[0-9a-f]{64}$`)
 // renames it; otherwise Close removes it. What is sent must match the hash, and
 // what is stored the cksum of that: a host's sha256sum is slower than its network.
 func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
-	if u.SHA256 = strings.ToLower(u.SHA256); u.Open == nil || u.Size < 0 || !sha256Form.MatchString(u.SHA256) {
+	u.SHA256 = strings.ToLower(u.SHA256)
+	if u.Open == nil || u.Size < 0 || !sha256Form.MatchString(u.SHA256) && (u.SHA256 != "" || !u.hashesItself()) {
 		return "", errors.New("an upload needs contents, their size and their SHA-256")
 	}
 	if strings.ContainsRune(u.Dir, 0) {
@@ -116,7 +118,7 @@ func (h *Host) uploadInline(ctx context.Context, l *link, u Upload, name string)
 	if err != nil {
 		return "", err
 	}
-	return path, u.verify(sum, stored)
+	return path, verify(sum, stored)
 }
 
 func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) (string, error) {
@@ -130,7 +132,7 @@ func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) 
 		sum, err := l.uploadBySFTP(ctx, u, path)
 		if err == nil {
 			stored, err := h.one(ctx, l, request{script: h.peer.runScript(Command{Script: shell.Join("plan_sum", path)})})
-			return path, cmp.Or(err, u.verify(sum, stored.Stdout+stored.Stderr))
+			return path, cmp.Or(err, verify(sum, stored.Stdout+stored.Stderr))
 		}
 		if errors.As(err, new(*sourceError)) {
 			return "", err
@@ -142,7 +144,7 @@ func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) 
 }
 
 func (h *Host) uploadByShell(ctx context.Context, l *link, u Upload, path string) error {
-	var sum string
+	var sum hashed.Sums
 	stored, err := h.one(ctx, l, request{
 		script: shell.Join("plan_receive", path, strconv.FormatInt(u.Size, 10)),
 		feed: func(w io.Writer) (err error) {
@@ -153,7 +155,7 @@ func (h *Host) uploadByShell(ctx context.Context, l *link, u Upload, path string
 	if err != nil {
 		return err
 	}
-	if err = u.verify(sum, stored.Stdout); err != nil {
+	if err = verify(sum, stored.Stdout); err != nil {
 		l.Close(errLetGo) // the shell has probably ended
 	}
 	if stored.Status != 0 {
@@ -170,9 +172,9 @@ func copyTo(w io.Writer) func(io.Reader) error {
 }
 
 // verify compares what plan_sum printed with the cksum of what was sent, or with its hash.
-func (u Upload) verify(sent, stored string) error {
-	if stored = strings.TrimSpace(stored); stored != "" && stored == sent || strings.HasPrefix(stored, u.SHA256) {
+func verify(sent hashed.Sums, stored string) error {
+	if stored = strings.TrimSpace(stored); sent.SHA256 != "" && (stored == sent.Cksum || strings.HasPrefix(stored, sent.SHA256)) {
 		return nil
 	}
-	return fmt.Errorf("the upload was damaged on the host: its checksum and size should be %s, but are %q", sent, stored)
+	return fmt.Errorf("the upload was damaged on the host: its checksum and size should be %s, but are %q", sent.Cksum, stored)
 }

@@ -43,8 +43,7 @@ func (c uploadCommand) Run(b *bench) (err error) {
 		if err != nil {
 			return err
 		}
-		plan, err := timed(b.program("plan"), "exec", host.Name, "state.single", "file.managed", "/srv/large", "source=salt://large",
-			"-i", fleet.Roster, "--ssh-config", fleet.SSHConfig)
+		plan, err := timed(b.program("plan"), "apply", host.Name, "upload", "-i", fleet.Roster, "--ssh-config", fleet.SSHConfig)
 		if err != nil {
 			return err
 		}

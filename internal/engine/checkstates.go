@@ -73,7 +73,7 @@ func (t *turn) missingSource() error {
 		if !strings.HasPrefix(source, "salt://") {
 			return nil
 		}
-		if _, err := (files{t}).Open(source); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := (files{t}).OpenUnhashed(source); !errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 		if _, err := (files{t}).List(source); !errors.Is(err, fs.ErrNotExist) {

@@ -52,6 +52,10 @@ func (f files) Open(url string) (modules.Content, error) {
 	return f.job.tree.Files(f.renderScope()).Open(url)
 }
 
+func (f files) OpenUnhashed(url string) (modules.Content, error) {
+	return f.job.tree.OpenUnhashed(f.renderScope(), url)
+}
+
 func (f files) List(url string) ([]modules.Entry, error) {
 	return f.job.tree.Files(f.renderScope()).List(url)
 }

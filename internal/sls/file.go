@@ -2,12 +2,12 @@ package sls
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"io"
 	"io/fs"
 	"sync"
 
+	"github.com/sshplan/sshplan/internal/hashed"
 	"github.com/sshplan/sshplan/internal/textfile"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -17,34 +17,28 @@ type file struct {
 	path     string // inside its root, with slashes
 	fullPath string
 	shown    string // its name in messages and origins
+	place    confined
+	mode     fs.FileMode
 
-	data    func() ([]byte, error)
-	text    func() (string, error)
-	content func() (modules.Content, error) // of any size
+	data func() ([]byte, error)
+	text func() (string, error)
+	size func() (int64, error)
+	sums func() (hashed.Sums, error) // for any size
 }
 
 func newFile(path, fullPath, shown string, place confined, mode fs.FileMode, onRead func(sum string)) *file {
-	f := &file{path: path, fullPath: fullPath, shown: shown}
-	read := func(use func(io.Reader) error) (sum string, err error) {
+	f := &file{path: path, fullPath: fullPath, shown: shown, place: place, mode: mode}
+	f.data = sync.OnceValues(func() ([]byte, error) {
 		opened, err := place.open()
 		if err != nil {
-			return "", f.named(err)
+			return nil, f.named(err)
 		}
 		defer opened.Close()
-		hash := sha256.New()
-		if err := use(io.TeeReader(opened, hash)); err != nil {
-			return "", f.named(err)
+		data, err := textfile.ReadAll(opened)
+		if err == nil {
+			onRead(fmt.Sprintf("%x", sha256.Sum256(data)))
 		}
-		sum = hex.EncodeToString(hash.Sum(nil))
-		onRead(sum)
-		return sum, nil
-	}
-	f.data = sync.OnceValues(func() (data []byte, err error) {
-		_, err = read(func(r io.Reader) (err error) {
-			data, err = textfile.ReadAll(r)
-			return err
-		})
-		return data, err
+		return data, f.named(err)
 	})
 	f.text = sync.OnceValues(func() (string, error) {
 		data, err := f.data()
@@ -54,15 +48,57 @@ func newFile(path, fullPath, shown string, place confined, mode fs.FileMode, onR
 		text, err := textfile.Decode(data)
 		return text, f.named(err)
 	})
-	f.content = sync.OnceValues(func() (c modules.Content, err error) {
-		c = modules.Content{Mode: mode, Open: func() (io.ReadCloser, error) { return place.open() }}
-		c.SHA256, err = read(func(r io.Reader) (err error) {
-			c.Size, err = io.Copy(io.Discard, r)
-			return err
-		})
-		return c, err
+	f.size = sync.OnceValues(func() (int64, error) {
+		opened, err := place.open() // what cannot be read is an error in a test run too
+		if err != nil {
+			return 0, f.named(err)
+		}
+		defer opened.Close()
+		size, err := opened.Seek(0, io.SeekEnd)
+		return size, f.named(err)
+	})
+	f.sums = sync.OnceValues(func() (hashed.Sums, error) {
+		opened, err := place.open()
+		if err != nil {
+			return hashed.Sums{}, f.named(err)
+		}
+		defer opened.Close()
+		sums, err := hashed.Of(opened)
+		if err == nil {
+			onRead(sums.SHA256)
+		}
+		return sums, f.named(err)
 	})
 	return f
+}
+
+func (f *file) content() (modules.Content, error) {
+	sums, err := f.sums()
+	if err != nil {
+		return modules.Content{}, err
+	}
+	return modules.Content{Open: f.open, Size: sums.Size, SHA256: sums.SHA256, Mode: f.mode}, nil
+}
+
+// unhashedContent leaves the hash out if it would take a while.
+func (f *file) unhashedContent() (modules.Content, error) {
+	const quicklyHashed = 1 << 20
+	size, err := f.size()
+	if err != nil {
+		return modules.Content{}, err
+	}
+	if size <= quicklyHashed {
+		return f.content()
+	}
+	return modules.Content{Open: f.open, Size: size, Mode: f.mode}, nil
+}
+
+func (f *file) open() (io.ReadCloser, error) {
+	opened, err := f.place.open()
+	if err != nil {
+		return nil, f.named(err)
+	}
+	return hashed.File{File: opened, Sums: f.sums}, nil
 }
 
 func (f *file) named(err error) error {

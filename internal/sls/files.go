@@ -19,6 +19,16 @@ import (
 // Files returns the file roots as modules see them.
 func (t *Tree) Files(s Scope) modules.Files { return hostFiles{t, s} }
 
+// OpenUnhashed is [modules.Files.Open], but leaves the SHA256 of a large file empty.
+// Such a file can be staged all the same, and is hashed meanwhile.
+func (t *Tree) OpenUnhashed(s Scope, saltURL string) (modules.Content, error) {
+	_, f, err := hostFiles{t, s}.find(saltURL)
+	if err != nil {
+		return modules.Content{}, err
+	}
+	return f.unhashedContent()
+}
+
 type hostFiles struct {
 	tree  *Tree
 	scope Scope

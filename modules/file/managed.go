@@ -106,6 +106,7 @@ func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules
 // useSource takes the file's contents from a source, which may be a template.
 func (f *wholeFile) useSource(spec source.Spec, template templateArgs) {
 	c, path, args := f.c, f.path, f.writeArgs
+	spec.HashLater = true
 	f.fromSource, f.sourceProbes = true, spec.Probes()
 	f.contents = func(ctx context.Context) (*source.Source, error) {
 		from, err := source.Resolve(ctx, c, spec)

@@ -140,7 +140,7 @@ func (r recursing) askForDiffs(ctx context.Context, items []treeItem) error {
 			continue
 		}
 		if old.Size > hostfile.SmallSize {
-			if content, err := r.c.Files.Open(item.url); err == nil && content.Size == old.Size {
+			if from, err := source.Resolve(ctx, r.c, source.Spec{Sources: []string{item.url}, HashLater: true}); err == nil && from.Size == old.Size {
 				probes = append(probes, hostfile.SumProbe(old.Entry, hostfile.SHA256))
 			}
 			continue
@@ -149,7 +149,7 @@ func (r recursing) askForDiffs(ctx context.Context, items []treeItem) error {
 		if err != nil {
 			return err
 		}
-		if same, err := hostfile.Holds(ctx, r.c, old.Entry, wanted.Sum, wanted.Size); err != nil {
+		if same, err := wanted.IsHeldBy(ctx, r.c, old.Entry); err != nil {
 			return err
 		} else if !same && r.ShowChanges {
 			probes = append(probes, hostfile.Content(item.path))

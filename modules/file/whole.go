@@ -153,12 +153,7 @@ func (f wholeFile) difference(ctx context.Context, old hostfile.Info, wanted *so
 	if !old.IsFile() {
 		return "", fmt.Errorf("%s exists and is not a regular file", f.path)
 	}
-	if wanted.Sum.Hex == "" {
-		if _, err := wanted.OnHost(ctx, f.c); err != nil {
-			return "", err
-		}
-	}
-	same, err := hostfile.Holds(ctx, f.c, old.Entry, wanted.Sum, wanted.Size)
+	same, err := wanted.IsHeldBy(ctx, f.c, old.Entry)
 	switch {
 	case same || err != nil:
 		return "", err

@@ -127,13 +127,8 @@ func regularOnly(path string) string {
 	return fmt.Sprintf(`p=%s; [ -f "$p" ] || { printf '%%s: not a regular file\n' "$p" >&2; exit 1; }`+"\n", Word(path))
 }
 
-// Holds reports whether a file has that checksum. Size, unless it is negative,
-// is the size that goes with the checksum: a file of another is not hashed.
-func Holds(ctx context.Context, c *modules.Call, file Entry, want Sum, size int64) (bool, error) {
+// MayHold reports whether the entry is a file of that size. A negative size is any.
+func (e Entry) MayHold(size int64) bool {
 	// The files of /proc give their size as 0.
-	if !file.IsFile() || size >= 0 && file.Size != size && file.Size != 0 {
-		return false, nil
-	}
-	have, err := SumOf(ctx, c, file, want.Algorithm)
-	return have == want, err
+	return e.IsFile() && (size < 0 || e.Size == size || e.Size == 0)
 }

@@ -94,7 +94,7 @@ func TestCutAnswersAreAskedAgain(t *testing.T) {
 	c := &modules.Call{Host: &localHost{shell: "/bin/sh", cap: 20}}
 	text := strings.Repeat("line\n", 20)
 	file := must(Read(t.Context(), c, create(t, filepath.Join(t.TempDir(), "f"), text)))
-	if file.Text != text || !must(Holds(t.Context(), c, file.Entry, SumData(SHA256, []byte(text)), 100)) {
+	if file.Text != text || must(SumOf(t.Context(), c, file.Entry, SHA256)) != SumData(SHA256, []byte(text)) {
 		t.Errorf("got %+v", file)
 	}
 }
@@ -115,12 +115,12 @@ func TestOnlySmallRegularFilesAreReadAhead(t *testing.T) {
 		if _, err := Read(ctx, c, fifo); err == nil || Write(ctx, c, Change{Path: fifo}) == nil {
 			t.Error("a FIFO was taken for a file")
 		}
-		file, host := must(Read(ctx, c, large)), c.Host.(*localHost)
-		if file.Text != text || !must(Holds(ctx, c, file.Entry, SumData("md5", []byte(text)), -1)) {
+		file := must(Read(ctx, c, large))
+		if file.Text != text || must(SumOf(ctx, c, file.Entry, "md5")) != SumData("md5", []byte(text)) {
 			t.Error("the large file was misread")
 		}
-		if before := host.scripts; must(Holds(ctx, c, file.Entry, SumData(SHA256, nil), 0)) || host.scripts != before {
-			t.Error("a file of another size was hashed")
+		if file.MayHold(0) || !file.MayHold(SmallSize+1) || !file.MayHold(-1) {
+			t.Error("the size does not tell whether to hash")
 		}
 		if err := os.Truncate(large, MaxText+1); err != nil {
 			t.Fatal(err)

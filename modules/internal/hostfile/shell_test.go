@@ -19,10 +19,9 @@ import (
 // localHost runs scripts in a real shell on this machine. It runs each repeatable action twice.
 type localHost struct {
 	modules.Host
-	shell   string
-	env     []string
-	cap     int // of a merged answer; 0 for none
-	scripts int
+	shell string
+	env   []string
+	cap   int // of a merged answer; 0 for none
 }
 
 // forEachShell runs a test with the system's tools and, if it is installed, with BusyBox's alone.
@@ -46,7 +45,6 @@ func forEachShell(t *testing.T, test func(*testing.T, *modules.Call)) {
 }
 
 func (h *localHost) run(script string, stdin []byte) (modules.Output, error) {
-	h.scripts++
 	file, err := os.CreateTemp("", "script")
 	if err != nil {
 		return modules.Output{}, err

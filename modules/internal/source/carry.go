@@ -17,7 +17,7 @@ type Luggage struct{ commands string }
 // Pack adds a salt:// file. It returns the text, and an sh word for the file's path on the
 // host, where files lie to each other as they do in the roots.
 func (l *Luggage) Pack(ctx context.Context, c *modules.Call, url string) (text, word string, err error) {
-	s, err := openInRoots(c, url)
+	s, err := openInRoots(c, url, false)
 	if err != nil {
 		return "", "", err
 	}

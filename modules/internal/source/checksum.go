@@ -49,7 +49,7 @@ func (s *Source) wantedSum(ctx context.Context, c *modules.Call, spec Spec) (hos
 	if !strings.HasPrefix(spec.Hash, "/") && !strings.Contains(spec.Hash, "://") {
 		return parseSum(spec.Hash)
 	}
-	list, err := open(ctx, c, spec.Hash, spec.AnyCertificate)
+	list, err := open(ctx, c, spec.Hash, spec)
 	if errors.Is(err, fs.ErrNotExist) {
 		return hostfile.Sum{}, fmt.Errorf("Source hash file %s not found", spec.Hash)
 	}

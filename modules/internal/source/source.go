@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
@@ -29,6 +31,9 @@ type Spec struct {
 	SkipVerify bool
 	// AnyCertificate turns off the check of a server's certificate.
 	AnyCertificate bool
+	// HashLater leaves the Sum of a large file of the roots empty until the file is
+	// compared, read or fetched, so that hashing it delays none of those.
+	HashLater bool
 }
 
 // Source is a source that was found.
@@ -47,6 +52,8 @@ type Source struct {
 	hostPath       string
 	url            string
 	anyCertificate bool
+	// hashed describes content again, with its hash. It is set while Sum lacks that.
+	hashed func() (modules.Content, error)
 }
 
 // notFound is an error that matches fs.ErrNotExist.
@@ -59,7 +66,7 @@ func (e notFound) Is(target error) bool { return target == fs.ErrNotExist }
 // A URL that is the last choice is taken on trust.
 func Resolve(ctx context.Context, c *modules.Call, spec Spec) (*Source, error) {
 	for i, name := range spec.Sources {
-		s, err := open(ctx, c, name, spec.AnyCertificate)
+		s, err := open(ctx, c, name, spec)
 		if err == nil && s.url != "" && i < len(spec.Sources)-1 {
 			err = s.reachable(ctx, c)
 		}
@@ -94,13 +101,13 @@ func HostPath(name string) (string, bool) {
 	return path, strings.HasPrefix(path, "/")
 }
 
-func open(ctx context.Context, c *modules.Call, name string, anyCertificate bool) (*Source, error) {
+func open(ctx context.Context, c *modules.Call, name string, spec Spec) (*Source, error) {
 	if path, ok := HostPath(name); ok {
 		return openOnHost(ctx, c, name, path)
 	}
 	switch scheme, _, _ := strings.Cut(name, "://"); strings.ToLower(scheme) {
 	case "salt":
-		return openInRoots(c, name)
+		return openInRoots(c, name, spec.HashLater)
 	case "http", "https", "ftp":
 		parsed, err := url.Parse(name)
 		if err != nil {
@@ -108,25 +115,14 @@ func open(ctx context.Context, c *modules.Call, name string, anyCertificate bool
 		}
 		if parsed.User != nil {
 			parsed.User = url.User("redacted")
-			return &Source{Name: strings.Replace(parsed.String(), "redacted@", "<redacted>@", 1), Size: -1, url: name, anyCertificate: anyCertificate}, nil
+			return &Source{Name: strings.Replace(parsed.String(), "redacted@", "<redacted>@", 1), Size: -1, url: name, anyCertificate: spec.AnyCertificate}, nil
 		}
-		return &Source{Name: name, Size: -1, url: name, anyCertificate: anyCertificate}, nil
+		return &Source{Name: name, Size: -1, url: name, anyCertificate: spec.AnyCertificate}, nil
 	case strings.ToLower(name), "file":
 		return nil, notFound(fmt.Sprintf("Local file source %s does not exist", name))
 	default:
 		return nil, fmt.Errorf("%s:// sources are not supported; use salt://, http(s)://, ftp:// or a path on the host", scheme)
 	}
-}
-
-func openInRoots(c *modules.Call, name string) (*Source, error) {
-	content, err := c.Files.Open(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, notFound(fmt.Sprintf("Source file %s not found in saltenv '%s'", name, cmp.Or(c.Saltenv, "base")))
-	}
-	if err != nil {
-		return nil, err
-	}
-	return FromContent(name, content), nil
 }
 
 func openOnHost(ctx context.Context, c *modules.Call, name, path string) (*Source, error) {
@@ -158,12 +154,24 @@ func (s *Source) IsURL() bool { return s.url != "" }
 // InRoots reports whether the source is on the controller.
 func (s *Source) InRoots() bool { return s.content != nil }
 
-// SHA256 returns the source's SHA-256, or "" if that is not known.
-func (s *Source) SHA256() string {
-	if s.Sum.Algorithm != hostfile.SHA256 {
-		return ""
+// IsHeldBy reports whether a file on the host has the source's contents.
+func (s *Source) IsHeldBy(ctx context.Context, c *modules.Call, file hostfile.Entry) (bool, error) {
+	if !file.MayHold(s.Size) {
+		return false, nil
 	}
-	return s.Sum.Hex
+	if s.IsURL() && s.Sum.Hex == "" {
+		if _, err := s.OnHost(ctx, c); err != nil {
+			return false, err
+		}
+	}
+	// Controller and host hash their copies at the same time.
+	var hashing errgroup.Group
+	if s.hashed != nil {
+		hashing.Go(s.completeSum)
+	}
+	have, err := hostfile.SumOf(ctx, c, file, s.Sum.Algorithm)
+	err = cmp.Or(hashing.Wait(), err)
+	return have == s.Sum, err
 }
 
 // Read returns the contents, if they are at most [hostfile.MaxText] bytes.
@@ -179,14 +187,17 @@ func (s *Source) Read(ctx context.Context, c *modules.Call) ([]byte, error) {
 	if s.Size > hostfile.MaxText {
 		return nil, fmt.Errorf("%s is %w", s.Name, hostfile.ErrTooLarge)
 	}
+	if err := s.completeSum(); err != nil {
+		return nil, err
+	}
 	reader, err := s.content.Open()
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
 	data, err := io.ReadAll(io.LimitReader(reader, s.Size+1))
-	if err == nil && hostfile.SumData(hostfile.SHA256, data).Hex != s.content.SHA256 {
-		err = fmt.Errorf("%s changed during the run", s.Name)
+	if err == nil && hostfile.SumData(hostfile.SHA256, data).Hex != s.Sum.Hex {
+		err = s.changed()
 	}
 	return data, err
 }
@@ -224,7 +235,11 @@ func (s *Source) OnHost(ctx context.Context, c *modules.Call) (string, error) {
 // Fetch puts the source in a new private file in dir ("" for scratch space), as [modules.Host.Stage] does.
 func (s *Source) Fetch(ctx context.Context, c *modules.Call, dir string) (string, error) {
 	if s.content != nil {
-		return c.Host.Stage(ctx, *s.content, dir)
+		path, err := c.Host.Stage(ctx, *s.content, dir)
+		if err != nil {
+			return "", err
+		}
+		return path, s.completeSum()
 	}
 	path, err := c.Host.Stage(ctx, hostfile.ContentOf(nil), dir)
 	if err != nil {

@@ -1,0 +1,3 @@
+/srv/large:
+  file.managed:
+    - source: salt://large
