@@ -210,9 +210,9 @@ func (r *jobRun) script(reply int, loud, start bool) string {
 			limit = strconv.FormatFloat(math.Ceil(r.Timeout.Seconds()), 'f', 0, 64)
 		}
 		file := "plan_limit=" + limit + " plan_command=" + shell.Quote(r.Script) + "\n" + wrapper
-		fmt.Fprintf(&text, "plan_write() { %s >\"$plan_dir/$plan_script\"", wire.Printf([]byte(file)))
+		fmt.Fprintf(&text, "plan_write() { %s >\"$plan_dir/$plan_script\"", shell.Printf([]byte(file)))
 		if len(r.Stdin) > 0 {
-			fmt.Fprintf(&text, " && %s >\"$plan_dir/$plan_script.in\"", wire.Printf(r.Stdin))
+			fmt.Fprintf(&text, " && %s >\"$plan_dir/$plan_script.in\"", shell.Printf(r.Stdin))
 		}
 		text.WriteString("; }\n")
 	}

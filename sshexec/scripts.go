@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/shell"
-	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
 
 //go:embed sh/*.sh
@@ -43,7 +42,7 @@ func (p *peer) runScript(commands ...Command) string {
 	var text strings.Builder
 	for _, c := range commands {
 		if len(c.Stdin) > 0 {
-			text.WriteString(wire.Printf(c.Stdin) + " 2>/dev/null | ")
+			text.WriteString(shell.Printf(c.Stdin) + " 2>/dev/null | ")
 		}
 		text.WriteString(run + shell.Quote(c.Script) + "\n")
 	}

@@ -14,7 +14,6 @@ import (
 
 	"github.com/sshplan/sshplan/internal/hashed"
 	"github.com/sshplan/sshplan/internal/shell"
-	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
 
 // Contents up to this size travel inside the request.
@@ -114,7 +113,7 @@ func (h *Host) uploadInline(ctx context.Context, l *link, u Upload, name string)
 	if err != nil {
 		return "", err
 	}
-	path, stored, err := h.create(ctx, l, u.Dir, name, wire.Printf(data.Bytes()), `plan_sum "$plan_path"`)
+	path, stored, err := h.create(ctx, l, u.Dir, name, shell.Printf(data.Bytes()), `plan_sum "$plan_path"`)
 	if err != nil {
 		return "", err
 	}

@@ -41,8 +41,10 @@ func testHooks(t *testing.T, r rig) {
 	defer r.Sh("mv /root/dpkg-preconfigure /usr/sbin; rm /etc/apt/apt.conf.d/70debconf; : >/var/log/calls")
 	for setUp, want := range map[string]string{
 		":": "",
-		"ln -s /bin/true /usr/local/bin/apt-extracttemplates":                                   "debconf",
-		`echo 'DPkg::Pre-Install-Pkgs {"echo own >>/root/hooks";};' >/etc/apt/apt.conf.d/99own`: "debconf own",
+		"ln -s /bin/true /usr/local/bin/apt-extracttemplates":                                                                           "debconf",
+		`echo 'DPkg::Pre-Install-Pkgs {"echo own >>/root/hooks";};' >/etc/apt/apt.conf.d/99own`:                                         "debconf own",
+		`echo 'dpkg { pre-install-pkgs {"echo own >>/root/hooks";}; };' >/etc/apt/apt.conf.d/99own`:                                     "debconf own",
+		`echo 'DPkg::Pre-Install-Pkgs:: "echo own >>/root/hooks";' >/root/own; echo '#include "/root/own";' >/etc/apt/apt.conf.d/99own`: "debconf own",
 	} {
 		r.Sh(": >/root/hooks; " + setUp)
 		state := r.Apply("demo-dep: pkg.installed")["demo-dep"]

@@ -16,7 +16,7 @@ plan_input=/dev/null
 [ ! -e "$0.in" ] || plan_input=$0.in
 
 plan_work() {
-	(eval "$plan_command") <"$plan_input" >"$plan_dir/out" 2>"$plan_dir/err"
+	(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
 	plan_status=$? plan_how=whole
 	echo >"$plan_dir/room" || plan_how=full
 	echo "$plan_status $plan_how" >>"$plan_dir/record"

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -114,8 +115,8 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 		// Only the rename takes the staged file away. So if it is gone, this is a second run.
 		action.Script = "t=" + Word(staged) + " f=" + Word(w.Path) + "\n" + `[ -e "$t" ] || {` + "\n" + w.secondRun() + "}\n"
 	default:
-		action.Stdin = w.Data
-		action.Script = w.parents() + w.temporary() + `(umask 077; set -C; cat >"$t") || exit` + "\n" + Hasher(SHA256) +
+		// printf is a builtin: starting processes is most of what a small file costs the host.
+		action.Script = w.parents() + w.temporary() + "(umask 077; set -C; " + shell.Printf(w.Data) + ` >"$t") || exit` + "\n" + Hasher(SHA256) +
 			fmt.Sprintf(`case $($hasher <"$t") in %s*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac`+"\n", SumData(SHA256, w.Data).Hex)
 	}
 	action.Script += w.install()

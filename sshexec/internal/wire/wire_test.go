@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -87,26 +86,6 @@ func FuzzScan(f *testing.F) {
 			if len(result.Stdout.String()) > 2 {
 				t.Fatalf("kept %q", result.Stdout)
 			}
-		}
-	})
-}
-
-func FuzzPrintf(f *testing.F) {
-	if _, err := exec.LookPath("sh"); err != nil {
-		f.Skip("skipped: no sh")
-	}
-	var every []byte
-	for b := range 256 {
-		every = append(every, byte(b), '7')
-	}
-	f.Add(every)
-	f.Add([]byte(""))
-	f.Add(bytes.Repeat([]byte("-"), 2*printfChunk+1))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		sh := exec.CommandContext(t.Context(), "sh")
-		sh.Env, sh.Stdin = []string{"LC_ALL=C"}, strings.NewReader(Printf(data))
-		if got, err := sh.Output(); err != nil || !bytes.Equal(got, data) {
-			t.Fatalf("got %q, %v", got, err)
 		}
 	})
 }
