@@ -56,6 +56,9 @@ type unknownError struct{ message string }
 func (e unknownError) Error() string { return e.message }
 
 func (t *turn) Act(ctx context.Context, action modules.Action) (modules.Output, error) {
+	if t.mayTravelInConvoy(action) {
+		return t.actInConvoy(ctx, action)
+	}
 	if err := t.permit(action.Harmless); err != nil {
 		return modules.Output{}, err
 	}
@@ -95,7 +98,10 @@ func (t *turn) perform(ctx context.Context, action modules.Action) (modules.Outp
 	var done sshexec.JobResult
 	var err error
 	if action.Repeatable && action.Timeout == 0 {
-		done, err = t.repeatable(ctx, action, next)
+		var outputs []sshexec.Output
+		if outputs, err = t.repeatable(ctx, append([]sshexec.Command{{Script: action.Script, Stdin: action.Stdin}}, commands(next)...)); err == nil {
+			done = sshexec.JobResult{Output: outputs[0], Then: outputs[1:]}
+		}
 	} else {
 		done, err = t.durable(ctx, key, saved, action, next)
 	}
@@ -109,19 +115,16 @@ func (t *turn) perform(ctx context.Context, action modules.Action) (modules.Outp
 	return out, nil
 }
 
-func (t *turn) repeatable(ctx context.Context, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
+func (v *visit) repeatable(ctx context.Context, list []sshexec.Command) (outputs []sshexec.Output, err error) {
 	// What the state saw must be on record first: a resumed run would find the change made, and report none.
-	if err := t.job.flush(t.tape); err != nil {
-		return done, t.lose(err)
+	if err := v.job.flush(v.tape); err != nil {
+		return nil, v.lose(err)
 	}
-	err = t.send(ctx, func() error {
-		outputs, err := t.link.Run(ctx, append([]sshexec.Command{{Script: action.Script, Stdin: action.Stdin}}, commands(next)...)...)
-		if err == nil {
-			done = sshexec.JobResult{Output: outputs[0], Then: outputs[1:]}
-		}
+	err = v.send(ctx, func() (err error) {
+		outputs, err = v.link.Run(ctx, list...)
 		return err
 	})
-	return done, err
+	return outputs, err
 }
 
 func (t *turn) durable(ctx context.Context, key string, saved savedAction, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {

@@ -77,7 +77,11 @@ func (f files) Render(ctx context.Context, template modules.Template) (string, e
 	}
 	uses := f.uses
 	text, err := f.job.tree.Files(f.renderScope()).Render(ctx, template)
-	if f.scout == nil || f.uses != uses {
+	if f.scout == nil {
+		return text, err
+	}
+	if f.uses != uses {
+		f.scout.templateLooked = true
 		return text, err
 	}
 	if f.scout.brokenTemplate = err != nil; err == nil {

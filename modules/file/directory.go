@@ -112,7 +112,9 @@ func (d directory) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 	}
 	switch {
 	case !old.Self.Exists():
-		return d.create(value.NewMap(), value.NewMap(), "")
+		decision, err := d.create(value.NewMap(), value.NewMap(), "")
+		decision.OnlyCreates = d.path
+		return decision, err
 	case !old.IsDir() || old.IsLink() && (d.Force || !d.AllowSymlink):
 		return d.displace(ctx, old)
 	}

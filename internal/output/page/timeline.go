@@ -65,7 +65,8 @@ func (t *tracer) addForHost(e result.Event) {
 	case result.HostStarted:
 		t.begin(on(atWork), e.Time, "at work")
 	case result.StateStarted:
-		if end(waiting); e.State != nil {
+		// States that share a request start together, and have one bar.
+		if end(waiting); e.State != nil && t.open[on(inState)] == nil {
 			t.begin(on(inState), e.Time, e.State.Label())
 		}
 	case result.StateFinished:
