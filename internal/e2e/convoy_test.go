@@ -105,7 +105,7 @@ func TestSharingRequestsChangesNoResult(t *testing.T) {
 	lists := [][]string{
 		{first, second + `source: "salt://sees.j2", template: jinja, context: {other: "{{ dir }}/a"}`},
 		{first, second + `source: ["{{ dir }}/a", "salt://sees.j2"]`},
-		{`file.managed: [name: "{{ dir }}/missing/a", failhard: true`, first},
+		{`file.managed: [name: "{{ dir }}/missing/c", failhard: true`, first},
 		{"test.fail_without_changes: [name: failed", first, second + "require: [s00]"},
 	}
 	for range 20 {
