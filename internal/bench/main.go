@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -98,15 +99,21 @@ func (b *bench) measure(words ...string) (cost, error) {
 	return cost{time.Since(began), state.UserTime() + state.SystemTime(), float64(peak) / 1e6}, nil
 }
 
-// median measures that many times, and returns the run in the middle.
+// median measures that many times, and returns the median of each figure.
 func median(runs int, measure func() (cost, error)) (cost, error) {
-	costs := make([]cost, runs)
-	for i := range costs {
-		var err error
-		if costs[i], err = measure(); err != nil {
+	var walls, cpus []time.Duration
+	var megabytes []float64
+	for range max(runs, 1) {
+		taken, err := measure()
+		if err != nil {
 			return cost{}, err
 		}
+		walls, cpus, megabytes = append(walls, taken.wall), append(cpus, taken.cpu), append(megabytes, taken.megabytes)
 	}
-	slices.SortFunc(costs, func(a, b cost) int { return int(a.wall - b.wall) })
-	return costs[runs/2], nil
+	return cost{middle(walls), middle(cpus), middle(megabytes)}, nil
+}
+
+func middle[T cmp.Ordered](figures []T) T {
+	slices.Sort(figures)
+	return figures[len(figures)/2]
 }

@@ -14,6 +14,7 @@ import (
 type scaleCommand struct {
 	Hosts  []int `default:"1000,10000" help:"The sizes of the fleets."`
 	States []int `default:"500,5000" help:"The lengths of the runs on ten hosts."`
+	Runs   int   `default:"3" help:"How often each is timed, unless it has more than 100,000 states in all."`
 }
 
 func (c scaleCommand) Run(b *bench) error {
@@ -21,26 +22,48 @@ func (c scaleCommand) Run(b *bench) error {
 		return err
 	}
 	for _, hosts := range c.Hosts {
-		err := b.withEmbedded(hosts, func(plan planRunner) error {
-			return errors.Join(plan(fmt.Sprintf("test.ping, %d hosts", hosts), "exec", "*", "test.ping"),
-				plan(fmt.Sprintf("30 states, %d hosts", hosts), b.scaleWords(30)...))
+		if err := c.onFleet(b, hosts, 0, 30); err != nil {
+			return err
+		}
+	}
+	return c.onFleet(b, 10, c.States...)
+}
+
+// onFleet times runs of those lengths, where 0 is test.ping. Other processes serve the hosts, so that their work is not counted.
+func (c scaleCommand) onFleet(b *bench, hosts int, lengths ...int) (err error) {
+	dir := b.path("fleet")
+	if _, err := b.measure(b.program("testfleet"), "up", strconv.Itoa(hosts), "--embedded", "--for", "2h", "--dir", dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, exec.Command(b.program("testfleet"), "down", "--dir", dir).Run()) }()
+	plan := []string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", b.program("plan")}
+	inventory := []string{"-i", dir + "/roster.yaml", "--ssh-config", dir + "/ssh_config"}
+	round := 0
+	for _, states := range lengths {
+		title, runs := fmt.Sprintf("%d states", states), c.Runs
+		if states == 0 {
+			title = "test.ping"
+		} else if hosts*states > 100_000 {
+			runs = 1
+		}
+		taken, err := median(runs, func() (cost, error) {
+			round++
+			return b.measure(slices.Concat(plan, b.scaleWords(states, round), inventory)...)
 		})
 		if err != nil {
 			return err
 		}
+		fmt.Printf("%-12s on %5d hosts %v\n", title, hosts, taken)
 	}
-	return b.withEmbedded(10, func(plan planRunner) error {
-		for _, states := range c.States {
-			if err := plan(fmt.Sprintf("%d states, 10 hosts", states), b.scaleWords(states)...); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	return nil
 }
 
-func (b *bench) scaleWords(states int) []string {
-	return []string{"apply", "*", "scale", "--pillar", fmt.Sprintf("{states: %d, settled: %q}", states, b.path("settled"))}
+// scaleWords gives the command of a run. Each round writes files of its own.
+func (b *bench) scaleWords(states, round int) []string {
+	if states == 0 {
+		return []string{"exec", "*", "test.ping"}
+	}
+	return []string{"apply", "*", "scale", "--pillar", fmt.Sprintf("{states: %d, round: %d, settled: %q}", states, round, b.path("settled"))}
 }
 
 // writeSettledFiles makes the files of scale.sls that need no change. Embedded hosts share the file system.
@@ -54,24 +77,4 @@ func (b *bench) writeSettledFiles(count int) error {
 		}
 	}
 	return nil
-}
-
-// A planRunner runs plan with at most 1,024 open files, and prints what that took.
-type planRunner func(title string, words ...string) error
-
-// withEmbedded has other processes serve hosts, so that their work is not counted.
-func (b *bench) withEmbedded(hosts int, use func(planRunner) error) error {
-	dir := b.path("fleet")
-	if _, err := b.measure(b.program("testfleet"), "up", strconv.Itoa(hosts), "--embedded", "--for", "2h", "--dir", dir); err != nil {
-		return err
-	}
-	err := use(func(title string, words ...string) error {
-		limited := []string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", b.program("plan")}
-		taken, err := b.measure(slices.Concat(limited, words, []string{"-i", dir + "/roster.yaml", "--ssh-config", dir + "/ssh_config"})...)
-		if err == nil {
-			fmt.Printf("%-26s %v\n", title, taken)
-		}
-		return err
-	})
-	return errors.Join(err, exec.Command(b.program("testfleet"), "down", "--dir", dir).Run())
 }
