@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -113,17 +114,17 @@ func decidePrepend(ctx context.Context, c *modules.Call, a prependArgs) (modules
 
 func (a *additionArgs) decision(doc document, text string, added int, comment string, diff func() string) (modules.Decision, error) {
 	if added == 0 && doc.Exists() {
-		return settled("File %s is in correct state", doc.path)
+		return decide.Settled("File %s is in correct state", doc.path)
 	}
 	changes := modules.MapOf("diff", "Replace binary file")
 	if hostfile.IsText(doc.Text) {
 		changes.Set("diff", diff())
 	}
-	predicted := outcome(changes, "File %s is set to be updated", doc.path)
+	predicted := decide.Outcome(changes, "File %s is set to be updated", doc.path)
 	if !doc.Exists() {
-		predicted = outcome(modules.MapOf("new", doc.path), "File %s is set to be created", doc.path)
+		predicted = decide.Outcome(modules.MapOf("new", doc.path), "File %s is set to be created", doc.path)
 	}
-	return pending(predicted, outcome(changes, comment, added), func(ctx context.Context) error {
+	return decide.Pending(predicted, decide.Outcome(changes, comment, added), func(ctx context.Context) error {
 		err := doc.save(ctx, text, "", hostfile.Change{MakeDirs: a.MakeDirs})
 		return ifNoParent(err, "%s: file not found, nor its directory; set makedirs", doc.path)
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/pyre"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -92,16 +93,16 @@ func (a uncommentArgs) decide(ctx context.Context, c *modules.Call, edit comment
 		return modules.Decision{}, err
 	}
 	if revised := (revision{doc, text, a.suffix(), true}); revised.changed() {
-		return pending(outcome(modules.MapOf(doc.path, "updated"), "File %s is set to be updated", doc.path),
-			outcome(modules.MapOf("diff", hostfile.Diff(doc.Text, text)), "The lines were %s", edit.verb), revised.commit)
+		return decide.Pending(decide.Outcome(modules.MapOf(doc.path, "updated"), "File %s is set to be updated", doc.path),
+			decide.Outcome(modules.MapOf("diff", hostfile.Diff(doc.Text, text)), "The lines were %s", edit.verb), revised.commit)
 	}
 	switch found, err := search(strings.ReplaceAll(text, "\r\n", "\n"), edit.done, multiline); {
 	case err != nil:
 		return modules.Decision{}, err
 	case found:
-		return settled("Pattern already %s", edit.verb)
+		return decide.Settled("Pattern already %s", edit.verb)
 	case edit.ignoreMissing:
-		return settled("Pattern not found, and ignore_missing is set")
+		return decide.Settled("Pattern not found, and ignore_missing is set")
 	}
 	return modules.Decision{}, fmt.Errorf("%s: Pattern not found", a.Regex)
 }

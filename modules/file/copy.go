@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -74,7 +75,7 @@ func decideCopy(ctx context.Context, c *modules.Call, a copyArgs) (modules.Decis
 	case !t.source.Exists():
 		return modules.Decision{}, fmt.Errorf(`Source file "%s" is not present`, t.from)
 	case t.target.Self.Exists() && !a.Force:
-		return settled(`The target file "%s" exists and will not be overwritten`, t.to)
+		return decide.Settled(`The target file "%s" exists and will not be overwritten`, t.to)
 	}
 	if err := apart(t.from, t.to); err != nil {
 		return modules.Decision{}, err
@@ -84,7 +85,7 @@ func decideCopy(ctx context.Context, c *modules.Call, a copyArgs) (modules.Decis
 		return modules.Decision{}, err
 	}
 	return modules.Decision{
-		Outcome: outcome(nil, `File "%s" is set to be copied to "%s"`, t.from, t.to),
+		Outcome: decide.Outcome(nil, `File "%s" is set to be copied to "%s"`, t.from, t.to),
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			reported, err := a.copy(ctx, c, t, given)
 			if err != nil {
@@ -93,7 +94,7 @@ func decideCopy(ctx context.Context, c *modules.Call, a copyArgs) (modules.Decis
 			if a.Preserve {
 				reported = perms{}
 			}
-			return outcome(reported.report(modules.MapOf(t.to, t.from)), `Copied "%s" to "%s"`, t.from, t.to), nil
+			return decide.Outcome(reported.report(modules.MapOf(t.to, t.from)), `Copied "%s" to "%s"`, t.from, t.to), nil
 		},
 	}, nil
 }
@@ -147,15 +148,15 @@ func decideRename(ctx context.Context, c *modules.Call, a moveArgs) (modules.Dec
 	case err != nil:
 		return modules.Decision{}, err
 	case !t.source.Self.Exists():
-		return settled(`Source file "%s" has already been moved out of place`, t.from)
+		return decide.Settled(`Source file "%s" has already been moved out of place`, t.from)
 	case t.target.Self.Exists() && !a.Force:
-		return settled(`The target file "%s" exists and will not be overwritten`, t.to)
+		return decide.Settled(`The target file "%s" exists and will not be overwritten`, t.to)
 	}
 	if err := apart(t.from, t.to); err != nil {
 		return modules.Decision{}, err
 	}
-	done := outcome(modules.MapOf(t.to, t.from), `Moved "%s" to "%s"`, t.from, t.to)
-	return pending(outcome(nil, `File "%s" is set to be moved to "%s"`, t.from, t.to), done, func(ctx context.Context) error {
+	done := decide.Outcome(modules.MapOf(t.to, t.from), `Moved "%s" to "%s"`, t.from, t.to)
+	return decide.Pending(decide.Outcome(nil, `File "%s" is set to be moved to "%s"`, t.from, t.to), done, func(ctx context.Context) error {
 		return ifNoParent(t.move(ctx, c, a.MakeDirs), "The target directory %s is not present", hostfile.Parent(t.to))
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -146,7 +147,7 @@ func (d directory) displace(ctx context.Context, old hostfile.Info) (modules.Dec
 func (d directory) create(predicted, done *modules.Map, clearing string) (modules.Decision, error) {
 	predicted.Set(d.path, modules.MapOf("directory", "new"))
 	done.Set(d.path, modules.MapOf("directory", "new"))
-	return pending(listing(predicted), modules.Outcome{Changes: done}, func(ctx context.Context) error {
+	return decide.Pending(listing(predicted), modules.Outcome{Changes: done}, func(ctx context.Context) error {
 		script := clearing + hostfile.MakeDirs(d.path, d.owner(), d.DirMode)
 		if !d.MakeDirs {
 			script = hostfile.Parents(d.path, false, hostfile.Owner{}, "") + script
@@ -204,9 +205,9 @@ func (d directory) update(ctx context.Context, top hostfile.Entry) (modules.Deci
 		byPath.Set(path, modules.MapOf("removed", "Removed due to clean"))
 	}
 	if byPath.Len() == 0 {
-		return settled("The directory %s is in the correct state", d.path)
+		return decide.Settled("The directory %s is in the correct state", d.path)
 	}
-	return pending(listing(byPath), d.updated(byPath, last, doomed), func(ctx context.Context) error {
+	return decide.Pending(listing(byPath), d.updated(byPath, last, doomed), func(ctx context.Context) error {
 		return run(ctx, d.c, "update", fixes.script()+removal(doomed.topmost...))
 	})
 }
@@ -218,10 +219,10 @@ func (d directory) updated(byPath, last *modules.Map, doomed cleaning) modules.O
 	}
 	value.Merge(changes, last, false)
 	if doomed.topmost == nil {
-		return outcome(changes, "Directory %s updated", d.path)
+		return decide.Outcome(changes, "Directory %s updated", d.path)
 	}
 	changes.Set("removed", value.Strings(doomed.topmost))
-	return outcome(changes, "Files cleaned from directory %s", d.path)
+	return decide.Outcome(changes, "Files cleaned from directory %s", d.path)
 }
 
 func (d directory) recurses() bool { return d.Recurse.user || d.Recurse.group || d.Recurse.mode }

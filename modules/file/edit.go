@@ -8,6 +8,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -98,10 +99,10 @@ func (r revision) commit(ctx context.Context) error {
 
 func (r revision) decision() (modules.Decision, error) {
 	if !r.changed() {
-		return settled("No changes needed to be made")
+		return decide.Settled("No changes needed to be made")
 	}
 	changes := modules.MapOf("diff", r.diff())
-	return pending(outcome(changes, "Changes would be made"), outcome(changes, "Changes were made"), r.commit)
+	return decide.Pending(decide.Outcome(changes, "Changes would be made"), decide.Outcome(changes, "Changes were made"), r.commit)
 }
 
 // suffix is the ending for a copy of the old file, or "" for none.

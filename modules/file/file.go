@@ -80,25 +80,6 @@ func look(ctx context.Context, c *modules.Call, path string, others ...modules.P
 	return hostfile.Lookup(ctx, c, path)
 }
 
-// settled is the decision that nothing needs to change.
-func settled(format string, args ...any) (modules.Decision, error) {
-	return modules.Decision{Outcome: modules.Outcome{Comment: fmt.Sprintf(format, args...)}}, nil
-}
-
-// pending is the decision to do something whose outcome is known beforehand.
-func pending(predicted, done modules.Outcome, do func(context.Context) error) (modules.Decision, error) {
-	return modules.Decision{Outcome: predicted, Act: func(ctx context.Context) (modules.Outcome, error) {
-		if err := do(ctx); err != nil {
-			return modules.Outcome{}, err
-		}
-		return done, nil
-	}}, nil
-}
-
-func outcome(changes *modules.Map, format string, args ...any) modules.Outcome {
-	return modules.Outcome{Changes: changes, Comment: fmt.Sprintf(format, args...)}
-}
-
 // run runs a script that is quick, and safe to run twice.
 func run(ctx context.Context, c *modules.Call, name, script string) error {
 	_, err := hostfile.Act(ctx, c, modules.Action{Name: name, Script: script, Repeatable: true})

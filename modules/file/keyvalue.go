@@ -10,6 +10,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 func registerKeyValue(r *modules.Registry) {
@@ -48,7 +49,7 @@ func (a *keyValueArgs) Validate() error {
 func decideKeyValue(ctx context.Context, c *modules.Call, a keyValueArgs) (modules.Decision, error) {
 	doc, err := openText(ctx, c, a.Name)
 	if a.IgnoreIfMissing && isMissing(err) {
-		return settled("%v", err)
+		return decide.Settled("%v", err)
 	}
 	if err != nil {
 		return modules.Decision{}, err
@@ -66,7 +67,7 @@ func decideKeyValue(ctx context.Context, c *modules.Call, a keyValueArgs) (modul
 	if a.ShowChanges {
 		changes.Set("diff", strings.Join(edit.diff, ""))
 	}
-	return pending(outcome(changes, "File %s is set to be changed (%d lines)", doc.path, edit.changed), outcome(changes, "Changed %d lines", edit.changed), revised.commit)
+	return decide.Pending(decide.Outcome(changes, "File %s is set to be changed (%d lines)", doc.path, edit.changed), decide.Outcome(changes, "Changed %d lines", edit.changed), revised.commit)
 }
 
 // keyValueEdit builds the new lines, and a diff in the format of Salt's keyvalue.

@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/pyre"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -97,7 +98,7 @@ func decideLine(ctx context.Context, c *modules.Call, a lineStateArgs) (modules.
 	default:
 		return revised.decision()
 	}
-	return pending(outcome(changes, "Changes would be made"), outcome(changes, "Changes were made"), do)
+	return decide.Pending(decide.Outcome(changes, "Changes would be made"), decide.Outcome(changes, "Changes were made"), do)
 }
 
 func (a *lineArgs) revise(doc document) (revision, error) {

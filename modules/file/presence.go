@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -44,7 +45,7 @@ func expecting(exists bool, success, failure string) func(context.Context, *modu
 		case info.Exists() != exists:
 			return modules.Decision{}, fmt.Errorf(failure, a.Name)
 		}
-		return settled(success, a.Name)
+		return decide.Settled(success, a.Name)
 	}
 }
 
@@ -69,14 +70,14 @@ func decideAbsent(ctx context.Context, c *modules.Call, a nameArgs) (modules.Dec
 		return modules.Decision{}, err
 	}
 	if !old.Self.Exists() {
-		return settled("File %s is not present", name)
+		return decide.Settled("File %s is not present", name)
 	}
 	changes := modules.MapOf("removed", name)
-	predicted, done := outcome(changes, "File %s is set for removal", name), outcome(changes, "Removed file %s", name)
+	predicted, done := decide.Outcome(changes, "File %s is set for removal", name), decide.Outcome(changes, "Removed file %s", name)
 	if old.Self.IsDir() {
-		predicted, done = outcome(changes, "Directory %s is set for removal", name), outcome(changes, "Removed directory %s", name)
+		predicted, done = decide.Outcome(changes, "Directory %s is set for removal", name), decide.Outcome(changes, "Removed directory %s", name)
 	}
-	return pending(predicted, done, func(ctx context.Context) error { return remove(ctx, c, old.Self) })
+	return decide.Pending(predicted, done, func(ctx context.Context) error { return remove(ctx, c, old.Self) })
 }
 
 // remove runs as a job for a directory, which may take long.
@@ -129,10 +130,10 @@ func decideTouch(ctx context.Context, c *modules.Call, a touchStateArgs) (module
 	switch {
 	case !old.Exists():
 		changes := modules.MapOf("new", name)
-		return pending(outcome(changes, "File %s is set to be created", name), outcome(changes, "Created empty file %s", name), touch)
+		return decide.Pending(decide.Outcome(changes, "File %s is set to be created", name), decide.Outcome(changes, "Created empty file %s", name), touch)
 	case a.holds(old.Entry):
-		return settled("File %s exists and has the correct times", name)
+		return decide.Settled("File %s exists and has the correct times", name)
 	}
 	changes := modules.MapOf("touched", name)
-	return pending(outcome(changes, "Times set to be updated on file %s", name), outcome(changes, "Updated times on %s", name), touch)
+	return decide.Pending(decide.Outcome(changes, "Times set to be updated on file %s", name), decide.Outcome(changes, "Updated times on %s", name), touch)
 }

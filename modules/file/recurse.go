@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 	"github.com/sshplan/sshplan/modules/internal/source"
 )
@@ -98,7 +99,7 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 		}
 	}
 	if top.Exists() && parts == nil && doomed.all == nil {
-		return settled("The directory %s is in the correct state", r.path)
+		return decide.Settled("The directory %s is in the correct state", r.path)
 	}
 	return modules.Decision{Outcome: predictParts(r.path, parts, doomed), Act: func(ctx context.Context) (modules.Outcome, error) {
 		if !top.Exists() {
@@ -221,14 +222,14 @@ func predictParts(dir string, parts []part, doomed cleaning) modules.Outcome {
 		sections = append(sections, "#### removed ####\n"+strings.Join(doomed.all, "\n"))
 	}
 	if sections == nil {
-		return outcome(nil, "The directory %s is set to be created", dir)
+		return decide.Outcome(nil, "The directory %s is set to be created", dir)
 	}
 	return modules.Outcome{Changes: changes, Comment: strings.Join(sections, "\n\n")}
 }
 
 // apply stops at the first failure. So nothing is cleaned away from a tree that is not whole.
 func (r recursing) apply(ctx context.Context, parts []part, doomed cleaning, topIsNew bool) (modules.Outcome, error) {
-	done := outcome(value.NewMap(), "Recursively updated %s", r.path)
+	done := decide.Outcome(value.NewMap(), "Recursively updated %s", r.path)
 	for _, part := range parts {
 		if topIsNew && part.path == r.path {
 			continue

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -68,7 +69,7 @@ func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
 	case old.Exists():
 		return s.displace(ctx, old.Entry, owner)
 	}
-	return s.create(outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target), owner, "")
+	return s.create(decide.Outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target), owner, "")
 }
 
 func (s symlink) update(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {
@@ -77,15 +78,15 @@ func (s symlink) update(ctx context.Context, old hostfile.Entry, owner hostfile.
 		return modules.Decision{}, err
 	}
 	if path.Clean(target) != path.Clean(s.Target) {
-		return s.create(outcome(modules.MapOf("change", s.path), "Link %s target is set to be changed to %s", s.path, s.Target), owner, "")
+		return s.create(decide.Outcome(modules.MapOf("change", s.path), "Link %s target is set to be changed to %s", s.path, s.Target), owner, "")
 	}
 	was, wanted := old.User+":"+old.Group, owner.User+":"+owner.Group
 	lacks := perms{Owner: owner}.lacking(old)
 	if lacks.none() {
-		return settled("Symlink %s is present and owned by %s", s.path, wanted)
+		return decide.Settled("Symlink %s is present and owned by %s", s.path, wanted)
 	}
-	return pending(outcome(modules.MapOf("ownership", was), "The owner of symlink %s would change from %s to %s", s.path, was, wanted),
-		outcome(modules.MapOf("ownership", wanted), "Set ownership of symlink %s to %s", s.path, wanted), repair(s.c, old, lacks))
+	return decide.Pending(decide.Outcome(modules.MapOf("ownership", was), "The owner of symlink %s would change from %s to %s", s.path, was, wanted),
+		decide.Outcome(modules.MapOf("ownership", wanted), "Set ownership of symlink %s to %s", s.path, wanted), repair(s.c, old, lacks))
 }
 
 func (s symlink) displace(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {
@@ -109,15 +110,15 @@ func (s symlink) displace(ctx context.Context, old hostfile.Entry, owner hostfil
 	if clearing != "" { // a second run finds the new link there
 		clearing = fmt.Sprintf("if [ -e %[1]s ] && [ ! -h %[1]s ]; then\n%[2]sfi\n", hostfile.Word(s.path), clearing)
 	}
-	return s.create(outcome(nil, "%s is set to make way for a symlink to %s", s.path, s.Target), owner, clearing)
+	return s.create(decide.Outcome(nil, "%s is set to make way for a symlink to %s", s.path, s.Target), owner, clearing)
 }
 
 func (s symlink) create(predicted modules.Outcome, owner hostfile.Owner, clearing string) (modules.Decision, error) {
 	if s.owner() == (hostfile.Owner{}) {
 		owner = hostfile.Owner{} // the login's anyway
 	}
-	done := outcome(modules.MapOf("new", s.path), "Created new symlink %s -> %s", s.path, s.Target)
-	return pending(predicted, done, func(ctx context.Context) error {
+	done := decide.Outcome(modules.MapOf("new", s.path), "Created new symlink %s -> %s", s.path, s.Target)
+	return decide.Pending(predicted, done, func(ctx context.Context) error {
 		script := hostfile.Parents(s.path, s.MakeDirs, owner, s.Mode) + linking(s.Target, s.path, owner, clearing)
 		return ifNoParent(run(ctx, s.c, "link", script), "Directory %s for symlink is not present", hostfile.Parent(s.path))
 	})

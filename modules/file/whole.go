@@ -10,6 +10,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 	"github.com/sshplan/sshplan/modules/internal/source"
 )
@@ -45,7 +46,7 @@ func (f wholeFile) decide(ctx context.Context) (modules.Decision, error) {
 
 func (f wholeFile) decideFrom(ctx context.Context, old hostfile.Info) (modules.Decision, error) {
 	if !f.Create && !old.IsFile() {
-		return settled("File %s is not present and is not set for creation", f.path)
+		return decide.Settled("File %s is not present and is not set for creation", f.path)
 	}
 	if err := checkOwner(ctx, f.c, f.owner()); err != nil {
 		return modules.Decision{}, err
@@ -79,16 +80,16 @@ func (f wholeFile) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 func (f wholeFile) perms() perms { return perms{f.owner(), f.Mode.Mode} }
 
 func (f wholeFile) prediction(changes *modules.Map) modules.Outcome {
-	return outcome(changes, "The file %s is set to be changed", f.path)
+	return decide.Outcome(changes, "The file %s is set to be changed", f.path)
 }
 
 func (f wholeFile) keepContents(old hostfile.Entry) (modules.Decision, error) {
 	lacks := f.perms().lacking(old)
 	if lacks.none() {
-		return settled("File %s exists with proper permissions. No changes made.", f.path)
+		return decide.Settled("File %s exists with proper permissions. No changes made.", f.path)
 	}
 	changes := lacks.report(value.NewMap())
-	return pending(f.prediction(changes), modules.Outcome{Changes: changes}, repair(f.c, old, lacks))
+	return decide.Pending(f.prediction(changes), modules.Outcome{Changes: changes}, repair(f.c, old, lacks))
 }
 
 func (f wholeFile) create(old hostfile.Info, wanted *source.Source) func(context.Context) (modules.Outcome, error) {
@@ -97,9 +98,9 @@ func (f wholeFile) create(old hostfile.Info, wanted *source.Source) func(context
 		if err != nil || refusal.Failed {
 			return refusal, err
 		}
-		done := outcome(modules.MapOf("diff", "New file"), "File %s updated", f.path)
+		done := decide.Outcome(modules.MapOf("diff", "New file"), "File %s updated", f.path)
 		if f.contents == nil {
-			done = outcome(modules.MapOf("new", "file "+f.path+" created"), "Empty file")
+			done = decide.Outcome(modules.MapOf("new", "file "+f.path+" created"), "Empty file")
 		}
 		f.givenAtBirth(written).report(done.Changes)
 		return done, nil
@@ -134,12 +135,12 @@ func (f wholeFile) update(ctx context.Context, old hostfile.Info, wanted *source
 	if diff != "" {
 		changes.Set("diff", diff)
 	}
-	done := outcome(lacks.report(changes), "File %s updated", f.path)
+	done := decide.Outcome(lacks.report(changes), "File %s updated", f.path)
 	switch {
 	case changes.Len() == 0:
-		return settled("File %s is in the correct state", f.path)
+		return decide.Settled("File %s is in the correct state", f.path)
 	case diff == "":
-		return pending(f.prediction(changes), done, repair(f.c, old.Entry, lacks))
+		return decide.Pending(f.prediction(changes), done, repair(f.c, old.Entry, lacks))
 	}
 	return modules.Decision{Outcome: f.prediction(changes), Act: func(ctx context.Context) (modules.Outcome, error) {
 		if _, refusal, err := f.write(ctx, old, wanted); err != nil || refusal.Failed {
