@@ -3,11 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -82,8 +84,8 @@ func (r *stateRun) planFaults() []string {
 	var messages []string
 	for i := range r.States {
 		if err := r.stepFault(i); err != nil {
-			if r.job.noInventory != nil && strings.Contains(err.Error(), r.job.noInventory.Error()) {
-				return []string{r.job.noInventory.Error()} // once, and not as a fault of the file
+			if errors.Is(err, r.job.noInventory) {
+				return []string{err.Error()} // once, and not as a fault of the file
 			}
 			messages = append(messages, r.job.withExcerpt(faultsOf(err, r.States[i].Origin)[0]))
 		}
@@ -103,7 +105,10 @@ func (r *stateRun) stepFault(i int) error {
 			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, name, strings.TrimSuffix(state.SLS, ".init"))
 	case d.invalid != nil:
 		return d.invalid
-	case state.Module == "salt" && d.own.Has("tgt") && (r.job.offline == nil || r.job.noInventory == nil):
+	case state.Module != "salt" || !d.own.Has("tgt"):
+	case r.job.noInventory != nil && r.job.offline == nil:
+		return r.job.noInventory
+	case r.job.noInventory == nil:
 		var target targetArg
 		_ = target.DecodeArg(get(d.own, "tgt"), d.own.Origin("tgt")) // it was decoded once already
 		targetType, _ := cmp.Or(get(d.own, "tgt_type"), get(d.own, "expr_form")).(string)
@@ -116,16 +121,8 @@ func (r *stateRun) stepFault(i int) error {
 
 // callsOnlyTests reports whether a state is module.run of test.* functions, with which plans pause between steps.
 func callsOnlyTests(state *sls.State, d *declaration) bool {
-	var functions []string
-	for key := range d.own.All() {
-		if name := value.Str(key); strings.Contains(name, ".") {
-			functions = append(functions, name)
-		} else if name != "name" {
-			functions = nil // the older form
-			break
-		}
-	}
-	if functions == nil {
+	functions := signature.FunctionKeys(d.own)
+	if len(functions) == 0 {
 		functions = []string{state.Name}
 	}
 	return state.Module == "module" && !slices.ContainsFunc(functions, func(name string) bool { return !strings.HasPrefix(name, "test.") })

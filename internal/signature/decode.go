@@ -288,6 +288,19 @@ func Map(v value.Value) (*value.Map, error) {
 	return nil, expected("a map", v)
 }
 
+// FunctionKeys returns the "mod.fun" keys with which module.run's arguments begin. There are none in its older form.
+func FunctionKeys(args *value.Map) []string {
+	var keys []string
+	for key := range args.All() {
+		if name := value.Str(key); strings.Contains(name, ".") {
+			keys = append(keys, name)
+		} else if name != "name" {
+			break
+		}
+	}
+	return keys
+}
+
 // Listed reads arguments from a list in which maps are named ones and all else is positional.
 func Listed(listed value.Value, at value.Origin) (positional *value.List, named *value.Map) {
 	positional, named = value.NewList(), value.NewMap()

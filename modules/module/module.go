@@ -119,14 +119,11 @@ func holdsFalseResult(m *modules.Map) bool {
 
 func (a args) invocations() ([]invocation, error) {
 	var calls []invocation
-	for key, listed := range a.Other.All() {
-		name := value.Str(key)
-		if !strings.Contains(name, ".") {
-			break
-		}
-		function, _, _ := strings.Cut(name, ":") // "mod.fun:2" calls one function twice
+	for _, key := range signature.FunctionKeys(a.Other) {
+		function, _, _ := strings.Cut(key, ":") // "mod.fun:2" calls one function twice
+		listed, _ := a.Other.Get(key)
 		positional, named := signature.Listed(listed, a.Other.Origin(key))
-		calls = append(calls, invocation{key: name, function: function, args: modules.Args{Positional: positional, Named: named}})
+		calls = append(calls, invocation{key: key, function: function, args: modules.Args{Positional: positional, Named: named}})
 	}
 	switch len(calls) {
 	case 0:
