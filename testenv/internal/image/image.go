@@ -26,7 +26,7 @@ const (
 
 	basePackages = "systemd systemd-sysv dbus libpam-systemd openssh-server sudo procps iproute2 cron busybox tcsh " +
 		"dropbear-bin git curl ca-certificates gnupg xz-utils unzip bzip2 tzdata locales"
-	toolPackages = "dnf python3-dateutil zypper rpm createrepo-c python3-venv python3-pip virtualenv needrestart fish"
+	toolPackages = "dnf python3-dateutil zypper rpm createrepo-c python3-venv python3-pip python3-apt virtualenv needrestart fish"
 )
 
 //go:embed base.sh
