@@ -79,10 +79,11 @@ func (r *rollout) audit(printed plantest.Result) (unknown int) {
 }
 
 func (r *rollout) auditStates(host *testenv.Host, noted record, states plantest.States) (unknown int) {
-	if len(states) != len(r.stateIDs()) {
+	if len(states) != len(newPaths)+len(r.stateIDs()) {
 		r.t.Errorf("%s is not in the report with all its states: %v", host.Name, states)
 		return 0
 	}
+	r.auditNewPaths(host, states)
 	reboots := 0
 	for _, id := range r.stateIDs() {
 		state := states[id]
@@ -114,6 +115,17 @@ func (r *rollout) auditStates(host *testenv.Host, noted record, states plantest.
 		r.t.Errorf("%s rebooted %d times, where %d would explain all", host.Name, count, reboots)
 	}
 	return unknown
+}
+
+func (r *rollout) auditNewPaths(host *testenv.Host, states plantest.States) {
+	for _, id := range newPaths {
+		if state := states[id]; state.Failed() || !state.Changed() {
+			r.t.Errorf("%s: %s was new, and its state has %v", host.Name, id, state)
+		}
+	}
+	if found := sh(r.t, host, "at=~/"+r.name+"; test -d $at.folder && cat $at.note $at.memo; :"); found != "note\nmemo" {
+		r.t.Errorf("%s: the folder is missing, or the new files hold %q", host.Name, found)
+	}
 }
 
 // auditCommand checks what was reported of one command. Only a crash excuses an unknown outcome, for which it returns 1.

@@ -74,7 +74,10 @@ func (r *rollout) counting(id string) string {
 	return note("start") + "sleep 0.3; " + note("end") + "echo " + id + " on $(uname -n)"
 }
 
-// stateIDs lists the states in order. Each needs a change in the one before it, so no change may be lost.
+// newPaths are the states that come first, and share one request.
+var newPaths = []string{"folder", "note", "memo"}
+
+// stateIDs lists the other states in order. Each needs a change in the one before it, so no change may be lost.
 func (r *rollout) stateIDs() []string {
 	if r.reboots {
 		return []string{"first", "file", "second", "reboot", "third"}
@@ -84,19 +87,23 @@ func (r *rollout) stateIDs() []string {
 
 func (r *rollout) states() string {
 	var text strings.Builder
-	ids := r.stateIDs()
-	for i, id := range ids {
+	fmt.Fprintf(&text, `{%% set at = salt['environ.get']('HOME') ~ '/%s.' %%}
+folder: {file.directory: [name: '{{ at }}folder']}
+note: {file.managed: [name: '{{ at }}note', contents: note]}
+memo: {file.managed: [name: '{{ at }}memo', contents: memo]}
+`, r.name)
+	before := newPaths[len(newPaths)-1]
+	for _, id := range r.stateIDs() {
 		switch id {
 		case "file":
-			fmt.Fprintf(&text, "file:\n  file.managed:\n    - name: {{ salt['environ.get']('HOME') }}/%s.file\n    - source: salt://content\n", r.name)
+			text.WriteString("file:\n  file.managed:\n    - name: {{ at }}file\n    - source: salt://content\n")
 		case "reboot":
 			text.WriteString("reboot:\n  system.rebooted:\n")
 		default:
 			fmt.Fprintf(&text, "%s:\n  cmd.run:\n    - name: %q\n", id, r.counting(id))
 		}
-		if i > 0 {
-			fmt.Fprintf(&text, "    - onchanges: [%s]\n", ids[i-1])
-		}
+		fmt.Fprintf(&text, "    - onchanges: [%s]\n", before)
+		before = id
 	}
 	return text.String()
 }
