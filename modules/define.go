@@ -59,10 +59,6 @@ type Decision struct {
 	Outcome
 	// Act makes the changes. If it returns an error too, its Outcome's changes are kept.
 	Act func(ctx context.Context) (Outcome, error)
-	// OnlyCreates is optional. It promises that nothing is at this absolute path, that the decision
-	// rests on no other file, and that Act makes the path, and at most its parents, in one
-	// repeatable action. Consecutive states of that kind share a round trip.
-	OnlyCreates string
 }
 
 // Outcome is a state's result.

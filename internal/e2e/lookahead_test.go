@@ -27,13 +27,6 @@ group{{ i }}: {group.absent: [name: absent{{ i }}]}
 command{{ i }}: {cmd.run: [name: "false", creates: /srv/d{{ i }}]}
 {% endfor %}`
 
-// With keepRequests, a host keeps a copy of all that its shell reads. Each request starts with its number.
-const (
-	keepRequests = `printf 'AcceptEnv NOTHING\nForceCommand tee -a /root/requests | sh -c "$SSH_ORIGINAL_COMMAND"\n' >/etc/ssh/sshd_config.d/copy.conf
-sed -i '/^AcceptEnv/d' /etc/ssh/sshd_config; systemctl restart ssh`
-	countRequests = "grep -c '^plan_id=' /root/requests; rm /root/requests"
-)
-
 func TestASettledRunCostsTheSameWhateverItsLength(t *testing.T) {
 	r := onSystem(t, testenv.Options{DemoApp: true})
 	r.Write("settled.sls", settledStates)
@@ -50,10 +43,12 @@ mkdir -m 755 d$i; echo "text $i" >d$i/text; chgrp ops d$i/text; echo /srv/d$i/re
 		if len(results) != states || len(results.Changed())+len(results.Failed()) > 0 {
 			t.Fatalf("want %d settled states, got%v", states, results)
 		}
-		roundTrips, _ = strconv.Atoi(r.Sh(countRequests))
+		roundTrips, _ = strconv.Atoi(r.Sh("grep -c '^plan_id=' /root/requests; rm /root/requests"))
 		return roundTrips, processes
 	}
-	r.Sh(keepRequests)
+	// The host keeps a copy of all that its shell reads. Each request starts with its number.
+	r.Sh(`printf 'AcceptEnv NOTHING\nForceCommand tee -a /root/requests | sh -c "$SSH_ORIGINAL_COMMAND"\n' >/etc/ssh/sshd_config.d/copy.conf
+sed -i '/^AcceptEnv/d' /etc/ssh/sshd_config; systemctl restart ssh`)
 	shortTrips, shortProcesses := cost(10)
 	longTrips, longProcesses := cost(500)
 	t.Logf("10 states: %d round trips, %d processes; 500 states: %d and %d", shortTrips, shortProcesses, longTrips, longProcesses)

@@ -56,9 +56,6 @@ type unknownError struct{ message string }
 func (e unknownError) Error() string { return e.message }
 
 func (t *turn) Act(ctx context.Context, action modules.Action) (modules.Output, error) {
-	if t.mayTravelInConvoy(action) {
-		return t.actInConvoy(ctx, action)
-	}
 	if err := t.permit(action.Harmless); err != nil {
 		return modules.Output{}, err
 	}
@@ -98,10 +95,7 @@ func (t *turn) perform(ctx context.Context, action modules.Action) (modules.Outp
 	var done sshexec.JobResult
 	var err error
 	if action.Repeatable && action.Timeout == 0 {
-		var outputs []sshexec.Output
-		if outputs, err = t.repeatable(ctx, append([]sshexec.Command{{Script: action.Script, Stdin: action.Stdin}}, commands(next)...)); err == nil {
-			done = sshexec.JobResult{Output: outputs[0], Then: outputs[1:]}
-		}
+		done, err = t.repeatable(ctx, action, next)
 	} else {
 		done, err = t.durable(ctx, key, saved, action, next)
 	}
@@ -115,16 +109,19 @@ func (t *turn) perform(ctx context.Context, action modules.Action) (modules.Outp
 	return out, nil
 }
 
-func (v *visit) repeatable(ctx context.Context, list []sshexec.Command) (outputs []sshexec.Output, err error) {
+func (t *turn) repeatable(ctx context.Context, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
 	// What the state saw must be on record first: a resumed run would find the change made, and report none.
-	if err := v.job.flush(v.tape); err != nil {
-		return nil, v.lose(err)
+	if err := t.job.flush(t.tape); err != nil {
+		return done, t.lose(err)
 	}
-	err = v.send(ctx, func() (err error) {
-		outputs, err = v.link.Run(ctx, list...)
+	err = t.send(ctx, func() error {
+		outputs, err := t.link.Run(ctx, append([]sshexec.Command{{Script: action.Script, Stdin: action.Stdin}}, commands(next)...)...)
+		if err == nil {
+			done = sshexec.JobResult{Output: outputs[0], Then: outputs[1:]}
+		}
 		return err
 	})
-	return outputs, err
+	return done, err
 }
 
 func (t *turn) durable(ctx context.Context, key string, saved savedAction, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {

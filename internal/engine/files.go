@@ -77,11 +77,7 @@ func (f files) Render(ctx context.Context, template modules.Template) (string, e
 	}
 	uses := f.uses
 	text, err := f.job.tree.Files(f.renderScope()).Render(ctx, template)
-	if f.scout == nil {
-		return text, err
-	}
-	if f.uses != uses {
-		f.scout.templateLooked = true
+	if f.scout == nil || f.uses != uses {
 		return text, err
 	}
 	if f.scout.brokenTemplate = err != nil; err == nil {

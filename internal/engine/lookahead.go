@@ -20,11 +20,6 @@ type scout struct {
 	wanted []modules.Probe
 	// blocked is set if the state tried to do more than look.
 	blocked bool
-	// acts is set if the state will change the host. onlyCreates is its decision's.
-	acts        bool
-	onlyCreates string
-	// templateLooked is set if a template asked about the host.
-	templateLooked bool
 	// emptyHost answers merged probes as a host would that has none of what they ask about.
 	emptyHost bool
 	// brokenTemplate is set if a template failed without having asked the host anything.
@@ -96,10 +91,10 @@ func (l *lookAhead) from(ctx context.Context, start int) []modules.Probe {
 		if position > l.horizon {
 			return
 		}
-		found := l.run.scout(ctx, l.order[position])
-		if wanted = append(wanted, found.wanted...); len(found.wanted) > 0 {
+		probes, acts := l.run.scout(ctx, l.order[position])
+		if wanted = append(wanted, probes...); len(probes) > 0 {
 			open = append(open, position)
-		} else if found.acts {
+		} else if acts {
 			l.horizon = position
 		}
 	}
@@ -118,43 +113,33 @@ func (t *turn) probesAfterAction(ctx context.Context, action modules.Action) []m
 	if t.run == nil || action.Harmless || t.guarding {
 		return nil
 	}
-	return t.run.lookAhead.firstProbes(ctx, t.state, 1)
-}
-
-// firstProbes returns what up to that many states after one will ask first. It ends with a state of another module.
-func (l *lookAhead) firstProbes(ctx context.Context, after, states int) (wanted []modules.Probe) {
-	coming := l.order[l.position[after]+1:]
-	for _, state := range coming[:min(states, len(coming))] {
-		found := l.run.scout(ctx, state)
-		if wanted = append(wanted, found.wanted...); found.acts || l.run.States[state].Module != l.run.States[after].Module {
-			break
-		}
+	l := t.run.lookAhead
+	if next := l.position[t.state] + 1; next < len(l.order) {
+		wanted, _ := t.run.scout(ctx, l.order[next])
+		return wanted
 	}
-	return wanted
+	return nil
 }
 
-// scout lets a state decide on the answers at hand.
-func (r *stateRun) scout(ctx context.Context, state int) *scout {
-	d, s := &r.declarations[state], &scout{}
+// scout returns the probes that a state lacks the answers to, or else whether it will change the host.
+func (r *stateRun) scout(ctx context.Context, state int) (wanted []modules.Probe, acts bool) {
+	d := &r.declarations[state]
 	if d.invalid != nil || r.Conditional(state) || r.node.isController {
-		return s
+		return nil, false
 	}
-	if s.acts = len(d.onlyif)+len(d.unless) > 0; s.acts {
-		return s // a guard is a user's command
+	if len(d.onlyif)+len(d.unless) > 0 {
+		return nil, true // a guard is a user's command
 	}
 	t := r.newTurn(r.view, "")
-	t.run, t.state, t.scout = r, state, s
+	t.run, t.state, t.scout = r, state, &scout{}
 	// An error is the real turn's to report.
 	_ = protect(func() error {
 		if exists, err := t.created(ctx, d.creates); err != nil || exists {
 			return err
 		}
 		decision, err := d.Decide(ctx, t.call())
-		if s.acts = decision.Act != nil && !r.view.test; s.acts && err == nil && !s.blocked && len(s.wanted) == 0 {
-			s.onlyCreates = decision.OnlyCreates
-		}
+		acts = decision.Act != nil && !r.view.test
 		return err
 	})
-	s.acts = s.acts || s.blocked || len(d.checkCmd) > 0
-	return s
+	return t.scout.wanted, acts || t.scout.blocked || len(d.checkCmd) > 0
 }

@@ -17,10 +17,6 @@ import (
 
 // Call gives a state's result: from the tape if an earlier run got that far, or else by calling it.
 func (r *stateRun) Call(ctx context.Context, call requisite.Call) requisite.Result {
-	if done, called := r.early[call.State]; called {
-		delete(r.early, call.State)
-		return done
-	}
 	blank := r.blank(call)
 	key, saved, stands := r.recorded(call, r.scope+digest(blank.Key(), string(call.Mode)))
 	if stands {
@@ -71,12 +67,12 @@ func (r *stateRun) callWithRetries(ctx context.Context, call requisite.Call, key
 		}
 		t := r.newTurn(r.view, key+"/"+strconv.Itoa(spent+attempt))
 		t.scope += strconv.Itoa(generation) + "/"
-		t.run, t.state, t.called, t.stepPath = r, call.State, call, r.stepPath(call)
+		t.run, t.state, t.watched, t.stepPath = r, call.State, call.Watched, r.stepPath(call)
 		doubts := r.doubts.Load()
 		done := t.callState(ctx, call, d)
 		if r.doubts.Load() > doubts || !t.retries(d, attempt, done.Verdict) || t.waitToRetry(ctx, d.retry, attempt) != nil {
 			done.Comment = strings.Join(append(earlier, done.Comment), "\n")
-			done.Started, done.Duration, done.Calls = started, time.Since(started)/time.Duration(1+t.sharedWith), attempt
+			done.Started, done.Duration, done.Calls = started, time.Since(started), attempt
 			return done
 		}
 		earlier = append(earlier, fmt.Sprintf("Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"",
@@ -85,7 +81,7 @@ func (r *stateRun) callWithRetries(ctx context.Context, call requisite.Call, key
 }
 
 func (t *turn) retries(d *declaration, attempt int, verdict result.Verdict) bool {
-	if d.retry == nil || d.invalid != nil || t.view.test || t.unknown != nil || t.down || t.run.mustStop() {
+	if d.retry == nil || d.invalid != nil || t.view.test || t.unknown != nil || t.down || t.run.Halted() {
 		return false
 	}
 	return attempt < d.retry.Attempts && (verdict == result.True) != d.retry.Until
@@ -178,7 +174,7 @@ func (t *turn) apply(ctx context.Context, decide decider, state *result.State) e
 	decision, err := decide(ctx, t.call())
 	outcome, predicted := decision.Outcome, decision.Act != nil && t.view.test
 	if err == nil && decision.Act != nil && !predicted {
-		t.mayAct, t.onlyCreates = true, decision.OnlyCreates
+		t.mayAct = true
 		outcome, err = decision.Act(ctx)
 	}
 	state.Comment, state.Changes, state.Warnings, state.Extra = outcome.Comment, outcome.Changes, outcome.Warnings, outcome.Extra

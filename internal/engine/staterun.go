@@ -23,8 +23,6 @@ type stateRun struct {
 	scope        string
 	declarations []declaration
 	lookAhead    *lookAhead
-	// early holds the results of a convoy's states, until the walk comes to them.
-	early map[int]requisite.Result
 	// depth counts the state runs that this one is inside of. Only the outermost is announced.
 	depth int
 	// watchers holds, for a plan, the waits whose baseline each step marks.
@@ -92,10 +90,7 @@ func (r *stateRun) Watches(state int) bool { return r.declarations[state].OnWatc
 
 func (r *stateRun) FailsHard(state int) bool { return r.declarations[state].failhard && !r.view.test }
 
-// Halted lets the walk come to each state that has been called.
-func (r *stateRun) Halted() bool { return r.mustStop() && len(r.early) == 0 }
-
-func (r *stateRun) mustStop() bool {
+func (r *stateRun) Halted() bool {
 	return r.lost != nil || r.job.left.Load() || r.node.isController && r.job.admitting.Err() != nil
 }
 

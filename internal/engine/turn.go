@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"
@@ -35,13 +34,10 @@ type turn struct {
 	// uses counts requests to the host, answered from memory or not.
 	uses int
 
-	// run and state are set for a state's turn, and called unless that is a scout's.
-	run    *stateRun
-	state  int
-	called requisite.Call
-	// onlyCreates is the decision's. sharedWith counts the other states of the turn's convoy.
-	onlyCreates string
-	sharedWith  int
+	// run and state are set for a state's turn.
+	run     *stateRun
+	state   int
+	watched []string
 	// stepKey is the scope without what makes it new at each resume.
 	stepKey string
 	// stepPath places a step in its plan.
@@ -67,7 +63,7 @@ func turnOf(c *modules.Call) *turn { return c.Host.(*turn) }
 func (t *turn) call() *modules.Call {
 	c := &modules.Call{
 		Host: t, Facts: facts{t}, Files: files{t}, Registry: t.job.Registry,
-		Test: t.view.test, Saltenv: cmp.Or(t.saltenv(), "base"), Watched: t.called.Watched, Log: t.log,
+		Test: t.view.test, Saltenv: cmp.Or(t.saltenv(), "base"), Watched: t.watched, Log: t.log,
 	}
 	if t.run != nil {
 		declared := &t.run.States[t.state]

@@ -37,8 +37,6 @@ type visit struct {
 
 	answers   probes.Cache
 	answersAt int64 // node.changes when the answers were got
-	// convoy holds actions that have not been sent yet.
-	convoy *convoy
 	// collected lists jobs whose results are noted, but not yet safe from a power cut.
 	collected []string
 
@@ -150,9 +148,6 @@ func (v *visit) lose(err error) error {
 
 // send makes one request of the host, after any reboot that is due.
 func (v *visit) send(ctx context.Context, request func() error) error {
-	if v.convoy != nil {
-		v.dispatch(ctx, probes.Merge(nil)) // nothing overtakes it
-	}
 	if v.lost != nil {
 		return v.lost
 	}

@@ -113,9 +113,7 @@ func (d directory) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 	}
 	switch {
 	case !old.Self.Exists():
-		decision, err := d.create(value.NewMap(), value.NewMap(), "")
-		decision.OnlyCreates = d.path
-		return decision, err
+		return d.create(value.NewMap(), value.NewMap(), "")
 	case !old.IsDir() || old.IsLink() && (d.Force || !d.AllowSymlink):
 		return d.displace(ctx, old)
 	}

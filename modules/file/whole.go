@@ -68,11 +68,7 @@ func (f wholeFile) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 		}
 	}
 	if !old.Exists() {
-		decision := modules.Decision{Outcome: f.prediction(modules.MapOf("newfile", f.path)), Act: f.create(old, wanted)}
-		if !old.Self.Exists() && wanted.TravelsInline() && len(f.sourceProbes)+len(f.CheckCmd) == 0 {
-			decision.OnlyCreates = f.path
-		}
-		return decision, nil
+		return modules.Decision{Outcome: f.prediction(modules.MapOf("newfile", f.path)), Act: f.create(old, wanted)}, nil
 	}
 	return f.update(ctx, old, wanted)
 }

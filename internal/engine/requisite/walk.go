@@ -28,28 +28,6 @@ type Call struct {
 	State   int
 	Mode    Mode
 	Watched []string
-	// walk is set if the walk goes on down the list after this call.
-	walk *walk
-}
-
-// Next returns the call that is certain to follow this one, unless the run stops.
-func (c Call) Next() (next Call, certain bool) {
-	w := c.walk
-	if w == nil {
-		return Call{}, false
-	}
-	state := c.State + 1
-	for state < len(w.States) && w.results[state] != nil {
-		state++
-	}
-	if state == len(w.States) || len(w.missing[state]) > 0 {
-		return Call{}, false
-	}
-	open := slices.ContainsFunc(w.edges[state], func(e edge) bool {
-		needed := w.results[e.target]
-		return e.kind != "require" || needed == nil || needed.Failed()
-	})
-	return Call{State: state, Mode: Apply, walk: w}, !open
 }
 
 // Result is a state's result, and what the walk needs besides.
@@ -82,7 +60,6 @@ func (g *Graph) Run(ctx context.Context, runner Runner) []result.State {
 	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n)}
 	w.ordered = make([]result.State, 0, n)
 	for state := 0; state < n && !w.stopped(); state++ {
-		w.cursor = state
 		w.run(ctx, state)
 	}
 	w.failedHard = false // Salt calls listeners even then: what did change still needs its restart.
@@ -107,7 +84,6 @@ type walk struct {
 	predictions map[int]*Result // nil while one is being made
 	active      []bool
 	ordered     []result.State
-	cursor      int // the state that the walk down the list is at
 	calls       int
 	failedHard  bool
 }
@@ -128,9 +104,6 @@ func (w *walk) run(ctx context.Context, state int) {
 	if verdict.instead != nil {
 		w.results[state] = w.finish(call, Result{State: *verdict.instead, Calls: 1})
 		return
-	}
-	if state == w.cursor {
-		call.walk = w
 	}
 	r := w.runner.Call(ctx, call)
 	// Salt also lets the watch action replace a failure, which would hide it.

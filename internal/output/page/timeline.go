@@ -65,8 +65,7 @@ func (t *tracer) addForHost(e result.Event) {
 	case result.HostStarted:
 		t.begin(on(atWork), e.Time, "at work")
 	case result.StateStarted:
-		// States that share a request start together, and have one bar.
-		if end(waiting); e.State != nil && t.open[on(inState)] == nil {
+		if end(waiting); e.State != nil {
 			t.begin(on(inState), e.Time, e.State.Label())
 		}
 	case result.StateFinished:

@@ -154,9 +154,6 @@ func (s *Source) IsURL() bool { return s.url != "" }
 // InRoots reports whether the source is on the controller.
 func (s *Source) InRoots() bool { return s.content != nil }
 
-// TravelsInline reports whether the request that writes the source can hold it.
-func (s *Source) TravelsInline() bool { return s.InRoots() && s.Size <= hostfile.MaxInline }
-
 // IsHeldBy reports whether a file on the host has the source's contents.
 func (s *Source) IsHeldBy(ctx context.Context, c *modules.Call, file hostfile.Entry) (bool, error) {
 	if !file.MayHold(s.Size) {
@@ -261,7 +258,7 @@ func (s *Source) Fill(ctx context.Context, c *modules.Call, change *hostfile.Cha
 	switch {
 	case s.hostPath != "":
 		change.From = s.hostPath
-	case s.TravelsInline():
+	case s.content != nil && s.Size <= hostfile.MaxInline:
 		change.Data, err = s.Read(ctx, c)
 	default:
 		change.Stage = func(ctx context.Context, dir string) (string, error) { return s.Fetch(ctx, c, dir) }
