@@ -58,3 +58,15 @@ func TestResumeKnowsALargeFileThatWasSent(t *testing.T) {
 	r.Write("large", largeContents+"more")
 	r.says(r.Plan("resume").Stderr, "these files have changed", "large")
 }
+
+func TestResumeKnowsALargeFileThatWasNeverHashed(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{})
+	const manage = `large: {file.managed: [name: ~/missing/large, source: "salt://large"]}`
+	r.Write("large", largeContents)
+	plantest.WantFailure(t, r.Apply(manage)["large"], "Parent directory not present")
+	r.says(r.plan(1, "resume").Stdout, "Parent directory not present")
+	r.Write("large", largeContents+"more")
+	r.says(r.Plan("resume").Stderr, "these files have changed", "large")
+	r.Sh("mkdir ~/missing")
+	r.plan(0, "resume", "--accept-changes")
+}

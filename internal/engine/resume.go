@@ -3,19 +3,16 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/replay"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/sls"
 )
 
 const (
@@ -29,11 +26,6 @@ const (
 type savedRequest struct {
 	Version int     `json:"version"`
 	Request Request `json:"request"`
-}
-
-type savedSource struct {
-	Path   string `json:"path"`
-	SHA256 string `json:"sha256"`
 }
 
 // ResumeOptions says how a job goes on. All else is as it was first asked for.
@@ -112,10 +104,10 @@ func (e *Engine) reopenJob(ctx context.Context, jid string, record *journal.Job,
 	case saved.Version > resumeVersion:
 		return nil, fmt.Errorf("job %s was started by a later release of plan; resume it with that", jid)
 	}
-	changed := changedSources(replay.All[savedSource](tape, sourceKey))
+	changed := changedSources(replay.All[sls.Read](tape, sourceKey))
 	if len(changed) > 0 && !o.AcceptChanges {
 		return nil, fmt.Errorf("these files have changed since job %s read them:\n  %s\nPass --accept-changes to go on with them as they are now",
-			jid, strings.Join(changed, "\n  "))
+			jid, strings.Join(slices.Sorted(maps.Keys(changed)), "\n  "))
 	}
 	work, err := e.openWorkspace(ctx, o.over(saved.Request))
 	if err != nil {
@@ -123,8 +115,8 @@ func (e *Engine) reopenJob(ctx context.Context, jid string, record *journal.Job,
 	}
 	j := newJob(work, jid, record, &o)
 	j.log, j.tape, j.report = log, tape, report
-	for _, path := range changed {
-		j.noteSource(path, fileDigest(path))
+	for _, source := range changed {
+		j.noteSource(source)
 	}
 	return j, nil
 }
@@ -143,30 +135,21 @@ func (o ResumeOptions) over(r Request) Request {
 
 func (j *job) rerunsUnknown() bool { return j.resumed != nil && j.resumed.RerunUnknown }
 
-func (j *job) noteSource(path, sum string) {
-	j.tape.Note(sourceKey, savedSource{Path: path, SHA256: sum})
+func (j *job) noteSource(source sls.Read) {
+	j.tape.Note(sourceKey, source)
 	_ = j.flush(j.tape) // a failure stops the job
 }
 
-func changedSources(sources []savedSource) []string {
-	latest := map[string]string{}
+// changedSources returns, by path and as they are now, the files that differ from their last record.
+func changedSources(sources []sls.Read) map[string]sls.Read {
+	latest, changed := map[string]sls.Read{}, map[string]sls.Read{}
 	for _, source := range sources {
-		latest[source.Path] = source.SHA256
+		latest[source.Path] = source
 	}
-	maps.DeleteFunc(latest, func(path, sum string) bool { return fileDigest(path) == sum })
-	return slices.Sorted(maps.Keys(latest))
-}
-
-// fileDigest is "" for a file that cannot be read.
-func fileDigest(path string) string {
-	file, err := os.Open(path)
-	if err != nil {
-		return ""
+	for path, source := range latest {
+		if now := source.Current(); now != source {
+			changed[path] = now
+		}
 	}
-	defer file.Close()
-	hash := sha256.New()
-	if _, err := io.Copy(hash, file); err != nil {
-		return ""
-	}
-	return hex.EncodeToString(hash.Sum(nil))
+	return changed
 }

@@ -24,10 +24,13 @@ type file struct {
 	text func() (string, error)
 	size func() (int64, error)
 	sums func() (hashed.Sums, error) // for any size
+
+	noteStamp func()
 }
 
-func newFile(path, fullPath, shown string, place confined, mode fs.FileMode, onRead func(sum string)) *file {
-	f := &file{path: path, fullPath: fullPath, shown: shown, place: place, mode: mode}
+func newFile(path, fullPath, shown string, place confined, info fs.FileInfo, onRead func(Read)) *file {
+	f := &file{path: path, fullPath: fullPath, shown: shown, place: place, mode: info.Mode()}
+	f.noteStamp = func() { onRead(Read{Path: fullPath, Stamp: stampOf(info)}) }
 	f.data = sync.OnceValues(func() ([]byte, error) {
 		opened, err := place.open()
 		if err != nil {
@@ -36,7 +39,7 @@ func newFile(path, fullPath, shown string, place confined, mode fs.FileMode, onR
 		defer opened.Close()
 		data, err := textfile.ReadAll(opened)
 		if err == nil {
-			onRead(fmt.Sprintf("%x", sha256.Sum256(data)))
+			onRead(Read{Path: fullPath, SHA256: fmt.Sprintf("%x", sha256.Sum256(data))})
 		}
 		return data, f.named(err)
 	})
@@ -65,7 +68,7 @@ func newFile(path, fullPath, shown string, place confined, mode fs.FileMode, onR
 		defer opened.Close()
 		sums, err := hashed.Of(opened)
 		if err == nil {
-			onRead(sums.SHA256)
+			onRead(Read{Path: fullPath, SHA256: sums.SHA256})
 		}
 		return sums, f.named(err)
 	})
@@ -90,6 +93,7 @@ func (f *file) unhashedContent() (modules.Content, error) {
 	if size <= quicklyHashed {
 		return f.content()
 	}
+	f.noteStamp()
 	return modules.Content{Open: f.open, Size: size, Mode: f.mode}, nil
 }
 

@@ -64,7 +64,7 @@ func TestOnReadTellsOfEachFileOnce(t *testing.T) {
 	p := newProject(t, "a: test.nop\n-- empty --\n-- unused.sls --")
 	p.compile(t, "main")
 	var told []string
-	p.OnRead(func(path, _ string) { told = append(told, filepath.Base(path)) })
+	p.OnRead(func(read Read) { told = append(told, filepath.Base(read.Path)) })
 	for _, url := range []string{"salt://main.sls", "salt://empty", "salt://empty"} {
 		_, err := p.Files(web1()).Open(url)
 		check(t, err)

@@ -174,7 +174,7 @@ func (r *roots) fileIn(root root, name string) (*file, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fs.ErrNotExist
 	}
-	f := newFile(name, fullPath, r.show(fullPath), place, info.Mode(), func(sum string) { r.reads.note(fullPath, sum) })
+	f := newFile(name, fullPath, r.show(fullPath), place, info, r.reads.note)
 	r.shown.LoadOrStore(f.shown, f)
 	return f, nil
 }

@@ -76,42 +76,8 @@ func NewTree(o Options) (*Tree, error) {
 	return t, nil
 }
 
-// OnRead tells f of each file that was or will be used, once.
-func (t *Tree) OnRead(f func(path, sha256 string)) { t.reads.watch(f) }
-
 func (t *Tree) warn(message string) {
 	if _, again := t.warned.LoadOrStore(message, nil); !again && t.warnTo != nil {
 		t.warnTo(message)
-	}
-}
-
-// readLog tells a watcher of the files that are read.
-type readLog struct {
-	mu      sync.Mutex
-	seen    map[string]string
-	watcher func(path, sha256 string)
-}
-
-func (r *readLog) watch(f func(path, sha256 string)) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.watcher = f
-	for path, sum := range r.seen {
-		f(path, sum)
-	}
-}
-
-func (r *readLog) note(path, sum string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.seen[path] != "" {
-		return
-	}
-	if r.seen == nil {
-		r.seen = map[string]string{}
-	}
-	r.seen[path] = sum
-	if r.watcher != nil {
-		r.watcher(path, sum)
 	}
 }
