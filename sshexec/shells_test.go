@@ -32,10 +32,15 @@ func TestEveryShell(t *testing.T) {
 			r.configureSSHD(t, "MaxSessions 1")
 			return r
 		},
-		"terminal": func(t *testing.T) rig {
-			r := withSudoPassword(t, system(t))
-			r.sh(t, "echo 'Defaults requiretty, use_pty' >/etc/sudoers.d/tty")
-			r.endpoint.TTY = true
+		"dash on a terminal": onTerminal,
+		"busybox on a terminal": func(t *testing.T) rig {
+			r := onTerminal(t)
+			r.useBusyBox(t)
+			return r
+		},
+		"bash on a terminal": func(t *testing.T) rig {
+			r := onTerminal(t)
+			r.sh(t, "ln -sf bash /bin/sh")
 			return r
 		},
 	} {
@@ -62,6 +67,13 @@ func TestEveryShell(t *testing.T) {
 			r.wantNoLitter(t)
 		})
 	}
+}
+
+func onTerminal(t *testing.T) rig {
+	r := withSudoPassword(t, system(t))
+	r.sh(t, "echo 'Defaults requiretty, use_pty' >/etc/sudoers.d/tty")
+	r.endpoint.TTY = true
+	return r
 }
 
 func withSudoPassword(t *testing.T, r rig) rig {

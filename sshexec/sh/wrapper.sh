@@ -15,6 +15,7 @@ set +C
 plan_input=/dev/null
 [ ! -e "$0.in" ] || plan_input=$0.in
 
+# Output is appended, so that it overwrites nothing that came through /dev/stdout.
 plan_work() {
 	(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
 	plan_status=$? plan_how=whole

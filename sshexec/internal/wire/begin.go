@@ -25,6 +25,9 @@ func (s *Shell) IsOpenSSH() bool { return bytes.Contains(s.client.ServerVersion(
 // one compound command that ends in a newline.
 func (s *Shell) Begin(blocks ...string) error {
 	text := strings.Join(blocks, "")
+	if s.launch.TTY {
+		text = "exec >&3 3>&-\n" + text
+	}
 	if !s.launch.converses() {
 		command := s.launch.command()
 		// sudo would keep the variable for as long as it runs.

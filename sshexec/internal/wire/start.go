@@ -107,7 +107,8 @@ func (l Launch) command() string {
 	shell := "/bin/sh -s " + l.Tag
 	switch {
 	case l.TTY:
-		shell = "/bin/sh -c 'stty raw -echo -iexten; echo ready-$0; exec /bin/sh +i -s $0 2>/dev/null' " + l.Tag
+		// A shell that starts with its output on a terminal is interactive, and BusyBox reads +i as -i. Begin restores the output.
+		shell = "/bin/sh -c 'stty raw -echo -iexten; echo ready-$0; exec /bin/sh -s $0 3>&1 >/dev/null 2>&1' " + l.Tag
 	case l.converses():
 		shell = "/bin/sh -c 'echo ready-$0; exec /bin/sh -s $0' " + l.Tag
 	}
