@@ -125,13 +125,9 @@ func (apt) get(o options) *command {
 
 // skipIdleHook leaves out debconf's hook where that is the only one and, without apt-utils, would
 // only start Perl to say that it can do nothing. That is a third of the time of a small install.
-// grep is ten times as quick as apt-config, and any other mention of hooks keeps them all.
 const skipIdleHook = `config=
-if ! command -v apt-extracttemplates >/dev/null && [ -e /dev/stdin ] && [ -z "${APT_CONFIG-}" ]; then
-	case $(grep -his -e Pre-Install-Pkgs -e '#include' /etc/apt/apt.conf /etc/apt/apt.conf.d/*) in
-	'DPkg::Pre-Install-Pkgs {"/usr/sbin/dpkg-preconfigure --apt || true";};') config='-c /dev/stdin' ;;
-	esac
-fi
+if ! command -v apt-extracttemplates >/dev/null && [ -e /dev/stdin ] && hooks=$(apt-config dump --format %v DPkg::Pre-Install-Pkgs) &&
+	[ "${hooks#/usr/sbin}" = '/dpkg-preconfigure --apt || true' ]; then config='-c /dev/stdin'; fi
 { [ -z "$config" ] || echo '#clear DPkg::Pre-Install-Pkgs;'; } | `
 
 // unpacking starts an apt-get command that may unpack packages.

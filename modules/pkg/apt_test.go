@@ -39,18 +39,20 @@ func testHooks(t *testing.T, r rig) {
 	r.Sh(`mv /usr/sbin/dpkg-preconfigure /root; printf '#!/bin/sh\necho debconf >>/root/hooks\n' >/usr/sbin/dpkg-preconfigure; chmod +x /usr/sbin/dpkg-preconfigure`)
 	r.Sh(`echo 'DPkg::Pre-Install-Pkgs {"/usr/sbin/dpkg-preconfigure --apt || true";};' >/etc/apt/apt.conf.d/70debconf`)
 	defer r.Sh("mv /root/dpkg-preconfigure /usr/sbin; rm /etc/apt/apt.conf.d/70debconf; : >/var/log/calls")
-	for setUp, want := range map[string]string{
-		":": "",
-		"ln -s /bin/true /usr/local/bin/apt-extracttemplates":                                                                           "debconf",
-		`echo 'DPkg::Pre-Install-Pkgs {"echo own >>/root/hooks";};' >/etc/apt/apt.conf.d/99own`:                                         "debconf own",
-		`echo 'dpkg { pre-install-pkgs {"echo own >>/root/hooks";}; };' >/etc/apt/apt.conf.d/99own`:                                     "debconf own",
-		`echo 'DPkg::Pre-Install-Pkgs:: "echo own >>/root/hooks";' >/root/own; echo '#include "/root/own";' >/etc/apt/apt.conf.d/99own`: "debconf own",
+	r.Sh(`echo 'DPkg::Pre-Install-Pkgs:: "echo own >>/root/hooks";' >/root/own`)
+	configure := func(line string) string { return "echo '" + line + "' >/etc/apt/apt.conf.d/99own" }
+	for _, c := range []struct{ setUp, want string }{
+		{":", ""},
+		{"ln -s /bin/true /usr/local/bin/apt-extracttemplates", "debconf"},
+		{configure(`dpkg { pre-install-pkgs {"echo own >>/root/hooks";}; };`), "debconf own"},
+		{configure(`#include "/root/own";`), "debconf own"},
+		{configure(`Dir::Etc::main "/root/own";`), "debconf own"},
 	} {
-		r.Sh(": >/root/hooks; " + setUp)
+		r.Sh(": >/root/hooks; " + c.setUp)
 		state := r.Apply("demo-dep: pkg.installed")["demo-dep"]
 		ran := r.Sh("xargs </root/hooks; rm -f /usr/local/bin/apt-extracttemplates /etc/apt/apt.conf.d/99own; drop demo-dep >/dev/null")
-		if !state.Changed() || ran != want {
-			t.Errorf("after %s, the hooks %q ran, want %q: %v", setUp, ran, want, state)
+		if !state.Changed() || ran != c.want {
+			t.Errorf("after %s, the hooks %q ran, want %q: %v", c.setUp, ran, c.want, state)
 		}
 	}
 }
