@@ -74,7 +74,7 @@ func (r *rollout) counting(id string) string {
 	return note("start") + "sleep 0.3; " + note("end") + "echo " + id + " on $(uname -n)"
 }
 
-// newPaths are the states that come first, and share one request.
+// newPaths are the states that come first. They have no requisites, so the look-ahead serves them.
 var newPaths = []string{"folder", "note", "memo"}
 
 // stateIDs lists the other states in order. Each needs a change in the one before it, so no change may be lost.

@@ -23,12 +23,14 @@ func noise(size int) string {
 func testFullDisk(t *testing.T, p *plantest.Project) {
 	p.Sh("mount -t tmpfs -o size=64k tmpfs /srv/t; echo old >/srv/t/f")
 	defer p.Sh("umount /srv/t")
-	for _, size := range contentSizes {
+	causes := []string{"No space left on device", "has its disk room?"}
+	for i, size := range contentSizes {
 		p.Write("source", noise(size))
 		state := p.Apply("f: {file.managed: [name: /srv/t/f, source: 'salt://source']}")["f"]
-		if left := p.Sh("cat /srv/t/f; ls -A /srv/t"); !state.Failed() || state.Changed() || left != "old\nf" {
+		if left := p.Sh("cat /srv/t/f; ls -A /srv/t"); state.Changed() || left != "old\nf" {
 			t.Errorf("%d bytes: %v; left are %.80q", size, state, left)
 		}
+		plantest.WantFailure(t, state, causes[i])
 	}
 }
 

@@ -115,9 +115,7 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 		// Only the rename takes the staged file away. So if it is gone, this is a second run.
 		action.Script = "t=" + Word(staged) + " f=" + Word(w.Path) + "\n" + `[ -e "$t" ] || {` + "\n" + w.secondRun() + "}\n"
 	default:
-		// printf is a builtin: starting processes is most of what a small file costs the host.
-		action.Script = w.parents() + w.temporary() + "(umask 077; set -C; " + shell.Printf(w.Data) + ` >"$t") || exit` + "\n" + Hasher(SHA256) +
-			fmt.Sprintf(`case $($hasher <"$t") in %s*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac`+"\n", SumData(SHA256, w.Data).Hex)
+		action.Script = w.parents() + w.temporary() + w.fillInline()
 	}
 	action.Script += w.install()
 	out, err := Act(ctx, c, action)
@@ -125,6 +123,15 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 		return Written{}, err
 	}
 	return parseWritten(out.Stdout), nil
+}
+
+// fillInline returns sh that writes Data to $t, and checks it. Starting processes is most of what a
+// small file costs the host, so the builtin printf writes. If that fails, cat tries: dash names no cause.
+func (w writer) fillInline() string {
+	return "contents() " + shell.Printf(w.Data) + `
+(umask 077; set -C; contents >"$t") 2>/dev/null || (rm -f "$t"; umask 077; set -C; contents 2>/dev/null | cat >"$t") || exit
+` + Hasher(SHA256) +
+		fmt.Sprintf(`case $($hasher <"$t") in %s*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac`+"\n", SumData(SHA256, w.Data).Hex)
 }
 
 // Act runs an action, and makes an error of its failure: [ErrNoParent] if it came from [Parents].
