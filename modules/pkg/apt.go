@@ -20,6 +20,9 @@ const noQuestions = "DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=non
 // namesOnly keeps apt from reading an unknown name as a regular expression.
 const namesOnly = "APT::Cmd::Pattern-Only=true"
 
+// quickLog has apt compress eipp.log.xz at the lowest level. At the default that is a tenth of a small install.
+const quickLog = "APT::Compressor::xz::CompressArg::=-0"
+
 func (apt) database() *database { return dpkg }
 
 func (apt) refresh(o options, strict bool) string {
@@ -114,7 +117,7 @@ func (apt) get(o options) *command {
 		c = &command{noQuestions, "UCF_FORCE_CONFFNEW=1", "apt-get -o Dpkg::Options::=--force-confnew"}
 	}
 	// Without its terminal, dpkg's errors go to stderr.
-	return c.add("-q", "-y", "-o", namesOnly, "-o", "Dpkg::Use-Pty=0").
+	return c.add("-q", "-y", "-o", namesOnly, "-o", "Dpkg::Use-Pty=0", "-o", quickLog).
 		addIf(o.FromRepo != "", "-t", o.FromRepo).
 		addIf(o.SkipVerify || o.ForceYes, "--allow-unauthenticated").
 		addIf(o.AllowDowngrades || o.ForceYes, "--allow-downgrades").

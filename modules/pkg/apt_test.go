@@ -15,6 +15,7 @@ func TestAptFaults(t *testing.T) {
 	r.AsSudo()
 	r.run("cost", testCost)
 	r.run("hooks", testHooks)
+	r.run("planner's log", testPlannerLog)
 	r.run("explicit refresh", testExplicitRefresh)
 	r.run("lists lock", testListsLock)
 	r.run("one refresh while locked", testOneRefreshWhileLocked)
@@ -54,6 +55,14 @@ func testHooks(t *testing.T, r rig) {
 		if !state.Changed() || ran != c.want {
 			t.Errorf("after %s, the hooks %q ran, want %q: %v", c.setUp, ran, c.want, state)
 		}
+	}
+}
+
+func testPlannerLog(t *testing.T, r rig) {
+	r.Sh("rm -f /var/log/apt/eipp.log.xz")
+	r.Apply("demo-dep: pkg.installed")
+	if request := r.Sh("xz -dc /var/log/apt/eipp.log.xz | grep ^Install:; drop demo-dep >/dev/null; : >/var/log/calls"); !strings.Contains(request, "demo-dep") {
+		t.Errorf("apt's log holds the request %q", request)
 	}
 }
 
