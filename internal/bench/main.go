@@ -4,7 +4,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -101,19 +100,26 @@ func (b *bench) measure(words ...string) (cost, error) {
 
 // median measures that many times, and returns the median of each figure.
 func median(runs int, measure func() (cost, error)) (cost, error) {
-	var walls, cpus []time.Duration
-	var megabytes []float64
-	for range max(runs, 1) {
-		taken, err := measure()
-		if err != nil {
+	costs := make([]cost, max(runs, 1))
+	for i := range costs {
+		var err error
+		if costs[i], err = measure(); err != nil {
 			return cost{}, err
 		}
-		walls, cpus, megabytes = append(walls, taken.wall), append(cpus, taken.cpu), append(megabytes, taken.megabytes)
 	}
-	return cost{middle(walls), middle(cpus), middle(megabytes)}, nil
+	return medianOf(costs), nil
 }
 
-func middle[T cmp.Ordered](figures []T) T {
+func medianOf(costs []cost) cost {
+	var walls, cpus []time.Duration
+	var megabytes []float64
+	for _, taken := range costs {
+		walls, cpus, megabytes = append(walls, taken.wall), append(cpus, taken.cpu), append(megabytes, taken.megabytes)
+	}
+	return cost{middle(walls), middle(cpus), middle(megabytes)}
+}
+
+func middle[T time.Duration | float64](figures []T) T {
 	slices.Sort(figures)
-	return figures[len(figures)/2]
+	return (figures[(len(figures)-1)/2] + figures[len(figures)/2]) / 2
 }

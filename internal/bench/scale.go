@@ -11,52 +11,74 @@ import (
 	"strconv"
 )
 
+// scaleFactor is how much larger the second run of each pair is.
+const scaleFactor = 10
+
 type scaleCommand struct {
-	Hosts  []int `default:"1000,10000" help:"The sizes of the fleets."`
-	States []int `default:"500,5000" help:"The lengths of the runs on ten hosts."`
-	Runs   int   `default:"3" help:"How often each is timed, unless it has more than 100,000 states in all."`
+	Hosts  int `default:"1000" help:"The size of the smaller fleet."`
+	States int `default:"500" help:"The length of the shorter run on ten hosts."`
+	Runs   int `default:"3" help:"How often the larger run of a pair is timed, unless it has more than 100,000 states in all."`
 }
 
-func (c scaleCommand) Run(b *bench) error {
-	if err := b.writeSettledFiles(slices.Max(append(c.States, 30))); err != nil {
-		return err
+// A load is a run of that many states, where 0 is test.ping.
+type load struct{ hosts, states int }
+
+func (l load) String() string {
+	if l.states == 0 {
+		return fmt.Sprintf("test.ping    on %5d hosts", l.hosts)
 	}
-	for _, hosts := range c.Hosts {
-		if err := c.onFleet(b, hosts, 0, 30); err != nil {
-			return err
-		}
-	}
-	return c.onFleet(b, 10, c.States...)
+	return fmt.Sprintf("%5d states on %5d hosts", l.states, l.hosts)
 }
 
-// onFleet times runs of those lengths, where 0 is test.ping. Other processes serve the hosts, so that their work is not counted.
-func (c scaleCommand) onFleet(b *bench, hosts int, lengths ...int) (err error) {
-	dir := b.path("fleet")
-	if _, err := b.measure(b.program("testfleet"), "up", strconv.Itoa(hosts), "--embedded", "--for", "2h", "--dir", dir); err != nil {
+func (c scaleCommand) Run(b *bench) (err error) {
+	const fewHosts, fewStates = 10, 30
+	if err := b.writeSettledFiles(max(scaleFactor*c.States, fewStates)); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, exec.Command(b.program("testfleet"), "down", "--dir", dir).Run()) }()
-	plan := []string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", b.program("plan")}
-	inventory := []string{"-i", dir + "/roster.yaml", "--ssh-config", dir + "/ssh_config"}
-	round := 0
-	for _, states := range lengths {
-		title, runs := fmt.Sprintf("%d states", states), c.Runs
-		if states == 0 {
-			title = "test.ping"
-		} else if hosts*states > 100_000 {
-			runs = 1
-		}
-		taken, err := median(runs, func() (cost, error) {
-			round++
-			return b.measure(slices.Concat(plan, b.scaleWords(states, round), inventory)...)
-		})
-		if err != nil {
+	// Other processes serve the hosts, so that their work is not counted.
+	for _, hosts := range slices.Compact([]int{fewHosts, c.Hosts, scaleFactor * c.Hosts}) {
+		if _, err := b.measure(b.program("testfleet"), "up", strconv.Itoa(hosts), "--embedded", "--for", "2h", "--dir", b.fleetOf(hosts)); err != nil {
 			return err
 		}
-		fmt.Printf("%-12s on %5d hosts %v\n", title, hosts, taken)
+		defer func() {
+			err = errors.Join(err, exec.Command(b.program("testfleet"), "down", "--dir", b.fleetOf(hosts)).Run())
+		}()
+	}
+	for _, pair := range [][2]load{
+		{{c.Hosts, 0}, {scaleFactor * c.Hosts, 0}},
+		{{c.Hosts, fewStates}, {scaleFactor * c.Hosts, fewStates}},
+		{{fewHosts, c.States}, {fewHosts, scaleFactor * c.States}},
+	} {
+		if err := c.compare(b, pair); err != nil {
+			return err
+		}
 	}
 	return nil
 }
+
+// compare times the smaller load before and after each run of the larger, as a machine's speed drifts within minutes.
+func (c scaleCommand) compare(b *bench, pair [2]load) error {
+	runs := max(c.Runs, 1)
+	if pair[1].hosts*pair[1].states > 100_000 {
+		runs = 1
+	}
+	var costs [2][]cost
+	for round := range 2*runs + 1 {
+		l := pair[round%2]
+		dir := b.fleetOf(l.hosts)
+		taken, err := b.measure(slices.Concat([]string{"sh", "-c", `ulimit -n 1024 && exec "$@"`, "sh", b.program("plan")},
+			b.scaleWords(l.states, round), []string{"-i", dir + "/roster.yaml", "--ssh-config", dir + "/ssh_config"})...)
+		if err != nil {
+			return err
+		}
+		costs[round%2] = append(costs[round%2], taken)
+	}
+	small, large := medianOf(costs[0]), medianOf(costs[1])
+	fmt.Printf("%v %v\n%v %v %6.2f x CPU\n", pair[0], small, pair[1], large, large.cpu.Seconds()/small.cpu.Seconds())
+	return nil
+}
+
+func (b *bench) fleetOf(hosts int) string { return b.path("fleet" + strconv.Itoa(hosts)) }
 
 // scaleWords gives the command of a run. Each round writes files of its own.
 func (b *bench) scaleWords(states, round int) []string {

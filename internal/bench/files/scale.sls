@@ -5,7 +5,7 @@ state{{ number }}:
 {% if number % 30 == 9 %}
   cmd.run: [name: uname]
 {% elif number % 10 == 9 %}
-  file.managed: [name: {{ home }}/{{ pillar.round }}-{{ number }}, contents: {{ grains.id }}]
+  file.managed: [name: {{ home }}/{{ pillar.states }}-{{ pillar.round }}-{{ number }}, contents: {{ grains.id }}]
 {% elif number % 30 == 0 %}
   pkg.installed: [name: demo-lib]
 {% elif number % 30 == 1 %}
