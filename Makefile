@@ -3,10 +3,10 @@ GOLANGCI_LINT_VERSION := 2.12.2
 .PHONY: build testfleet demo test test-vagrant lint docs dist chaos bench
 
 build:
-	CGO_ENABLED=0 go build -o bin/plan ./cmd/plan
+	CGO_ENABLED=0 go build -trimpath -o bin/plan ./cmd/plan
 
 testfleet:
-	CGO_ENABLED=0 go build -o bin/testfleet ./cmd/testfleet
+	CGO_ENABLED=0 go build -trimpath -o bin/testfleet ./cmd/testfleet
 
 # A rolling upgrade, with reboots, of ten throwaway hosts.
 demo: build testfleet
