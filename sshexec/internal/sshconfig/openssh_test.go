@@ -108,6 +108,7 @@ Host nocommand
   ProxyCommand none
 Host *
   ProxyJump bastion
+Host * !direct
   ProxyCommand never
 `}, named("direct", "chain", "command", "nocommand", "other")},
 
@@ -188,6 +189,22 @@ func TestAgreesWithOpenSSH(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// Builds of OpenSSH differ on this, so the installed one is no judge. This is what the newer ones do.
+func TestProxyJumpNoneLeavesALaterProxyCommand(t *testing.T) {
+	dir := writeFiles(t, map[string]string{"config": "Host direct\n  ProxyJump none\nHost *\n  ProxyJump bastion\n  ProxyCommand relay\n"})
+	config, err := Load(filepath.Join(dir, "config"), CurrentLocal())
+	if err != nil {
+		t.Fatal(err)
+	}
+	settings, err := config.Resolve(t.Context(), Query{Host: "direct"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if settings.ProxyCommand != "relay" || len(settings.ProxyJump) != 0 {
+		t.Errorf("the command is %q, and the hops are %v", settings.ProxyCommand, settings.ProxyJump)
 	}
 }
 
