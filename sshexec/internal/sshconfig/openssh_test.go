@@ -194,12 +194,8 @@ func TestAgreesWithOpenSSH(t *testing.T) {
 
 // Builds of OpenSSH differ on this, so the installed one is no judge. This is what the newer ones do.
 func TestProxyJumpNoneLeavesALaterProxyCommand(t *testing.T) {
-	dir := writeFiles(t, map[string]string{"config": "Host direct\n  ProxyJump none\nHost *\n  ProxyJump bastion\n  ProxyCommand relay\n"})
-	config, err := Load(filepath.Join(dir, "config"), CurrentLocal())
-	if err != nil {
-		t.Fatal(err)
-	}
-	settings, err := config.Resolve(t.Context(), Query{Host: "direct"})
+	files := map[string]string{".ssh/config": "Host direct\n  ProxyJump none\nHost *\n  ProxyJump bastion\n  ProxyCommand relay\n"}
+	settings, _, err := resolveIn(t, files, Query{Host: "direct"})
 	if err != nil {
 		t.Fatal(err)
 	}
