@@ -37,4 +37,4 @@ chaos: testfleet
 
 # The figures of the manual. BENCHFLAGS go to the program.
 bench: build testfleet
-	go run ./internal/bench $(BENCHFLAGS)
+	go run ./internal/tests/bench $(BENCHFLAGS)

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )

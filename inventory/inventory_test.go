@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sshplan/sshplan/internal/jinja"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/sshexec"
 )

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/sshplan/sshplan/internal/cli"
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/testenv"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/testenv"
 )
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )

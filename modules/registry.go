@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
 // Registry holds functions and states by name. Once filled, it is safe for concurrent use.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/sshexec/internal/awake"
 	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )

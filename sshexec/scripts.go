@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 //go:embed sh/*.sh

@@ -11,7 +11,7 @@ import (
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 
-	"github.com/sshplan/sshplan/internal/hashed"
+	"github.com/sshplan/sshplan/internal/checksum/hashed"
 )
 
 const (

@@ -8,8 +8,8 @@ import (
 	"hash"
 	"io"
 
-	"github.com/sshplan/sshplan/internal/cksum"
-	"github.com/sshplan/sshplan/internal/hashed"
+	"github.com/sshplan/sshplan/internal/checksum/cksum"
+	"github.com/sshplan/sshplan/internal/checksum/hashed"
 )
 
 // A sourceError is a failure to read an upload's contents, which no new link would mend.

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/hashed"
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/checksum/hashed"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 // Contents up to this size travel inside the request.

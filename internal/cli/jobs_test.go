@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/journal"
-	"github.com/sshplan/sshplan/internal/mask"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/result/resulttest"
+	"github.com/sshplan/sshplan/internal/secret/mask"
 )
 
 // recordedJob is a state folder with one job, in which "openssl" is a pillar value.

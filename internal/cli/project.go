@@ -15,12 +15,12 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sshplan/sshplan/internal/engine/rollout"
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
-	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/suggest"
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/suggest"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

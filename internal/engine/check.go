@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/grains"
-	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/modules"

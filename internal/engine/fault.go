@@ -5,8 +5,8 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/sshplan/sshplan/internal/engine/replay"
-	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/replay"
-	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

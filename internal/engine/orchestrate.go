@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sshplan/sshplan/internal/glob"
-	"github.com/sshplan/sshplan/internal/mask"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/secret/mask"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

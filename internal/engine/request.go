@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/rollout"
-	"github.com/sshplan/sshplan/internal/saltyaml"
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/replay"
 	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/sls"
 )
 
 const (

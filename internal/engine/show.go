@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/sshplan/sshplan/internal/sls"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

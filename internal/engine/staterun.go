@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/sshplan/sshplan/internal/engine/requisite"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

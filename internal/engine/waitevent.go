@@ -14,8 +14,8 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/replay"
 	"github.com/sshplan/sshplan/internal/engine/requisite"
-	"github.com/sshplan/sshplan/internal/glob"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/sshexec"
 )

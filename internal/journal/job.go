@@ -14,8 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/sshplan/sshplan/internal/mask"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/secret/mask"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/mask"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/result/resulttest"
+	"github.com/sshplan/sshplan/internal/secret/mask"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

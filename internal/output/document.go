@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 // EndingOptions says how Ending words its advice.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/result/resulttest"
-	"github.com/sshplan/sshplan/internal/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/result/resulttest"
-	_ "github.com/sshplan/sshplan/internal/seeded"
+	_ "github.com/sshplan/sshplan/internal/tests/seeded"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

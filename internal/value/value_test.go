@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/sshplan/sshplan/internal/seeded"
+	_ "github.com/sshplan/sshplan/internal/tests/seeded"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )

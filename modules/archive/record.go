@@ -4,7 +4,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )

@@ -9,8 +9,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/sshplan/sshplan/internal/plantest"
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 var hostile = rapid.Map(rapid.SliceOfN(rapid.SampledFrom([]string{

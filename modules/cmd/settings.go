@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/runas"

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 func TestSplitWords(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/pyre"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/modules"
 )
 

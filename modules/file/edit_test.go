@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/saltyaml"
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 )

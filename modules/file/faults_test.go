@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 )
 
 // contentSizes travel inside a request, and by upload.

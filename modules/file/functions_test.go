@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 )
 
 // testFunctions calls functions from a template, in order.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/pyre"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

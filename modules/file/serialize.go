@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/saltyaml"
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"

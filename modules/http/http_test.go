@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )

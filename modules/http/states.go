@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/pyre"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

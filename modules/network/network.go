@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/glob"
 	"github.com/sshplan/sshplan/internal/grains"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/lookup"

@@ -3,7 +3,7 @@ package pkg
 import (
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 // command is a command line, as sh words.

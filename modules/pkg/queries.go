@@ -5,7 +5,7 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/glob"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/packager"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )

@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"math/big"
 
-	"github.com/sshplan/sshplan/internal/pyrandom"
+	"github.com/sshplan/sshplan/internal/lang/pyrandom"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/lookup"

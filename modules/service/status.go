@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/pyre"
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 

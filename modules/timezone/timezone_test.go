@@ -3,7 +3,7 @@ package timezone_test
 import (
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/modules/internal/statetest"
 	"github.com/sshplan/sshplan/testenv"
 )

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sshplan/sshplan/internal/plantest"
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules/internal/python/pythontest"
 	"github.com/sshplan/sshplan/testenv"

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/glob"
-	"github.com/sshplan/sshplan/internal/sls"
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/text/glob"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
 const (

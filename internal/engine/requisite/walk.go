@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/sls"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

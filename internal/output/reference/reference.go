@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/glob"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/text/glob"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )

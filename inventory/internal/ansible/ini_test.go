@@ -8,8 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/sshplan/sshplan/internal/seeded"
-	"github.com/sshplan/sshplan/internal/shell"
+	_ "github.com/sshplan/sshplan/internal/tests/seeded"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

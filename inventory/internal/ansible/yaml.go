@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/saltyaml"
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sshplan/sshplan/internal/glob"
-	"github.com/sshplan/sshplan/internal/pyre"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -7,8 +7,8 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/sshplan/sshplan/internal/glob"
-	"github.com/sshplan/sshplan/internal/pyre"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

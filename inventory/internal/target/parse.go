@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/glob"
-	"github.com/sshplan/sshplan/internal/pyre"
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/lang/pyre"
+	"github.com/sshplan/sshplan/internal/text/glob"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
 // Groups are the names that N@ can refer to.

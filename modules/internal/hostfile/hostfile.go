@@ -13,7 +13,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 

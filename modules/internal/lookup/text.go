@@ -3,7 +3,7 @@ package lookup
 import (
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/modules"
 )
 

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 )
 

@@ -3,7 +3,7 @@ package runas
 import (
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 // accountChecks sets plan_user to the user to become, or to nothing if the login already is that user.

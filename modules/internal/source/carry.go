@@ -6,7 +6,7 @@ import (
 	"path"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/shell"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/agent"
 
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 )
 
 const (

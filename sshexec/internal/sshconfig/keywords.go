@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
 // A reader checks a directive's arguments and returns them in their usual spelling.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/suggest"
+	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
 // A guard is a Host or a Match line.

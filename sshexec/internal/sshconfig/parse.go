@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/textfile"
+	"github.com/sshplan/sshplan/internal/text/textfile"
 )
 
 const (

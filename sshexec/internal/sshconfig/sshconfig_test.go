@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/sshplan/sshplan/internal/seeded"
+	_ "github.com/sshplan/sshplan/internal/tests/seeded"
 )
 
 // resolveIn reads the default files of a home folder, whose "etc" stands for the system's.

@@ -1,0 +1,122 @@
+package sls
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
+	"github.com/sshplan/sshplan/internal/text/glob"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// The limits on the files of one run, and on those of one pillar.
+const (
+	maxIncludeDepth = 500
+	maxFiles        = 20_000
+)
+
+func tooManyIncludes(u unit) Fault {
+	return Fault{
+		Origin:  value.Origin{File: u.file.shown},
+		Message: fmt.Sprintf("includes go too far: the limit is %d levels or %d files", maxIncludeDepth, maxFiles),
+	}
+}
+
+// gathered is the files of a run, in the two orders that Salt's render_state gives them.
+type gathered struct {
+	opened []*stateFile // each before its includes: the order of extensions
+	closed []*stateFile // each after its includes: the order of states
+}
+
+// gatherer renders state files and follows their includes.
+type gatherer struct {
+	*renderer
+	gathered
+	seen   map[location]bool
+	faults Errors
+}
+
+func (r *renderer) gather(request Request) (gathered, error) {
+	g := &gatherer{renderer: r, seen: map[location]bool{}}
+	if len(request.SLS) == 0 {
+		var wanted []want
+		if wanted, g.faults = r.stateTop(request.Top); wanted == nil && g.faults == nil {
+			return gathered{}, ErrNoTopMatch
+		}
+		for _, w := range wanted {
+			g.follow(w, 0)
+		}
+	}
+	env := cmp.Or(r.scope.Saltenv, baseEnv)
+	for _, name := range request.SLS {
+		name = strings.TrimSpace(name)
+		switch u, err := r.roots.byPath(env, name); {
+		case err == nil:
+			g.add(u, 0)
+		case errors.Is(err, fs.ErrNotExist):
+			g.follow(want{reference: reference{env: env, name: name}}, 0)
+		default:
+			g.faults.add(value.Origin{}, "%v", err)
+		}
+	}
+	return g.gathered, r.report(g.faults)
+}
+
+func (g *gatherer) follow(w want, depth int) {
+	units, err := g.roots.resolve(w.reference)
+	switch missing := errors.Is(err, fs.ErrNotExist); {
+	case err == nil:
+		for _, u := range units {
+			g.add(u, depth)
+		}
+	case !missing:
+		g.faults.add(w.origin, "%v", err)
+	case depth == 0 || glob.IsPattern(w.name):
+		hint := g.roots.hint(w.reference)
+		g.faults.add(w.origin, "No matching sls found for '%s' in env '%s'%s", w.reference, w.env, hint)
+		if hint == "" { // The fault's text is Salt's, which scripts look for, so this goes beside it.
+			g.warn(fmt.Sprintf("looked for '%s' in %s; --root names other folders", w.reference, g.roots.searched(w.env)))
+		}
+	default:
+		g.faults.add(w.origin, "Specified SLS %s in saltenv %s is not available in the roots%s", w.reference, w.env, g.roots.hint(w.reference))
+	}
+}
+
+func (g *gatherer) add(u unit, depth int) {
+	key := location{u.env, u.file.shown}
+	if g.seen[key] || g.stopped {
+		return
+	}
+	g.seen[key] = true
+	if depth > maxIncludeDepth || len(g.seen) > maxFiles {
+		g.faults, g.stopped = append(g.faults, tooManyIncludes(u)), true
+		return
+	}
+	out, err := g.render(u, nil)
+	if err != nil {
+		g.faults = append(g.faults, renderFault(u.env+":"+u.name, u.file, err))
+		return
+	}
+	f := g.stateFile(u, out)
+	g.faults = append(g.faults, f.faults...)
+	g.opened = append(g.opened, f)
+	for _, included := range f.includes {
+		g.follow(included, depth+1)
+	}
+	g.closed = append(g.closed, f)
+}
+
+func (t *Tree) stateFile(u unit, out rendered) *stateFile {
+	return t.stateFiles.get(stateFileKey{out.textKey, u.env, u.name}, len(out.text), func() *stateFile {
+		data, err := out.parse(saltyaml.Options{Warn: t.warn, KeepsSpelling: true})
+		if err != nil {
+			return &stateFile{faults: Errors{renderFault(u.env+":"+u.name, u.file, err)}}
+		}
+		f := readStateFile(u, data, t.warn)
+		f.serial, f.size = t.serial.Add(1), len(out.text)
+		return f
+	})
+}
