@@ -12,6 +12,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/builtin"
 	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -67,6 +68,10 @@ type Options struct {
 type Engine struct {
 	Registry *modules.Registry
 	Store    journal.Store
+	// Connect reaches the hosts. Nil means SSH.
+	Connect transport.Connector
+	// Seed, unless it is 0, fixes the job's random choices: a step's subset, and a retry's splay.
+	Seed uint64
 	// Observe, if set, is told each event, from many goroutines. Events hold no pillar.
 	Observe func(result.Event)
 	// WatchOutput asks for the output of running commands, as events.

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/replay"
+	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -51,7 +52,7 @@ type job struct {
 		failure error
 	}
 
-	pool *sshexec.Pool
+	pool transport.Pool
 	// offline is set if the job only checks, and is then the link to every host.
 	offline    *offlineLink
 	controller *node
@@ -60,7 +61,11 @@ type job struct {
 
 func newJob(work *workspace, jid string, record recorder, resumed *ResumeOptions) *job {
 	j := &job{workspace: work, jid: jid, user: userName(), journal: record, log: replay.New(record), report: &result.Report{}, resumed: resumed}
-	j.pool = sshexec.NewPool(sshexec.Options{
+	connect := work.Connect
+	if connect == nil {
+		connect = transport.SSH
+	}
+	j.pool = connect(sshexec.Options{
 		ConfigFile: work.options.SSHConfig, AcceptNewHostKeys: work.options.AcceptNewHostKeys, Ask: work.Ask, Run: jid, Resumed: resumed != nil,
 	})
 	j.tape = j.log.Tape(jobTape)

@@ -34,6 +34,9 @@ type ResumeOptions struct {
 	JID           string
 	AcceptChanges bool
 	RerunUnknown  bool
+	// RerunStep and KeepSucceeded settle a failed step whose onfail handler has
+	// acted on hosts that had succeeded in it: they run again, or count as done.
+	RerunStep, KeepSucceeded bool
 	// The rest replace, or add to, the job's own options if they are set.
 	Inventory         []string
 	SSHConfig         string

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/probes"
 	"github.com/sshplan/sshplan/internal/engine/replay"
+	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -33,7 +34,7 @@ type visit struct {
 	job  *job
 	node *node
 	link link
-	ssh  *sshexec.Host // the link, unless this is the controller
+	ssh  transport.Link // the link, unless this is the controller
 
 	answers   probes.Cache
 	answersAt int64 // node.changes when the answers were got

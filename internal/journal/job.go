@@ -41,6 +41,7 @@ type Job struct {
 	started      atomic.Bool
 	isPlan       atomic.Bool
 	ranToItsEnd  atomic.Bool
+	needed       atomic.Bool // something was done on the strength of what was kept
 	folderSynced sync.Once
 	closed       atomic.Bool
 }
@@ -195,7 +196,13 @@ func (j *Job) Kept() iter.Seq2[[]byte, error] {
 
 // Sync returns once all that was appended and kept is on the disk. Callers share one fsync of each file that has news.
 func (j *Job) Sync() error {
-	err := errors.Join(j.printed.sync(), j.resume.sync(), j.events.sync())
+	return errors.Join(unwritable(errors.Join(j.printed.sync(), j.events.sync())), j.SyncKept())
+}
+
+// SyncKept is Sync for the records of Keep alone.
+func (j *Job) SyncKept() error {
+	j.needed.Store(true)
+	err := j.resume.sync()
 	j.folderSynced.Do(func() { syncFolder(j.store.jobsDir()) })
 	return unwritable(err)
 }
@@ -207,8 +214,15 @@ func (j *Job) Close(succeeded bool) error {
 		return nil
 	}
 	var errs []error
+	// The events must say that the job is done before the means to resume it go.
+	if succeeded && j.needed.Load() {
+		errs = append(errs, j.printed.sync(), j.events.sync())
+	}
+	if _, _, err := j.events.state(); err != nil || errors.Join(errs...) != nil {
+		succeeded = false
+	}
 	if !succeeded {
-		errs = append(errs, j.Sync())
+		errs = []error{j.Sync()}
 	}
 	errs = append(errs, j.events.close(), j.printed.close(), j.resume.close())
 	status := Stopped

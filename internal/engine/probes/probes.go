@@ -29,6 +29,7 @@ type Request struct {
 
 type group struct {
 	script   string
+	probe    modules.Probe // the first
 	kind     *modules.ProbeKind
 	subjects []string
 }
@@ -50,7 +51,7 @@ func Merge(asked []modules.Probe) Request {
 		if probe.Kind != nil {
 			byKind[probe.Kind] = len(r.groups)
 		}
-		r.groups = append(r.groups, group{script: probe.Script, kind: probe.Kind, subjects: []string{probe.Subject}})
+		r.groups = append(r.groups, group{probe: probe, script: probe.Script, kind: probe.Kind, subjects: []string{probe.Subject}})
 	}
 	return r
 }
@@ -73,7 +74,7 @@ func (c Cache) Store(r Request, outputs []modules.Output) error {
 	var failure error
 	for i, g := range r.groups[:min(len(r.groups), len(outputs))] {
 		if g.kind == nil {
-			c[modules.Probe{Script: g.script}] = outputs[i]
+			c[g.probe] = outputs[i]
 			continue
 		}
 		answers, err := g.split(outputs[i])
