@@ -39,9 +39,8 @@ type Probe struct {
 	Script  string
 	Kind    *ProbeKind
 	Subject string
-	// Name says what a Script asks, such as "system.reboot_required". A resumed
-	// job finds the earlier answer by the Name and Subject, so these must tell
-	// it from the state's other probes, and must stay when the Script is edited.
+	// Name says what a Script asks, such as "system.reboot_required". A resumed job
+	// plays back the answers of each name in order, so keep it when you edit the Script.
 	Name string
 }
 

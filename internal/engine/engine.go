@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/internal/builtin"
-	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/engine/transport"
+	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
 )
