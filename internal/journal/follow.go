@@ -51,7 +51,7 @@ func (f *follower) skipEnded() error {
 		if f.store.Running(jid) {
 			continue
 		}
-		if lines, err := openLines(f.store.path(jid, eventsFile)); err == nil {
+		if lines, err := f.store.openLines(jid, eventsFile); err == nil {
 			f.sizes[jid], _ = wholeLinesEnd(lines.file) // if that fails, so will reading it
 			lines.close()
 		}
@@ -78,7 +78,7 @@ func (f *follower) poll(jid string) (bool, error) {
 	lines := f.read[jid]
 	if lines == nil {
 		var err error
-		if lines, err = openLines(f.store.path(jid, eventsFile)); err != nil {
+		if lines, err = f.store.openLines(jid, eventsFile); err != nil {
 			return false, err
 		}
 		lines.seek(f.sizes[jid])

@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
-
-	"github.com/gofrs/flock"
 
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/secret/mask"
@@ -35,7 +34,7 @@ type line struct {
 type Job struct {
 	store                   Store
 	jid                     string
-	lock                    *flock.Flock
+	lock                    io.Closer
 	events, printed, resume log
 
 	started      atomic.Bool
@@ -51,9 +50,9 @@ func (s Store) Create(jid string) (*Job, error) {
 	if err := checkJID(jid); err != nil {
 		return nil, err
 	}
-	err := os.MkdirAll(s.jobsDir(), folderMode)
+	err := s.disk().MkdirAll(s.jobsDir(), folderMode)
 	if err == nil {
-		err = os.Mkdir(s.path(jid, ""), folderMode)
+		err = s.disk().Mkdir(s.path(jid, ""), folderMode)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the job's journal: %w; set PLAN_STATE_DIR to a folder that you can write", err)
@@ -80,6 +79,7 @@ func (s Store) open(jid string) (*Job, error) {
 		return nil, err
 	}
 	j := &Job{store: s, jid: jid, lock: lock}
+	j.events.disk, j.printed.disk, j.resume.disk = s.disk(), s.disk(), s.disk()
 	j.events.path, j.printed.path, j.resume.path = s.path(jid, eventsFile), s.path(jid, printedFile), s.path(jid, resumeFile)
 	if err := j.events.open(); err != nil {
 		return nil, errors.Join(unwritable(err), lock.Close())
@@ -128,7 +128,7 @@ func (j *Job) note(e result.Event) error {
 	case e.Kind == result.JobStarted && e.Job != nil:
 		j.started.Store(true)
 		j.isPlan.Store(e.Job.IsPlan())
-		return removeIfThere(j.store.path(j.jid, statusFile))
+		return j.store.removeIfThere(j.jid, statusFile)
 	case e.Kind == result.JobFinished:
 		j.ranToItsEnd.Store(e.Text == "")
 	}
@@ -182,7 +182,7 @@ func (j *Job) Keep(records ...[]byte) error {
 // Kept yields the records of Keep, in order. There are none once the job has succeeded.
 func (j *Job) Kept() iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		lines, err := openLines(j.resume.path)
+		lines, err := j.store.openLines(j.jid, resumeFile)
 		if err != nil {
 			if !errors.Is(err, fs.ErrNotExist) {
 				yield(nil, err)
@@ -203,7 +203,7 @@ func (j *Job) Sync() error {
 func (j *Job) SyncKept() error {
 	j.needed.Store(true)
 	err := j.resume.sync()
-	j.folderSynced.Do(func() { syncFolder(j.store.jobsDir()) })
+	j.folderSynced.Do(func() { j.store.disk().SyncDir(j.store.jobsDir()) })
 	return unwritable(err)
 }
 
@@ -229,19 +229,28 @@ func (j *Job) Close(succeeded bool) error {
 	switch {
 	case succeeded:
 		status = Succeeded
-		errs = append(errs, removeIfThere(j.resume.path))
+		errs = append(errs, j.store.removeIfThere(j.jid, resumeFile))
 	case j.ranToItsEnd.Load():
 		status = Failed
 	}
 	// A job that was reopened, but never started again, keeps the status that it had.
 	if j.started.Load() {
-		errs = append(errs, os.WriteFile(j.store.path(j.jid, statusFile), []byte(status+"\n"), fileMode))
+		errs = append(errs, j.writeStatus(status))
 	}
 	return errors.Join(append(errs, j.lock.Close())...)
 }
 
-func removeIfThere(path string) error {
-	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+func (j *Job) writeStatus(status Status) error {
+	file, err := j.store.disk().OpenFile(j.store.path(j.jid, statusFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt([]byte(status+"\n"), 0)
+	return errors.Join(err, file.Close())
+}
+
+func (s Store) removeIfThere(jid, file string) error {
+	if err := s.disk().Remove(s.path(jid, file)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

@@ -67,7 +67,7 @@ func document(r *result.Report) string { return value.Repr(result.Orchestration(
 
 func TestReportIsThatOfTheRun(t *testing.T) {
 	for _, script := range []*resulttest.Script{resulttest.Patch(5, 2), resulttest.Attack()} {
-		s := Store{t.TempDir()}
+		s := Store{Dir: t.TempDir()}
 		record(t, s, jid, script.Events...)
 		report, err := s.Report("")
 		check(t, err)
@@ -78,7 +78,7 @@ func TestReportIsThatOfTheRun(t *testing.T) {
 }
 
 func TestVersion1OpensWhole(t *testing.T) {
-	s := Store{"testdata/version1"}
+	s := Store{Dir: "testdata/version1"}
 	report, err := s.Report(jid)
 	check(t, err)
 	want, err := os.ReadFile("testdata/version1/document.txt")
@@ -100,7 +100,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 			t.Errorf("no tag %s", tag)
 		}
 	}
-	fresh := Store{t.TempDir()}
+	fresh := Store{Dir: t.TempDir()}
 	job := record(t, fresh, jid)
 	for entry, err := range s.Entries(jid) {
 		check(t, err)
@@ -112,7 +112,7 @@ func TestVersion1OpensWhole(t *testing.T) {
 }
 
 func TestPillarStaysOutOfEvents(t *testing.T) {
-	s := Store{filepath.Join(t.TempDir(), "state")}
+	s := Store{Dir: filepath.Join(t.TempDir(), "state")}
 	script := resulttest.Exec(result.Job{}, result.FromValue("a", "cmd.run", "is hunter22", 0), result.FromValue("b", "pillar.items", value.MapOf("pin", "zq7"), 0))
 	job := record(t, s, jid)
 	for _, e := range script.Events {
@@ -150,7 +150,7 @@ func TestPillarStaysOutOfEvents(t *testing.T) {
 }
 
 func TestTornLinesAreDropped(t *testing.T) {
-	s, events := Store{t.TempDir()}, resulttest.Quiet(1, 1).Events
+	s, events := Store{Dir: t.TempDir()}, resulttest.Quiet(1, 1).Events
 	job := record(t, s, jid, events[:3]...)
 	check(t, job.Keep([]byte(`1`), []byte("2\n")))
 	kill(t, job)
@@ -186,7 +186,7 @@ func TestBadJournalsAreRefused(t *testing.T) {
 		`{"v":1,"ki`:                       "events.jsonl:1: the journal is damaged",
 		`{}`:                               "events.jsonl:1: the journal is damaged",
 	} {
-		s := Store{t.TempDir()}
+		s := Store{Dir: t.TempDir()}
 		kill(t, record(t, s, jid))
 		scribble(t, s.path(jid, eventsFile), line+"\n")
 		_, readErr := s.Report(jid)
@@ -201,7 +201,7 @@ func TestBadJournalsAreRefused(t *testing.T) {
 }
 
 func TestResolve(t *testing.T) {
-	s := Store{t.TempDir()}
+	s := Store{Dir: t.TempDir()}
 	for jid, want := range map[string]string{"": "no jobs", "../../etc": "not a job ID", jid: "no job " + jid} {
 		if _, err := s.Resolve(jid); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%q: %v", jid, err)
@@ -224,7 +224,7 @@ func TestResolve(t *testing.T) {
 
 func TestStatusLockingAndPruning(t *testing.T) {
 	t.Parallel()
-	s, events := Store{t.TempDir()}, resulttest.Quiet(1, 1).Events
+	s, events := Store{Dir: t.TempDir()}, resulttest.Quiet(1, 1).Events
 	check(t, record(t, s, NewJID(), events...).Close(true))
 	check(t, record(t, s, NewJID(), events...).Close(false))
 	check(t, record(t, s, NewJID(), events[:2]...).Close(false))
@@ -257,7 +257,7 @@ func TestStatusLockingAndPruning(t *testing.T) {
 }
 
 func TestNothingFollowsAFailedWrite(t *testing.T) {
-	s, events := Store{t.TempDir()}, resulttest.Quiet(1, 1).Events
+	s, events := Store{Dir: t.TempDir()}, resulttest.Quiet(1, 1).Events
 	job := record(t, s, jid, events[0])
 	working := job.events.file
 	readOnly, err := os.Open(working.Name())
@@ -274,7 +274,7 @@ func TestNothingFollowsAFailedWrite(t *testing.T) {
 func TestFollowSeesEveryEventOnce(t *testing.T) {
 	t.Parallel()
 	for _, follow := range []string{jid, ""} {
-		s, events := Store{t.TempDir()}, resulttest.Quiet(8, 3).Events
+		s, events := Store{Dir: t.TempDir()}, resulttest.Quiet(8, 3).Events
 		check(t, record(t, s, "20000101000000000000", events...).Close(true))
 		job := record(t, s, jid, events[0])
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -328,7 +328,7 @@ func TestDefaultDir(t *testing.T) {
 }
 
 func BenchmarkThousandHosts(b *testing.B) {
-	s, events := Store{b.TempDir()}, resulttest.Quiet(1000, 30).Events
+	s, events := Store{Dir: b.TempDir()}, resulttest.Quiet(1000, 30).Events
 	b.Run("write", func(b *testing.B) {
 		for b.Loop() {
 			check(b, record(b, s, NewJID(), events...).Close(true))

@@ -2,8 +2,6 @@ package journal
 
 import (
 	"errors"
-	"os"
-	"strings"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/result"
@@ -47,7 +45,7 @@ func (s Store) summarize(jid string) Summary {
 		summary.Job = *first.Job
 	}
 	summary.JID = jid
-	if info, err := os.Stat(s.path(jid, eventsFile)); err == nil {
+	if info, err := s.disk().Stat(s.path(jid, eventsFile)); err == nil {
 		summary.Written = info.ModTime()
 	}
 	if err != nil {
@@ -60,8 +58,13 @@ func (s Store) status(jid string) Status {
 	if s.Running(jid) {
 		return Running
 	}
-	text, _ := os.ReadFile(s.path(jid, statusFile)) // a job that died has none
-	switch status := Status(strings.TrimSpace(string(text))); status {
+	lines, err := s.openLines(jid, statusFile)
+	if err != nil {
+		return Died
+	}
+	defer lines.close()
+	text, _ := lines.next() // a line that is torn is no status
+	switch status := Status(text); status {
 	case Succeeded, Failed, Stopped:
 		return status
 	}
@@ -69,7 +72,7 @@ func (s Store) status(jid string) Status {
 }
 
 func (s Store) size(jid string) int64 {
-	info, err := os.Stat(s.path(jid, eventsFile))
+	info, err := s.disk().Stat(s.path(jid, eventsFile))
 	if err != nil {
 		return 0
 	}
@@ -105,11 +108,11 @@ func (s Store) remove(jid string) error {
 	}
 	for _, file := range []string{resumeFile, printedFile, eventsFile} {
 		if err == nil {
-			err = removeIfThere(s.path(jid, file))
+			err = s.removeIfThere(jid, file)
 		}
 	}
 	if err := errors.Join(err, lock.Close()); err != nil {
 		return err
 	}
-	return os.RemoveAll(s.path(jid, ""))
+	return s.disk().RemoveAll(s.path(jid, ""))
 }

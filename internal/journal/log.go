@@ -12,10 +12,11 @@ import (
 // log is one append-only file of lines, made with its first line. After a
 // failed write it takes nothing more, so only its last line can be torn.
 type log struct {
+	disk FS
 	path string
 
 	mu   sync.Mutex
-	file *os.File
+	file File
 	size int64
 	err  error
 
@@ -26,7 +27,7 @@ type log struct {
 
 // open opens the file and drops a torn last line. The caller holds mu, or is alone.
 func (l *log) open() error {
-	file, err := os.OpenFile(l.path, os.O_CREATE|os.O_RDWR, fileMode)
+	file, err := l.disk.OpenFile(l.path, os.O_CREATE|os.O_RDWR, fileMode)
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func (l *log) open() error {
 }
 
 // wholeLinesEnd returns the offset after the last line break.
-func wholeLinesEnd(file *os.File) (int64, error) {
+func wholeLinesEnd(file File) (int64, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return 0, err
@@ -78,7 +79,7 @@ func (l *log) append(lines []byte) (int64, error) {
 	return l.size - int64(len(lines)), nil
 }
 
-func (l *log) state() (*os.File, int64, error) {
+func (l *log) state() (File, int64, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.file, l.size, l.err
@@ -101,18 +102,10 @@ func (l *log) sync() error {
 		return err
 	}
 	if l.synced == 0 {
-		syncFolder(filepath.Dir(l.path))
+		l.disk.SyncDir(filepath.Dir(l.path))
 	}
 	l.synced = size
 	return nil
-}
-
-// syncFolder makes a new file's name last. Some systems cannot sync a folder, and need not.
-func syncFolder(path string) {
-	if folder, err := os.Open(path); err == nil {
-		_ = folder.Sync()
-		_ = folder.Close()
-	}
 }
 
 func (l *log) close() error {

@@ -22,14 +22,14 @@ type Entry struct {
 
 // lineReader reads whole lines from a file that may be growing.
 type lineReader struct {
-	file   *os.File
+	file   File
 	buf    *bufio.Reader
 	offset int64
 	number int
 }
 
-func openLines(path string) (*lineReader, error) {
-	file, err := os.Open(path)
+func (s Store) openLines(jid, name string) (*lineReader, error) {
+	file, err := s.disk().OpenFile(s.path(jid, name), os.O_RDONLY, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func (s Store) records(jid string) iter.Seq2[line, error] {
 		jid, err := s.Resolve(jid)
 		var lines *lineReader
 		if err == nil {
-			lines, err = openLines(s.path(jid, eventsFile))
+			lines, err = s.openLines(jid, eventsFile)
 		}
 		if err != nil {
 			yield(line{}, err)
@@ -134,7 +134,7 @@ func (s Store) Report(jid string) (*result.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	printed, err := openLines(s.path(jid, printedFile))
+	printed, err := s.openLines(jid, printedFile)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}

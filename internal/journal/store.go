@@ -28,7 +28,11 @@ const (
 )
 
 // Store is the folder that holds all jobs.
-type Store struct{ Dir string }
+type Store struct {
+	Dir string
+	// FS is the disk that Dir is on; nil is the machine's own.
+	FS FS
+}
 
 // DefaultDir returns $PLAN_STATE_DIR, or else the folder "plan" in the user's XDG state folder.
 func DefaultDir() (string, error) {
@@ -88,7 +92,7 @@ func (s Store) Resolve(jid string) (string, error) {
 	if err := checkJID(jid); err != nil {
 		return "", err
 	}
-	_, err := os.Stat(s.path(jid, eventsFile))
+	_, err := s.disk().Stat(s.path(jid, eventsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("there is no job %s in %s; `plan jobs` lists them", jid, s.Dir)
 	}
@@ -97,7 +101,7 @@ func (s Store) Resolve(jid string) (string, error) {
 
 // JIDs returns the IDs of all jobs, oldest first.
 func (s Store) JIDs() ([]string, error) {
-	entries, err := os.ReadDir(s.jobsDir())
+	entries, err := s.disk().ReadDir(s.jobsDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -107,7 +111,7 @@ func (s Store) JIDs() ([]string, error) {
 			continue
 		}
 		// A job that is only just being made has no events file yet.
-		if _, err := os.Stat(s.path(entry.Name(), eventsFile)); !errors.Is(err, fs.ErrNotExist) {
+		if _, err := s.disk().Stat(s.path(entry.Name(), eventsFile)); !errors.Is(err, fs.ErrNotExist) {
 			jids = append(jids, entry.Name())
 		}
 	}
