@@ -48,7 +48,7 @@ func registerFunctions(r *modules.Registry) {
 	addCommand(r, "auto", "Lets the highest priority decide.", func(a nameArgs) []string { return []string{"--auto", a.Name} })
 	lookup.Add(r, modules.Function[nameArgs]{Name: "alternatives.display", Help: "Returns the program's description of the choices."},
 		func(ctx context.Context, c *modules.Call, a nameArgs) (modules.Value, error) {
-			out, err := c.Look(ctx, modules.Probe{Script: command("--display", a.Name)})
+			out, err := c.Look(ctx, modules.Probe{Name: "alternatives.display", Script: command("--display", a.Name)})
 			return strings.TrimSpace(out.Stdout), errors.Join(err, out.Err())
 		})
 }

@@ -31,7 +31,7 @@ func (e *extraction) survey(ctx context.Context, all members) (findings, error) 
 		return findings{}, fmt.Errorf("The archive is not all in one top-level directory. To extract it to %s anyway, set enforce_toplevel to false.", e.directory())
 	}
 	names := slices.Sorted(maps.Keys(kinds))
-	out, err := e.c.Look(ctx, modules.Probe{Script: typesScript(e.directory(), names) + e.ownership(all, false)})
+	out, err := e.c.Look(ctx, modules.Probe{Name: "archive.extracted", Script: typesScript(e.directory(), names) + e.ownership(all, false)})
 	if err != nil {
 		return findings{}, err
 	}

@@ -29,7 +29,7 @@ func (a *args) recordPath() string {
 }
 
 func (a *args) recordProbe() modules.Probe {
-	return modules.Probe{Script: a.recordPath() + `if [ -e "$r.new" ]; then echo unfinished; elif [ -e "$r" ]; then cat "$r"; fi`}
+	return modules.Probe{Name: "archive.record", Script: a.recordPath() + `if [ -e "$r.new" ]; then echo unfinished; elif [ -e "$r" ]; then cat "$r"; fi`}
 }
 
 // beginRecord returns sh that takes the record from standard input. A host that cannot keep it goes without.

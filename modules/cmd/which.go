@@ -49,7 +49,7 @@ for name; do
 done`
 
 func which(ctx context.Context, c *modules.Call, names ...string) (modules.Return, error) {
-	out, err := c.Look(ctx, modules.Probe{Script: "set -- " + shell.Join(names...) + searchPath})
+	out, err := c.Look(ctx, modules.Probe{Name: "cmd.which", Script: "set -- " + shell.Join(names...) + searchPath})
 	if err != nil || out.Stdout == "" {
 		return modules.Return{}, err
 	}

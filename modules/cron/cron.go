@@ -51,7 +51,7 @@ func read(ctx context.Context, c *modules.Call, user string) (string, error) {
 	if err := account.CheckNames("user", user); err != nil {
 		return "", err
 	}
-	out, err := c.Look(ctx, modules.Probe{Script: crontab(user, "-l")})
+	out, err := c.Look(ctx, modules.Probe{Name: "cron.table", Script: crontab(user, "-l")})
 	switch {
 	case err != nil:
 		return "", err

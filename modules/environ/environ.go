@@ -38,7 +38,7 @@ type hasArgs struct {
 }
 
 // environment is read from a child's own record, where a value may hold line breaks.
-var environment = modules.Probe{Script: `env -0 2>/dev/null || cat /proc/self/environ`}
+var environment = modules.Probe{Name: "environ.items", Script: `env -0 2>/dev/null || cat /proc/self/environ`}
 
 func add[A any](r *modules.Registry, name, help string, answer func(env *value.Map, args A) value.Value) {
 	lookup.Add(r, modules.Function[A]{Name: "environ." + name, Help: help}, func(ctx context.Context, c *modules.Call, args A) (value.Value, error) {

@@ -59,7 +59,7 @@ func find(ctx context.Context, c *modules.Call, a findArgs) (modules.Value, erro
 	if err != nil {
 		return nil, err
 	}
-	out, err := c.Look(ctx, modules.Probe{Script: script + `[ ! -e "$1" ] || find -H "$@" ` + a.expression() + " -print0"})
+	out, err := c.Look(ctx, modules.Probe{Name: "file.find", Script: script + `[ ! -e "$1" ] || find -H "$@" ` + a.expression() + " -print0"})
 	switch {
 	case err != nil:
 		return nil, err

@@ -212,7 +212,7 @@ func grep(ctx context.Context, c *modules.Call, a grepArgs) (modules.Value, erro
 	for _, option := range a.Options {
 		script += " " + shell.Quote(strings.TrimSpace(value.Str(option)))
 	}
-	out, err := c.Look(ctx, modules.Probe{Script: script + " -e " + shell.Quote(a.Pattern) + ` "$@"`})
+	out, err := c.Look(ctx, modules.Probe{Name: "file.grep", Script: script + " -e " + shell.Quote(a.Pattern) + ` "$@"`})
 	if err == nil && out.Truncated {
 		err = fmt.Errorf("grep found too much in %s", a.Path)
 	}

@@ -55,7 +55,7 @@ func (a account) inspect(ctx context.Context, c *modules.Call, dir string, bare 
 	if bare {
 		mark = "HEAD"
 	}
-	out, err := a.look(ctx, c, "dir="+shell.Quote(dir)+" mark="+mark+"\n"+inspectScript)
+	out, err := a.look(ctx, c, modules.Probe{Name: "git.checkout", Script: "dir=" + shell.Quote(dir) + " mark=" + mark + "\n" + inspectScript})
 	sections := strings.Split(out, "\x00")
 	found := checkout{folder: folder(sections[0]), settings: map[string]string{}}
 	switch {
@@ -103,10 +103,10 @@ const (
 
 // relate compares commit with base, and spells it out if the checkout has it. Any commit descends from an empty base.
 func (a account) relate(ctx context.Context, c *modules.Call, dir, base, commit string) (kinship, string, error) {
-	out, err := a.look(ctx, c, enter(dir)+"base="+shell.Quote(base)+`
-commit=$(git rev-parse -q --verify `+shell.Quote(commit+"^{commit}")+`) || { printf unfetched; exit 0; }
+	out, err := a.look(ctx, c, modules.Probe{Name: "git.ancestry", Script: enter(dir) + "base=" + shell.Quote(base) + `
+commit=$(git rev-parse -q --verify ` + shell.Quote(commit+"^{commit}") + `) || { printf unfetched; exit 0; }
 if [ -z "$base" ] || git merge-base --is-ancestor "$base" "$commit"; then printf 'descendant '; else printf 'diverged '; fi
-printf %s "$commit"`)
+printf %s "$commit"`})
 	kin, whole, known := strings.Cut(out, " ")
 	if !known {
 		whole = commit

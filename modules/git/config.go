@@ -39,7 +39,7 @@ func (s scope) config(words ...string) string {
 
 // get returns the entries that git config prints for a question.
 func (s scope) get(ctx context.Context, c *modules.Call, question ...string) ([]string, error) {
-	out, err := s.look(ctx, c, "{ "+s.config(append([]string{"-z"}, question...)...)+"} || [ $? = 1 ]")
+	out, err := s.look(ctx, c, modules.Probe{Name: "git.config", Script: "{ " + s.config(append([]string{"-z"}, question...)...) + "} || [ $? = 1 ]"})
 	if err != nil {
 		return nil, prospect.NotReady(err) // the repository may be yet to come
 	}

@@ -66,8 +66,9 @@ func stdoutOf(out modules.Output, err error) (string, error) {
 	return out.Stdout, out.Err()
 }
 
-func (a account) look(ctx context.Context, c *modules.Call, commands string) (string, error) {
-	return stdoutOf(c.Look(ctx, modules.Probe{Script: a.script(commands)}))
+func (a account) look(ctx context.Context, c *modules.Call, probe modules.Probe) (string, error) {
+	probe.Script = a.script(probe.Script)
+	return stdoutOf(c.Look(ctx, probe))
 }
 
 func (a account) do(ctx context.Context, c *modules.Call, name, commands string) error {

@@ -54,7 +54,7 @@ func Register(r *modules.Registry) {
 
 func add[A any](r *modules.Registry, name, help string, answer func([]grains.Interface, A) (value.Value, error), aliases ...string) {
 	lookup.Add(r, modules.Function[A]{Name: "network." + name, Aliases: aliases, Help: help}, func(ctx context.Context, c *modules.Call, args A) (value.Value, error) {
-		out, err := c.Look(ctx, modules.Probe{Script: grains.InterfacesScript})
+		out, err := c.Look(ctx, modules.Probe{Name: "network.interfaces", Script: grains.InterfacesScript})
 		if err == nil {
 			err = out.Err()
 		}

@@ -111,7 +111,7 @@ func (s *system) heldNames(ctx context.Context) ([]string, error) {
 	if s.holds() == "" {
 		return s.namesIf(record.held), nil
 	}
-	output, err := s.ask(ctx, "the held packages", modules.Probe{Script: s.holds()})
+	output, err := s.ask(ctx, "the held packages", modules.Probe{Name: "pkg.holds", Script: s.holds()})
 	return s.parseHolds(output), err
 }
 

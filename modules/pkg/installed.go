@@ -109,7 +109,7 @@ func (g *gap) versionOfFile(ctx context.Context, url string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	version, err := g.ask(ctx, "the version of a package file", modules.Probe{Script: g.db.fileVersion + " " + shell.Quote(onHost)})
+	version, err := g.ask(ctx, "the version of a package file", modules.Probe{Name: "pkg.file_version", Script: g.db.fileVersion + " " + shell.Quote(onHost)})
 	return strings.TrimSpace(version), err
 }
 

@@ -100,7 +100,7 @@ func (s *system) newer(name string, in stock) string {
 
 // pending refreshes the indexes if that is due, and returns what an upgrade would install, sorted.
 func (s *system) pending(ctx context.Context, o options, refreshByDefault, dist bool) ([]wanted, error) {
-	probe := modules.Probe{Script: s.upgrades(o, dist)}
+	probe := modules.Probe{Name: "pkg.upgrades", Script: s.upgrades(o, dist)}
 	if _, err := s.dueRefresh(o, refreshByDefault, true).run(ctx, s, probe); err != nil {
 		return nil, err
 	}

@@ -152,7 +152,7 @@ func autoremove(ctx context.Context, c *modules.Call, args autoremoveArgs) (modu
 		return modules.Return{}, err
 	}
 	if args.ListOnly {
-		output, err := s.ask(ctx, "the unneeded packages", modules.Probe{Script: s.unneeded()})
+		output, err := s.ask(ctx, "the unneeded packages", modules.Probe{Name: "pkg.unneeded", Script: s.unneeded()})
 		return modules.Return{Value: value.Strings(slices.Sorted(strings.FieldsSeq(output)))}, err
 	}
 	d, err := s.transact(ctx, transaction{name: "autoremove", doing: "removing package(s)", command: s.autoremove(args.Purge), options: options{patience: args.patience}})

@@ -88,7 +88,7 @@ func splitRecords(subjects []string, merged modules.Output) ([]modules.Output, e
 func recordProbes(names []string) []modules.Probe {
 	switch {
 	case len(names) == 0:
-		return []modules.Probe{{Script: askManager}}
+		return []modules.Probe{{Name: "pkg.manager", Script: askManager}}
 	case slices.ContainsFunc(names, isPattern):
 		names = []string{everything}
 	}

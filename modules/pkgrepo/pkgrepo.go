@@ -96,7 +96,7 @@ func (f file) save(ctx context.Context, c *modules.Call, mode hostfile.Mode) err
 }
 
 func readSources(ctx context.Context, c *modules.Call) (sources, error) {
-	out, err := c.Look(ctx, modules.Probe{Script: askSources})
+	out, err := c.Look(ctx, modules.Probe{Name: "pkgrepo.sources", Script: askSources})
 	if err != nil {
 		return sources{}, err
 	}

@@ -158,7 +158,7 @@ for script in /etc/init.d/*; do
 done`
 
 func allNames(ctx context.Context, c *modules.Call) ([]string, error) {
-	out, err := c.Look(ctx, modules.Probe{Script: listServices})
+	out, err := c.Look(ctx, modules.Probe{Name: "service.list", Script: listServices})
 	var names []string
 	for line := range strings.Lines(out.Stdout) {
 		if words := strings.Fields(line); len(words) > 0 {

@@ -178,7 +178,7 @@ func (s *service) hasProcess(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	out, err := s.call.Look(ctx, modules.Probe{Script: `for line in /proc/[0-9]*/cmdline; do tr '\0' ' ' <"$line" && echo; done 2>/dev/null; :`})
+	out, err := s.call.Look(ctx, modules.Probe{Name: "service.processes", Script: `for line in /proc/[0-9]*/cmdline; do tr '\0' ' ' <"$line" && echo; done 2>/dev/null; :`})
 	if err != nil {
 		return false, err
 	}

@@ -52,7 +52,7 @@ func (m moment) delay(ctx context.Context, c *modules.Call) (time.Duration, erro
 	if m.clock == "" {
 		return time.Duration(m.minutes) * time.Minute, nil
 	}
-	out, err := c.Look(ctx, modules.Probe{Script: "date +%H:%M:%S"})
+	out, err := c.Look(ctx, modules.Probe{Name: "system.time", Script: "date +%H:%M:%S"})
 	if err != nil {
 		return 0, err
 	}

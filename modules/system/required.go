@@ -34,7 +34,7 @@ done
 
 // rebootReason says why the host needs a reboot, or nothing.
 func rebootReason(ctx context.Context, c *modules.Call) (string, error) {
-	out, err := c.Look(ctx, modules.Probe{Script: askReboot})
+	out, err := c.Look(ctx, modules.Probe{Name: "system.reboot_required", Script: askReboot})
 	if err != nil {
 		return "", err
 	}

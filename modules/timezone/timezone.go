@@ -26,15 +26,8 @@ const (
 func Register(r *modules.Registry) {
 	modules.AddState(r, modules.State[systemArgs]{Name: "timezone.system", Help: "Makes sure that the host has a time zone.", Decide: system})
 	lookup.Add(r, modules.Function[struct{}]{Name: "timezone.get_zone", Help: "Returns the time zone, such as Europe/Berlin."}, getZone)
-	for name, format := range map[string]struct{ help, date string }{
-		"get_zonecode": {"Returns the time zone's abbreviation, such as CET.", "+%Z"},
-		"get_offset":   {"Returns the offset from UTC, such as +0100.", "+%z"},
-	} {
-		lookup.Add(r, modules.Function[struct{}]{Name: "timezone." + name, Help: format.help}, func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
-			out, err := c.Look(ctx, modules.Probe{Script: "date " + format.date})
-			return strings.TrimSpace(out.Stdout), errors.Join(err, out.Err())
-		})
-	}
+	addDateQuery(r, "Returns the time zone's abbreviation, such as CET.", modules.Probe{Name: "timezone.get_zonecode", Script: "date +%Z"})
+	addDateQuery(r, "Returns the offset from UTC, such as +0100.", modules.Probe{Name: "timezone.get_offset", Script: "date +%z"})
 	lookup.Add(r, modules.Function[struct{}]{Name: "timezone.get_hwclock", Help: "Returns how the hardware clock is kept: UTC or localtime."},
 		func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
 			local, err := clockIsLocal(ctx, c)
@@ -104,8 +97,16 @@ func clockIsLocal(ctx context.Context, c *modules.Call) (bool, error) {
 	return len(lines) > 2 && lines[2] == "LOCAL", err
 }
 
+// addDateQuery adds a function that has the name of its probe, and returns the answer.
+func addDateQuery(r *modules.Registry, help string, probe modules.Probe) {
+	lookup.Add(r, modules.Function[struct{}]{Name: probe.Name, Help: help}, func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
+		out, err := c.Look(ctx, probe)
+		return strings.TrimSpace(out.Stdout), errors.Join(err, out.Err())
+	})
+}
+
 func getZone(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
-	out, err := c.Look(ctx, modules.Probe{Script: `if [ -h ` + localtime + ` ]; then readlink ` + localtime + `
+	out, err := c.Look(ctx, modules.Probe{Name: "timezone.get_zone", Script: `if [ -h ` + localtime + ` ]; then readlink ` + localtime + `
 elif [ ! -e ` + localtime + ` ]; then echo UTC
 else cat /etc/timezone 2>/dev/null || sed -n 's/^\(TIME\)\{0,1\}ZONE=//p' /etc/sysconfig/clock; fi`})
 	if err != nil {

@@ -101,12 +101,12 @@ func ResolveGroup(ctx context.Context, c *modules.Call, key string) (*Group, err
 
 // Users returns all users that the host can list.
 func Users(ctx context.Context, c *modules.Call) ([]*User, error) {
-	return entries(ctx, c, modules.Probe{Script: "getent passwd 2>/dev/null || cat /etc/passwd"}, parseUser)
+	return entries(ctx, c, modules.Probe{Name: "account.users", Script: "getent passwd 2>/dev/null || cat /etc/passwd"}, parseUser)
 }
 
 // Groups returns all groups that the host can list.
 func Groups(ctx context.Context, c *modules.Call) ([]*Group, error) {
-	return entries(ctx, c, modules.Probe{Script: "getent group 2>/dev/null || cat /etc/group"}, parseGroup)
+	return entries(ctx, c, modules.Probe{Name: "account.groups", Script: "getent group 2>/dev/null || cat /etc/group"}, parseGroup)
 }
 
 func entries[E any](ctx context.Context, c *modules.Call, probe modules.Probe, parse func(string) *E) ([]*E, error) {

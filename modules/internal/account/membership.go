@@ -26,7 +26,7 @@ func (m Membership) All() []string {
 }
 
 // Directories are never listed whole, which can take minutes or be turned off.
-var localGroups = modules.Probe{Script: "cat /etc/group"}
+var localGroups = modules.Probe{Name: "account.local_groups", Script: "cat /etc/group"}
 
 var initgroupsLine = regexp.MustCompile(`(?m)^(\S.*?)((?: +\d+)*) *$`)
 

@@ -111,7 +111,7 @@ func readAlone(ctx context.Context, c *modules.Call, file Entry) (string, error)
 	if file.Size > MaxText {
 		return "", tooLarge
 	}
-	out, err := c.Look(ctx, modules.Probe{Script: regularOnly(file.Path) + fmt.Sprintf(`head -c %d "$p"`, MaxText+1)})
+	out, err := c.Look(ctx, modules.Probe{Name: "file.content.large", Script: regularOnly(file.Path) + fmt.Sprintf(`head -c %d "$p"`, MaxText+1)})
 	switch {
 	case err != nil:
 		return "", err
@@ -126,5 +126,5 @@ func Sample(ctx context.Context, c *modules.Call, file Entry) (string, error) {
 	if file.Size >= 0 && file.Size < mergedText {
 		return ReadText(ctx, c, file.Path)
 	}
-	return lookLine(ctx, c, regularOnly(file.Path)+fmt.Sprintf(`head -c %d "$p" && echo`, SampleSize))
+	return lookLine(ctx, c, modules.Probe{Name: "file.sample", Script: regularOnly(file.Path) + fmt.Sprintf(`head -c %d "$p" && echo`, SampleSize)})
 }

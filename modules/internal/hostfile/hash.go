@@ -117,7 +117,7 @@ func SumOf(ctx context.Context, c *modules.Call, file Entry, algorithm string) (
 		return Sum{algorithm, out.Stdout}, err
 	}
 	// Asked alone, the host says what is wrong.
-	line, err := lookLine(ctx, c, Hasher(algorithm)+regularOnly(file.Path)+"$hasher <"+Word(file.Path))
+	line, err := lookLine(ctx, c, modules.Probe{Name: "file.hash.alone", Script: Hasher(algorithm) + regularOnly(file.Path) + "$hasher <" + Word(file.Path)})
 	sum, _, _ := strings.Cut(line, " ")
 	return Sum{algorithm, sum}, err
 }

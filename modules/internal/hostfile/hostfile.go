@@ -94,7 +94,7 @@ func ask(ctx context.Context, c *modules.Call, probe modules.Probe) (modules.Out
 		return out, err
 	}
 	subjects := []string{probe.Subject}
-	if out, err = c.Look(ctx, modules.Probe{Script: probe.Kind.Script(subjects)}); err != nil {
+	if out, err = c.Look(ctx, modules.Probe{Name: "file.alone", Script: probe.Kind.Script(subjects)}); err != nil {
 		return out, err
 	}
 	answers, err := probe.Kind.Split(subjects, out)
@@ -108,8 +108,8 @@ func ask(ctx context.Context, c *modules.Call, probe modules.Probe) (modules.Out
 }
 
 // lookLine runs a probe that prints one value, and returns that without its final newline.
-func lookLine(ctx context.Context, c *modules.Call, script string) (string, error) {
-	out, err := c.Look(ctx, modules.Probe{Script: script})
+func lookLine(ctx context.Context, c *modules.Call, probe modules.Probe) (string, error) {
+	out, err := c.Look(ctx, probe)
 	if err != nil {
 		return "", err
 	}

@@ -201,10 +201,10 @@ func LinkTarget(ctx context.Context, c *modules.Call, link Entry) (string, error
 	if link.target != "" {
 		return link.target, nil
 	}
-	return lookLine(ctx, c, "readlink "+Word(link.Path))
+	return lookLine(ctx, c, modules.Probe{Name: "file.link_target", Script: "readlink " + Word(link.Path)})
 }
 
 // RealPath resolves all links in a path. Its last part need not exist.
 func RealPath(ctx context.Context, c *modules.Call, path string) (string, error) {
-	return lookLine(ctx, c, fmt.Sprintf(`p=%s; readlink -f "$p" || { printf '%%s: cannot follow the link\n' "$p" >&2; exit 1; }`, Word(path)))
+	return lookLine(ctx, c, modules.Probe{Name: "file.real_path", Script: fmt.Sprintf(`p=%s; readlink -f "$p" || { printf '%%s: cannot follow the link\n' "$p" >&2; exit 1; }`, Word(path))})
 }

@@ -64,12 +64,12 @@ func (e Environment) stdoutOf(out modules.Output, err error) (string, error) {
 	return out.Stdout, out.Err()
 }
 
-// list gives the same probe to all states of an environment, so that pip starts once for them.
-func (e Environment) list(ctx context.Context, c *modules.Call, words ...string) (string, error) {
+// listing is the same script for all states of an environment, so that pip starts once for them.
+func (e Environment) listing(words ...string) string {
 	if e.Target != "" {
 		words = append(words, "--path="+e.Target)
 	}
-	return e.stdoutOf(c.Look(ctx, modules.Probe{Script: e.script("run_pip " + shell.Join(words...))}))
+	return e.script("run_pip " + shell.Join(words...))
 }
 
 // Versions maps the [Canonical] names of packages to their versions.
@@ -77,7 +77,7 @@ type Versions map[string]string
 
 // Installed lists the environment's packages.
 func (e Environment) Installed(ctx context.Context, c *modules.Call) (Versions, error) {
-	out, err := e.list(ctx, c, "list", "--format=json")
+	out, err := e.stdoutOf(c.Look(ctx, modules.Probe{Name: "pip.list", Script: e.listing("list", "--format=json")}))
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (e Environment) Installed(ctx context.Context, c *modules.Call) (Versions, 
 
 // Freeze lists the packages as requirements, which also tell a checkout's commit.
 func (e Environment) Freeze(ctx context.Context, c *modules.Call) ([]string, error) {
-	out, err := e.list(ctx, c, "freeze", "--all")
+	out, err := e.stdoutOf(c.Look(ctx, modules.Probe{Name: "pip.freeze", Script: e.listing("freeze", "--all")}))
 	var lines []string
 	for line := range strings.Lines(out) {
 		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
