@@ -131,7 +131,8 @@ func TestRebootsAndPower(t *testing.T) {
 			return true
 		}
 
-		sh(t, h, `touch kept "${TMPDIR:-/tmp}/lost"; nohup sh -c 'while echo >>ticks; do sleep 0.02; done' >/dev/null 2>&1 &`)
+		sh(t, h, `touch kept "${TMPDIR:-/tmp}/lost"; nohup sh -c 'while echo >>ticks; do sleep 0.02; done' >/dev/null 2>&1 &
+			until [ -e ticks ]; do sleep 0.02; done`)
 		client := login(t, f, h, "root")
 		_, _ = run(client, "systemctl reboot") // the reboot may outrun its answer
 		_ = client.Wait()

@@ -122,12 +122,15 @@ func (r rig) resume(m moment, flags ...string) plantest.Result {
 	run := r.Start(args...)
 	result := make(chan plantest.Result, 1)
 	go func() { result <- run.Wait() }()
-	await(r.t, "plan to log in", func() bool { return len(result) > 0 || r.hosts[0].Traffic().Open > 0 })
+	await(r.t, "plan's shell on the host", func() bool {
+		_, err := r.hosts[0].Sh("pgrep -f 'sh -s plan-'")
+		return err == nil || len(result) > 0
+	})
 	// If plan takes longer than this to ask for the command, it finds it ended, which must work too.
 	select {
 	case early := <-result:
 		r.t.Fatalf("plan did not wait for the host: %v", early)
-	case <-time.After(700 * time.Millisecond):
+	case <-time.After(500 * time.Millisecond):
 	}
 	openGates()
 	return <-result
