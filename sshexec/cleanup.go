@@ -15,7 +15,7 @@ const maxCloseWait = 30 * time.Second
 
 // Litter is something on a host that is to be removed. It stays on the peer's
 // list until a request that carried it has been answered.
-type litter struct {
+type cleanup struct {
 	// pattern is a plain name or glob, looked for in every scratch place.
 	pattern string
 	// script is a command that removes files elsewhere.
@@ -24,29 +24,32 @@ type litter struct {
 
 // Forget says that a job's result is safe. Its files go with the next request,
 // or with Close. The job may be one that an earlier process ran.
-func (h *Host) Forget(jobID string) { h.peer.addLitter(litter{pattern: h.peer.jobName(jobID)}) }
+func (h *Host) Forget(jobID string) {
+	p := h.peer
+	p.addCleanup(cleanup{pattern: p.jobName(jobID)}, cleanup{pattern: p.markName(jobID)})
+}
 
 // Close removes forgotten jobs and staged files, frees the lease, and lets the
 // connection idle. It takes one round trip, or none if there is nothing to remove.
 // It does not wait for a host that is rebooting, or that a call has given up on.
 func (h *Host) Close() error {
 	h.mu.Lock()
-	wasClosed, holds, adrift, staged := h.closed, h.holds, h.adrift, h.staged
+	wasClosed, holds, jobMayRun, staged := h.closed, h.holds, h.jobMayRun, h.staged
 	h.closed, h.staged = true, nil
 	h.mu.Unlock()
 	if wasClosed {
 		return nil
 	}
 	p := h.peer
-	p.addLitter(staged...)
+	p.addCleanup(staged...)
 	if holds {
 		defer p.pool.unpin(p)
 		// A job that may still be running keeps the lease until it ends.
-		if p.countLease(h.leaseKey(), -1) == 0 && !adrift {
-			p.addLitter(litter{pattern: h.leaseKey() + "*"})
+		if p.countLease(h.leaseKey(), -1) == 0 && !jobMayRun {
+			p.addCleanup(cleanup{pattern: h.leaseKey() + "*"})
 		}
 	}
-	if len(p.pendingLitter()) == 0 {
+	if len(p.pendingCleanup()) == 0 {
 		return nil
 	}
 	if err := h.sweep(); err != nil && !p.isRebooting() {
@@ -76,35 +79,35 @@ func (h *Host) sweep() error {
 	return errNoAnswer
 }
 
-func (p *peer) addLitter(more ...litter) {
+func (p *peer) addCleanup(more ...cleanup) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.litter = append(p.litter, more...)
+	p.cleanup = append(p.cleanup, more...)
 }
 
-func (p *peer) pendingLitter() []litter {
+func (p *peer) pendingCleanup() []cleanup {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Clone(p.litter)
+	return slices.Clone(p.cleanup)
 }
 
-func (p *peer) isLitter(pattern string) bool {
+func (p *peer) isPendingCleanup(pattern string) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return slices.Contains(p.litter, litter{pattern: pattern})
+	return slices.Contains(p.cleanup, cleanup{pattern: pattern})
 }
 
 // swept drops what a request removed. The caller holds the turn, so that is the head of the list.
-func (p *peer) swept(l *link, removed []litter) {
-	if slices.Contains(removed, litter{pattern: l.leased + "*"}) {
+func (p *peer) swept(l *link, removed []cleanup) {
+	if slices.Contains(removed, cleanup{pattern: l.leased + "*"}) {
 		l.leased = ""
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.litter = append([]litter(nil), p.litter[len(removed):]...)
+	p.cleanup = append([]cleanup(nil), p.cleanup[len(removed):]...)
 }
 
-func sweepScript(all []litter) string {
+func sweepScript(all []cleanup) string {
 	// Few enough names for one argument list.
 	const namesPerSweep = 500
 	var text strings.Builder

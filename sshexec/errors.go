@@ -42,8 +42,8 @@ var ErrRebootCancelled = errors.New("the scheduled reboot was cancelled on the h
 var (
 	errPoolClosed = errors.New("the connection pool is closed")
 	errNoBoot     = errors.New("the host has neither a boot ID nor a readable /proc/1/stat, so a reboot could not be told from a dropped link")
-	// errLetGo ends a link that we close ourselves, which is no outage.
-	errLetGo = errors.New("the connection was given up")
+	// errClosedByUs ends a link that we close ourselves, which is no outage.
+	errClosedByUs = errors.New("the connection was given up")
 )
 
 // A linkError is the loss of the link under a request. The request may have run.
@@ -74,8 +74,8 @@ func (e *startError) Error() string {
 	return message + "; check the user's login shell, and that sshd does not force a command"
 }
 
-// hopeless reports whether trying again cannot help.
-func hopeless(err error) bool {
+// isPermanent reports whether trying again cannot help.
+func isPermanent(err error) bool {
 	var failed *login.Error
 	var setup *wire.SetupError
 	return errors.Is(err, errPoolClosed) || errors.As(err, &setup) || errors.As(err, &failed) && failed.Kind == login.Config

@@ -33,7 +33,7 @@ func TestCutsAtRandomBytesRunEachJobOnce(t *testing.T) {
 			closeHost(t, h)
 			want(t, "what ran", r.sh(t, "cat $HOME/ran"), strings.Join(expected, "\n"))
 			want(t, "links were cut", r.Traffic().Connections > 8, true)
-			r.wantNoLitter(t)
+			r.wantNothingLeft(t)
 		})
 	}
 }
@@ -101,7 +101,7 @@ func TestStaleRequestNeverRuns(t *testing.T) {
 		r.sh(t, "kill -CONT "+pid+" || true")
 		r.until(t, "[ ! -e /proc/"+pid+" ] && ! pgrep -f '[.]plan-job'")
 		want(t, "what ran", r.sh(t, "cat "+log), "x")
-		r.wantNoLitter(t)
+		r.wantNothingLeft(t)
 	}
 	t.Run("after a drop", func(t *testing.T) {
 		h := r.open(t)
@@ -121,7 +121,7 @@ func TestStaleRequestNeverRuns(t *testing.T) {
 		running := send(h, j)
 		pool.Close()
 		wantError[*sshexec.UnknownOutcomeError](t, (<-running).err, "may still be running")
-		j.FirstSent, j.Boot = time.Now(), h.LastBoot()
+		j.FirstSent, j.Boot, j.Witness = time.Now(), h.LastBoot(), h.Witness()
 		r.options.Resumed = true
 		h = r.open(t)
 		runJob(t, h, j)
@@ -143,11 +143,11 @@ func TestUnknownOutcomes(t *testing.T) {
 	unknown := func(t *testing.T, h *sshexec.Host, id string, got outcome, words string) (newBoot bool) {
 		t.Helper()
 		h.Forget(id)
-		defer r.wantNoLitter(t)
+		defer r.wantNothingLeft(t)
 		defer run(t, h, "true")
 		return errorOf[*sshexec.UnknownOutcomeError](t, got.err, words).NewBoot
 	}
-	for id, damage := range map[string]string{"kept": "true", "lost": "rm -r /var/tmp/.plan-job-*", "emptied": "truncate -s0 /var/tmp/.plan-job-*/record"} {
+	for id, damage := range map[string]string{"kept": "true", "lost": "rm -r /var/lib/sshplan/.plan-job-*", "emptied": "truncate -s0 /var/lib/sshplan/.plan-job-*/record"} {
 		t.Run("crash, record "+id, func(t *testing.T) {
 			running := startJob(t, h, job(id, gated(id)))
 			r.until(t, "[ -e "+id+".log ]")
@@ -172,13 +172,13 @@ func TestUnknownOutcomes(t *testing.T) {
 		want(t, "new boot", unknown(t, h, "killed", <-startJob(t, h, job("killed", "kill -9 0")), "was killed"), false)
 	})
 	t.Run("folder removed", func(t *testing.T) {
-		unknown(t, h, "removed", <-startJob(t, h, job("removed", "echo x >>removed; rm -r /var/tmp/.plan-job-*")), "gone")
+		unknown(t, h, "removed", <-startJob(t, h, job("removed", "echo x >>removed; rm -r /var/lib/sshplan/.plan-job-*")), "gone")
 		want(t, "what ran", r.sh(t, "cat removed"), "x")
 	})
 	t.Run("PID used again", func(t *testing.T) {
 		j := job("reused", "kill -9 0")
 		<-startJob(t, h, j)
-		r.sh(t, `sed -i 's/^[0-9]*/1/' /var/tmp/.plan-job-*/record`)
+		r.sh(t, `sed -i 's/^[0-9]*/1/' /var/lib/sshplan/.plan-job-*/record`)
 		unknown(t, h, j.ID, <-startJob(t, h, j), "was killed")
 	})
 	t.Run("host stays away", func(t *testing.T) {
@@ -291,6 +291,19 @@ func TestScratch(t *testing.T) {
 	r := system(t)
 	h := r.open(t)
 	const where = `echo "${0%/*/*}"`
+	t.Run("the store, or else the home", func(t *testing.T) {
+		want(t, "root's", runJob(t, h, job("store", where)).Stdout, "/var/lib/sshplan\n")
+		run(t, h, "mount -t tmpfs -o ro tmpfs /var/lib/sshplan")
+		want(t, "beside a read-only store", runJob(t, h, job("home", where)).Stdout, "/root/.sshplan\n")
+		run(t, h, "mount -t tmpfs -o ro tmpfs /root/.sshplan")
+	})
+	t.Run("a home on the network", func(t *testing.T) {
+		r.sh(t, `printf '#!/bin/sh\necho nfs\n' >/usr/local/bin/stat; chmod +x /usr/local/bin/stat`)
+		defer r.sh(t, "rm /usr/local/bin/stat")
+		h := r.asOps().open(t)
+		want(t, "place", runJob(t, h, job("nfs", where)).Stdout, "/var/tmp\n")
+		closeHost(t, h)
+	})
 	t.Run("another user's folder or link", func(t *testing.T) {
 		folder := runJob(t, h, job("squat", `printf %s "${0%/*}"`)).Stdout
 		for _, squat := range []string{"mkdir -m 777", "ln -s /root"} {
@@ -333,5 +346,5 @@ func TestScratch(t *testing.T) {
 		wantError[error](t, (<-startJob(t, h, job("nowhere", "true"))).err, "was not run")
 	})
 	closeHost(t, h)
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }

@@ -26,11 +26,11 @@ type Host struct {
 	// gaveUp: the last call ended without the host, so Close should not wait for it.
 	gaveUp atomic.Bool
 
-	mu     sync.Mutex
-	closed bool
-	holds  bool // its lease was sent, and pins the connection
-	adrift bool // a job of its own may still be running
-	staged []litter
+	mu        sync.Mutex
+	closed    bool
+	holds     bool // its lease was sent, and pins the connection
+	jobMayRun bool // a job of its own may still be running
+	staged    []cleanup
 }
 
 // A Command is sh text, which runs in a subshell with the login's environment,
@@ -115,14 +115,14 @@ func (t *tunnel) Close() error {
 	return t.Conn.Close()
 }
 
-// sendOnce makes one exchange, which also carries the peer's litter and this Host's lease.
+// sendOnce makes one exchange, which also carries the peer's cleanup and this Host's lease.
 func (h *Host) sendOnce(ctx context.Context, l *link, r request) (*wire.Reply, error) {
 	p := h.peer
-	if err := p.takeTurn(ctx); err != nil {
+	if err := p.lockShell(ctx); err != nil {
 		return nil, err
 	}
-	defer p.yieldTurn()
-	litter := p.pendingLitter()
+	defer p.unlockShell()
+	cleanup := p.pendingCleanup()
 	lease := h.leaseScript(l)
 	whole := r
 	whole.compose = func() string {
@@ -130,15 +130,15 @@ func (h *Host) sendOnce(ctx context.Context, l *link, r request) (*wire.Reply, e
 			r.script = r.compose()
 		}
 		if lease == "" || r.leaseOptional {
-			return sweepScript(litter) + lease + "\n" + r.script
+			return sweepScript(cleanup) + lease + "\n" + r.script
 		}
-		return sweepScript(litter) + "if " + lease + "; then :\n" + r.script + "\nfi"
+		return sweepScript(cleanup) + "if " + lease + "; then :\n" + r.script + "\nfi"
 	}
 	reply, err := l.exchange(ctx, whole)
 	if err != nil {
 		return nil, err
 	}
-	p.swept(l, litter)
+	p.swept(l, cleanup)
 	if rival, held := reply.Note("held"); held {
 		l.leased = ""
 		if !r.leaseOptional {

@@ -3,6 +3,7 @@ package sshexec
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -27,6 +28,12 @@ type Job struct {
 	// this. Boot is then the host's boot before that, if it was known.
 	FirstSent time.Time
 	Boot      Boot
+	// Witness is then what [Host.Witness] returned at that time, or the last text that
+	// OnWitness got. Without it, a job that the host has no trace of is seldom proved unstarted.
+	Witness string
+	// OnWitness, if set, gets a better Witness as soon as the host has accepted the job, on
+	// the goroutine of RunJob. Once that is stored, no deletion can make the job run again.
+	OnWitness func(witness string)
 	// OnOutput, if set, gets the job's stdout and stderr as they come, about once a second.
 	OnOutput func(text string)
 }
@@ -41,15 +48,15 @@ type JobResult struct {
 // ends first, the job goes on. Its files stay on the host until [Host.Forget].
 // An [*UnknownOutcomeError] says that the job may have run but has no status.
 func (h *Host) RunJob(ctx context.Context, job Job) (JobResult, error) {
-	run, err := h.newJobRun(job, "plan_on_disk")
+	run, err := h.newJobRun(job, "plan_each_lasting")
 	if err != nil {
 		return JobResult{}, err
 	}
-	err = h.persist(ctx, func(l *link, o *outage) error { return run.pursue(ctx, l, o) })
+	err = h.persist(ctx, func(l *link, o *outage) error { return run.follow(ctx, l, o) })
 	var unreachable *UnreachableError
 	if away := errors.As(err, &unreachable); run.sent && (away || err != nil && ctx.Err() != nil) {
 		h.mu.Lock()
-		h.adrift = true
+		h.jobMayRun = true
 		h.mu.Unlock()
 		if away {
 			err = &UnknownOutcomeError{StillAway: true, Err: fmt.Errorf("the command may still be running; %w", unreachable.Err)}
@@ -59,6 +66,9 @@ func (h *Host) RunJob(ctx context.Context, job Job) (JobResult, error) {
 }
 
 func (p *peer) jobName(id string) string { return ".plan-job-" + digest(p.endpoint.Name, id) }
+
+// markName does not start as our other files do, so that a pattern which deletes those spares it.
+func (p *peer) markName(id string) string { return ".sshplan-started-" + digest(p.endpoint.Name, id) }
 
 // A jobRun follows one job across links.
 type jobRun struct {
@@ -70,6 +80,7 @@ type jobRun struct {
 	sent bool
 	// claimed: the host has told us that the job started.
 	claimed bool
+	witness witness
 	watcher string // the PID of the process that will report its end
 	stream  *outputStream
 	result  JobResult
@@ -80,7 +91,10 @@ const watcherCheck = 10 * time.Second
 
 // The states of a job, as sh/job.sh names them.
 const (
-	stateAbsent    = "absent"
+	stateMissing   = "missing"
+	stateForeign   = "foreign"
+	stateUnclaimed = "unclaimed"
+	stateStaged    = "staged"
 	stateReady     = "ready"
 	stateRunning   = "running"
 	stateEnded     = "ended"
@@ -98,16 +112,21 @@ func (h *Host) newJobRun(job Job, places string) (*jobRun, error) {
 		return nil, err
 	}
 	run := &jobRun{Job: job, host: h, name: h.peer.jobName(job.ID), places: places, sent: !job.FirstSent.IsZero()}
+	if run.sent && job.Witness != "" {
+		if err := json.Unmarshal([]byte(job.Witness), &run.witness); err != nil {
+			return nil, &UnknownOutcomeError{Err: fmt.Errorf("the command's witness is damaged: %w", err)}
+		}
+	}
 	if job.OnOutput != nil {
 		run.stream = &outputStream{emit: job.OnOutput}
 	}
 	return run, nil
 }
 
-// pursue follows the job on one link, to its end or the link's.
-func (r *jobRun) pursue(ctx context.Context, l *link, o *outage) error {
+// follow follows the job on one link, to its end or the link's.
+func (r *jobRun) follow(ctx context.Context, l *link, o *outage) error {
 	// A removal that is sent again must not meet a new job of the same name.
-	if r.host.peer.isLitter(r.name) {
+	if r.host.peer.isPendingCleanup(r.name) {
 		if _, err := r.host.send(ctx, l, request{}); err != nil {
 			return err
 		}
@@ -131,7 +150,12 @@ func (r *jobRun) pursue(ctx context.Context, l *link, o *outage) error {
 			start = false
 		case state == stateReady:
 			start, r.claimed = false, true
-		case state == stateAbsent && !r.claimed && r.sameBoot(l):
+		case state == stateUnclaimed && !r.claimed && r.sameBoot(l):
+			start = true
+		case state == stateMissing && !r.claimed && r.sameBoot(l):
+			if err := r.proveUnstarted(ctx, l); err != nil {
+				return err
+			}
 			start = true
 		default:
 			return r.conclude(l, state, report)
@@ -155,32 +179,38 @@ func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, err
 	report := l.Expect(MaxOutput)
 	var span *clockSpan
 	ack, err := r.host.send(ctx, l, request{leaseOptional: !start, compose: func() string {
-		script := r.script(report.ID, l.makeLoud(report), start)
+		script := r.script(report.ID, l.allowPush(report), start)
 		if start && !r.sent {
-			r.sent, r.FirstSent = true, time.Now()
+			r.sent, r.FirstSent, r.witness = true, time.Now(), p.witness()
 		}
 		if start && !l.hasGreeted() {
-			span = p.goBlind()
+			span = p.openStartWindow()
 			return "if " + span.test() + "; then\n" + script + "\nfi"
 		}
 		return script
 	}})
-	neverBorn := errors.As(err, new(*startError))
-	if l.hasGreeted() || neverBorn {
-		p.sighted(span)
+	noShell := errors.As(err, new(*startError))
+	if l.hasGreeted() || noShell {
+		p.closeStartWindow(span)
 	}
 	if l.hasGreeted() && r.sent && !wasSent {
 		r.Boot = l.boot
 	}
 	if err == nil {
+		err = l.awaitHello(ctx)
+	}
+	if err == nil {
 		if state, known := ack.Note("state"); known {
 			r.claimed = r.claimed || state == stateRunning
+			if state == stateStaged || state == stateRunning {
+				r.noteAccepted()
+			}
 			r.watcher, _ = ack.Note("watcher")
 			return report, nil
 		}
 	}
 	l.Drop(report)
-	if err == nil || neverBorn || errors.As(err, new(*LeaseError)) {
+	if err == nil || noShell || errors.As(err, new(*LeaseError)) {
 		r.sent = wasSent
 	} else if r.sent {
 		p.markReached()
@@ -188,20 +218,38 @@ func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, err
 	return nil, err
 }
 
-// makeLoud lets a watcher print its job's result unasked, unless another may.
-func (l *link) makeLoud(report *wire.Reply) bool {
-	if l.loud == nil || l.loud.Whole() {
-		l.loud = report
+func (r *jobRun) noteAccepted() {
+	if r.witness.Accepted {
+		return
 	}
-	return l.loud == report
+	now := r.host.peer.witness()
+	now.TmpDir, now.Accepted = cmp.Or(r.witness.TmpDir, now.TmpDir), true
+	if r.witness = now; r.OnWitness != nil {
+		r.OnWitness(now.String())
+	}
+}
+
+// allowPush lets a watcher print its job's result unasked, unless another may.
+func (l *link) allowPush(report *wire.Reply) bool {
+	if l.push == nil || l.push.Whole() {
+		l.push = report
+	}
+	return l.push == report
 }
 
 // script defines how to write the job's files and what follows it, then asks for the job.
-func (r *jobRun) script(reply int, loud, start bool) string {
+func (r *jobRun) script(reply int, push, start bool) string {
 	var text strings.Builder
-	places, isLoud := "", ""
-	if loud {
-		isLoud = "loud"
+	places, pushWord, sentWord := "", "", ""
+	// A reboot command does not know whether an earlier process sent it.
+	if r.sent || (r.Boot != "" && r.host.peer.pool.options.Resumed) {
+		sentWord = "sent"
+	}
+	if r.witness.TmpDir != "" {
+		text.WriteString("plan_old_tmp=" + shell.Quote(r.witness.TmpDir) + "\n")
+	}
+	if push {
+		pushWord = "push"
 	}
 	if start {
 		places = r.places
@@ -217,7 +265,7 @@ func (r *jobRun) script(reply int, loud, start bool) string {
 		text.WriteString("; }\n")
 	}
 	fmt.Fprintf(&text, "plan_then() { :\n%s}\n", r.host.peer.runScript(r.Then...))
-	text.WriteString(shell.Join("plan_job", r.name, strconv.Itoa(reply), strconv.Itoa(MaxOutput+1), isLoud, places))
+	text.WriteString(shell.Join("plan_job", r.name, r.host.peer.markName(r.ID), strconv.Itoa(reply), strconv.Itoa(MaxOutput+1), pushWord, sentWord, places))
 	text.WriteString("\nunset -f plan_write plan_then")
 	return text.String()
 }
@@ -274,14 +322,16 @@ func (r *jobRun) conclude(l *link, state string, report *wire.Reply) error {
 	case state == stateEnded:
 		return r.collect(report)
 	case state == stateFull:
-		return errors.New("the command was not run: no scratch folder on the host ($TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space")
+		return errors.New("the command was not run: no folder for it on the host (/var/lib/sshplan, ~/.sshplan, $TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space")
 	case state == stateUnstarted:
 		r.host.Forget(r.ID)
 		return errors.New("the command was not run: the host could not start a process for it; check its memory, process limit and disk space")
-	case state == stateCrashed || l.boot != "" && !r.sameBoot(l):
+	case state == stateCrashed || (l.boot != "" && !r.sameBoot(l)):
 		return unknown(true, "the host restarted before the command left a status")
-	case state == stateAbsent || state == stateRemoved:
-		return unknown(false, "the command's record is gone from the host")
+	case state == stateForeign:
+		return &UnknownOutcomeError{Err: errLoginChanged}
+	case state == stateMissing || state == stateUnclaimed || state == stateRemoved:
+		return &UnknownOutcomeError{Err: errRecordGone}
 	}
 	return unknown(false, "the command was killed before it left a status")
 }

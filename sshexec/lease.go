@@ -45,7 +45,7 @@ func (h *Host) leaseKey() string {
 
 // leaseScript returns the command that takes the lease, if l's shell does not hold it.
 func (h *Host) leaseScript(l *link) string {
-	if h.use.Lease == nil || !h.hold() || l.leased == h.leaseKey() && !h.peer.isLitter(h.leaseKey()+"*") {
+	if h.use.Lease == nil || !h.hold() || l.leased == h.leaseKey() && !h.peer.isPendingCleanup(h.leaseKey()+"*") {
 		return ""
 	}
 	field := func(text string) string { return url.QueryEscape(text[:min(len(text), maxHolderField)]) }

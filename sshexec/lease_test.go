@@ -66,7 +66,7 @@ func TestLease(t *testing.T) {
 		pool.Close()
 		granted(t, rival)
 	})
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }
 
 func TestLeaseHasOneWinner(t *testing.T) {
@@ -95,5 +95,5 @@ func TestLeaseHasOneWinner(t *testing.T) {
 		})
 	}
 	group.Wait()
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }

@@ -40,7 +40,7 @@ type link struct {
 
 	// Guarded by the peer's turn.
 	leased string      // the key of the lease that this shell took last
-	loud   *wire.Reply // from the one watcher that may print a result unasked
+	push   *wire.Reply // from the one watcher that may print a result unasked
 }
 
 // dial logs in and opens a session, under one deadline that runs on until the hello.
@@ -100,10 +100,12 @@ func (l *link) greet(hello *wire.Reply, limit time.Duration) {
 	}
 	facts, _ := hello.Note("hello")
 	l.boot, l.bootedBy = parseHello(facts, time.Now())
+	user, _ := hello.Note("user")
+	tmpDir, _ := hello.Note("tmp")
 	p := l.peer
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.reached, p.boot = true, l.boot
+	p.reached, p.boot, p.login = true, l.boot, hostLogin{User: digest(user), TmpDir: tmpDir}
 }
 
 func (l *link) hasGreeted() bool {
@@ -179,16 +181,16 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 	var text strings.Builder
 	reply := l.Expect(MaxOutput)
 	fmt.Fprintf(&text, "{\nplan_id=%d\n", reply.ID)
-	shared := l.loud != nil && !l.loud.Whole()
+	shared := l.push != nil && !l.push.Whole()
 	if shared {
-		text.WriteString("plan_take_turn\n")
+		text.WriteString("plan_lock_output\n")
 	}
 	if r.compose != nil {
 		r.script = r.compose()
 	}
 	text.WriteString(r.script + "\n")
 	if shared {
-		text.WriteString("plan_yield_turn\n")
+		text.WriteString("plan_unlock_output\n")
 	}
 	if r.feed != nil {
 		text.WriteString("plan_end\n}\n")
@@ -197,7 +199,7 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 	}
 
 	// Nothing else can free a shell that is busy with a request which nobody awaits.
-	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
+	defer context.AfterFunc(ctx, func() { l.Close(errClosedByUs) })()
 	var err error
 	if !l.begin(text.String()) {
 		_, err = io.WriteString(l, text.String())
@@ -205,11 +207,12 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 	if err == nil && r.feed != nil {
 		err = l.feed(reply, r.feed)
 	}
-	if l.Wait(context.Background(), reply) == nil {
-		return reply, nil
-	}
+	// The host may answer although the contents were wrong, so the sender's error comes first.
 	if source := new(sourceError); errors.As(err, &source) {
 		return nil, source.error
+	}
+	if l.Wait(context.Background(), reply) == nil {
+		return reply, nil
 	}
 	return nil, l.lost(ctx)
 }
@@ -225,7 +228,7 @@ func (l *link) feed(reply *wire.Reply, write func(io.Writer) error) error {
 	}
 	err := write(l)
 	if source := new(sourceError); errors.As(err, &source) {
-		l.Close(errLetGo)
+		l.Close(errClosedByUs)
 	}
 	return err
 }

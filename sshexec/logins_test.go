@@ -69,7 +69,7 @@ func TestLoginShellsAndNoise(t *testing.T) {
 		_, err := r.open(t).Run(t.Context())
 		wantError[*sshexec.UnreachableError](t, err, "3s")
 	})
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }
 
 func TestDropbear(t *testing.T) {
@@ -82,7 +82,7 @@ func TestDropbear(t *testing.T) {
 	testCutUnderJob(t, r, h)
 	testUploads(t, h)
 	closeHost(t, h)
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }
 
 func TestSudo(t *testing.T) {

@@ -58,7 +58,7 @@ func (h *Host) persistFor(ctx context.Context, patience time.Duration, try func(
 		if err := try(l, o); !errors.As(err, &lost) {
 			return err
 		}
-		if hopeless(lost) || !p.wasReached() {
+		if isPermanent(lost) || !p.wasReached() {
 			return &UnreachableError{lost.error}
 		}
 		h.linkIs(false, lost.error)
@@ -101,7 +101,7 @@ func (h *Host) reach(ctx context.Context, o *outage) (*link, error) {
 		if err == nil {
 			return l, nil
 		}
-		if hopeless(err) || !p.wasReached() {
+		if isPermanent(err) || !p.wasReached() {
 			return nil, o.failure(ctx, err)
 		}
 		last = err
@@ -121,7 +121,7 @@ var errNoAnswer = errors.New("the host does not answer")
 func (h *Host) redial(ctx context.Context, last error) (*link, error) {
 	began := time.Now()
 	for attempt := 1; ctx.Err() == nil; attempt++ {
-		l, err := h.peer.connectBriskly(ctx, attempt)
+		l, err := h.peer.connectWithShortTimeout(ctx, attempt)
 		if err == nil {
 			h.linkIs(true, nil)
 			return l, nil
@@ -129,7 +129,7 @@ func (h *Host) redial(ctx context.Context, last error) (*link, error) {
 		if ctx.Err() != nil {
 			break
 		}
-		if hopeless(err) {
+		if isPermanent(err) {
 			return nil, err
 		}
 		last = err
@@ -141,11 +141,11 @@ func (h *Host) redial(ctx context.Context, last error) (*link, error) {
 	return nil, last
 }
 
-// connectBriskly gives up on a TCP connect that gets no answer. The kernel's own
+// connectWithShortTimeout gives up on a TCP connect that gets no answer. The kernel's own
 // retries back off, and would see a host's return many seconds late. Every
 // fourth attempt waits longer, for slow links and dead first addresses.
 // A handshake is never cut short.
-func (p *peer) connectBriskly(ctx context.Context, attempt int) (*link, error) {
+func (p *peer) connectWithShortTimeout(ctx context.Context, attempt int) (*link, error) {
 	limit := 900 * time.Millisecond
 	if attempt%4 == 0 {
 		limit = 3*time.Second + time.Duration(p.loginTook.Load())
@@ -175,7 +175,7 @@ func (p *peer) connectBriskly(ctx context.Context, attempt int) (*link, error) {
 }
 
 func (h *Host) linkIs(up bool, cause error) {
-	if h.use.OnLink != nil && !errors.Is(cause, errLetGo) && h.down.CompareAndSwap(up, !up) {
+	if h.use.OnLink != nil && !errors.Is(cause, errClosedByUs) && h.down.CompareAndSwap(up, !up) {
 		h.use.OnLink(up, cause)
 	}
 }

@@ -17,11 +17,13 @@ import (
 type peer struct {
 	pool     *Pool
 	endpoint Endpoint
-	// turn is held while connecting, and from a request to its reply.
-	turn chan struct{}
+	// shellLock is held while connecting, and from a request to its reply.
+	shellLock chan struct{}
 
 	// loginTook is how long the last login took, in nanoseconds.
 	loginTook atomic.Int64
+	// firstSurvey is the host as a resumed run found it, before it changed anything.
+	firstSurvey atomic.Pointer[survey]
 
 	// Guarded by the pool's lock.
 	pins   int
@@ -31,26 +33,27 @@ type peer struct {
 	link    *link
 	reached bool
 	boot    Boot
+	login   hostLogin
 	// unfenced: an earlier shell may still hold a request that it has not run.
 	unfenced     bool
 	unfencedBoot Boot // that shell's, if known
-	// blind is the time span in which a shell that never greeted us may still start a job.
-	blind   *clockSpan
-	litter  []litter
-	leases  map[string]int // open Hosts by lease key
-	reboots []*sentReboot
+	// startWindow is the time span in which a shell that never greeted us may still start a job.
+	startWindow *clockSpan
+	cleanup     []cleanup
+	leases      map[string]int // open Hosts by lease key
+	reboots     []*sentReboot
 }
 
-func (p *peer) takeTurn(ctx context.Context) error {
+func (p *peer) lockShell(ctx context.Context) error {
 	select {
-	case p.turn <- struct{}{}:
+	case p.shellLock <- struct{}{}:
 		return nil
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (p *peer) yieldTurn() { <-p.turn }
+func (p *peer) unlockShell() { <-p.shellLock }
 
 // live returns the link, unless it is known to be dead.
 func (p *peer) live() *link {
@@ -100,10 +103,10 @@ func (p *peer) connect(ctx context.Context) (*link, error) {
 	if l := p.live(); l != nil {
 		return l, nil
 	}
-	if err := p.takeTurn(ctx); err != nil {
+	if err := p.lockShell(ctx); err != nil {
 		return nil, err
 	}
-	defer p.yieldTurn()
+	defer p.unlockShell()
 	if l := p.live(); l != nil {
 		return l, nil
 	}
@@ -129,7 +132,7 @@ func (p *peer) connect(ctx context.Context) (*link, error) {
 // frozen link can never run after those that follow it.
 func (p *peer) fence(ctx context.Context, l *link) error {
 	p.mu.Lock()
-	needed, boot, blind := p.unfenced, p.unfencedBoot, p.blind
+	needed, boot, startWindow := p.unfenced, p.unfencedBoot, p.startWindow
 	p.mu.Unlock()
 	if !needed {
 		return nil
@@ -139,18 +142,26 @@ func (p *peer) fence(ctx context.Context, l *link) error {
 	}
 	if boot == "" || boot == l.boot {
 		script := "plan_fence " + p.family()
-		if blind != nil {
-			script = fmt.Sprintf("while %s; do sleep 1; done; %s", blind.test(), script)
+		if startWindow != nil {
+			script = fmt.Sprintf("while %s; do sleep 1; done; %s", startWindow.test(), script)
+		}
+		surveying := p.pool.options.Resumed && p.firstSurvey.Load() == nil
+		if surveying {
+			script += "\n" + surveyScript
 		}
 		ctx, stop := awake.WithTimeout(ctx, p.timeout()+2*clockSlack)
 		defer stop()
-		if _, err := l.exchange(ctx, request{script: script}); err != nil {
+		reply, err := l.exchange(ctx, request{script: script})
+		if err != nil {
 			return fmt.Errorf("ending the earlier shells: %w", err)
+		}
+		if surveying {
+			p.firstSurvey.Store(parseSurvey(reply))
 		}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.unfenced, p.blind = false, nil
+	p.unfenced, p.startWindow = false, nil
 	return nil
 }
 
@@ -165,7 +176,7 @@ func spanAround(t time.Time) *clockSpan {
 	return &clockSpan{t.Add(-clockSlack).Unix(), t.Add(clockSlack).Unix()}
 }
 
-func (s *clockSpan) test() string { return fmt.Sprintf("plan_timely %d %d", s.from, s.to) }
+func (s *clockSpan) test() string { return fmt.Sprintf("plan_clock_within %d %d", s.from, s.to) }
 
 // pause is the wait before the next attempt: short while a quick boot may end,
 // longer for a slow one, and long enough not to trip a ban on failed logins.
@@ -180,19 +191,19 @@ func pause(away time.Duration, err error) time.Duration {
 	return 150 * time.Millisecond
 }
 
-// goBlind notes that a job is being sent to a shell that has not greeted us.
-func (p *peer) goBlind() *clockSpan {
+// openStartWindow notes that a job is being sent to a shell that has not greeted us.
+func (p *peer) openStartWindow() *clockSpan {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.blind = spanAround(time.Now())
-	return p.blind
+	p.startWindow = spanAround(time.Now())
+	return p.startWindow
 }
 
-// sighted notes that the shell which was sent a job within span has shown itself.
-func (p *peer) sighted(span *clockSpan) {
+// closeStartWindow notes that the shell which was sent a job within span has shown itself.
+func (p *peer) closeStartWindow(span *clockSpan) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.blind == span {
-		p.blind = nil
+	if p.startWindow == span {
+		p.startWindow = nil
 	}
 }

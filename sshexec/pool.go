@@ -97,7 +97,7 @@ func (p *Pool) Open(e Endpoint, use Use) *Host {
 	defer p.mu.Unlock()
 	found := p.peers[e.Name]
 	if found == nil {
-		found = &peer{pool: p, endpoint: e, turn: make(chan struct{}, 1), unfenced: p.options.Resumed}
+		found = &peer{pool: p, endpoint: e, shellLock: make(chan struct{}, 1), unfenced: p.options.Resumed}
 		p.peers[e.Name] = found
 	}
 	return newHost(found, use)
@@ -129,7 +129,7 @@ func (p *Pool) pin(peer *peer) {
 
 func (p *Pool) unpin(peer *peer) {
 	if evicted := p.rest(peer); evicted != nil {
-		evicted.Close(errLetGo)
+		evicted.Close(errClosedByUs)
 	}
 }
 

@@ -74,7 +74,7 @@ func TestRoundTrips(t *testing.T) {
 		want(t, "error", err, nil)
 	})
 	trips("Close", 1, func() { closeHost(t, leased) })
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }
 
 func TestCutUnderAnUpload(t *testing.T) {
@@ -110,7 +110,7 @@ func TestDamagedUpload(t *testing.T) {
 	each(func(err error) { wantError[error](t, err, "damaged") })
 	r.sh(t, "rm /usr/local/bin/cksum /usr/bin/cksum")
 	each(func(err error) { want(t, "without cksum", err, nil) })
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }
 
 func TestResumeRemovesWhatWasStaged(t *testing.T) {

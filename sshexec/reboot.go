@@ -95,7 +95,7 @@ func (h *Host) Reboot(ctx context.Context, r Reboot) (Output, error) {
 
 // Its record lives where a boot wipes it, since nobody may come back to do so.
 func (h *Host) newRebootRun(r Reboot) (*jobRun, error) {
-	return h.newJobRun(Job{ID: r.ID, Command: Command{Script: r.Script}, Boot: r.From}, "plan_until_boot")
+	return h.newJobRun(Job{ID: r.ID, Command: Command{Script: r.Script}, Boot: r.From}, "plan_each_volatile")
 }
 
 // reboot reports whether the command has run, or has no boot left to run in.
@@ -105,7 +105,7 @@ func (r *jobRun) reboot(ctx context.Context, l *link) (answered bool, err error)
 	}
 	limited, stop := awake.WithTimeout(ctx, rebootAnswerLimit)
 	defer stop()
-	err = r.pursue(limited, l, newOutage(0))
+	err = r.follow(limited, l, newOutage(0))
 	const hangUp, kill, terminate = 128 + 1, 128 + 9, 128 + 15
 	switch status := r.result.Status; {
 	case errors.As(err, new(*UnknownOutcomeError)), status == hangUp, status == kill, status == terminate:

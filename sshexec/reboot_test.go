@@ -56,7 +56,7 @@ func TestRebootRunsOnce(t *testing.T) {
 			}
 			want(t, "reboots", r.sh(t, "cat $HOME/reboots"), "x")
 			closeHost(t, h)
-			r.wantNoLitter(t)
+			r.wantNothingLeft(t)
 		})
 	}
 }
@@ -88,7 +88,7 @@ func TestScheduledReboot(t *testing.T) {
 	_, err = h.AwaitBoot(t.Context(), sshexec.BootWait{From: from, Timeout: patience, Scheduled: true})
 	want(t, "error", err, sshexec.ErrRebootCancelled)
 	closeHost(t, h)
-	r.wantNoLitter(t)
+	r.wantNothingLeft(t)
 }
 
 func TestFailedReboots(t *testing.T) {
@@ -101,7 +101,7 @@ func TestFailedReboots(t *testing.T) {
 			t.Errorf("got %+v, %v", output, err)
 		}
 		closeHost(t, h)
-		r.wantNoLitter(t)
+		r.wantNothingLeft(t)
 	})
 	t.Run("no identity", func(t *testing.T) {
 		r.sh(t, `printf '#!/bin/sh\necho a-b-c-d-e\n' >/usr/local/bin/cat; chmod +x /usr/local/bin/cat`)

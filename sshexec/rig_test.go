@@ -99,9 +99,13 @@ func (r rig) useBusyBox(t testing.TB) {
 		! busybox --list | grep -qx $name || ln -s "$(command -v busybox)" /usr/local/bin/$name; done; ln -sf "$(command -v busybox)" /bin/sh`)
 }
 
-func (r rig) wantNoLitter(t testing.TB) {
+// findOurFiles prints every file that the package may make.
+const findOurFiles = `find ${PLAN_TESTENV_ROOT:-/var/lib/sshplan /var/tmp /tmp /run /dev/shm /root /home /srv} \
+	\( -name '.plan-*' -o -name '.sshplan-*' \) -prune -print 2>/dev/null | sort`
+
+func (r rig) wantNothingLeft(t testing.TB) {
 	t.Helper()
-	if left := r.sh(t, `ls -d "${TMPDIR:-/var/tmp}"/.plan-* 2>/dev/null; [ -n "$TMPDIR" ] || ls -d /tmp/.plan-* /run/.plan-* ~/.plan-* 2>/dev/null; true`); left != "" {
+	if left := r.sh(t, findOurFiles); left != "" {
 		t.Errorf("left on the host:\n%s", left)
 	}
 }

@@ -12,8 +12,9 @@ import (
 var scripts embed.FS
 
 var (
-	library = compact("core", "stamp", "lease", "job", "upload")
-	wrapper = compact("stamp", "wrapper")
+	library      = compact("core", "places", "stamp", "lease", "job", "upload")
+	wrapper      = compact("stamp", "wrapper")
+	surveyScript = compact("survey")
 )
 
 // compact joins scripts without comments and indentation: bash reads its input byte by byte.

@@ -26,7 +26,7 @@ const (
 // uploadBySFTP fills a file that the shell has made, and returns the sums of what
 // it sent. It never creates one, so a server that sees another root folder fails here.
 func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) (hashed.Sums, error) {
-	defer context.AfterFunc(ctx, func() { l.Close(errLetGo) })()
+	defer context.AfterFunc(ctx, func() { l.Close(errClosedByUs) })()
 	channel, requests, err := l.Client().OpenChannel("session", nil)
 	if err != nil {
 		return hashed.Sums{}, err
@@ -41,7 +41,7 @@ func (l *link) uploadBySFTP(ctx context.Context, u Upload, path string) (hashed.
 	if err != nil {
 		return hashed.Sums{}, err
 	}
-	return u.pour(func(contents io.Reader) error {
+	return u.sendTo(func(contents io.Reader) error {
 		_, err := file.ReadFromWithConcurrency(contents, 0)
 		return cmp.Or(err, file.Close())
 	})

@@ -64,7 +64,7 @@ func TestEveryShell(t *testing.T) {
 			t.Run("uploads", func(t *testing.T) { testUploads(t, h) })
 			t.Run("cut", func(t *testing.T) { testCutUnderJob(t, r, h) })
 			closeHost(t, h)
-			r.wantNoLitter(t)
+			r.wantNothingLeft(t)
 		})
 	}
 }
@@ -144,7 +144,7 @@ func testJobs(t *testing.T, h *sshexec.Host) {
 		want(t, "error", err, nil)
 		want(t, "the same ID again", result.Stdout, "x\n")
 	}
-	want(t, "the job's folder", run(t, h, `ls -ld "${TMPDIR:-/var/tmp}"/.plan-job-* | cut -c1-10`).Stdout, "drwx------\n")
+	want(t, "the job's folder", run(t, h, `ls -ld /var/lib/sshplan/.plan-job-* ~/.sshplan/.plan-job-* | cut -c1-10`).Stdout, "drwx------\n")
 	h.Forget(count.ID)
 	want(t, "a forgotten ID again", runJob(t, h, count).Stdout, "x\nx\n")
 

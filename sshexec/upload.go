@@ -54,7 +54,7 @@ func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
 			path, err = h.uploadLarge(ctx, l, u, name)
 		}
 		if err != nil {
-			h.peer.addLitter(leftover)
+			h.peer.addCleanup(leftover)
 			return err
 		}
 		h.mu.Lock()
@@ -69,13 +69,13 @@ func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
 }
 
 // stagedName returns a name that nobody can foresee, and how to remove a file of that name.
-func (p *peer) stagedName(dir string) (string, litter) {
+func (p *peer) stagedName(dir string) (string, cleanup) {
 	name := p.stagedFamily() + p.pool.instance + "-" + rand.Text()[:12]
 	if dir == "" {
-		return name, litter{pattern: name}
+		return name, cleanup{pattern: name}
 	}
 	path := shell.Quote(dir + "/" + name)
-	return name, litter{script: "[ ! -e " + path + " ] || rm -f " + path}
+	return name, cleanup{script: "[ ! -e " + path + " ] || rm -f " + path}
 }
 
 func (p *peer) stagedFamily() string {
@@ -84,7 +84,7 @@ func (p *peer) stagedFamily() string {
 
 // create makes the file with what write prints, then runs check. It returns the path and check's output.
 func (h *Host) create(ctx context.Context, l *link, dir, name, write, check string) (path, checked string, err error) {
-	script := "plan_on_disk plan_create " + name
+	script := "plan_each_scratch plan_create " + name
 	if dir != "" {
 		script = shell.Join("plan_create", name, dir)
 	}
@@ -109,7 +109,7 @@ func writeFailure(said string) error {
 
 func (h *Host) uploadInline(ctx context.Context, l *link, u Upload, name string) (string, error) {
 	var data bytes.Buffer
-	sum, err := u.pour(copyTo(&data))
+	sum, err := u.sendTo(copyTo(&data))
 	if err != nil {
 		return "", err
 	}
@@ -147,7 +147,7 @@ func (h *Host) uploadByShell(ctx context.Context, l *link, u Upload, path string
 	stored, err := h.one(ctx, l, request{
 		script: shell.Join("plan_receive", path, strconv.FormatInt(u.Size, 10)),
 		feed: func(w io.Writer) (err error) {
-			sum, err = u.pour(copyTo(w))
+			sum, err = u.sendTo(copyTo(w))
 			return err
 		},
 	})
@@ -155,7 +155,7 @@ func (h *Host) uploadByShell(ctx context.Context, l *link, u Upload, path string
 		return err
 	}
 	if err = verify(sum, stored.Stdout); err != nil {
-		l.Close(errLetGo) // the shell has probably ended
+		l.Close(errClosedByUs) // the shell has probably ended
 	}
 	if stored.Status != 0 {
 		return writeFailure(stored.Stderr)

@@ -24,6 +24,7 @@ const (
 type savedAction struct {
 	Sent    time.Time    `json:"sent,omitzero"`
 	Boot    sshexec.Boot `json:"boot,omitempty"`
+	Witness string       `json:"witness,omitempty"`
 	Output  *savedOutput `json:"output,omitempty"`
 	Unknown string       `json:"unknown,omitempty"`
 }
@@ -127,7 +128,12 @@ func (t *turn) repeatable(ctx context.Context, action modules.Action, next probe
 func (t *turn) durable(ctx context.Context, key string, saved savedAction, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
 	job := sshexec.Job{
 		ID: t.actionID(key), Command: sshexec.Command{Script: action.Script, Stdin: action.Stdin},
-		Timeout: action.Timeout, Then: commands(next), FirstSent: saved.Sent, Boot: saved.Boot,
+		Timeout: action.Timeout, Then: commands(next), FirstSent: saved.Sent, Boot: saved.Boot, Witness: saved.Witness,
+	}
+	job.OnWitness = func(witness string) {
+		saved.Witness = witness
+		t.tape.Note(key, saved)
+		_ = t.job.flush(t.tape) // the next commit reports a failure
 	}
 	if t.job.WatchOutput && !action.Quiet {
 		job.OnOutput = func(text string) { t.emit(result.Event{Kind: result.Printed, Text: text}) }
@@ -135,7 +141,11 @@ func (t *turn) durable(ctx context.Context, key string, saved savedAction, actio
 	isNew := saved.Sent.IsZero()
 	err = t.send(ctx, func() error {
 		if isNew {
-			t.tape.Note(key, savedAction{Sent: time.Now(), Boot: t.link.LastBoot()})
+			saved = savedAction{Sent: time.Now(), Boot: t.link.LastBoot()}
+			if host, ok := t.link.(interface{ Witness() string }); ok {
+				saved.Witness = host.Witness()
+			}
+			t.tape.Note(key, saved)
 		}
 		if err := t.commit(); err != nil {
 			return err

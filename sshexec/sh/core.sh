@@ -7,7 +7,6 @@ for plan_d in /usr/local/sbin /usr/sbin /sbin; do
 	case :$PATH: in *:$plan_d:*) ;; *) PATH=$PATH:$plan_d ;; esac
 done
 export PATH
-case ${TMPDIR-} in /*) plan_tmp=${TMPDIR%/} ;; *) plan_tmp= ;; esac
 
 # One write, so a frame stays whole among other processes' output.
 plan_say() { printf '\036%s %s %s\n' "$plan_token" "$plan_id" "$*"; }
@@ -31,45 +30,11 @@ plan_run_tty() {
 	plan_text=
 }
 
-# Each calls COMMAND... PLACE for one place after another, until it succeeds.
-plan_on_disk() {
-	for plan_place in "$plan_tmp" /var/tmp /tmp /run /dev/shm "${HOME-}"; do
-		[ -d "$plan_place" ] && "$@" "$plan_place" && return
-	done
-	return 1
-}
-plan_until_boot() {
-	for plan_place in "$plan_tmp" /run /tmp /var/tmp /dev/shm "${HOME-}"; do
-		[ -d "$plan_place" ] && "$@" "$plan_place" && return
-	done
-	return 1
-}
-
-plan_ours() { [ -O "$1" ] && [ ! -h "$1" ]; }
-
 # plan_alive PID START: the start time tells a process from a later one with its PID.
 plan_alive() { plan_stamp "$1" && [ "$plan_start" = "$2" ]; }
 
-# plan_sweep PATTERN... runs one rm for our files of those names, in every place.
-plan_sweep() {
-	plan_patterns=$*
-	set --
-	for plan_place in "$plan_tmp" /var/tmp /tmp /run /dev/shm "${HOME-}"; do
-		[ -d "$plan_place" ] || continue
-		set -f
-		for plan_pattern in $plan_patterns; do
-			set +f
-			for plan_file in "$plan_place"/$plan_pattern; do
-				plan_ours "$plan_file" && set -- "$@" "$plan_file"
-			done
-		done
-		set +f
-	done
-	[ $# = 0 ] || rm -rf "$@" 2>/dev/null
-}
-
-# plan_timely FROM TO: is the host's clock within these seconds?
-plan_timely() { plan_now=$(date +%s) && [ "$plan_now" -ge "$1" ] && [ "$plan_now" -le "$2" ]; } 2>/dev/null
+# plan_clock_within FROM TO: is the host's clock within these seconds?
+plan_clock_within() { plan_now=$(date +%s) && [ "$plan_now" -ge "$1" ] && [ "$plan_now" -le "$2" ]; } 2>/dev/null
 
 # plan_fence FAMILY kills the other shells whose tag starts so, and their subshells.
 plan_fence() {
@@ -77,15 +42,15 @@ plan_fence() {
 		for plan_file in $(grep -l -e "$1" /proc/[0-9]*/cmdline); do
 			plan_text= plan_pid=${plan_file#/proc/}
 			read -r plan_text <"$plan_file"
-			plan_evict "$1" "${plan_pid%/*}" "$plan_text"
+			plan_kill_shell "$1" "${plan_pid%/*}" "$plan_text"
 		done
 	else
 		ps -A -o pid= -o args= | while read -r plan_pid plan_text; do
-			plan_evict "$1" "$plan_pid" "$plan_text"
+			plan_kill_shell "$1" "$plan_pid" "$plan_text"
 		done
 	fi
 } 2>/dev/null
-plan_evict() { case $3 in *"$plan_tag"*) ;; */bin/sh*"$1"*) kill -9 "$2" ;; esac; }
+plan_kill_shell() { case $3 in *"$plan_tag"*) ;; */bin/sh*"$1"*) kill -9 "$2" ;; esac; }
 
 plan_hello() {
 	plan_boot_id=- plan_init=- plan_uptime=-
@@ -104,6 +69,8 @@ plan_hello() {
 	done
 	set +f
 	plan_boot=$plan_boot_id/$plan_init
+	plan_say note user "${LOGNAME-} ${HOME-}"
+	plan_say note tmp "$plan_tmp"
 	plan_say note hello "$plan_boot_id" "$plan_init" "$plan_uptime"
 	plan_end
 }

@@ -1,7 +1,10 @@
 # A job is a private folder. Its wrapper claims the file "record" (line 1: who runs it, in
 # which boot), and appends the status when it ends. Until the claim, all here can be repeated.
+# The wrapper also leaves two empty start marks outside the folder, which outlast its deletion.
 
 plan_find_job() { plan_dir=$1/$plan_name; [ -d "$plan_dir" ] && plan_ours "$plan_dir"; }
+plan_find_mark() { plan_ours "$1/$plan_mark"; }
+plan_find_foreign() { [ -e "$1/$plan_mark" ] || [ -e "$1/$plan_name" ]; }
 
 # The request defines plan_write, which writes the wrapper and its input. "room" proves that
 # there is space for the record, and the wrapper frees it.
@@ -12,30 +15,40 @@ plan_make_job() {
 	plan_fill || { rm -rf "$plan_dir"; return 1; }
 }
 
-# plan_job NAME REPLY CAP LOUD [PLACES] answers as REPLY once the job has ended. Only with
-# PLACES may it start the job.
+# Sets plan_state as plan_look does, or to one of these:
+#   removed  it started, and its record is gone
+#   missing  there is no trace of it
+# The marks are read first, as they are written last.
+plan_locate() {
+	plan_state=missing plan_marked=
+	plan_each_place plan_find_mark && plan_marked=yes
+	plan_each_place plan_find_job && plan_look
+	case $plan_marked$plan_state in yesmissing | yesunclaimed) plan_state=removed ;; esac
+}
+
+# plan_job NAME MARK REPLY CAP PUSH SENT [PLACES] answers as REPLY once the job has ended.
+# Only with PLACES may it start the job. SENT says that another login may have started it.
 plan_job() {
-	plan_name=$1 plan_reply=$2 plan_cap=$3 plan_loud=$4 plan_script=run.$plan_token.$2
-	plan_state=absent
-	if plan_on_disk plan_find_job; then
-		plan_look
-		[ $plan_state != absent ] || [ -z "$5" ] || { plan_fill && plan_state=staged || plan_state=full; }
-	elif [ -n "$5" ]; then
-		$5 plan_make_job && plan_state=staged || plan_state=full
-	fi
+	plan_name=$1 plan_mark=$2 plan_reply=$3 plan_cap=$4 plan_push=$5 plan_script=run.$plan_token.$3
+	plan_locate
+	[ $plan_state = missing ] && [ -n "$6" ] && plan_each_place plan_find_foreign && plan_state=foreign
+	case ${7:+start}-$plan_state in
+	start-missing) "$7" plan_make_job && plan_state=staged || plan_state=full ;;
+	start-unclaimed) plan_fill && plan_state=staged || plan_state=full ;;
+	esac
 	plan_say note state $plan_state
 	case $plan_state in
 	staged | claiming | running)
 		[ -n "${plan_scope+known}" ] || plan_choose_scope
 		plan_watch &
 		plan_say note watcher $!
-		[ -z "$plan_loud" ] || plan_watcher=$! plan_turn=$plan_dir/turn.$plan_token.$2
+		[ -z "$plan_push" ] || plan_watcher=$! plan_flag=$plan_dir/turn.$plan_token.$plan_reply
 		;;
 	*) set -- "$plan_id"; plan_id=$plan_reply; plan_report; plan_id=$1 ;;
 	esac
 }
 
-# Sets plan_state: absent, claiming, running, ended, died or crashed.
+# Sets plan_state: unclaimed, claiming, running, ended, died or crashed.
 plan_look() {
 	plan_read_record
 	[ $plan_state = running ] || return 0
@@ -47,7 +60,7 @@ plan_look() {
 	fi
 }
 plan_read_record() {
-	plan_state=absent
+	plan_state=unclaimed
 	{
 		plan_state=claiming
 		read -r plan_pid plan_since plan_of && [ -n "$plan_of" ] && plan_state=running &&
@@ -75,13 +88,15 @@ plan_choose_scope() {
 
 # Runs the wrapper under a launcher, and fails if it did not get as far as its claim.
 plan_try() {
-	plan_env_boot=$plan_boot plan_env_lease=$plan_leased plan_env_lc=$PLAN_LC_ALL plan_env_language=$PLAN_LANGUAGE \
+	plan_env_boot=$plan_boot plan_env_lease=$plan_leased plan_env_mark=$plan_place/$plan_mark \
+		plan_env_lc=$PLAN_LC_ALL plan_env_language=$PLAN_LANGUAGE \
 		"$@" /bin/sh "$plan_dir/$plan_script"
 	[ $? = 99 ] || [ -e "$plan_dir/record" ] || [ ! -e "$plan_dir/$plan_script" ]
 }
 
 # The best launcher that the host has. "&" made SIGINT and SIGQUIT ignored, which no sh undoes.
 plan_launch() {
+	plan_each_volatile plan_writable
 	plan_try env --default-signal=INT,QUIT setsid $plan_scope ||
 		{ [ -n "$plan_scope" ] && plan_try setsid $plan_scope; } ||
 		plan_try setsid ||
@@ -97,17 +112,17 @@ plan_watch() {
 		case $plan_state in
 		running) ;;
 		claiming) [ $plan_polls -lt 20 ] || { plan_state=died; break; } ;;
-		absent) plan_state=$plan_none; break ;;
+		unclaimed) plan_state=$plan_none; break ;;
 		*) break ;;
 		esac
 		kill -0 $$ || exit
 		if [ $plan_polls -lt 20 ]; then sleep 0.1; else sleep 0.5; fi || sleep 1
 	done 2>/dev/null
-	plan_turn=$plan_dir/turn.$plan_token.$plan_reply
+	plan_flag=$plan_dir/turn.$plan_token.$plan_reply
 	if [ $plan_state = "$plan_none" ]; then
 		plan_say note state $plan_state
 		plan_end
-	elif [ -n "$plan_loud" ] && { true >"$plan_turn.watcher"; } 2>/dev/null && [ ! -e "$plan_turn.shell" ]; then
+	elif [ -n "$plan_push" ] && { true >"$plan_flag.watcher"; } 2>/dev/null && [ ! -e "$plan_flag.shell" ]; then
 		plan_report
 	else
 		plan_say note state ready
@@ -115,15 +130,15 @@ plan_watch() {
 	fi
 }
 
-# The shell and the loud watcher share one channel. Each raises its flag and then looks at the
+# The shell and the push watcher share one channel. Each raises its flag and then looks at the
 # other's, so only one writes; a watcher that loses says "ready", and is asked again.
-plan_take_turn() {
-	plan_taken=
-	[ -d "${plan_turn%/*}" ] || return 0
-	plan_taken=$plan_turn.shell
-	{ true >"$plan_taken" && [ ! -e "$plan_turn.watcher" ]; } 2>/dev/null || wait "$plan_watcher"
+plan_lock_output() {
+	plan_own_flag=
+	[ -d "${plan_flag%/*}" ] || return 0
+	plan_own_flag=$plan_flag.shell
+	{ true >"$plan_own_flag" && [ ! -e "$plan_flag.watcher" ]; } 2>/dev/null || wait "$plan_watcher"
 }
-plan_yield_turn() { [ ! -e "$plan_taken" ] || rm -f "$plan_taken"; }
+plan_unlock_output() { [ ! -e "$plan_own_flag" ] || rm -f "$plan_own_flag"; }
 
 # The request defines plan_then.
 plan_report() {
@@ -143,5 +158,5 @@ plan_report() {
 # plan_peek NAME FILE OFFSET COUNT prints new output of a running job.
 plan_peek() {
 	plan_name=$1
-	plan_on_disk plan_find_job && [ -s "$plan_dir/$2" ] && tail -c "+$3" "$plan_dir/$2" | head -c "$4"
+	plan_each_place plan_find_job && [ -s "$plan_dir/$2" ] && tail -c "+$3" "$plan_dir/$2" | head -c "$4"
 }

@@ -5,8 +5,8 @@
 # plan_lease PREFIX HOLDER; HOLDER starts with the job's key.
 plan_lease() {
 	plan_name=$1$plan_token plan_holder=$2 plan_leased=
-	plan_until_boot plan_announce
-	plan_until_boot plan_find_rival || return 0
+	plan_each_temporary plan_announce
+	plan_each_temporary plan_find_rival || return 0
 	[ -z "$plan_leased" ] || rm -f "$plan_leased"
 	plan_leased=
 	plan_say note held "$plan_rival"

@@ -7,8 +7,8 @@ import (
 )
 
 // ListLeftovers is a script that prints the files which plan has left on a host.
-const ListLeftovers = `if [ -n "${PLAN_TESTENV_ROOT-}" ]; then set -- "$PLAN_TESTENV_ROOT"; else set -- /var/tmp /tmp /run /dev/shm /root /home /etc; fi
-find "$@" -name '.plan-*' -prune 2>/dev/null || :`
+const ListLeftovers = `if [ -n "${PLAN_TESTENV_ROOT-}" ]; then set -- "$PLAN_TESTENV_ROOT"; else set -- /var/lib/sshplan /var/tmp /tmp /run /dev/shm /root /home /etc; fi
+find "$@" \( -name '.plan-*' -o -name '.sshplan-*' \) -prune 2>/dev/null || :`
 
 // A Span is a time, in nanoseconds, during which a host says that it was worked on.
 type Span struct{ From, To int64 }
