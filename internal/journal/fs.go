@@ -14,7 +14,6 @@ type FS interface {
 	Stat(path string) (fs.FileInfo, error)
 	ReadDir(path string) ([]fs.DirEntry, error)
 	Mkdir(path string, mode fs.FileMode) error
-	MkdirAll(path string, mode fs.FileMode) error
 	Remove(path string) error
 	RemoveAll(path string) error
 	// SyncDir makes the names that were added to a folder, or removed from it, last.
@@ -54,12 +53,11 @@ func (osFS) OpenFile(path string, flag int, mode fs.FileMode) (File, error) {
 	return file, nil
 }
 
-func (osFS) Stat(path string) (fs.FileInfo, error)        { return os.Stat(path) }
-func (osFS) ReadDir(path string) ([]fs.DirEntry, error)   { return os.ReadDir(path) }
-func (osFS) Mkdir(path string, mode fs.FileMode) error    { return os.Mkdir(path, mode) }
-func (osFS) MkdirAll(path string, mode fs.FileMode) error { return os.MkdirAll(path, mode) }
-func (osFS) Remove(path string) error                     { return os.Remove(path) }
-func (osFS) RemoveAll(path string) error                  { return os.RemoveAll(path) }
+func (osFS) Stat(path string) (fs.FileInfo, error)      { return os.Stat(path) }
+func (osFS) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(path) }
+func (osFS) Mkdir(path string, mode fs.FileMode) error  { return os.Mkdir(path, mode) }
+func (osFS) Remove(path string) error                   { return os.Remove(path) }
+func (osFS) RemoveAll(path string) error                { return os.RemoveAll(path) }
 
 // SyncDir reports no error: some systems cannot sync a folder, and need not.
 func (osFS) SyncDir(path string) {

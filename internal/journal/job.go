@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"iter"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,7 +51,7 @@ func (s Store) Create(jid string) (*Job, error) {
 	if err := checkJID(jid); err != nil {
 		return nil, err
 	}
-	err := s.disk().MkdirAll(s.jobsDir(), folderMode)
+	err := s.makeFolder(s.jobsDir())
 	if err == nil {
 		err = s.disk().Mkdir(s.path(jid, ""), folderMode)
 	}
@@ -58,6 +59,22 @@ func (s Store) Create(jid string) (*Job, error) {
 		return nil, fmt.Errorf("cannot start the job's journal: %w; set PLAN_STATE_DIR to a folder that you can write", err)
 	}
 	return s.open(jid)
+}
+
+// makeFolder is os.MkdirAll, and makes the new folders outlast a power cut.
+func (s Store) makeFolder(path string) error {
+	parent := filepath.Dir(path)
+	err := s.disk().Mkdir(path, folderMode)
+	if errors.Is(err, fs.ErrNotExist) && parent != path {
+		if err = s.makeFolder(parent); err == nil {
+			err = s.disk().Mkdir(path, folderMode)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	s.disk().SyncDir(parent)
+	return err
 }
 
 // Reopen locks a job's journal to go on with it, and drops a torn last line.
