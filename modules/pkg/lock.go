@@ -21,10 +21,13 @@ func (s *system) act(ctx context.Context, action modules.Action, p patience) (mo
 // whileLocked tries again and again while another program holds the manager's lock. Each try is an
 // action with a name of its own, so that the operator can be told who is in the way, and so that
 // the other program's changes are not taken for ours.
+//
+// Only the pauses count toward the timeout. If the clock did, a resumed job, which plays its
+// recorded tries back at once, would make more tries than the first run did.
 func (s *system) whileLocked(ctx context.Context, name string, p patience, try func(name string) (modules.Output, error)) (modules.Output, error) {
 	const longestPause = 5 * time.Second
 	next, pause, shown := name, time.Second/4, ""
-	deadline := time.Now().Add(p.LockTimeout)
+	remaining := p.LockTimeout
 	for count := 2; ; count++ {
 		out, err := try(next)
 		if err != nil || out.Status == 0 {
@@ -34,7 +37,7 @@ func (s *system) whileLocked(ctx context.Context, name string, p patience, try f
 		switch {
 		case holder == "":
 			return out, nil
-		case !time.Now().Before(deadline):
+		case remaining <= 0:
 			return out, fmt.Errorf("Gave up waiting for the package manager's lock after %v (see lock_timeout): %s", p.LockTimeout, holder)
 		case holder != shown:
 			s.call.Log(modules.Warning, "Waiting for the package manager's lock: "+holder)
@@ -43,8 +46,9 @@ func (s *system) whileLocked(ctx context.Context, name string, p patience, try f
 		select {
 		case <-ctx.Done():
 			return out, context.Cause(ctx)
-		case <-time.After(min(pause, time.Until(deadline))):
+		case <-time.After(min(pause, remaining)):
 		}
+		remaining -= pause
 		next, pause = fmt.Sprintf("%s-%d", name, count), min(2*pause, longestPause)
 	}
 }
