@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -20,38 +21,8 @@ const File = "/etc/salt/grains"
 // The release of Salt whose behaviour we follow, which formulas test for.
 const saltMajor, saltMinor = 3006, 0
 
-// Script prints what Parse reads. It changes nothing and asks no name server.
-// The host's own file comes last, so nothing in it can pass for a section.
-const Script = `section() { printf '\n` + sectionMark + `%s\n' "$1"; }
-line() { v=; [ -r "$2" ] && IFS= read -r v <"$2"; printf '\n` + sectionMark + `%s\n%s\n' "$1" "$v"; }
-has() { command -v "$1" >/dev/null; }
-{
-set -f
-u=$(uname -snrvm); section uname; printf '%s\n' "$u"; set -- $u
-section hosts; grep -iwF -e "${2:-localhost}" /etc/hosts
-section os-release; cat /etc/os-release || cat /usr/lib/os-release
-section dpkg-arch; has dpkg && dpkg --print-architecture
-section id; id
-section hardware; grep -hE '^(processor|model name|MemTotal|SwapTotal)' /proc/meminfo /proc/cpuinfo
-section cpu-flags; grep -m 1 -E '^(flags|Features)' /proc/cpuinfo
-section init; if ls -d /run/systemd/system >/dev/null; then echo systemd; else cat /proc/1/comm; fi
-section systemd; has systemctl && systemctl --version
-section virtual
-if [ -e /.dockerenv ]; then echo docker
-elif [ -e /run/.containerenv ]; then echo podman
-elif has systemd-detect-virt; then systemd-detect-virt
-fi
-section interfaces; ` + InterfacesScript + `
-section routes; has ip && ip -4 route show default
-section resolver; cat /etc/resolv.conf
-line machine-id /etc/machine-id
-line selinux /sys/fs/selinux/enforce
-for f in sys_vendor product_name product_serial product_uuid bios_version; do line "$f" "/sys/class/dmi/id/$f"; done
-section path; printf '%s\n' "$PATH"
-section shell; printf '%s\n' "${SHELL:-/bin/sh}"
-section own; cat ` + File + `
-} 2>/dev/null
-true`
+// Script prints what Parse reads. It is asked as the probe "grains".
+var Script = interfacesFunction.String() + grainsScript.With(shell.Vars{"mark": sectionMark, "own_file": File})
 
 const sectionMark = "=grains= "
 

@@ -8,9 +8,8 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-// InterfacesScript prints what ParseInterfaces reads. Without ip(8), as in small
-// containers, it gives the addresses without their interfaces.
-const InterfacesScript = `if command -v ip >/dev/null; then ip addr show; else for a in 127.0.0.1/8 $(hostname -I); do echo "inet $a"; done; fi`
+// InterfacesScript prints what ParseInterfaces reads.
+var InterfacesScript = interfacesFunction.String() + "interfaces"
 
 // Interface is a network interface. Its Name is empty if the host could not tell.
 type Interface struct {

@@ -139,12 +139,7 @@ func (a nameArgs) find(ctx context.Context, c *modules.Call) (g group, err error
 	return g, err
 }
 
-func command(words ...string) string {
-	return `for program in update-alternatives alternatives; do
-	if command -v $program >/dev/null; then $program ` + shell.Join(words...) + `; exit; fi
-done
-echo 'update-alternatives is not on this host' >&2; exit 127`
-}
+func command(words ...string) string { return shell.Args(words...) + runScript.String() }
 
 // run runs the program, and returns what it printed and the group as it is then.
 func (a nameArgs) run(ctx context.Context, c *modules.Call, words ...string) (string, group, error) {

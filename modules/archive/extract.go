@@ -31,7 +31,8 @@ func (e *extraction) survey(ctx context.Context, all members) (findings, error) 
 		return findings{}, fmt.Errorf("The archive is not all in one top-level directory. To extract it to %s anyway, set enforce_toplevel to false.", e.directory())
 	}
 	names := slices.Sorted(maps.Keys(kinds))
-	out, err := e.c.Look(ctx, modules.Probe{Name: "archive.extracted", Script: typesScript(e.directory(), names) + e.ownership(all, false)})
+	listTypes := shell.Args(names...) + typesScript.With(shell.Vars{"dir": e.directory()})
+	out, err := e.c.Look(ctx, modules.Probe{Name: "archive.extracted", Script: listTypes + e.ownership(all, false)})
 	if err != nil {
 		return findings{}, err
 	}
@@ -59,17 +60,10 @@ func (e *extraction) survey(ctx context.Context, all members) (findings, error) 
 	return found, nil
 }
 
+// absent is the letter that types.sh prints for a missing path.
 const absent = '0'
 
 func fits(have, want byte) bool { return have == want || want == typeNotADir && have != typeDir }
-
-// typesScript prints a letter for each name, without starting a process.
-func typesScript(dir string, names []string) string {
-	return fmt.Sprintf(`for p in %s; do p=%s$p
-if [ -h "$p" ]; then printf %c; elif [ -d "$p" ]; then printf %c; elif [ -e "$p" ]; then printf %%s %c; else printf %c; fi
-done; echo
-`, shell.Join(names...), hostfile.Word(dir), typeLink, typeDir, typeFile, absent)
-}
 
 // ownership returns sh that prints something if a file has the wrong owner, and mends that if asked to.
 func (e *extraction) ownership(all members, mend bool) string {

@@ -14,25 +14,6 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
-// tools is sh that defines untar and unpack for the archive at $a. It picks the decompressor,
-// which not every tar can, and does not let tar's success hide that program's failure.
-const tools = `unset TAR_OPTIONS UNZIP UNZIPOPT
-case $(od -An -tx1 -N4 "$a") in
-' 1f 8b'*) with=gzip;; ' 42 5a 68 3'*) with=bzip2;; ' fd 37 7a 58') with=xz;; ' 28 b5 2f fd') with=zstd;; ' 5d 00 00 '*) with=lzma;; *) with=;;
-esac
-untar() {
-	[ -n "$with" ] || { tar "$@" -f "$a"; return; }
-	command -v $with >/dev/null || { echo "$with is not installed on the host" >&2; return 1; }
-	{ failed=$({ { $with -dc <"$a" || echo 1 >&3; } | { tar "$@" -f - || echo 1 >&3; cat >/dev/null; } >&4; } 3>&1); } 4>&1
-	[ -z "$failed" ]
-}
-unpack() {
-	if command -v unzip >/dev/null; then LC_ALL=C.UTF-8 unzip "$@"
-	elif command -v busybox >/dev/null; then busybox unzip "$@"
-	else echo 'unzip is not installed on the host' >&2; return 1; fi
-}
-`
-
 // listBreak separates tar's two lists. No name can hold it.
 const listBreak = "\x00"
 
@@ -45,7 +26,7 @@ func (e *extraction) open(ctx context.Context) (string, error) {
 		}
 	}
 	archive, err := cmp.Or(e.asTar, e.archive).OnHost(ctx, e.c)
-	return "a=" + hostfile.Word(archive) + "\n" + tools, err
+	return toolsScript.With(shell.Vars{"a": hostfile.Operand(archive)}), err
 }
 
 func (e *extraction) usesUnzip() bool { return e.Format == "zip" && e.asTar == nil }
@@ -57,11 +38,10 @@ func (e *extraction) list(ctx context.Context) (members, error) {
 		return nil, err
 	}
 	parse := parseTar
-	if filters := shell.Join(e.Options.filters()...); e.usesUnzip() {
+	if e.usesUnzip() {
 		script, parse = script+`unpack -l "$a"`, parseZip
 	} else {
-		script += fmt.Sprintf(`untar -t %[1]s && printf '\0' && untar -tv %[1]s && printf '\0' || exit
-case $(tar --version 2>&1) in *GNU* | *bsdtar*) echo escaped;; esac`, filters)
+		script += shell.Args(e.Options.filters()...) + listTarScript.String()
 	}
 	out, err := e.c.Host.Act(ctx, modules.Action{Name: "list", Script: script, Repeatable: true, Harmless: true})
 	switch {

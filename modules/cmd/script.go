@@ -30,27 +30,6 @@ type scriptOptions struct {
 	SourceHash string       `salt:"source_hash" help:"A checksum that a script from a URL must have."`
 }
 
-// runCopy runs the script on descriptor 7, from a copy that its user can read.
-// The interpreter is called by hand, as scratch space may be mounted noexec.
-const runCopy = `plan_dir=$(mktemp -d) || exit
-trap 'rm -rf "$plan_dir"' EXIT
-trap 'exit 143' TERM
-plan_file=$plan_dir/%s
-cat <&7 >"$plan_file" && chmod 700 "$plan_file" || exit
-exec 7<&-
-IFS= read -r plan_line <"$plan_file"
-case $plan_line in
-'#!'*)
-	read -r plan_program plan_option <<EOF
-${plan_line#??}
-EOF
-	set -- "$plan_program" ${plan_option:+"$plan_option"} "$plan_file";;
-?ELF*) set -- "$plan_file";;
-*) set -- %s "$plan_file";;
-esac
-"$@" %s
-`
-
 func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (outcome, error) {
 	arguments, err := a.forShell(string(a.Args))
 	if err != nil {
@@ -67,7 +46,7 @@ func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (ou
 	script := invocation{
 		settings: a.settings, label: file.name, harmless: harmless, piped: runas.ReopensOutput(file.text + arguments),
 		preamble: "exec 7<" + shell.Quote(file.onHost) + "\n",
-		text:     fmt.Sprintf(runCopy, shell.Quote(fileName(file.name)), shell.Quote(cmp.Or(a.Shell, "/bin/sh")), arguments),
+		text:     copyScript.With(shell.Vars{"plan_name": fileName(file.name), "plan_shell": cmp.Or(a.Shell, "/bin/sh")}) + `"$@" ` + arguments + "\n",
 	}
 	if !runas.IsBourne(a.Shell) {
 		script.Shell = ""

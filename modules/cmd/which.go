@@ -1,6 +1,7 @@
 package cmd
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -37,21 +38,10 @@ func registerWhich(r *modules.Registry) {
 	})
 }
 
-// searchPath walks PATH itself, as "command -v" would name the shell's built-ins.
-const searchPath = `
-set -f; IFS=:
-found() { if [ -f "$1" ] && [ -x "$1" ]; then printf %s "$1"; exit; fi; }
-for name; do
-	case $name in
-	*/*) found "$name";;
-	*) for dir in $PATH; do found "$dir/$name"; done;;
-	esac
-done`
-
 func which(ctx context.Context, c *modules.Call, names ...string) (modules.Return, error) {
-	out, err := c.Look(ctx, modules.Probe{Name: "cmd.which", Script: "set -- " + shell.Join(names...) + searchPath})
+	out, err := c.Look(ctx, modules.Probe{Name: "cmd.which", Script: shell.Args(names...) + whichScript.String()})
 	if err != nil || out.Stdout == "" {
-		return modules.Return{}, err
+		return modules.Return{}, cmp.Or(err, out.Err())
 	}
 	return modules.Return{Value: out.Stdout}, nil
 }

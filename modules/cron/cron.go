@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -36,13 +37,9 @@ const (
 	noUser    = 92
 )
 
-// crontab returns sh that runs crontab(1) for a user. Only root may pass -u, even for itself.
+// crontab returns sh that runs crontab(1) for a user.
 func crontab(user, operand string) string {
-	return fmt.Sprintf(`user=%s
-command -v crontab >/dev/null || { echo 'crontab is not on this host: install cron or cronie' >&2; exit %d; }
-uid=$(id -u -- "$user" 2>/dev/null) || { printf "User '%%s' does not exist\n" "$user" >&2; exit %d; }
-if [ "$uid" = 0 ] || [ "$uid" != "$(id -u)" ]; then crontab -u "$user" %[4]s; else crontab %[4]s; fi
-`, shell.Quote(user), noProgram, noUser, operand)
+	return crontabScript.With(shell.Vars{"user": user, "operand": operand, "no_program": strconv.Itoa(noProgram), "no_user": strconv.Itoa(noUser)})
 }
 
 // read returns a user's crontab. It is empty if the user or cron is missing, which only a write minds.

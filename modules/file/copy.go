@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -136,10 +137,9 @@ func copyTree(source hostfile.Entry, to string, given perms) string {
 	if !source.IsDir() {
 		from, options = source.Path, "-p"
 	}
-	return fmt.Sprintf(`%strap 'rm -rf "$t"' EXIT
-mkdir -m 700 "$t" && cp %s %s "$t/new" && chown -hR -- %s "$t/new" && chmod %s "$t/new" || exit
-%smv "$t/new" %s
-`, hostfile.Temporary("t", to), options, hostfile.Word(from), given.Word(), given.mode.Word(), removal(to), hostfile.Word(to))
+	return hostfile.Temporary("t", to) + copyTreeScript.With(shell.Vars{
+		"from": hostfile.Operand(from), "to": hostfile.Operand(to), "options": options, "owner": given.Spec(), "mode": given.mode.Word(),
+	})
 }
 
 func decideRename(ctx context.Context, c *modules.Call, a moveArgs) (modules.Decision, error) {

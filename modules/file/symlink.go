@@ -125,18 +125,9 @@ func (s symlink) create(predicted modules.Outcome, owner hostfile.Owner, clearin
 }
 
 // linking returns sh that makes a link beside name, runs clearing, and renames the link to name.
-// Over a link to a directory that takes mv -T, without which there is a moment with no link.
 func linking(target, name string, owner hostfile.Owner, clearing string) string {
-	script := fmt.Sprintf(`f=%s
-%strap '[ ! -h "$t" ] || rm -f "$t"' EXIT
-ln -s -- %s "$t" || exit
-`, hostfile.Word(name), hostfile.Temporary("t", name), shell.Quote(target))
-	if owner != (hostfile.Owner{}) {
-		script += "chown -h -- " + owner.Word() + ` "$t" || exit` + "\n"
-	}
-	return script + clearing + `if [ -d "$f" ]; then mv -fT "$t" "$f" 2>/dev/null && exit; rm -f "$f" || exit; fi
-mv -f "$t" "$f"
-`
+	return hostfile.Temporary("t", name) + shell.Function("make_way", clearing) +
+		linkScript.With(shell.Vars{"f": hostfile.Operand(name), "target": target, "owner": owner.Spec()})
 }
 
 // moveAside returns sh that renames name to backup, which is a path or a name in the same directory.

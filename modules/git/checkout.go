@@ -31,31 +31,12 @@ type checkout struct {
 	refs     refs
 }
 
-// inspectScript prints seven sections, each ended by a NUL byte.
-const inspectScript = `if [ ! -e "$dir/$mark" ]; then
-	if [ -d "$dir" ]; then
-		inside=$(ls -A "$dir/")
-		[ -z "$inside" ] || { printf occupied; exit; }
-	elif [ -e "$dir" ]; then printf file; exit; fi
-	printf vacant; exit
-fi
-cd "$dir"
-git rev-parse --git-dir >/dev/null
-printf 'repository\0'
-git rev-parse -q --verify HEAD || :; printf '\0'
-git symbolic-ref -q HEAD || :; printf '\0'
-[ ! -e .git ] || git diff --ignore-submodules --name-only HEAD -- 2>/dev/null || :; printf '\0'
-[ ! -e .gitmodules ] || git submodule status --recursive || :; printf '\0'
-git config --local --get-regexp '^(remote\..*\.url|branch\..*\.(remote|merge))$' | sed 's,\(https*://\)[^/]*@,\1,'; printf '\0'
-git show-ref -d || :
-`
-
 func (a account) inspect(ctx context.Context, c *modules.Call, dir string, bare bool) (checkout, error) {
 	mark := ".git"
 	if bare {
 		mark = "HEAD"
 	}
-	out, err := a.look(ctx, c, modules.Probe{Name: "git.checkout", Script: "dir=" + shell.Quote(dir) + " mark=" + mark + "\n" + inspectScript})
+	out, err := a.look(ctx, c, modules.Probe{Name: "git.checkout", Script: inspectScript.With(shell.Vars{"dir": dir, "mark": mark})})
 	sections := strings.Split(out, "\x00")
 	found := checkout{folder: folder(sections[0]), settings: map[string]string{}}
 	switch {
@@ -103,10 +84,7 @@ const (
 
 // relate compares commit with base, and spells it out if the checkout has it. Any commit descends from an empty base.
 func (a account) relate(ctx context.Context, c *modules.Call, dir, base, commit string) (kinship, string, error) {
-	out, err := a.look(ctx, c, modules.Probe{Name: "git.ancestry", Script: enter(dir) + "base=" + shell.Quote(base) + `
-commit=$(git rev-parse -q --verify ` + shell.Quote(commit+"^{commit}") + `) || { printf unfetched; exit 0; }
-if [ -z "$base" ] || git merge-base --is-ancestor "$base" "$commit"; then printf 'descendant '; else printf 'diverged '; fi
-printf %s "$commit"`})
+	out, err := a.look(ctx, c, modules.Probe{Name: "git.ancestry", Script: ancestryScript.With(shell.Vars{"dir": dir, "base": base, "commit": commit})})
 	kin, whole, known := strings.Cut(out, " ")
 	if !known {
 		whole = commit

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 	"github.com/sshplan/sshplan/modules/internal/prospect"
@@ -45,11 +47,7 @@ const noGitStatus = 96
 
 // script runs commands as the user, up to the first that fails. Git never waits for an answer.
 func (a account) script(commands string) string {
-	return runas.Script(runas.Options{User: a.User}, fmt.Sprintf(`command -v git >/dev/null || exit %d
-export GIT_TERMINAL_PROMPT=0 GIT_OPTIONAL_LOCKS=0
-unset GIT_DIR GIT_WORK_TREE
-set -e
-`, noGitStatus)+commands)
+	return runas.Script(runas.Options{User: a.User}, setupScript.With(shell.Vars{"no_git": strconv.Itoa(noGitStatus)})+commands)
 }
 
 func stdoutOf(out modules.Output, err error) (string, error) {

@@ -126,16 +126,9 @@ func (apt) get(o options) *command {
 		addChoice(o.recommends(), "--install-recommends", "--no-install-recommends")
 }
 
-// skipIdleHook leaves out debconf's hook where that is the only one and, without apt-utils, would
-// only start Perl to say that it can do nothing. That is a third of the time of a small install.
-const skipIdleHook = `config=
-if ! command -v apt-extracttemplates >/dev/null && [ -e /dev/stdin ] && hooks=$(apt-config dump --format %v DPkg::Pre-Install-Pkgs) &&
-	[ "${hooks#/usr/sbin}" = '/dpkg-preconfigure --apt || true' ]; then config='-c /dev/stdin'; fi
-{ [ -z "$config" ] || echo '#clear DPkg::Pre-Install-Pkgs;'; } | `
-
 // unpacking starts an apt-get command that may unpack packages.
 func (a apt) unpacking(o options) *command {
-	return new(slices.Concat(command{skipIdleHook}, *a.get(o), command{"$config"}))
+	return new(slices.Concat(command{aptSkipHookScript.String() + "plan_apt_config |"}, *a.get(o), command{"$config"}))
 }
 
 func (a apt) install(items []item, o options) string {

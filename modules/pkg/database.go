@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
@@ -42,11 +41,6 @@ var rpm = &database{
 	compare:       packager.CompareRPM,
 	extension:     ".rpm",
 	fileVersion:   "rpm -qp --nosignature --qf '" + rpmVersion + "'",
-}
-
-// list returns the command that prints every record, after a prefix.
-func (d *database) list(prefix, moreFields string) string {
-	return d.query + " " + shell.Quote(prefix+d.fields+moreFields+`\n`)
 }
 
 var rpmArches = []string{"noarch", "x86_64", "i686", "i586", "i386", "aarch64", "armv7hl", "ppc64le", "ppc64", "ppc", "s390x", "s390", "riscv64"}

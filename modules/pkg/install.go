@@ -195,5 +195,6 @@ func (in *installation) aroundHolds(ctx context.Context, names []string, command
 	if err != nil || len(held) == 0 {
 		return command, err
 	}
-	return "(" + in.hold(held, false) + ") || exit\n(" + command + ")\nstatus=$?\n(" + in.hold(held, true) + ") || exit\nexit $status", nil
+	functions := subshell("plan_unhold", in.hold(held, false)) + subshell("plan_install", command) + subshell("plan_hold", in.hold(held, true))
+	return functions + liftHoldsScript.String(), nil
 }

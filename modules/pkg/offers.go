@@ -17,6 +17,7 @@ var offerKinds sync.Map
 // offerProbes ask what the repositories have. An answer has a line "VERSION RANK ARCH" for each offer.
 func (s *system) offerProbes(names []string, o options) []modules.Probe {
 	m := s.manager
+	// Stored jobs know the kind by this name, so it must stay as it is if a manager's script changes.
 	name := "pkg.offers " + m.offers(nil, o)
 	kind, _ := offerKinds.LoadOrStore(name, &modules.ProbeKind{
 		Name:   name,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/packager"
@@ -57,8 +58,7 @@ func (r *refreshing) script(s *system) string {
 	if r == nil {
 		return ""
 	}
-	return "{\n" + s.refresh(r.options, r.strict) + "\n} 2>&1\nstatus=$?\n" +
-		"printf '%s%s\\n' '" + refreshedMark + "' $status\n[ $status = 0 ] || exit $status\n"
+	return shell.Function("plan_refresh", s.refresh(r.options, r.strict)) + refreshScript.With(shell.Vars{"plan_mark": refreshedMark})
 }
 
 // conclude reads the front of a job's output. If the refresh succeeded, it notes that and takes its part away.

@@ -16,33 +16,26 @@ const everything = "*"
 
 // recordsKind asks which manager a host has, and for the records of a package
 // and of those that provide it. An answer starts with the line "MANAGER ARCH".
-var recordsKind = &modules.ProbeKind{Name: "pkg.records", Script: recordsScript, Split: splitRecords}
+var recordsKind = &modules.ProbeKind{Name: "pkg.records", Script: listRecords, Split: splitRecords}
 
 // askManager prints only that line, without the cost of reading the database.
-var askManager = packager.Detect + `case $manager in
-'') echo ` + shell.Quote(packager.ErrNone.Error()) + ` >&2; exit 1;;
-apt-get) printf '%s ' $manager; dpkg --print-architecture;;
-*) printf '%s ' $manager; uname -m;;
-esac
-`
+var askManager = packager.Detect + managerScript.With(shell.Vars{"none": packager.ErrNone.Error()})
 
 const queryFailed = "!failed"
 
-func recordsScript(subjects []string) string {
-	filter := recordsFilter(subjects)
-	query := func(d *database) string {
-		return "{ " + d.list("", d.provides) + " || echo '" + queryFailed + "'; }" + filter
-	}
-	return packager.Detect + "case $manager in\n'') ;;\n" +
-		packager.Apt + ") echo $manager; " + query(dpkg) + ";;\n" +
-		`*) echo "$manager $(uname -m)"; ` + query(rpm) + ";;\nesac\n[ $? -le 1 ]\n"
+func listRecords(subjects []string) string {
+	return packager.Detect + shell.Args(recordsFilter(subjects)...) + recordsScript.With(shell.Vars{
+		"dpkg_query": dpkg.query, "dpkg_format": dpkg.fields + dpkg.provides + `\n`,
+		"rpm_query": rpm.query, "rpm_format": rpm.fields + rpm.provides + `\n`, "failed": queryFailed,
+	})
 }
 
-// recordsFilter spares the link most records that were not asked for. dpkg's own tells the native architecture.
-func recordsFilter(subjects []string) string {
+// recordsFilter returns arguments for grep that drop most records that were not asked for, or nil
+// to keep all. The record of dpkg itself is kept, because it tells the native architecture.
+func recordsFilter(subjects []string) []string {
 	const mostPatterns = 1000
 	if len(subjects) > mostPatterns || slices.Contains(subjects, everything) {
-		return ""
+		return nil
 	}
 	words := []string{"-F", "-e", queryFailed, "-e", "\tdpkg\t"}
 	for _, subject := range subjects {
@@ -50,7 +43,7 @@ func recordsFilter(subjects []string) string {
 		name, _ = rpm.splitArch(name)
 		words = append(words, "-e", name)
 	}
-	return " | grep " + shell.Join(words...)
+	return words
 }
 
 func splitRecords(subjects []string, merged modules.Output) ([]modules.Output, error) {

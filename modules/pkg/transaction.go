@@ -3,10 +3,10 @@ package pkg
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -22,25 +22,8 @@ type transaction struct {
 
 const changesMark = "\n@plan changes\n"
 
-// listAround runs a command between two listings of the database, so that its
-// changes are known even if the link is lost. awk only spares the link: it keeps
-// the packages that differ or are broken.
-const listAround = `before=$(%s) || exit
-(
-%s
-)
-status=$?
-after=$(%s) || exit
-printf %%s '` + changesMark + `'
-printf '%%s\n' "$before" "$after" | if command -v awk >/dev/null; then exec awk -F '\t' '
-{ line[NR] = $0; name[NR] = $2; count[substr($0, 2)] += substr($0, 1, 1) == "+" ? 1 : -1 }
-$1 ~ /half-|unpacked/ { keep[$2] = 1 }
-END {
-	for (i = 1; i <= NR; i++) if (count[substr(line[i], 2)]) keep[name[i]] = 1
-	for (i = 1; i <= NR; i++) if (name[i] in keep) print line[i]
-}'; else exec cat; fi
-exit $status
-`
+// subshell defines an sh function that runs in a shell of its own, so that it may exit or set a trap.
+func subshell(name, commands string) string { return shell.Function(name, "(\n"+commands+"\n)") }
 
 // delta is what a transaction did.
 type delta struct {
@@ -52,7 +35,8 @@ type delta struct {
 // transact runs a transaction. It returns what changed also with an error.
 func (s *system) transact(ctx context.Context, t transaction, then ...modules.Probe) (delta, error) {
 	d := delta{before: newInventory(s.db, s.native), after: newInventory(s.db, s.native)}
-	work := fmt.Sprintf(listAround, s.db.list("<", ""), t.command, s.db.list("+", ""))
+	work := subshell("plan_change", t.command) +
+		transactionScript.With(shell.Vars{"plan_query": s.db.query, "plan_format": s.db.fields + `\n`, "plan_mark": changesMark})
 	var refreshErr error
 	out, err := s.whileLocked(ctx, t.name, t.options.patience, func(name string) (modules.Output, error) {
 		script := exports(t.options) + t.refresh.script(s) + work

@@ -70,18 +70,6 @@ func (a managedArgs) Validate() error {
 	return a.validate()
 }
 
-// askSources prints the manager and the distribution, and then each file's name and text, between NUL bytes.
-const askSources = packager.Detect + `echo "$manager $(eval "$(cat /etc/os-release 2>/dev/null)"; echo "$ID $ID_LIKE")"
-case $manager in
-apt-get) set -- /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources;;
-zypper) set -- /etc/zypp/repos.d/*.repo;;
-*) set -- /etc/yum.repos.d/*.repo;;
-esac
-for file; do
-	if [ -f "$file" ]; then printf '\0%s\0' "$file"; cat "$file" || exit; fi
-done
-`
-
 // sources is a host's repository files.
 type sources struct {
 	manager string
@@ -96,7 +84,7 @@ func (f file) save(ctx context.Context, c *modules.Call, mode hostfile.Mode) err
 }
 
 func readSources(ctx context.Context, c *modules.Call) (sources, error) {
-	out, err := c.Look(ctx, modules.Probe{Name: "pkgrepo.sources", Script: askSources})
+	out, err := c.Look(ctx, modules.Probe{Name: "pkgrepo.sources", Script: packager.Detect + sourcesScript.String()})
 	if err != nil {
 		return sources{}, err
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -147,18 +148,16 @@ func statusFunction(ctx context.Context, c *modules.Call, args statusArgs) (modu
 	answers, err := c.Host.Look(ctx, probes...)
 	running := value.NewMap()
 	for i, answer := range answers {
+		if err := answer.Err(); err != nil {
+			return modules.Return{}, fmt.Errorf("Failed to get information on unit '%s': %w", probes[i].Subject, err)
+		}
 		running.Set(probes[i].Subject, parseStatus(answer.Stdout).running)
 	}
 	return modules.Return{Value: running}, err
 }
 
-const listServices = `systemctl list-unit-files --no-legend --full 2>/dev/null
-for script in /etc/init.d/*; do
-	if [ -x "$script" ]; then printf '%s\n' "${script##*/}"; fi
-done`
-
 func allNames(ctx context.Context, c *modules.Call) ([]string, error) {
-	out, err := c.Look(ctx, modules.Probe{Name: "service.list", Script: listServices})
+	out, err := c.Look(ctx, modules.Probe{Name: "service.list", Script: listScript.String()})
 	var names []string
 	for line := range strings.Lines(out.Stdout) {
 		if words := strings.Fields(line); len(words) > 0 {

@@ -43,41 +43,9 @@ func isTemplate(name string) bool {
 }
 
 // statusKind asks about services. An answer is "Key=value" lines: systemd's properties, and some of our own.
-var statusKind = &modules.ProbeKind{Name: "service.status", Script: statusScript, Split: splitStatus}
+var statusKind = &modules.ProbeKind{Name: "service.status", Script: askStatus, Split: splitStatus}
 
-// askStatus prints a block of properties for each unit, and lines "NAME Key=value".
-// It takes the commands that show the units. $@ is each service's name and unit.
-const askStatus = `linked() {
-	for link in /etc/rc[2-5].d/S[0-9][0-9]"$1" /etc/runlevels/*/"$1"; do
-		if [ -h "$link" ]; then printf '%%s AtBoot=yes\n' "$1"; return; fi
-	done
-}
-if shown=$(%s) && [ -n "$shown" ]; then
-	printf 'systemd\n%%s\n\n' "$shown"
-	while [ $# -gt 0 ]; do
-		if [ "/etc/systemd/system/$2" -ef /dev/null ]; then printf '%%s Masked=yes\n' "$1"
-		elif [ -e "/etc/systemd/system/$2" ]; then printf '%%s HasFile=yes\n' "$1"; fi
-		if [ "/run/systemd/system/$2" -ef /dev/null ]; then printf '%%s RuntimeMasked=yes\n' "$1"; fi
-		case $2 in *@.*) printf '%%s TemplateState=%%s\n' "$1" "$(systemctl is-enabled -- "$2" 2>/dev/null)";; esac
-		case $shown in *init.d/*) linked "$1";; esac
-		shift 2
-	done
-elif ls -d /run/systemd/system >/dev/null 2>&1; then
-	exit 1
-else
-	echo scripts
-	while [ $# -gt 0 ]; do
-		if [ -x "/etc/init.d/$1" ]; then
-			printf '%%s HasFile=yes\n' "$1"
-			if service "$1" status >/dev/null 2>&1; then printf '%%s ActiveState=active\n' "$1"; fi
-			linked "$1"
-		fi
-		shift 2
-	done
-fi
-`
-
-func statusScript(names []string) string {
+func askStatus(names []string) string {
 	const unitsAtOnce = 1000
 	var pairs, units, shows []string
 	for _, name := range names {
@@ -90,7 +58,10 @@ func statusScript(names []string) string {
 	for some := range slices.Chunk(units, unitsAtOnce) {
 		shows = append(shows, "systemctl show -p Id,LoadState,ActiveState,UnitFileState,NeedDaemonReload,SourcePath -- "+shell.Join(some...))
 	}
-	return "set -- " + shell.Join(pairs...) + "\n" + fmt.Sprintf(askStatus, strings.Join(shows, " && echo && "))
+	if len(shows) > 0 {
+		shows[len(shows)-1] = "exec " + shows[len(shows)-1] // saves a process, as show_units runs in a subshell
+	}
+	return shell.Args(pairs...) + shell.Function("show_units", strings.Join(shows, " && echo && ")) + statusScript.String()
 }
 
 func splitStatus(names []string, merged modules.Output) ([]modules.Output, error) {

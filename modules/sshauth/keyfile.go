@@ -123,37 +123,15 @@ func (f keyFile) writeAsLogin(ctx context.Context, c *modules.Call, text string,
 	return err
 }
 
-// replaceKeys puts standard input in the place of $f, only if that still holds what was read.
-// So root cannot be tricked into reading some other file, and then handing that to the user.
-const replaceKeys = `umask 077
-mkdir -p "${f%/*}/" && f=$(readlink -f "$f") || exit
-case $(cat "$f" 2>/dev/null | $hasher) in
-"$new"*) exit 0;;
-"$old"*) ;;
-*) echo "$f changed meanwhile, or its user cannot read it" >&2; exit 1;;
-esac
-t=$f.plan.$$
-trap 'rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM
-cat >"$t" || exit
-case $($hasher <"$t") in "$new"*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac
-chgrp "$gid" "$t" 2>/dev/null
-chmod "$mode" "$t" && mv -f "$t" "$f" || exit
-if command -v restorecon >/dev/null; then restorecon "${f%/*}" "$f" >/dev/null 2>&1; fi
-exit 0
-`
-
-// writeAsUser starts no login shell, which would run the user's profile.
+// writeAsUser returns sh that replaces the file by its standard input, with the user's rights.
 func (f keyFile) writeAsUser(text string) string {
 	mode, gid := hostfile.Mode("0600"), f.user.GID
 	if f.Exists() {
 		mode, gid = f.Mode, f.GID
 	}
 	sum := func(text string) string { return hostfile.SumData(hostfile.SHA256, []byte(text)).Hex }
-	script := fmt.Sprintf("f=%s old=%s new=%s mode=%s gid=%d\n", hostfile.Word(f.path), sum(f.Text), sum(text), mode, gid) +
-		hostfile.Hasher(hostfile.SHA256) + replaceKeys
-	return fmt.Sprintf(`cd / && script=%s user=%s
-if [ "$(id -u)" = %d ]; then eval "$script"
-elif command -v runuser >/dev/null; then runuser -u "$user" -- /bin/sh -c "$script"
-else su -s /bin/sh -c "$script" "$user"; fi
-`, shell.Quote(script), shell.Quote(f.user.Name), f.user.UID)
+	script := hostfile.Hasher(hostfile.SHA256) + replaceKeysScript.With(shell.Vars{
+		"f": hostfile.Operand(f.path), "old": sum(f.Text), "new": sum(text), "mode": string(mode), "gid": strconv.Itoa(gid),
+	})
+	return asUserScript.With(shell.Vars{"script": script, "user": f.user.Name, "uid": strconv.Itoa(f.user.UID)})
 }

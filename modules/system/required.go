@@ -5,32 +5,12 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
-// askReboot prints "because REASON" if the distribution asks for a reboot. If
-// not, and outside a container, it prints the running kernel and the installed ones.
-const askReboot = `markers=$(ls -d /run/reboot-required /run/reboot-needed /run/systemd/container /run/.containerenv /.dockerenv 2>/dev/null)
-for marker in $markers; do
-	case $marker in /run/reboot-*) echo "because $marker exists"; exit;; esac
-done
-` + packager.Detect + `case $manager in
-dnf) asker='dnf -C needs-restarting -r';;
-yum) asker='needs-restarting -r';;
-*) asker=;;
-esac
-# Status 1 also means that the plugin is missing.
-case $($asker 2>/dev/null) in *'Reboot is required'*) echo "because '$asker' asks for it"; exit;; esac
-[ -z "$markers" ] || exit 0
-echo "running $(uname -r)"
-for name in $(ls /boot 2>/dev/null); do
-	case $name in
-	vmlinu[xz]-[0-9]*) echo "installed ${name#*-}";;
-	vmlinu[xz]-*) for release in $(ls /lib/modules 2>/dev/null); do echo "installed $release"; done;;
-	esac
-done
-`
+var askReboot = shell.Function("detect_manager", packager.Detect) + rebootRequiredScript.String()
 
 // rebootReason says why the host needs a reboot, or nothing.
 func rebootReason(ctx context.Context, c *modules.Call) (string, error) {

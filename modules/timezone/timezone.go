@@ -106,9 +106,7 @@ func addDateQuery(r *modules.Registry, help string, probe modules.Probe) {
 }
 
 func getZone(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
-	out, err := c.Look(ctx, modules.Probe{Name: "timezone.get_zone", Script: `if [ -h ` + localtime + ` ]; then readlink ` + localtime + `
-elif [ ! -e ` + localtime + ` ]; then echo UTC
-else cat /etc/timezone 2>/dev/null || sed -n 's/^\(TIME\)\{0,1\}ZONE=//p' /etc/sysconfig/clock; fi`})
+	out, err := c.Look(ctx, modules.Probe{Name: "timezone.get_zone", Script: getZoneScript.String()})
 	if err != nil {
 		return nil, err
 	}
@@ -122,18 +120,8 @@ else cat /etc/timezone 2>/dev/null || sed -n 's/^\(TIME\)\{0,1\}ZONE=//p' /etc/s
 	return zone, nil
 }
 
-// linkZone lets systemd do it if it can, since that also tells the kernel. It does not know all the files.
-const linkZone = `umask 022
-if ! timedatectl set-timezone "$zone" 2>/dev/null || ! [ ` + localtime + ` -ef "` + zones + `$zone" ]; then
-	t=` + localtime + `.plan.$$
-	ln -s "` + zones + `$zone" "$t" && mv -f "$t" ` + localtime + ` || { rm -f "$t"; exit 1; }
-fi
-if [ -e /etc/timezone ]; then echo "$zone" >/etc/timezone || exit; fi
-if [ -e /etc/sysconfig/clock ]; then sed -i "s|^\(\(TIME\)\{0,1\}ZONE\)=.*|\1=\"$zone\"|" /etc/sysconfig/clock; fi
-`
-
 func setZone(ctx context.Context, c *modules.Call, zone string) error {
-	if err := c.Do(ctx, modules.Action{Name: "zone", Script: "zone=" + shell.Quote(zone) + "\n" + linkZone}); err != nil {
+	if err := c.Do(ctx, modules.Action{Name: "zone", Script: setZoneScript.With(shell.Vars{"zone": zone})}); err != nil {
 		return fmt.Errorf("Failed to set timezone: %w", err)
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package shell quotes text so that a POSIX sh reads it as data.
+// Package shell quotes text so that a POSIX sh reads it as data, and prepares embedded scripts for sending.
 package shell
 
 import "strings"

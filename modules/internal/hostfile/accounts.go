@@ -78,13 +78,16 @@ func (d Database) Line(ctx context.Context, c *modules.Call, key string) (string
 // Owner is a user and a group, each a name, a number, or "" if not set.
 type Owner struct{ User, Group string }
 
-// Word returns the owner for chown.
-func (o Owner) Word() string {
+// Spec returns the owner as chown takes it. It is "" if neither part is set.
+func (o Owner) Spec() string {
 	if o.Group == "" {
-		return shell.Quote(o.User)
+		return o.User
 	}
-	return shell.Quote(o.User + ":" + o.Group)
+	return o.User + ":" + o.Group
 }
+
+// Word returns [Owner.Spec] as one sh word.
+func (o Owner) Word() string { return shell.Quote(o.Spec()) }
 
 // Accounts returns the probes that [MissingAccounts] asks.
 func Accounts(owner Owner) []modules.Probe {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -31,18 +33,13 @@ var divider = func() string {
 	return spelling + "null"
 }()
 
-var contentKind = newKind("file.content", contentScript, splitContents)
+var contentKind = newKind("file.content", readContents, splitContents)
 
-func contentScript(paths []string) string {
+func readContents(paths []string) string {
 	// With a divider each, this many paths of the greatest length still fit in a command.
 	const mostFiles = 200
 	var script strings.Builder
-	fmt.Fprintf(&script, `d=%s
-heads() {
-	for p; do shift; [ -f "$p" ] && [ -r "$p" ] || p=/dev/null; set -- "$@" "$p" $d; done
-	head -c %d "$@" || exit
-}
-`, divider, mergedText)
+	script.WriteString(contentScript.With(shell.Vars{"divider": divider, "size": strconv.Itoa(mergedText)}))
 	for batch := range slices.Chunk(paths, mostFiles) {
 		for words := range Words(batch) {
 			script.WriteString("heads " + words + "\n")
@@ -59,7 +56,7 @@ func splitContents(paths []string, merged modules.Output) []modules.Output {
 		return answers
 	}
 	for i, path := range paths {
-		text, found := strings.CutPrefix(strings.TrimPrefix(parts[i], "\n"), "==> "+operand(path)+" <==\n")
+		text, found := strings.CutPrefix(strings.TrimPrefix(parts[i], "\n"), "==> "+Operand(path)+" <==\n")
 		if found && len(text) < mergedText {
 			answers[i] = modules.Output{Stdout: text}
 		}

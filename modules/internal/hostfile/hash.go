@@ -11,6 +11,7 @@ import (
 	"hash"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -54,15 +55,11 @@ func Hasher(algorithm string) string {
 	return fmt.Sprintf("hasher=%[1]ssum; command -v $hasher >/dev/null || hasher='openssl dgst -r -%[1]s'\n", algorithm)
 }
 
-// hashKind hashes the regular files that pass filter. Programs differ in how
-// they print odd names, so such a file goes through standard input.
+// hashKind hashes the regular files that pass filter, a test of find(1).
 func hashKind(name, algorithm, filter string) *modules.ProbeKind {
 	script := func(paths []string) string {
 		var script strings.Builder
-		script.WriteString(Hasher(algorithm))
-		fmt.Fprintf(&script, `many() { for p; do [ -f "$p" ] && { find -L "$@" -prune -type f %[1]s -exec $hasher {} +; break; }; done; }
-odd() { [ -n "$(find -L "$2" -prune -type f %[1]s)" ] && sum=$($hasher <"$2") && echo "${sum%%%% *}  $1"; }
-`, filter)
+		script.WriteString(Hasher(algorithm) + hashScript.With(shell.Vars{"filter": filter}))
 		var plain []string
 		for i, path := range paths {
 			if isOdd(path) {
@@ -93,7 +90,7 @@ func splitHashes(paths []string, merged modules.Output) []modules.Output {
 		if isOdd(path) {
 			answers[i].Stdout = sums[fmt.Sprint(i)]
 		} else {
-			answers[i].Stdout = sums[operand(path)]
+			answers[i].Stdout = sums[Operand(path)]
 		}
 	}
 	return answers

@@ -23,8 +23,8 @@ var mark = rand.Text()[:16]
 // nowhere is a path that cannot exist.
 const nowhere = "/dev/null/none"
 
-// operand spells a path so that no program takes it for an option.
-func operand(path string) string {
+// Operand spells a path so that no program takes it for an option.
+func Operand(path string) string {
 	switch {
 	case path == "" || strings.ContainsRune(path, 0):
 		return nowhere
@@ -35,7 +35,7 @@ func operand(path string) string {
 }
 
 // Word returns a path as one sh word that no program takes for an option.
-func Word(path string) string { return shell.Quote(operand(path)) }
+func Word(path string) string { return shell.Quote(Operand(path)) }
 
 // Words splits paths into lists of sh words, each short enough for one command.
 func Words(paths []string) iter.Seq[string] {

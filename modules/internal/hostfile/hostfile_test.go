@@ -99,6 +99,21 @@ func TestCutAnswersAreAskedAgain(t *testing.T) {
 	}
 }
 
+// A resumed job plays back the raw output of a probe that was asked alone, with the mark of the process that asked it.
+func TestAnswersOfAnotherProcessAreRead(t *testing.T) {
+	host, dir := &localHost{shell: "/bin/sh"}, t.TempDir()
+	path := create(t, filepath.Join(dir, "f"), "text")
+	for _, probe := range []modules.Probe{Stat(path), Tree(dir, "")} {
+		subjects := []string{probe.Subject}
+		out := must(host.run(probe.Kind.Script(subjects), nil))
+		want := must(probe.Kind.Split(subjects, out))[0]
+		out.Stdout = strings.ReplaceAll(out.Stdout, mark, strings.Repeat("X", len(mark)))
+		if got := must(probe.Kind.Split(subjects, out))[0]; got != want || got.Stdout == "" {
+			t.Errorf("%s: got %+v, want %+v", probe.Kind.Name, got, want)
+		}
+	}
+}
+
 func TestOnlySmallRegularFilesAreReadAhead(t *testing.T) {
 	forEachShell(t, func(t *testing.T, c *modules.Call) {
 		ctx, dir := t.Context(), t.TempDir()

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/shelltest"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -24,11 +26,19 @@ type localHost struct {
 	cap   int // of a merged answer; 0 for none
 }
 
-// forEachShell runs a test with the system's tools and, if it is installed, with BusyBox's alone.
+// forEachShell runs a test in sh and bash with the system's tools, and with BusyBox's alone.
 func forEachShell(t *testing.T, test func(*testing.T, *modules.Call)) {
 	t.Run("sh", func(t *testing.T) {
 		t.Parallel()
 		test(t, &modules.Call{Host: &localHost{shell: "/bin/sh"}})
+	})
+	t.Run("bash", func(t *testing.T) {
+		t.Parallel()
+		bash, err := exec.LookPath("bash")
+		if err != nil {
+			t.Skip("bash is not installed")
+		}
+		test(t, &modules.Call{Host: &localHost{shell: bash, env: []string{"POSIXLY_CORRECT=1"}}})
 	})
 	t.Run("busybox", func(t *testing.T) {
 		t.Parallel()
@@ -45,6 +55,9 @@ func forEachShell(t *testing.T, test func(*testing.T, *modules.Call)) {
 }
 
 func (h *localHost) run(script string, stdin []byte) (modules.Output, error) {
+	if _, err := shelltest.Parse(script); err != nil {
+		return modules.Output{}, fmt.Errorf("%w in\n%s", err, script)
+	}
 	file, err := os.CreateTemp("", "script")
 	if err != nil {
 		return modules.Output{}, err

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -60,29 +61,11 @@ func (e Entry) OwnedBy(user string) bool { return user == e.User || user == strc
 // InGroup reports whether group, a name or a number, is the file's group.
 func (e Entry) InGroup(group string) bool { return group == e.Group || group == strconv.Itoa(e.GID) }
 
-// statFormats sets $gnu (also BusyBox's) and $bsd to formats that print the same record.
-var statFormats = fmt.Sprintf("export QUOTING_STYLE=literal; gnu='%%f:%%s:%%u:%%g:%%i:%%X:%%Y:%%Z:%%U:%%G:%%n%[1]s,%%N%[1]s.' "+
-	"bsd='%%Xp:%%z:%%u:%%g:%%i:%%a:%%m:%%c:%%Su:%%Sg:%%N%[1]s, -> %%Y%[1]s.'\n", mark)
-
-// statFunction starts no process unless a path exists, and a second only for links.
-// It also asks about "/", so that a stat that does not work is not taken for missing files.
-var statFunction = statFormats + `one() {
-	out=$(stat -c "$gnu" "$@" 2>/dev/null)
-	[ -n "$out" ] || out=$(stat -f "$bsd" "$@" 2>/dev/null)
-	[ -n "$out" ] || { echo 'stat does not work on this host' >&2; exit 1; }
-	printf '%s\n' "$out"
-}
-both() {
-	any= links=
-	for p; do if [ -h "$p" ]; then any=1 links=1; break; elif [ -e "$p" ]; then any=1; fi; done
-	[ -z "$any" ] || one / "$@"
-	[ -z "$links" ] || one -L / "$@"
-}
-`
+var statFormats = statFormatsScript.With(shell.Vars{"mark": mark})
 
 var statKind = newKind("file.stat", func(paths []string) string {
 	var script strings.Builder
-	script.WriteString(statFunction)
+	script.WriteString(statFormats + statScript.String())
 	for words := range Words(paths) {
 		script.WriteString("both " + words + "\n")
 	}
@@ -91,8 +74,18 @@ var statKind = newKind("file.stat", func(paths []string) string {
 
 const endOfName, endOfRecord = "\x00n", "\x00r"
 
-// unmarked frees stat's output of this process's mark, as a resumed job reads the answers of an earlier one.
-func unmarked(stdout string) string {
+// markAtEnd returns the mark that comes before the suffix at the end of a script's output.
+// It is another than this process's if a resumed job reads an earlier one's answer.
+func markAtEnd(stdout, suffix string) string {
+	rest, found := strings.CutSuffix(stdout, suffix)
+	if !found || len(rest) < len(mark) {
+		return mark
+	}
+	return rest[len(rest)-len(mark):]
+}
+
+// unmarked replaces the marks in stat's output by fixed separators.
+func unmarked(stdout, mark string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(stdout, mark+".\n", endOfRecord), mark+",", endOfName)
 }
 
@@ -102,7 +95,7 @@ func splitStat(paths []string, merged modules.Output) []modules.Output {
 	}
 	// A path's first record is its own. A link's next one is of what it leads to.
 	records := map[string]string{}
-	for record := range strings.SplitSeq(unmarked(merged.Stdout), endOfRecord) {
+	for record := range strings.SplitSeq(unmarked(merged.Stdout, markAtEnd(merged.Stdout, ".\n")), endOfRecord) {
 		entry, err := parseEntry(record)
 		if err != nil {
 			continue
@@ -115,7 +108,7 @@ func splitStat(paths []string, merged modules.Output) []modules.Output {
 	}
 	answers := make([]modules.Output, len(paths))
 	for i, path := range paths {
-		answers[i].Stdout = records[operand(path)]
+		answers[i].Stdout = records[Operand(path)]
 	}
 	return answers
 }

@@ -8,21 +8,11 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-var treeKind = newKind("file.tree", treeScript, splitTrees)
+var treeKind = newKind("file.tree", listTrees, splitTrees)
 
-// treeScript ends each directory's part with find's messages and status, as those differ between directories.
-func treeScript(subjects []string) string {
+func listTrees(subjects []string) string {
 	var script strings.Builder
-	fmt.Fprintf(&script, `%[1]stree() {
-	why=
-	if [ -d "$1" ]; then
-		[ -n "$format" ] || if stat -c %%s / >/dev/null 2>&1; then flag=-c format=$gnu; else flag=-f format=$bsd; fi
-		{ why=$(exec 2>&1 >&3; cd "$1" && shift && exec find . -mindepth 1 "$@" -exec stat $flag "$format" {} +); } 3>&1 && why= || why=${why:-failed}
-	fi
-	printf '%[2]s!%%s%[2]s;' "$why"
-}
-format=
-`, statFormats, mark)
+	script.WriteString(statFormats + treeScript.String())
 	for _, subject := range subjects {
 		filter, dir, _ := strings.Cut(subject, "\x00")
 		fmt.Fprintf(&script, "tree %s %s\n", Word(dir), filter)
@@ -31,6 +21,7 @@ format=
 }
 
 func splitTrees(subjects []string, merged modules.Output) []modules.Output {
+	mark := markAtEnd(merged.Stdout, ";")
 	parts := strings.Split(merged.Stdout, mark+";")
 	if len(parts) != len(subjects)+1 {
 		return repeated(modules.Output{Status: 1, Stderr: merged.Stderr}, len(subjects))
@@ -38,7 +29,7 @@ func splitTrees(subjects []string, merged modules.Output) []modules.Output {
 	answers := make([]modules.Output, len(subjects))
 	for i := range subjects {
 		if records, why, _ := strings.Cut(parts[i], mark+"!"); why == "" {
-			answers[i].Stdout = unmarked(records)
+			answers[i].Stdout = unmarked(records, mark)
 		} else {
 			answers[i] = modules.Output{Status: 1, Stderr: why}
 		}

@@ -112,12 +112,11 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 		if err != nil {
 			return Written{}, err
 		}
-		// Only the rename takes the staged file away. So if it is gone, this is a second run.
-		action.Script = "t=" + Word(staged) + " f=" + Word(w.Path) + "\n" + `[ -e "$t" ] || {` + "\n" + w.secondRun() + "}\n"
+		action.Script = checkStagedScript.With(shell.Vars{"t": Operand(staged), "old_inode": strconv.FormatUint(w.old.Inode, 10)})
 	default:
 		action.Script = w.parents() + w.temporary() + w.fillInline()
 	}
-	action.Script += w.install()
+	action.Script = reportScript.With(shell.Vars{"f": Operand(w.Path)}) + action.Script + w.install()
 	out, err := Act(ctx, c, action)
 	if err != nil {
 		return Written{}, err
@@ -125,13 +124,9 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 	return parseWritten(out.Stdout), nil
 }
 
-// fillInline returns sh that writes Data to $t, and checks it. Starting processes is most of what a
-// small file costs the host, so the builtin printf writes. If that fails, cat tries: dash names no cause.
+// fillInline returns sh that writes Data to $t, and checks it.
 func (w writer) fillInline() string {
-	return "contents() " + shell.Printf(w.Data) + `
-(umask 077; set -C; contents >"$t") 2>/dev/null || (rm -f "$t"; umask 077; set -C; contents 2>/dev/null | cat >"$t") || exit
-` + Hasher(SHA256) +
-		fmt.Sprintf(`case $($hasher <"$t") in %s*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac`+"\n", SumData(SHA256, w.Data).Hex)
+	return "contents() " + shell.Printf(w.Data) + "\n" + Hasher(SHA256) + fillScript.With(shell.Vars{"sum": SumData(SHA256, w.Data).Hex})
 }
 
 // Act runs an action, and makes an error of its failure: [ErrNoParent] if it came from [Parents].
@@ -155,14 +150,6 @@ func (w writer) stage(ctx context.Context, c *modules.Call) (string, error) {
 	return w.Stage(ctx, Parent(w.Path))
 }
 
-// secondRun returns sh that succeeds if the staged file has taken the old one's place.
-func (w writer) secondRun() string {
-	return fmt.Sprintf(`set -- $(ls -di "$f")
-[ -f "$f" ] && [ ! -h "$f" ] && [ "$1" != %d ] || { echo 'the staged file is gone' >&2; exit 1; }
-%sexit 0
-`, w.old.Inode, report)
-}
-
 func (w writer) parents() string {
 	return Parents(w.Path, w.MakeDirs, Owner{w.User, w.Group}, w.DirMode)
 }
@@ -175,9 +162,9 @@ func Parents(path string, create bool, owner Owner, mode Mode) string {
 	return fmt.Sprintf("[ -d %s ] || exit %d\n", Word(Parent(path)), noParentStatus)
 }
 
-// temporary returns sh that sets $f to the file and $t to an unused name beside it.
+// temporary returns sh that sets $t to an unused name beside the file, and removes that at the exit.
 func (w writer) temporary() string {
-	return "f=" + Word(w.Path) + "\n" + Temporary("t", w.Path) + `trap '[ ! -e "$t" ] || rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM` + "\n"
+	return Temporary("t", w.Path) + `trap '[ ! -e "$t" ] || rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM` + "\n"
 }
 
 // Temporary returns sh that sets a variable to an unused name beside a path. A script that is
@@ -188,11 +175,8 @@ func Temporary(variable, beside string) string {
 		variable, family, rand.Text()[:12])
 }
 
-const report = `[ -O "$f" ] || echo user; [ -G "$f" ] || echo group; umask` + "\n"
-
 // install returns sh that gives $t its owner, mode and SELinux context, and renames it to $f.
 func (w writer) install() string {
-	var script strings.Builder
 	owner, mode := Owner{w.User, w.Group}, "=rw"
 	if w.old.Exists() {
 		owner = Owner{cmp.Or(w.User, strconv.Itoa(w.old.UID)), cmp.Or(w.Group, strconv.Itoa(w.old.GID))}
@@ -200,39 +184,11 @@ func (w writer) install() string {
 	if set := cmp.Or(w.Mode, w.old.Mode); set != "" {
 		mode = set.Word()
 	}
-	if owner != (Owner{}) {
-		script.WriteString("chown -h -- " + owner.Word() + ` "$t" || exit` + "\n")
+	script := attributesScript.With(shell.Vars{"owner": owner.Spec(), "mode": mode, "replacing": shell.Flag(w.old.Exists())})
+	if w.old.Exists() && w.Backup != "" {
+		script += Temporary("b", w.Backup) + backupScript.With(shell.Vars{"backup": Operand(w.Backup), "backup_dir": Operand(Parent(w.Backup))})
 	}
-	script.WriteString("chmod " + mode + ` "$t" || exit` + "\n")
-	const selinux = "command -v selinuxenabled >/dev/null && selinuxenabled"
-	if w.old.Exists() {
-		script.WriteString("if " + selinux + `; then [ "$(stat -c %C "$f")" = "$(stat -c %C "$t")" ] || chcon --reference="$f" "$t" || exit; fi` + "\n")
-		script.WriteString(w.backup())
-	}
-	script.WriteString(`if [ -d "$f" ]; then rm -f "$f" || exit; fi
-if ! why=$(mv -f "$t" "$f" 2>&1); then
-	case $why in *[Rr]'esource busy') ;; *) printf '%s\n' "$why" >&2; exit 1;; esac
-	cat "$t" >"$f" || exit
-`)
-	if w.User+w.Group != "" {
-		script.WriteString("\tchown -- " + owner.Word() + ` "$f" || exit` + "\n")
-	}
-	script.WriteString("\tchmod " + mode + ` "$f" || exit` + "\nfi\n")
-	if !w.old.Exists() {
-		script.WriteString("if " + selinux + `; then restorecon "$f" >/dev/null 2>&1; fi` + "\n")
-	}
-	return script.String() + report
-}
-
-// backup returns sh that copies the old file. A second run finds the new one in place, and keeps the copy.
-func (w writer) backup() string {
-	if w.Backup == "" {
-		return ""
-	}
-	return fmt.Sprintf(`if ! cmp -s "$t" "$f"; then (
-	umask 077; %s	mkdir -p %s && cp -p "$f" "$b" && mv -f "$b" %s || { rm -f "$b"; exit 1; }
-) || exit; fi
-`, Temporary("b", w.Backup), Word(Parent(w.Backup)), Word(w.Backup))
+	return script + renameScript.With(shell.Vars{"owner_given": shell.Flag(w.User+w.Group != "")})
 }
 
 func parseWritten(stdout string) Written {

@@ -20,25 +20,7 @@ const (
 var ErrNone = errors.New("this host has no supported package manager (apt, dnf, yum or zypper)")
 
 // Detect is sh text that sets $manager to one of the managers, or to nothing.
-// It starts no process unless the host has managers of several families.
-const Detect = `managers=
-for program in apt-get zypper dnf yum; do
-	if command -v $program >/dev/null; then managers="$managers$program "; fi
-done
-manager=${managers%% *}
-case $managers in
-'dnf yum ') ;;
-*' '?*)
-	case " $(eval "$(cat /etc/os-release 2>/dev/null)"; echo "$ID $ID_LIKE") " in
-	*suse*|*' sles '*) family=zypper;;
-	*' rhel '*|*' fedora '*|*' centos '*|*' amzn '*) family='yum dnf';;
-	*) family=;;
-	esac
-	for program in $family; do
-		case " $managers" in *" $program "*) manager=$program;; esac
-	done;;
-esac
-`
+var Detect = detectScript.String()
 
 // Refreshed is the flag of [modules.Host.Mark] that says that the indexes were refreshed in this job.
 const Refreshed = "pkg: refreshed"

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -34,19 +35,8 @@ const noPipStatus = 96
 
 // script defines "run_pip" for commands.
 func (e Environment) script(commands string) string {
-	return runas.Script(runas.Options{User: e.User, Cwd: e.Cwd, Env: e.EnvVars}, fmt.Sprintf(`program=%s module='-m pip'
-if [ -z "$program" ]; then
-	program=python3; command -v python3 >/dev/null || program=python
-elif [ -d "$program" ]; then
-	export VIRTUAL_ENV="$program"
-	if [ -x "$program/bin/python" ]; then program=$program/bin/python; else program=$program/python; fi
-else
-	case ${program##*/} in *python*) ;; *) module=;; esac
-fi
-command -v -- "$program" >/dev/null || exit %d
-export PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_NO_INPUT=1
-run_pip() { "$program" $module "$@"; }
-`, shell.Quote(e.Path), noPipStatus)+commands)
+	setup := pipScript.With(shell.Vars{"program": e.Path, "no_pip": strconv.Itoa(noPipStatus)})
+	return runas.Script(runas.Options{User: e.User, Cwd: e.Cwd, Env: e.EnvVars}, setup+commands)
 }
 
 func (e Environment) stdoutOf(out modules.Output, err error) (string, error) {

@@ -13,18 +13,9 @@ var outputPath = regexp.MustCompile(`/dev/std(out|err)|/(dev|proc/self)/fd/[12]\
 func ReopensOutput(script string) bool { return outputPath.MatchString(script) }
 
 // throughPipes copies a script's output with cat. Descriptor 6 carries the status,
-// and closes when both copies end. A background child can put that off for good,
-// so the wait is bounded.
+// and closes when both copies end.
 const throughPipes = `{ { { { (%s
 ) 4>&- 5>&- 6>&-; echo $? >&6; } 2>&1 >&5; } | { cat <&9 >&2 & } 9<&0; } 5>&1 | { cat <&9 >&4 & } 9<&0; }`
-
-const awaitPipes = `{
-	read -r plan_status
-	sleep 3 & plan_timer=$!
-	{ read -r plan_line <&9; kill -KILL $plan_timer; } &
-	wait $plan_timer && kill -KILL $!
-	exit "${plan_status:-1}"
-} 9<&0 2>/dev/null`
 
 func (o Options) piped(text string) string {
 	if !o.Piped || o.Discard || o.Background {
@@ -34,5 +25,5 @@ func (o Options) piped(text string) string {
 	if o.MergeStderr {
 		text = "exec 2>&1; " + text
 	}
-	return "exec 4>&1; { " + fmt.Sprintf(throughPipes, text) + " 6>&1; } | " + awaitPipes
+	return "exec 4>&1; { " + fmt.Sprintf(throughPipes, text) + " 6>&1; } | " + awaitPipesScript.String()
 }

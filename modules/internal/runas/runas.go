@@ -206,7 +206,7 @@ func (o Options) launch(program string) string {
 		b.WriteString(restoreLocale)
 	}
 	if o.switchesUser() {
-		b.WriteString(o.login(program))
+		b.WriteString(login(program))
 	}
 	b.WriteString("exec ")
 	if o.CleanEnv {

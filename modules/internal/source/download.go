@@ -13,9 +13,11 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
@@ -25,18 +27,12 @@ const (
 	stallLimit     = 2 * time.Minute
 )
 
-// clientScript runs curl or wget. The URL, which may hold a password, comes on standard input.
-// BusyBox's wget is passed over, because it does not check certificates.
-func (s *Source) clientScript(curlOptions, wgetOptions string) string {
-	if s.anyCertificate {
-		curlOptions, wgetOptions = curlOptions+" -k", wgetOptions+" --no-check-certificate"
-	}
-	return fmt.Sprintf(`if command -v curl >/dev/null; then
-	sed 's/[\\"]/\\&/g; s/.*/url = "&"/' | curl -K - -fsSLg --proto-redir =http,https,ftp --connect-timeout 30 -Y 1 -y %[1]d %[2]s || exit 1
-elif wget --version >/dev/null 2>&1; then
-	why=$(wget -i - -nv -t 1 -T %[1]d %[3]s 2>&1) || { printf '%%s\n' "${why##*: }" >&2; exit 1; }
-else exit %[4]d; fi
-`, int(stallLimit.Seconds()), curlOptions, wgetOptions, noClientStatus)
+// clientScript downloads to file with curl or wget. Without a file, it only asks whether the URL is there.
+func (s *Source) clientScript(file string) string {
+	return downloadScript.With(shell.Vars{
+		"file": file, "insecure": shell.Flag(s.anyCertificate),
+		"stall_seconds": strconv.Itoa(int(stallLimit.Seconds())), "no_client": strconv.Itoa(noClientStatus),
+	})
 }
 
 func (s *Source) runClient(ctx context.Context, c *modules.Call, name, script string) (modules.Output, error) {
@@ -45,7 +41,7 @@ func (s *Source) runClient(ctx context.Context, c *modules.Call, name, script st
 
 // reachable tells whether a URL among several sources is there.
 func (s *Source) reachable(ctx context.Context, c *modules.Call) error {
-	out, err := s.runClient(ctx, c, "reach", s.clientScript("-I -o /dev/null", "--spider"))
+	out, err := s.runClient(ctx, c, "reach", s.clientScript(""))
 	if err != nil || out.Status == 0 {
 		return err
 	}
@@ -58,7 +54,7 @@ func (s *Source) reachable(ctx context.Context, c *modules.Call) error {
 // download fills the empty private file at path, or stages another in dir, and checks the result.
 func (s *Source) download(ctx context.Context, c *modules.Call, path, dir string) (string, error) {
 	have := hostfile.Sum{Algorithm: cmp.Or(s.Sum.Algorithm, hostfile.SHA256)}
-	script := "f=" + hostfile.Word(path) + "\n" + s.clientScript(`-o "$f"`, `-O "$f"`) + hostfile.Hasher(have.Algorithm) + `$hasher <"$f"`
+	script := s.clientScript(hostfile.Operand(path)) + hostfile.Hasher(have.Algorithm) + `$hasher <"$file"`
 	// With the path in its name, a resumed job does not take an earlier download for this one.
 	out, err := s.runClient(ctx, c, "download "+path, script)
 	switch {

@@ -1,0 +1,12 @@
+package cron
+
+import (
+	"embed"
+
+	"github.com/sshplan/sshplan/internal/text/shell"
+)
+
+//go:embed sh/*.sh
+var scripts embed.FS
+
+var crontabScript = shell.Load(scripts, "crontab")

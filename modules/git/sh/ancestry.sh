@@ -1,0 +1,7 @@
+# Prints whether $commit descends from $base, and its full ID. Any commit descends from an empty base.
+: "${dir?}" "${base?}" "${commit?}"
+
+cd "$dir" || exit
+commit=$(git rev-parse -q --verify "$commit^{commit}") || { printf unfetched; exit 0; }
+if [ -z "$base" ] || git merge-base --is-ancestor "$base" "$commit"; then printf 'descendant '; else printf 'diverged '; fi
+printf %s "$commit"

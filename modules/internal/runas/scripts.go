@@ -1,0 +1,16 @@
+package runas
+
+import (
+	"embed"
+
+	"github.com/sshplan/sshplan/internal/text/shell"
+)
+
+//go:embed sh/*.sh
+var scripts embed.FS
+
+var (
+	checkAccountScript = shell.Load(scripts, "check_account")
+	loginScript        = shell.Load(scripts, "login")
+	awaitPipesScript   = shell.Load(scripts, "await_pipes")
+)
