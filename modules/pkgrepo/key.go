@@ -73,9 +73,13 @@ func (k keyArgs) missingKey(ctx context.Context, c *modules.Call, e entry) (*fil
 		return nil, nil
 	}
 	have = slices.DeleteFunc(have, func(h key) bool {
-		return slices.ContainsFunc(wanted, func(w key) bool { return w.fingerprints[0] == h.fingerprints[0] })
+		return slices.ContainsFunc(wanted, func(w key) bool { return bytes.Equal(w.primary, h.primary) })
 	})
-	return &file{path: keyring, text: formatKeys(slices.Concat(have, wanted), path.Ext(keyring) == ".asc")}, nil
+	text, err := formatKeys(slices.Concat(have, wanted), path.Ext(keyring) == ".asc")
+	if err != nil {
+		return nil, err
+	}
+	return &file{path: keyring, text: text}, nil
 }
 
 // fetch returns the keys that were named, but asks a key server only for those that the host lacks.

@@ -2,19 +2,21 @@ package pkgrepo
 
 import (
 	"bytes"
-	"crypto/sha1"
 	"encoding/base64"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ProtonMail/go-crypto/openpgp/armor"
+	"github.com/ProtonMail/go-crypto/openpgp/packet"
 )
 
 // key is an OpenPGP public key (RFC 4880). Its packets are told apart, not checked: that is apt's job.
 type key struct {
-	packets      []byte
-	fingerprints []string // its own, then its subkeys'
+	packets      []byte   // as they were read
+	primary      []byte   // the body of the first packet, which stays the same when the key is renewed
+	fingerprints []string // its own and its subkeys', if their algorithms are known
 }
 
 func (k key) hasID(id string) bool {
@@ -22,8 +24,9 @@ func (k key) hasID(id string) bool {
 }
 
 const (
-	armorBegin = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
-	armorEnd   = "-----END PGP PUBLIC KEY BLOCK-----"
+	armorType  = "PGP PUBLIC KEY BLOCK"
+	armorBegin = "-----BEGIN " + armorType + "-----"
+	armorEnd   = "-----END " + armorType + "-----"
 
 	tagPublicKey, tagPublicSubkey = 6, 14
 )
@@ -37,50 +40,33 @@ func parseKeys(data []byte) ([]key, error) {
 		return nil, errNoKey
 	}
 	var keys []key
-	for len(data) > 0 {
-		tag, start, end := nextPacket(data)
-		if tag == tagPublicKey {
-			keys = append(keys, key{})
+	for rest := bytes.NewReader(data); rest.Len() > 0; {
+		start := len(data) - rest.Len()
+		next, err := packet.NewOpaqueReader(rest).Next()
+		if err == nil && next.Tag == tagPublicKey {
+			keys = append(keys, key{primary: next.Contents})
 		}
-		if end == 0 || len(keys) == 0 {
+		if err != nil || len(keys) == 0 {
 			return nil, errNoKey
 		}
-		k := &keys[len(keys)-1]
-		if body := data[start:end]; tag == tagPublicKey || tag == tagPublicSubkey {
-			k.fingerprints = append(k.fingerprints, fmt.Sprintf("%X", sha1.Sum(slices.Concat([]byte{0x99, byte(len(body) >> 8), byte(len(body))}, body))))
-		}
-		k.packets, data = append(k.packets, data[:end]...), data[end:]
+		keys[len(keys)-1].add(next, data[start:len(data)-rest.Len()])
 	}
 	return keys, nil
 }
 
-// nextPacket returns the first packet's tag and the bounds of its body. The end is 0 for a malformed one.
-func nextPacket(data []byte) (tag byte, start, end int) {
-	var header [6]byte
-	copy(header[:], data)
-	var size uint32
-	switch tag = header[0] & 0x3f; {
-	case header[0]&0x80 == 0:
-		return 0, 0, 0
-	case header[0]&0x40 == 0 && tag&3 < 3: // the old format
-		width := 1 << (tag & 3)
-		tag, start, size = tag>>2, 1+width, binary.BigEndian.Uint32(header[1:])>>(32-8*width)
-	case header[0]&0x40 == 0, header[1] >= 224 && header[1] < 255: // no length, which keys must have
-		return 0, 0, 0
-	case header[1] < 192:
-		start, size = 2, uint32(header[1])
-	case header[1] < 224:
-		start, size = 3, uint32(header[1]-192)<<8+uint32(header[2])+192
-	default:
-		start, size = 6, binary.BigEndian.Uint32(header[2:])
+func (k *key) add(next *packet.OpaquePacket, raw []byte) {
+	k.packets = append(k.packets, raw...)
+	if next.Tag != tagPublicKey && next.Tag != tagPublicSubkey {
+		return
 	}
-	if int64(start)+int64(size) > int64(len(data)) {
-		return 0, 0, 0
+	parsed, _ := next.Parse() // apt may know an algorithm that the library does not
+	if public, known := parsed.(*packet.PublicKey); known {
+		k.fingerprints = append(k.fingerprints, fmt.Sprintf("%X", public.Fingerprint))
 	}
-	return tag, start, start + int(size)
 }
 
-// dearmor returns the contents of all armoured blocks, or data that has none as it is.
+// dearmor returns the contents of all armoured blocks, or data that has none as it is. Unlike
+// armor.Decode it takes long lines, and no empty line after the heading, as keys pasted into YAML often have.
 func dearmor(data []byte) ([]byte, error) {
 	if !bytes.Contains(data, []byte(armorBegin)) {
 		return data, nil
@@ -103,18 +89,21 @@ func dearmor(data []byte) ([]byte, error) {
 	return decoded, nil
 }
 
-// formatKeys writes a keyring. The armour has no checksum, which is optional.
-func formatKeys(keys []key, armored bool) string {
+// formatKeys writes a keyring.
+func formatKeys(keys []key, armored bool) (string, error) {
 	var packets []byte
 	for _, k := range keys {
 		packets = append(packets, k.packets...)
 	}
 	if !armored {
-		return string(packets)
+		return string(packets), nil
 	}
-	lines := []string{armorBegin, ""}
-	for chunk := range slices.Chunk(packets, 48) {
-		lines = append(lines, base64.StdEncoding.EncodeToString(chunk))
+	var text strings.Builder
+	encoder, err := armor.EncodeWithChecksumOption(&text, armorType, nil, true)
+	if err != nil {
+		return "", err
 	}
-	return strings.Join(append(lines, armorEnd, ""), "\n")
+	_, err = encoder.Write(packets)
+	err = errors.Join(err, encoder.Close())
+	return text.String() + "\n", err
 }
