@@ -157,6 +157,41 @@ chmod 755 /usr/bin/getent`)
 		}...)
 	})
 
+	t.Run("shadow.set_password", func(t *testing.T) {
+		p := plantest.New(t, fleet).AsSudo()
+		p.Sh("useradd -M -s /bin/bash -c Name -G video -p '!old' keeper; chage -M 90 keeper")
+		const others = `getent passwd keeper; id -Gn keeper; getent shadow keeper | cut -d: -f4-; grep -v ^keeper: /etc/shadow; ls /home`
+		before := p.Sh(others)
+		wantHash := func(want string) {
+			t.Helper()
+			if got := p.Sh("getent shadow keeper | cut -d: -f2"); got != want {
+				t.Errorf("the hash is %q, want %q", got, want)
+			}
+		}
+		for _, hash := range []string{"$6$salt$hash", "$6$salt$hash", "$(false) `false` it's", "", "!locked"} {
+			statetest.Calls(t, p, []string{"shadow.set_password", "keeper", fmt.Sprintf("password=%q", hash), "True"})
+			wantHash(hash)
+		}
+		for _, refused := range []struct {
+			p                 *plantest.Project
+			user, hash, words string
+		}{
+			{p, "ghost", "h", "does not exist"},
+			{p, "keeper", "a:b", "cannot hold ':'"},
+			{p, "keeper", `"x\nroot:y"`, "line break"},
+			{statetest.WithoutRoot(t, fleet), "keeper", "h", "needs root"},
+		} {
+			got, status := refused.p.Exec("shadow.set_password", refused.user, refused.hash)
+			if status == 0 || !strings.Contains(fmt.Sprint(got), refused.words) {
+				t.Errorf("%s %s: got %v with status %d, want a failure with %q", refused.user, refused.hash, got, status, refused.words)
+			}
+		}
+		wantHash("!locked")
+		if after := p.Sh(others); after != before {
+			t.Errorf("more than the password changed:\n%s\nwas\n%s", after, before)
+		}
+	})
+
 	t.Run("many users take as many lookups as few", func(t *testing.T) {
 		p := plantest.New(t, fleet)
 		p.Sh(`for i in $(seq 100); do echo "m$i:x:$((6000+i)):100::/:/bin/sh" >>/etc/passwd; echo "m$i:h:1::::::" >>/etc/shadow; done
