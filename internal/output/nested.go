@@ -1,13 +1,12 @@
 package output
 
 import (
-	"iter"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/splitlines"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -19,7 +18,7 @@ func (p *printer) nestedHost(ret *result.Return) {
 	if !ret.Answered() && ret.Shape == result.OfValue {
 		p.line(0, words.Cyan, ret.Host)
 		p.write(":")
-		for line := range splitLines(value.Str(ret.Data)) {
+		for line := range splitlines.Seq(value.Str(ret.Data), false) {
 			p.line(4, words.Red, line)
 		}
 		return
@@ -52,7 +51,7 @@ func (n nesting) value(v value.Value, indent int, prefix string) {
 	}
 	switch v := value.Plain(v).(type) {
 	case string:
-		for line := range splitLines(v) {
+		for line := range splitlines.Seq(v, false) {
 			n.line(indent, words.Green, prefix+line)
 			prefix = strings.Repeat(" ", len(prefix))
 		}
@@ -109,29 +108,4 @@ func sortedKeys(m *value.Map) []value.Value {
 	}
 	slices.SortStableFunc(keys, order)
 	return keys
-}
-
-// splitLines is Python's str.splitlines.
-func splitLines(s string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for rest := s; rest != ""; {
-			end := strings.IndexFunc(rest, isLineBreak)
-			if end < 0 {
-				yield(rest)
-				return
-			}
-			if !yield(rest[:end]) {
-				return
-			}
-			_, size := utf8.DecodeRuneInString(rest[end:])
-			if strings.HasPrefix(rest[end:], "\r\n") {
-				size++
-			}
-			rest = rest[end+size:]
-		}
-	}
-}
-
-func isLineBreak(r rune) bool {
-	return '\n' <= r && r <= '\r' || 0x1c <= r && r <= 0x1e || r == 0x85 || r == 0x2028 || r == 0x2029
 }

@@ -75,7 +75,7 @@ func (s settings) forShell(text string) (string, error) {
 	if s.PythonShell {
 		return text, nil
 	}
-	words, err := splitWords(text)
+	words, err := shell.Split(text)
 	return shell.Join(words...), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -86,7 +87,7 @@ func parseReport(stdout string) (report *value.Map, rest string, err error) {
 		return nil, "", errors.New("script JSON output must be a JSON object (e.g., {})!")
 	}
 	newline := strings.LastIndexByte(strings.TrimRightFunc(stdout, unicode.IsSpace), '\n')
-	words, err := splitWords(stdout[newline+1:])
+	words, err := shell.Split(stdout[newline+1:])
 	if err != nil {
 		return nil, "", errNoReport
 	}

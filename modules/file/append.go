@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/splitlines"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -60,7 +61,7 @@ func (a *additionArgs) open(ctx context.Context, c *modules.Call, present func(t
 	var lines []string
 	for _, chunk := range chunks {
 		if !present(doc.Text, chunk) {
-			lines = append(lines, splitLines(chunk)...)
+			lines = append(lines, splitlines.Split(chunk)...)
 		}
 	}
 	return doc, lines, err
@@ -95,7 +96,7 @@ func decideAppend(ctx context.Context, c *modules.Call, a appendArgs) (modules.D
 		return modules.Decision{}, err
 	}
 	// Salt's append compares lines without their ends, and joins the diff with newlines.
-	before := splitLines(doc.Text)
+	before := splitlines.Split(doc.Text)
 	diff := func() string { return strings.Join(hostfile.DiffLines(before, slices.Concat(before, lines)), "\n") }
 	return a.decision(doc, terminated(doc.Text)+joinLines(lines), len(lines), "Appended %d lines", diff)
 }
@@ -105,7 +106,7 @@ func decidePrepend(ctx context.Context, c *modules.Call, a prependArgs) (modules
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	if before := splitLines(doc.Text); a.Header && slices.Equal(before[:min(len(before), len(lines))], lines) {
+	if before := splitlines.Split(doc.Text); a.Header && slices.Equal(before[:min(len(before), len(lines))], lines) {
 		lines = nil
 	}
 	text := joinLines(lines) + doc.Text

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sshplan/sshplan/internal/text/splitlines"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -151,7 +152,7 @@ func (a *managedArgs) literalText(ctx context.Context, c *modules.Call) (string,
 	}
 	var lines []string
 	for _, part := range textsOf(contents) {
-		lines = append(lines, splitLines(part)...)
+		lines = append(lines, splitlines.Split(part)...)
 	}
 	text := joinLines(lines)
 	if !a.ContentsNewline {

@@ -6,6 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sshplan/sshplan/internal/text/splitlines"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -233,26 +234,11 @@ func partition(s, sep string, fromRight bool) value.Value {
 	return value.NewTuple(part, sep, rest)
 }
 
-func isLineBreak(c rune) bool {
-	return '\n' <= c && c <= '\r' || 0x1c <= c && c <= 0x1e || c == 0x85 || c == 0x2028 || c == 0x2029
-}
-
+// splitLines collects lines, within the limit on a list's size.
 func splitLines(s string, keepEnds bool) []string {
 	var lines []string
-	for s != "" {
-		end := strings.IndexFunc(s, isLineBreak)
-		if end < 0 {
-			return append(lines, s)
-		}
-		_, size := utf8.DecodeRuneInString(s[end:])
-		if strings.HasPrefix(s[end:], "\r\n") {
-			size = 2
-		}
-		line := s[:end]
-		if keepEnds {
-			line = s[:end+size]
-		}
-		lines, s = append(lines, line), s[end+size:]
+	for line := range splitlines.Seq(s, keepEnds) {
+		lines = append(lines, line)
 		checkItemCount(len(lines))
 	}
 	return lines

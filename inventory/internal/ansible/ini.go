@@ -1,11 +1,10 @@
 package ansible
 
 import (
-	"errors"
 	"regexp"
 	"strings"
-	"unicode"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -145,46 +144,5 @@ func setLiteral(vars *value.Map, key, text string, at value.Origin) error {
 
 // SplitWords splits as Python's shlex does. With comments, an unquoted # ends the line.
 func SplitWords(line string, comments bool) ([]string, error) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	inWord, escaped := false, false
-	finish := func() {
-		if inWord {
-			words = append(words, word.String())
-		}
-		word.Reset()
-		inWord = false
-	}
-	for _, r := range line {
-		switch {
-		case escaped:
-			if quote == '"' && r != '"' && r != '\\' {
-				word.WriteByte('\\')
-			}
-			word.WriteRune(r)
-			escaped = false
-		case r == '\\' && quote != '\'':
-			inWord, escaped = true, true
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote != 0:
-			word.WriteRune(r)
-		case r == '"' || r == '\'':
-			inWord, quote = true, r
-		case r == '#' && comments:
-			finish()
-			return words, nil
-		case unicode.IsSpace(r):
-			finish()
-		default:
-			inWord = true
-			word.WriteRune(r)
-		}
-	}
-	if quote != 0 || escaped {
-		return nil, errors.New("a quote is not closed, or a backslash ends the line")
-	}
-	finish()
-	return words, nil
+	return shell.Splitter{Comments: comments, UnicodeSpace: true}.Split(line)
 }
