@@ -90,7 +90,7 @@ var priorityLine = regexp.MustCompile(`^(?:@.*@)?(-?\d+)`)
 func parseRecord(text string) (group, error) {
 	errForm := errors.New("it is not a record of alternatives")
 	lines := strings.Split(text, "\n")
-	if len(lines) < 3 || lines[0] != "auto" && lines[0] != "manual" {
+	if len(lines) < 3 || (lines[0] != "auto" && lines[0] != "manual") {
 		return group{}, errForm
 	}
 	g := group{auto: lines[0] == "auto", link: lines[1], priorities: map[string]int{}}

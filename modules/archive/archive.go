@@ -186,7 +186,7 @@ func guessFormat(name string) string {
 
 // decideFrom reports whether the archive must be extracted, and decides what else to do if not.
 func (e *extraction) decideFrom(ctx context.Context, members members) (decision modules.Decision, needed bool, err error) {
-	found, err := e.survey(ctx, members)
+	found, err := e.compare(ctx, members)
 	if err != nil || found.needed {
 		return decision, true, err
 	}
@@ -205,7 +205,7 @@ func (e *extraction) decideFrom(ctx context.Context, members members) (decision 
 	return decision, false, nil
 }
 
-// act trusts no list but that of the archive which it has fetched.
+// act lists the fetched archive again, because the host's record may be of another.
 func (e *extraction) act(ctx context.Context) (modules.Outcome, error) {
 	members, err := e.list(ctx)
 	if err != nil {

@@ -14,48 +14,48 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
-// findings compare the destination with an archive's members.
-type findings struct {
+// comparison is how the destination differs from an archive's members.
+type comparison struct {
 	needed     bool
 	wrongOwner bool
-	misfits    []string // paths of another type than their member
+	wrongType  []string // paths of another type than their member
 	tops       []string // the archive's top-level paths that exist
 }
 
-func (e *extraction) survey(ctx context.Context, all members) (findings, error) {
+func (e *extraction) compare(ctx context.Context, all members) (comparison, error) {
 	kinds, err := all.paths(e.Options.strip)
 	if err != nil {
-		return findings{}, err
+		return comparison{}, err
 	}
 	if tops, anyFile := all.tops(e.Options.strip); e.EnforceToplevel && (len(tops) > 1 || anyFile) {
-		return findings{}, fmt.Errorf("The archive is not all in one top-level directory. To extract it to %s anyway, set enforce_toplevel to false.", e.directory())
+		return comparison{}, fmt.Errorf("The archive is not all in one top-level directory. To extract it to %s anyway, set enforce_toplevel to false.", e.directory())
 	}
 	names := slices.Sorted(maps.Keys(kinds))
 	listTypes := shell.Args(names...) + typesScript.With(shell.Vars{"dir": e.directory()})
 	out, err := e.c.Look(ctx, modules.Probe{Name: "archive.extracted", Script: listTypes + e.ownership(all, false)})
 	if err != nil {
-		return findings{}, err
+		return comparison{}, err
 	}
-	types, strangers, _ := strings.Cut(out.Stdout, "\n")
+	types, ownerReport, _ := strings.Cut(out.Stdout, "\n")
 	if len(types) != len(names) {
-		return findings{}, fmt.Errorf("Failed to look at %s: %s", e.Name, out.Stderr)
+		return comparison{}, fmt.Errorf("Failed to look at %s: %s", e.Name, out.Stderr)
 	}
 	changed := e.SourceHashUpdate && e.record.sum != "" && !e.record.describes(e.archive.Sum)
-	found := findings{needed: e.Overwrite || e.record.unfinished || changed, wrongOwner: strangers != ""}
+	found := comparison{needed: e.Overwrite || e.record.unfinished || changed, wrongOwner: ownerReport != ""}
 	for i, name := range names {
 		switch have, want := types[i], kinds[name]; {
 		case have == absent:
 			found.needed = true
 			continue
 		case !fits(have, want):
-			found.needed, found.misfits = true, append(found.misfits, name)
+			found.needed, found.wrongType = true, append(found.wrongType, name)
 		}
 		if !strings.Contains(name, "/") {
 			found.tops = append(found.tops, name)
 		}
 	}
-	if found.misfits != nil && !e.Force && !e.Clean && !e.CleanParent {
-		return found, fmt.Errorf("These paths in %s have another type than in the archive. Set force to remove them first.\n\n- %s", e.directory(), strings.Join(found.misfits, "\n- "))
+	if found.wrongType != nil && !e.Force && !e.Clean && !e.CleanParent {
+		return found, fmt.Errorf("These paths in %s have another type than in the archive. Set force to remove them first.\n\n- %s", e.directory(), strings.Join(found.wrongType, "\n- "))
 	}
 	return found, nil
 }
@@ -63,10 +63,10 @@ func (e *extraction) survey(ctx context.Context, all members) (findings, error) 
 // absent is the letter that types.sh prints for a missing path.
 const absent = '0'
 
-func fits(have, want byte) bool { return have == want || want == typeNotADir && have != typeDir }
+func fits(have, want byte) bool { return have == want || (want == typeNotADir && have != typeDir) }
 
 // ownership returns sh that prints something if a file has the wrong owner, and mends that if asked to.
-func (e *extraction) ownership(all members, mend bool) string {
+func (e *extraction) ownership(all members, fix bool) string {
 	var tests []string
 	if e.User != "" {
 		tests = append(tests, "! -user "+shell.Quote(e.User))
@@ -85,7 +85,7 @@ func (e *extraction) ownership(all members, mend bool) string {
 		}
 	}
 	action := "echo owner"
-	if mend {
+	if fix {
 		action += "; chown -hR -- " + e.owner().Word() + ` "$@" || exit`
 	}
 	var script strings.Builder
@@ -96,7 +96,7 @@ func (e *extraction) ownership(all members, mend bool) string {
 }
 
 func (e *extraction) extract(ctx context.Context, all members) (modules.Outcome, error) {
-	found, err := e.survey(ctx, all)
+	found, err := e.compare(ctx, all)
 	if err != nil {
 		return modules.Outcome{}, err
 	}
@@ -139,12 +139,12 @@ func (e *extraction) command() string {
 }
 
 // clearing returns the paths to remove first, and adds them to changes.
-func (e *extraction) clearing(found findings, changes *modules.Map) []string {
+func (e *extraction) clearing(found comparison, changes *modules.Map) []string {
 	if e.CleanParent && e.dirFound {
 		changes.Set("removed", fmt.Sprintf("Directory %s was removed prior to the extraction", e.directory()))
 		return []string{e.Name}
 	}
-	names := found.misfits
+	names := found.wrongType
 	if e.Clean {
 		names = found.tops
 	}

@@ -60,7 +60,7 @@ func (all members) tops(strip int) (names []string, anyFile bool) {
 		top, _, nested := strings.Cut(m.stripped(strip), "/")
 		if top != "" {
 			names = append(names, top)
-			anyFile = anyFile || !nested && m.kind != typeDir && m.kind != typeLink
+			anyFile = anyFile || (!nested && m.kind != typeDir && m.kind != typeLink)
 		}
 	}
 	slices.Sort(names)

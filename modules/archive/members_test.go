@@ -34,7 +34,7 @@ func FuzzAcceptedMembersStayInside(f *testing.F) {
 		all, _ := parseTar(listing)
 		kinds, _ := all.paths(int(strip))
 		for name := range kinds {
-			if dir := filepath.Dir(name); !filepath.IsLocal(strings.ReplaceAll(name, "\x00", "0")) || dir != "." && kinds[dir] != typeDir {
+			if dir := filepath.Dir(name); !filepath.IsLocal(strings.ReplaceAll(name, "\x00", "0")) || (dir != "." && kinds[dir] != typeDir) {
 				t.Errorf("%q is accepted", name)
 			}
 		}

@@ -62,7 +62,7 @@ func check(t *testing.T, p *plantest.Project, function string, rows []row) {
 	for i, r := range rows {
 		state := states[id(i)]
 		succeeds := strings.HasPrefix(r.want, "0|") || strings.HasPrefix(r.want, "None|")
-		if got := summary(state); got != r.want && (state.Changed() || !strings.Contains(got, r.want)) || state.Failed() == succeeds {
+		if got := summary(state); (got != r.want && (state.Changed() || !strings.Contains(got, r.want))) || state.Failed() == succeeds {
 			t.Errorf("%s\ngot %v\nwant %q", r.state, state, r.want)
 		}
 	}

@@ -32,7 +32,7 @@ type scriptState struct {
 }
 
 func registerStates(r *modules.Registry) {
-	// Real trees pass these strays, which Salt drops.
+	// Real state files pass these arguments, which Salt ignores.
 	ignores := slices.Concat(ignored, []string{"mode", "makedirs"})
 	modules.AddState(r, modules.State[runState]{
 		Name: "cmd.run", Ignores: ignores, Decide: decideRun, OnWatch: decideRun,

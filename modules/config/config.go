@@ -72,7 +72,7 @@ func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error
 	path := args.Path
 	top, _, _ := strings.Cut(path, args.Delimiter)
 	if args.Merge != "overwrite" && args.Merge != "" {
-		args.Merge = "recurse" // As in Salt, so does any other word.
+		args.Merge = "recurse" // As in Salt, any other word means recurse.
 	}
 	var merged *value.Map
 	layers := args.layers(ctx, c)
@@ -110,7 +110,7 @@ func option(ctx context.Context, c *modules.Call, args optionArgs) (value.Value,
 	}
 	for _, read := range args.layers(ctx, c) {
 		settings, err := read(key)
-		if v, found := settings.Get(key); err != nil || found && !args.Wildcard {
+		if v, found := settings.Get(key); err != nil || (found && !args.Wildcard) {
 			return v, err
 		}
 		for name, v := range settings.All() {

@@ -42,7 +42,7 @@ func crontab(user, operand string) string {
 	return crontabScript.With(shell.Vars{"user": user, "operand": operand, "no_program": strconv.Itoa(noProgram), "no_user": strconv.Itoa(noUser)})
 }
 
-// read returns a user's crontab. It is empty if the user or cron is missing, which only a write minds.
+// read returns a user's crontab. It is empty if the user or cron is missing, which is an error only for a write.
 // Any other failure is an error: taking it for an empty crontab would lose the user's jobs.
 func read(ctx context.Context, c *modules.Call, user string) (string, error) {
 	if err := account.CheckNames("user", user); err != nil {

@@ -161,7 +161,7 @@ func (t *table) remove(matches func(entry) bool) bool {
 
 // is reports whether an entry is the job with an identifier or, if the entry has none, with a command.
 func (e entry) is(command, identifier string) bool {
-	return e.kind >= timed && (e.identifier == "" && e.command == command || e.identifier != "" && e.identifier == identifier)
+	return e.kind >= timed && ((e.identifier == "" && e.command == command) || (e.identifier != "" && e.identifier == identifier))
 }
 
 // find returns the place of a job, or -1. A match by identifier comes first.

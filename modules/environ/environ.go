@@ -37,7 +37,7 @@ type hasArgs struct {
 	Value *string `salt:"value" help:"The value that it must have."`
 }
 
-// environment is read from a child's own record, where a value may hold line breaks.
+// environment prints the variables with NUL bytes between them, because a value may hold line breaks.
 var environment = modules.Probe{Name: "environ.items", Script: `env -0 2>/dev/null || cat /proc/self/environ`}
 
 func add[A any](r *modules.Registry, name, help string, answer func(env *value.Map, args A) value.Value) {

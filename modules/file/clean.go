@@ -94,22 +94,23 @@ func planCleaning(ctx context.Context, c *modules.Call, dir string, own []string
 			keep.add(entry.Path)
 		}
 	}
-	var doomed cleaning
+	var unwanted cleaning
 	for _, entry := range entries {
 		if keep.has(entry.Path) {
 			continue
 		}
-		doomed.all = append(doomed.all, entry.Path)
+		unwanted.all = append(unwanted.all, entry.Path)
 		if parent := hostfile.Parent(entry.Path); parent == dir || keep.has(parent) {
-			doomed.topmost = append(doomed.topmost, entry.Path)
+			unwanted.topmost = append(unwanted.topmost, entry.Path)
 		}
 	}
-	slices.Sort(doomed.all)
-	slices.Sort(doomed.topmost)
-	return doomed, nil
+	slices.Sort(unwanted.all)
+	slices.Sort(unwanted.topmost)
+	return unwanted, nil
 }
 
-// requiredFiles follows Salt's _gen_keep_files: of a required recurse its own files are kept, of any other file state all at its name.
+// requiredFiles follows Salt's _gen_keep_files: it keeps the files of a required file.recurse,
+// and everything at or below the name of any other required file state.
 func requiredFiles(ctx context.Context, c *modules.Call, dir string) (kept, error) {
 	keep := kept{paths: map[string]bool{}}
 	for _, state := range c.Required {

@@ -38,13 +38,13 @@ func registerCommands(r *modules.Registry) {
 		return modules.MapOf("result", true, "comment", fmt.Sprintf("'%s' moved to '%s'", a.Source, a.Target)), a.move(ctx, c, true)
 	})
 	function(r, "chown", "Sets a file's owner and group.", func(ctx context.Context, c *modules.Call, a chownArgs) (modules.Value, error) {
-		return nil, give(ctx, c, a.Path, perms{Owner: a.owner()})
+		return nil, setPerms(ctx, c, a.Path, perms{Owner: a.owner()})
 	})
 	function(r, "chgrp", "Sets a file's group.", func(ctx context.Context, c *modules.Call, a chgrpArgs) (modules.Value, error) {
-		return nil, give(ctx, c, a.Path, perms{Owner: hostfile.Owner{Group: a.Group}})
+		return nil, setPerms(ctx, c, a.Path, perms{Owner: hostfile.Owner{Group: a.Group}})
 	})
 	function(r, "set_mode", "Sets a file's permissions, and returns them.", func(ctx context.Context, c *modules.Call, a setModeArgs) (modules.Value, error) {
-		return string(a.Mode), give(ctx, c, a.Path, perms{mode: a.Mode})
+		return string(a.Mode), setPerms(ctx, c, a.Path, perms{mode: a.Mode})
 	})
 }
 
@@ -134,7 +134,7 @@ func symlinkFunction(ctx context.Context, c *modules.Call, a linkArgs) (modules.
 			return true, err
 		}
 	}
-	if old.Self.IsDir() || old.Self.Exists() && !a.Force && !a.Atomic {
+	if old.Self.IsDir() || (old.Self.Exists() && !a.Force && !a.Atomic) {
 		return nil, fmt.Errorf("%s exists; force replaces a file or link", name)
 	}
 	return true, run(ctx, c, "link", linking(a.Target, name, hostfile.Owner{}, ""))
@@ -175,14 +175,14 @@ func copyFunction(ctx context.Context, c *modules.Call, a copyFunctionArgs) (mod
 	if err != nil {
 		return nil, err
 	}
-	if err := apart(t.from, t.to); err != nil {
+	if err := checkDisjoint(t.from, t.to); err != nil {
 		return nil, err
 	}
 	given := perms{hostfile.Owner{User: t.source.User, Group: t.source.Group}, t.source.Mode}
 	switch {
 	case !t.source.IsDir() && !t.target.IsDir():
 		return true, hostfile.Write(ctx, c, hostfile.Change{Path: t.to, From: t.from, User: given.User, Group: given.Group, Mode: given.mode})
-	case !a.Recurse || !t.source.IsDir() || t.target.Exists() && !t.target.IsDir():
+	case !a.Recurse || !t.source.IsDir() || (t.target.Exists() && !t.target.IsDir()):
 		return nil, fmt.Errorf("Could not copy '%s' to '%s': a directory needs recurse, and goes only to a directory", t.from, t.to)
 	case a.RemoveExisting:
 		return true, c.Do(ctx, modules.Action{Name: "copy", Script: copyTree(t.source.Entry, trimSlashes(t.to), given)})
@@ -206,7 +206,7 @@ type setModeArgs struct {
 	Mode hostfile.Mode `salt:"mode,required" help:"The permissions, in octal."`
 }
 
-func give(ctx context.Context, c *modules.Call, name string, wanted perms) error {
+func setPerms(ctx context.Context, c *modules.Call, name string, wanted perms) error {
 	file, err := existing(ctx, c, name, true)
 	if lacks := wanted.lacking(file); err == nil && !lacks.none() {
 		return repair(c, file, lacks)(ctx)

@@ -35,7 +35,7 @@ type commentArgs struct {
 
 var leadingFlags = regexp.MustCompile(`^\(\?[aiLmsux]+\)`)
 
-// after returns the pattern with something in front, in place of its anchor.
+// after returns the pattern with prefix in the place of its leading "^".
 func (a uncommentArgs) after(prefix string) string {
 	flags := leadingFlags.FindString(a.Regex)
 	return flags + prefix + "(?:" + strings.TrimLeft(a.Regex[len(flags):], "^") + ")"

@@ -57,8 +57,8 @@ func lookAtBoth(ctx context.Context, c *modules.Call, from, to string, others ..
 	return t, err
 }
 
-// apart refuses two paths of which one holds the other: to replace one would destroy both.
-func apart(a, b string) error {
+// checkDisjoint refuses two paths of which one holds the other: to replace one would destroy both.
+func checkDisjoint(a, b string) error {
 	if a, b := path.Clean(a), path.Clean(b); a == b || isBelow(a, b) || isBelow(b, a) {
 		return fmt.Errorf("%s and %s are the same, or one holds the other", a, b)
 	}
@@ -78,7 +78,7 @@ func decideCopy(ctx context.Context, c *modules.Call, a copyArgs) (modules.Decis
 	case t.target.Self.Exists() && !a.Force:
 		return decide.Settled(`The target file "%s" exists and will not be overwritten`, t.to)
 	}
-	if err := apart(t.from, t.to); err != nil {
+	if err := checkDisjoint(t.from, t.to); err != nil {
 		return modules.Decision{}, err
 	}
 	given, err := a.perms(ctx, c, t.source.Entry)
@@ -152,7 +152,7 @@ func decideRename(ctx context.Context, c *modules.Call, a moveArgs) (modules.Dec
 	case t.target.Self.Exists() && !a.Force:
 		return decide.Settled(`The target file "%s" exists and will not be overwritten`, t.to)
 	}
-	if err := apart(t.from, t.to); err != nil {
+	if err := checkDisjoint(t.from, t.to); err != nil {
 		return modules.Decision{}, err
 	}
 	done := decide.Outcome(modules.MapOf(t.to, t.from), `Moved "%s" to "%s"`, t.from, t.to)

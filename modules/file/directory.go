@@ -98,7 +98,7 @@ func decideDirectory(ctx context.Context, c *modules.Call, a directoryArgs) (mod
 	d := directory{c, trimSlashes(path), a}
 	probes := hostfile.Accounts(a.owner())
 	if d.walks() {
-		probes = append(probes, hostfile.Tree(d.path, d.suspects()))
+		probes = append(probes, hostfile.Tree(d.path, d.mismatchFilter()))
 	}
 	old, err := look(ctx, c, d.path, probes...)
 	if err != nil {
@@ -114,19 +114,19 @@ func (d directory) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 	switch {
 	case !old.Self.Exists():
 		return d.create(value.NewMap(), value.NewMap(), "")
-	case !old.IsDir() || old.IsLink() && (d.Force || !d.AllowSymlink):
-		return d.displace(ctx, old)
+	case !old.IsDir() || (old.IsLink() && (d.Force || !d.AllowSymlink)):
+		return d.replaceObstacle(ctx, old)
 	}
 	return d.update(ctx, entryOf(old, d.FollowSymlinks))
 }
 
-// displace decides about something that is in the directory's way.
-func (d directory) displace(ctx context.Context, old hostfile.Info) (modules.Decision, error) {
+// replaceObstacle decides about something that is in the directory's way.
+func (d directory) replaceObstacle(ctx context.Context, old hostfile.Info) (modules.Decision, error) {
 	what := "File"
 	if old.IsLink() && !old.IsFile() {
 		what = "Symlink"
 	}
-	// A second run finds the new directory there.
+	// The script checks again, because it may run twice and must not then move the new directory.
 	inTheWay := fmt.Sprintf("[ -h %[1]s ] || { [ -e %[1]s ] && [ ! -d %[1]s ]; }", hostfile.Word(d.path))
 	switch {
 	case d.BackupName != "":
@@ -154,7 +154,7 @@ func (d directory) create(predicted, done *modules.Map, clearing string) (module
 	})
 }
 
-// listing is the prediction of changes, which are by path.
+// listing predicts changes, which are a map by path, and lists them in the comment.
 func listing(changes *modules.Map) modules.Outcome {
 	var comment strings.Builder
 	comment.WriteString("The following files will be changed:\n")
@@ -172,9 +172,9 @@ func (d directory) update(ctx context.Context, top hostfile.Entry) (modules.Deci
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	var doomed cleaning
+	var unwanted cleaning
 	if d.Clean {
-		if doomed, err = planCleaning(ctx, d.c, d.path, nil, d.ExcludePat); err != nil {
+		if unwanted, err = planCleaning(ctx, d.c, d.path, nil, d.ExcludePat); err != nil {
 			return modules.Decision{}, err
 		}
 	}
@@ -199,27 +199,27 @@ func (d directory) update(ctx context.Context, top hostfile.Entry) (modules.Deci
 	if !topLacks.none() {
 		byPath.Set(d.path, topLacks.report(value.NewMap()))
 	}
-	for _, path := range doomed.all {
+	for _, path := range unwanted.all {
 		byPath.Set(path, modules.MapOf("removed", "Removed due to clean"))
 	}
 	if byPath.Len() == 0 {
 		return decide.Settled("The directory %s is in the correct state", d.path)
 	}
-	return decide.Pending(listing(byPath), d.updated(byPath, last, doomed), func(ctx context.Context) error {
-		return run(ctx, d.c, "update", fixes.script()+removal(doomed.topmost...))
+	return decide.Pending(listing(byPath), d.updated(byPath, last, unwanted), func(ctx context.Context) error {
+		return run(ctx, d.c, "update", fixes.script()+removal(unwanted.topmost...))
 	})
 }
 
-func (d directory) updated(byPath, last *modules.Map, doomed cleaning) modules.Outcome {
+func (d directory) updated(byPath, last *modules.Map, unwanted cleaning) modules.Outcome {
 	changes := byPath.Copy()
 	if d.Recurse.silent {
 		changes = modules.MapOf("recursion", "Changes silenced")
 	}
 	value.Merge(changes, last, false)
-	if doomed.topmost == nil {
+	if unwanted.topmost == nil {
 		return decide.Outcome(changes, "Directory %s updated", d.path)
 	}
-	changes.Set("removed", value.Strings(doomed.topmost))
+	changes.Set("removed", value.Strings(unwanted.topmost))
 	return decide.Outcome(changes, "Files cleaned from directory %s", d.path)
 }
 
@@ -237,8 +237,8 @@ func (d directory) wantedBelow(entry hostfile.Entry) perms {
 	return perms{}
 }
 
-// suspects returns a filter for find that leaves out most of what is already right, so that a tree may be huge.
-func (d directory) suspects() string {
+// mismatchFilter returns a filter for find that leaves out most of what is already right, so that a tree may be huge.
+func (d directory) mismatchFilter() string {
 	if d.Clean {
 		return ""
 	}
@@ -271,7 +271,7 @@ func (d directory) below(ctx context.Context) ([]hostfile.Entry, error) {
 	if !d.recurses() {
 		return nil, nil
 	}
-	filter := d.suspects()
+	filter := d.mismatchFilter()
 	if missing, err := hostfile.MissingAccounts(ctx, d.c, d.owner()); err != nil {
 		return nil, err
 	} else if missing != (hostfile.Owner{}) {

@@ -28,7 +28,7 @@ type findArgs struct {
 }
 
 func (a *findArgs) Validate() error {
-	if strings.Trim(a.Type, "bcdflps, ") != "" || a.Print != "path" && a.Print != "name" {
+	if strings.Trim(a.Type, "bcdflps, ") != "" || (a.Print != "path" && a.Print != "name") {
 		return fmt.Errorf("file.find takes the letters bcdflps for type, and path or name for print")
 	}
 	return nil

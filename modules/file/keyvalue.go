@@ -78,7 +78,9 @@ type keyValueEdit struct {
 	changed     int
 }
 
-func equal(a, b string, ignoreCase bool) bool { return a == b || ignoreCase && strings.EqualFold(a, b) }
+func equal(a, b string, ignoreCase bool) bool {
+	return a == b || (ignoreCase && strings.EqualFold(a, b))
+}
 
 func (e *keyValueEdit) take(line string) {
 	bare := strings.TrimLeft(line, cmp.Or(e.Uncomment, " \t"))
@@ -102,7 +104,7 @@ func (e *keyValueEdit) revise(line string, commented, right bool, name, key stri
 	if lacking {
 		e.seen[name]++
 	}
-	if commented && !lacking || !commented && right && !full {
+	if (commented && !lacking) || (!commented && right && !full) {
 		return line
 	}
 	e.changed++

@@ -213,8 +213,8 @@ func (e *lineEdit) changeMatch() error {
 	case e.Mode == "replace":
 		e.lines[found[0]] = e.indentedLike(found[0])
 	default:
-		doomed := e.lines[found[0]]
-		e.lines = slices.DeleteFunc(e.lines, func(line string) bool { return line == doomed && line != "" })
+		unwanted := e.lines[found[0]]
+		e.lines = slices.DeleteFunc(e.lines, func(line string) bool { return line == unwanted && line != "" })
 	}
 	return err
 }

@@ -92,7 +92,7 @@ func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules
 	case a.Source.Sources != nil:
 		spec := source.Spec{
 			Sources: a.Source.Sources, Hashes: a.Source.Hashes, Hash: a.SourceHash, HashName: a.SourceHashName, Target: path,
-			SkipVerify: a.SkipVerify || a.UseETag && a.SourceHash == "", AnyCertificate: !a.VerifySSL,
+			SkipVerify: a.SkipVerify || (a.UseETag && a.SourceHash == ""), AnyCertificate: !a.VerifySSL,
 		}
 		file.useSource(spec, a.templateArgs)
 	case a.literals() > 0:

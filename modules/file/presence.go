@@ -14,12 +14,12 @@ import (
 
 func registerPresence(r *modules.Registry) {
 	// Trees often switch one state between file.managed and file.absent, and leave the arguments.
-	strays := []string{"user", "group", "mode", "source", "template", "context", "defaults", "makedirs", "force", "recurse", "target", "contents", "dir_mode", "file_mode"}
+	unused := []string{"user", "group", "mode", "source", "template", "context", "defaults", "makedirs", "force", "recurse", "target", "contents", "dir_mode", "file_mode"}
 	modules.AddState(r, modules.State[nameArgs]{
-		Name: "file.absent", Help: "Removes a file, a link, or a directory with all that it holds.", Ignores: strays, Decide: decideAbsent,
+		Name: "file.absent", Help: "Removes a file, a link, or a directory with all that it holds.", Ignores: unused, Decide: decideAbsent,
 	})
 	modules.AddState(r, modules.State[nameArgs]{
-		Name: "file.exists", Help: "Fails unless a path exists. It changes nothing.", Ignores: strays,
+		Name: "file.exists", Help: "Fails unless a path exists. It changes nothing.", Ignores: unused,
 		Decide: expecting(true, "Path %s exists", "Specified path %s does not exist"),
 	})
 	modules.AddState(r, modules.State[nameArgs]{

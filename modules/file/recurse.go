@@ -53,7 +53,7 @@ func recursePaths(c *modules.Call, dir string, args *modules.Map) ([]string, err
 	return pathsOf(items), err
 }
 
-type recursing struct {
+type recurseState struct {
 	c    *modules.Call
 	path string
 	recurseArgs
@@ -70,7 +70,7 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	r := recursing{c, trimSlashes(path), a}
+	r := recurseState{c, trimSlashes(path), a}
 	items, err := a.list(c, r.path)
 	if err != nil {
 		return modules.Decision{}, err
@@ -92,26 +92,26 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	var doomed cleaning
+	var unwanted cleaning
 	if a.Clean {
-		if doomed, err = planCleaning(ctx, c, r.path, pathsOf(items), a.ExcludePat); err != nil {
+		if unwanted, err = planCleaning(ctx, c, r.path, pathsOf(items), a.ExcludePat); err != nil {
 			return modules.Decision{}, err
 		}
 	}
-	if top.Exists() && parts == nil && doomed.all == nil {
+	if top.Exists() && parts == nil && unwanted.all == nil {
 		return decide.Settled("The directory %s is in the correct state", r.path)
 	}
-	return modules.Decision{Outcome: predictParts(r.path, parts, doomed), Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: predictParts(r.path, parts, unwanted), Act: func(ctx context.Context) (modules.Outcome, error) {
 		if !top.Exists() {
 			if err := run(ctx, c, "mkdir", hostfile.MakeDirs(r.path, a.owner(), a.DirMode)); err != nil {
 				return modules.Outcome{}, err
 			}
 		}
-		return r.apply(ctx, parts, doomed, !top.Exists())
+		return r.apply(ctx, parts, unwanted, !top.Exists())
 	}}, nil
 }
 
-func (r recursing) probes(items []treeItem) []modules.Probe {
+func (r recurseState) probes(items []treeItem) []modules.Probe {
 	probes := hostfile.Accounts(r.owner())
 	for _, item := range items {
 		probes = append(probes, hostfile.Stat(item.path))
@@ -127,7 +127,7 @@ func (r recursing) probes(items []treeItem) []modules.Probe {
 
 // askForDiffs fetches in one request what deciding would fetch file by file: the old text of
 // files that will change, and the hashes of large ones.
-func (r recursing) askForDiffs(ctx context.Context, items []treeItem) error {
+func (r recurseState) askForDiffs(ctx context.Context, items []treeItem) error {
 	var probes []modules.Probe
 	for _, item := range items {
 		if item.url == "" || !r.Replace {
@@ -160,7 +160,7 @@ func (r recursing) askForDiffs(ctx context.Context, items []treeItem) error {
 	return err
 }
 
-func (r recursing) file(item treeItem) wholeFile {
+func (r recurseState) file(item treeItem) wholeFile {
 	file := wholeFile{c: r.c, path: item.path, replace: r.Replace, writeArgs: writeArgs{
 		ownerArgs: r.ownerArgs, Mode: r.FileMode, DirMode: r.DirMode, ShowChanges: r.ShowChanges, Backup: r.Backup,
 		MakeDirs: true, Create: true, FollowSymlinks: true,
@@ -170,7 +170,7 @@ func (r recursing) file(item treeItem) wholeFile {
 }
 
 // parts returns the decisions that change something, parents first.
-func (r recursing) parts(ctx context.Context, items []treeItem) ([]part, error) {
+func (r recurseState) parts(ctx context.Context, items []treeItem) ([]part, error) {
 	var parts []part
 	for _, item := range items {
 		old, err := hostfile.Lookup(ctx, r.c, item.path)
@@ -188,7 +188,7 @@ func (r recursing) parts(ctx context.Context, items []treeItem) ([]part, error) 
 	return parts, nil
 }
 
-func (r recursing) decideItem(ctx context.Context, item treeItem, old hostfile.Info) (modules.Decision, error) {
+func (r recurseState) decideItem(ctx context.Context, item treeItem, old hostfile.Info) (modules.Decision, error) {
 	switch {
 	case item.link != "":
 		return symlink{r.c, item.path, symlinkArgs{Target: item.link, ownerArgs: r.ownerArgs, MakeDirs: true, Mode: r.DirMode, Force: r.ForceSymlinks}}.decide(ctx)
@@ -209,7 +209,7 @@ func (r recursing) decideItem(ctx context.Context, item treeItem, old hostfile.I
 	return decision, err
 }
 
-func predictParts(dir string, parts []part, doomed cleaning) modules.Outcome {
+func predictParts(dir string, parts []part, unwanted cleaning) modules.Outcome {
 	changes := value.NewMap()
 	var sections []string
 	for _, part := range parts {
@@ -218,8 +218,8 @@ func predictParts(dir string, parts []part, doomed cleaning) modules.Outcome {
 		}
 		sections = append(sections, fmt.Sprintf("#### %s ####\n%s", part.path, strings.TrimSpace(part.Comment)))
 	}
-	if doomed.all != nil {
-		sections = append(sections, "#### removed ####\n"+strings.Join(doomed.all, "\n"))
+	if unwanted.all != nil {
+		sections = append(sections, "#### removed ####\n"+strings.Join(unwanted.all, "\n"))
 	}
 	if sections == nil {
 		return decide.Outcome(nil, "The directory %s is set to be created", dir)
@@ -228,7 +228,7 @@ func predictParts(dir string, parts []part, doomed cleaning) modules.Outcome {
 }
 
 // apply stops at the first failure. So nothing is cleaned away from a tree that is not whole.
-func (r recursing) apply(ctx context.Context, parts []part, doomed cleaning, topIsNew bool) (modules.Outcome, error) {
+func (r recurseState) apply(ctx context.Context, parts []part, unwanted cleaning, topIsNew bool) (modules.Outcome, error) {
 	done := decide.Outcome(value.NewMap(), "Recursively updated %s", r.path)
 	for _, part := range parts {
 		if topIsNew && part.path == r.path {
@@ -240,11 +240,11 @@ func (r recursing) apply(ctx context.Context, parts []part, doomed cleaning, top
 		}
 		done.Changes.Set(part.path, result.Changes)
 	}
-	if doomed.topmost != nil {
-		if err := run(ctx, r.c, "clean", removal(doomed.topmost...)); err != nil {
+	if unwanted.topmost != nil {
+		if err := run(ctx, r.c, "clean", removal(unwanted.topmost...)); err != nil {
 			return modules.Outcome{Changes: done.Changes}, err
 		}
-		done.Changes.Set("removed", value.Strings(doomed.topmost))
+		done.Changes.Set("removed", value.Strings(unwanted.topmost))
 	}
 	return done, nil
 }

@@ -68,7 +68,7 @@ func (a *replaceArgs) apply(text string) (string, error) {
 		template = strings.ReplaceAll(template, `\`, `\\`)
 	}
 	replaced, n, err := pattern.replace(text, template, a.Count)
-	if err != nil || n > 0 || !a.AppendIfNotFound && !a.PrependIfNotFound {
+	if err != nil || n > 0 || (!a.AppendIfNotFound && !a.PrependIfNotFound) {
 		return replaced, err
 	}
 	if a.NotFoundContent != nil {

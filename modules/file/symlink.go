@@ -67,7 +67,7 @@ func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
 	case old.IsLink():
 		return s.update(ctx, old.Self, owner)
 	case old.Exists():
-		return s.displace(ctx, old.Entry, owner)
+		return s.replaceObstacle(ctx, old.Entry, owner)
 	}
 	return s.create(decide.Outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target), owner, "")
 }
@@ -89,7 +89,7 @@ func (s symlink) update(ctx context.Context, old hostfile.Entry, owner hostfile.
 		decide.Outcome(modules.MapOf("ownership", wanted), "Set ownership of symlink %s to %s", s.path, wanted), repair(s.c, old, lacks))
 }
 
-func (s symlink) displace(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {
+func (s symlink) replaceObstacle(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {
 	var clearing string
 	var err error
 	switch {
@@ -107,7 +107,7 @@ func (s symlink) displace(ctx context.Context, old hostfile.Entry, owner hostfil
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	if clearing != "" { // a second run finds the new link there
+	if clearing != "" { // the script may run twice, and must not then move the new link
 		clearing = fmt.Sprintf("if [ -e %[1]s ] && [ ! -h %[1]s ]; then\n%[2]sfi\n", hostfile.Word(s.path), clearing)
 	}
 	return s.create(decide.Outcome(nil, "%s is set to make way for a symlink to %s", s.path, s.Target), owner, clearing)
@@ -139,7 +139,7 @@ func moveAside(ctx context.Context, c *modules.Call, name, backup string, force 
 	if !path.IsAbs(backup) {
 		return "", fmt.Errorf("backupname must be an absolute path or a file name, not %s", backup)
 	}
-	if err := apart(name, backup); err != nil {
+	if err := checkDisjoint(name, backup); err != nil {
 		return "", err
 	}
 	taken, err := hostfile.Lookup(ctx, c, backup)

@@ -70,7 +70,7 @@ type textSourceArgs struct {
 }
 
 func (a textSourceArgs) validate() error {
-	if a.Source != "" && a.Sources != nil || a.SourceHash != "" && a.SourceHashes != nil {
+	if (a.Source != "" && a.Sources != nil) || (a.SourceHash != "" && a.SourceHashes != nil) {
 		return fmt.Errorf("give source and source_hash, or sources and source_hashes, but not both")
 	}
 	return nil

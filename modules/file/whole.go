@@ -98,14 +98,14 @@ func (f wholeFile) create(old hostfile.Info, wanted *source.Source) func(context
 		if f.contents == nil {
 			done = decide.Outcome(modules.MapOf("new", "file "+f.path+" created"), "Empty file")
 		}
-		f.givenAtBirth(written).report(done.Changes)
+		f.reportedForNewFile(written).report(done.Changes)
 		return done, nil
 	}
 }
 
-// givenAtBirth returns what Salt's manage_file reports of a new file. That starts as
-// the login's and with mode 0600, unless it has neither a source nor a mode.
-func (f wholeFile) givenAtBirth(written hostfile.Written) perms {
+// reportedForNewFile returns the owner and mode that Salt reports as changes of a new file. Salt first
+// makes the file with the login as its owner and mode 0600, and reports what it then has to change.
+func (f wholeFile) reportedForNewFile(written hostfile.Written) perms {
 	given := f.perms()
 	if !written.OtherUser {
 		given.User = ""

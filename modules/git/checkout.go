@@ -73,21 +73,21 @@ func (k checkout) upstream(branch string) string {
 	return ""
 }
 
-// kinship says how a commit stands to a checkout's.
-type kinship string
+// ancestry says how a commit stands to a checkout's.
+type ancestry string
 
 const (
-	unfetched  kinship = "unfetched"
-	descendant kinship = "descendant"
-	diverged   kinship = "diverged"
+	unfetched  ancestry = "unfetched"
+	descendant ancestry = "descendant"
+	diverged   ancestry = "diverged"
 )
 
-// relate compares commit with base, and spells it out if the checkout has it. Any commit descends from an empty base.
-func (a account) relate(ctx context.Context, c *modules.Call, dir, base, commit string) (kinship, string, error) {
+// compareCommits compares commit with base, and spells it out if the checkout has it. Any commit descends from an empty base.
+func (a account) compareCommits(ctx context.Context, c *modules.Call, dir, base, commit string) (ancestry, string, error) {
 	out, err := a.look(ctx, c, modules.Probe{Name: "git.ancestry", Script: ancestryScript.With(shell.Vars{"dir": dir, "base": base, "commit": commit})})
-	kin, whole, known := strings.Cut(out, " ")
+	relation, whole, known := strings.Cut(out, " ")
 	if !known {
 		whole = commit
 	}
-	return kinship(kin), whole, err
+	return ancestry(relation), whole, err
 }

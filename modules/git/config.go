@@ -10,7 +10,7 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 // scope says whose configuration is meant.
@@ -41,7 +41,7 @@ func (s scope) config(words ...string) string {
 func (s scope) get(ctx context.Context, c *modules.Call, question ...string) ([]string, error) {
 	out, err := s.look(ctx, c, modules.Probe{Name: "git.config", Script: "{ " + s.config(append([]string{"-z"}, question...)...) + "} || [ $? = 1 ]"})
 	if err != nil {
-		return nil, prospect.NotReady(err) // the repository may be yet to come
+		return nil, decide.NotReady(err) // the repository may be yet to come
 	}
 	entries := strings.Split(out, "\x00")
 	return entries[:len(entries)-1], nil
@@ -82,7 +82,7 @@ func (a configArgs) values() []string {
 func decideConfig(ctx context.Context, c *modules.Call, a configArgs) (modules.Decision, error) {
 	have, err := a.get(ctx, c, "--get-all", "--", a.Name)
 	if err != nil {
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	}
 	var old modules.Value
 	wanted := a.values()
@@ -92,7 +92,7 @@ func decideConfig(ctx context.Context, c *modules.Call, a configArgs) (modules.D
 	}
 	if len(have) > 0 {
 		if old = value.Strings(have); slices.Equal(have, wanted) {
-			return settled("'%s' is already set to %s", a.Name, shown)
+			return decide.Settled("'%s' is already set to %s", a.Name, shown)
 		}
 	}
 	script := a.config("--replace-all", "--", a.Name, wanted[0])
@@ -119,7 +119,7 @@ func (a *unsetArgs) Validate() error { return a.validate() }
 func decideUnset(ctx context.Context, c *modules.Call, a unsetArgs) (modules.Decision, error) {
 	entries, err := a.get(ctx, c, "--get-regexp", "--", "^"+strings.TrimRight(strings.TrimLeft(a.Name, "^"), "$")+"$", a.ValueRegex)
 	if err != nil {
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	}
 	var script string
 	changes := modules.MapOf()
@@ -133,7 +133,7 @@ func decideUnset(ctx context.Context, c *modules.Call, a unsetArgs) (modules.Dec
 		}
 	}
 	if script == "" {
-		return settled("No matching keys are set")
+		return decide.Settled("No matching keys are set")
 	}
 	return change(fmt.Sprintf("%d key(s) would have value(s) unset", changes.Len()), "Value(s) successfully unset", changes,
 		func(ctx context.Context) error { return a.do(ctx, c, "config", script) })

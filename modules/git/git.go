@@ -11,8 +11,8 @@ import (
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
 	"github.com/sshplan/sshplan/modules/internal/runas"
 )
 
@@ -55,9 +55,9 @@ func stdoutOf(out modules.Output, err error) (string, error) {
 	case err != nil:
 		return "", err
 	case refusal != nil:
-		return "", prospect.NotReady(refusal)
+		return "", decide.NotReady(refusal)
 	case out.Status == noGitStatus:
-		return "", prospect.NotReady(errors.New("git is not installed on the host"))
+		return "", decide.NotReady(errors.New("git is not installed on the host"))
 	case out.Truncated:
 		return "", errors.New("git's answer is too long")
 	}
@@ -72,10 +72,6 @@ func (a account) look(ctx context.Context, c *modules.Call, probe modules.Probe)
 func (a account) do(ctx context.Context, c *modules.Call, name, commands string) error {
 	_, err := stdoutOf(c.Host.Act(ctx, modules.Action{Name: name, Script: a.script(commands)}))
 	return err
-}
-
-func settled(format string, args ...any) (modules.Decision, error) {
-	return modules.Decision{Outcome: modules.Outcome{Comment: fmt.Sprintf(format, args...)}}, nil
 }
 
 // empty removes what is in a folder. The login does it, as the files need not be the user's.

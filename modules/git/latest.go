@@ -11,7 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 type latestArgs struct {
@@ -62,7 +62,7 @@ func (a *latestArgs) Validate() error {
 
 // goal is the commit that rev names on the remote.
 type goal struct {
-	commit string // as short as the user wrote it; empty if the remote is
+	commit string // as short as the user wrote it; empty if the remote has no commits
 	ref    string // HEAD, a full name, or empty for a commit
 	label  string
 }
@@ -104,7 +104,7 @@ func decideLatest(ctx context.Context, c *modules.Call, a latestArgs) (modules.D
 		return modules.Decision{}, err
 	}
 	if l.local, err = a.inspect(ctx, c, a.Target, a.Bare); err != nil {
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	}
 	if l.remote, err = a.listRefs(ctx, c, l.access); err != nil {
 		return modules.Decision{}, err
@@ -119,7 +119,7 @@ func decideLatest(ctx context.Context, c *modules.Call, a latestArgs) (modules.D
 }
 
 func (l latest) decideClone() (modules.Decision, error) {
-	prediction := modules.Outcome{Comment: fmt.Sprintf("Repository %s would be cloned to %s", l.url(), l.Target), Changes: modules.MapOf("new", l.arrow())}
+	prediction := modules.Outcome{Comment: fmt.Sprintf("Repository %s would be cloned to %s", l.url(), l.Target), Changes: modules.MapOf("new", l.urlToTarget())}
 	if l.local.folder == occupied {
 		if !l.ForceClone {
 			return modules.Decision{}, fmt.Errorf("Target '%s' exists, is non-empty and is not a git repository. Set 'force_clone' to True to empty it first", l.Target)
@@ -143,7 +143,7 @@ func (l latest) cloneAnew(ctx context.Context) (modules.Outcome, error) {
 	now, err := l.inspect(ctx, l.call, l.Target, l.Bare)
 	if now.folder == repository {
 		done.Comment = l.url() + " cloned to " + l.Target
-		done.Changes.Set("new", l.arrow())
+		done.Changes.Set("new", l.urlToTarget())
 	}
 	if now.head != "" {
 		done.Changes.Set("revision", oldAndNew("", now.head))

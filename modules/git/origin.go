@@ -14,7 +14,7 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/source"
 )
 
-// origin is a repository to copy from, and the way in.
+// origin is a repository to clone, and the credentials for it.
 type origin struct {
 	Name   string `salt:"name,required" help:"The repository's URL."`
 	Target string `salt:"target,required" help:"The folder of the checkout."`
@@ -46,7 +46,7 @@ type login struct{ server, user, password string }
 // splitLogin takes the user and password out of a web URL.
 func splitLogin(address string) (string, login) {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
+	if err != nil || (parsed.Scheme != "http" && parsed.Scheme != "https") {
 		return address, login{}
 	}
 	found := login{server: parsed.Scheme + "://" + parsed.Host, user: parsed.User.Username()}
@@ -86,21 +86,21 @@ func (o origin) access(ctx context.Context, c *modules.Call) (string, error) {
 }
 
 func (o origin) sshKeys(ctx context.Context, c *modules.Call) (string, error) {
-	var luggage source.Luggage
+	var bundle source.Bundle
 	var exports string
 	ssh := "ssh -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=accept-new"
 	for i, key := range o.Identity {
 		word := shell.Quote(key)
 		if strings.HasPrefix(key, "salt://") {
 			var err error
-			if _, word, err = luggage.Pack(ctx, c, key); err != nil {
+			if _, word, err = bundle.Add(ctx, c, key); err != nil {
 				return "", err
 			}
 		}
 		exports += fmt.Sprintf("PLAN_GIT_KEY%[1]d=%[2]s; export PLAN_GIT_KEY%[1]d\n", i, word)
 		ssh += fmt.Sprintf(` -i "$PLAN_GIT_KEY%d"`, i)
 	}
-	return luggage.Unpack() + exports + "export " + shell.Quote("GIT_SSH_COMMAND="+ssh) + "\n", nil
+	return bundle.Script() + exports + "export " + shell.Quote("GIT_SSH_COMMAND="+ssh) + "\n", nil
 }
 
 // refs maps full names of references to commits.
@@ -117,7 +117,8 @@ func parseRefs(lines string) refs {
 	return found
 }
 
-// listRefs asks the server. That is an action, since it may hang, and the look-ahead must not.
+// listRefs asks the server. It is an action and not a probe, because probes are sent
+// ahead of time with other states', and a server that hangs would hold those up.
 func (o origin) listRefs(ctx context.Context, c *modules.Call, access string) (refs, error) {
 	lines, err := stdoutOf(c.Host.Act(ctx, modules.Action{
 		Name: "ls-remote", Script: o.script(access + "online ls-remote -- " + shell.Quote(o.url())), Harmless: true, Repeatable: true, Quiet: true,
@@ -136,6 +137,6 @@ func (o origin) clone(ctx context.Context, c *modules.Call, access string, optio
 	return nil
 }
 
-func (o origin) arrow() string { return o.url() + " => " + o.Target }
+func (o origin) urlToTarget() string { return o.url() + " => " + o.Target }
 
 func enter(dir string) string { return "cd " + shell.Quote(dir) + "\n" }

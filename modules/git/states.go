@@ -9,20 +9,12 @@ import (
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 // change is a decision whose changes are known beforehand.
 func change(predicted, reported string, changes *modules.Map, act func(context.Context) error) (modules.Decision, error) {
-	return modules.Decision{
-		Outcome: modules.Outcome{Comment: predicted, Changes: changes},
-		Act: func(ctx context.Context) (modules.Outcome, error) {
-			if err := act(ctx); err != nil {
-				return modules.Outcome{}, err
-			}
-			return modules.Outcome{Comment: reported, Changes: changes}, nil
-		},
-	}, nil
+	return decide.Pending(modules.Outcome{Comment: predicted, Changes: changes}, modules.Outcome{Comment: reported, Changes: changes}, act)
 }
 
 type clonedArgs struct {
@@ -36,7 +28,7 @@ func decideCloned(ctx context.Context, c *modules.Call, a clonedArgs) (modules.D
 	local, err := a.inspect(ctx, c, a.Target, false)
 	switch {
 	case err != nil:
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	case local.folder == occupied:
 		return modules.Decision{}, fmt.Errorf("Target '%s' exists, is non-empty and is not a git repository", a.Target)
 	case local.folder == vacant:
@@ -48,10 +40,10 @@ func decideCloned(ctx context.Context, c *modules.Call, a clonedArgs) (modules.D
 		if a.Branch != "" {
 			options = []string{"--branch=" + a.Branch}
 		}
-		return change(a.url()+" would be cloned to "+a.Target, a.url()+" cloned to "+a.Target, modules.MapOf("new", a.arrow()),
+		return change(a.url()+" would be cloned to "+a.Target, a.url()+" cloned to "+a.Target, modules.MapOf("new", a.urlToTarget()),
 			func(ctx context.Context) error { return a.clone(ctx, c, access, options, "") })
-	case a.Branch == "" || a.Branch == local.branch || local.branch == "" && local.refs[tags+a.Branch] == local.head:
-		return settled("Repository already exists at %s", a.Target)
+	case a.Branch == "" || a.Branch == local.branch || (local.branch == "" && local.refs[tags+a.Branch] == local.head):
+		return decide.Settled("Repository already exists at %s", a.Target)
 	}
 	changes := modules.MapOf("branch", oldAndNew(cmp.Or(local.branch, "HEAD"), a.Branch))
 	return change("Branch would be changed to '"+a.Branch+"'", "Branch changed to '"+a.Branch+"'", changes, func(ctx context.Context) error {
@@ -76,9 +68,9 @@ func decidePresent(ctx context.Context, c *modules.Call, a presentArgs) (modules
 	changes := modules.MapOf("new", a.Name)
 	switch {
 	case err != nil:
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	case local.folder == repository:
-		return settled("Repository %s is present", a.Name)
+		return decide.Settled("Repository %s is present", a.Name)
 	case local.folder == occupied && !a.Force:
 		return modules.Decision{}, fmt.Errorf("Target '%s' exists, is non-empty, and is not a git repository. Set 'force' to True to empty it first", a.Name)
 	case local.folder == occupied:

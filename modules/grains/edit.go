@@ -114,7 +114,7 @@ func (g grain) list(convert bool) (list *value.List, ok bool) {
 	switch list, isList := g.value.(*value.List); {
 	case isList:
 		return list, true
-	case !g.found || convert && g.value == nil:
+	case !g.found || (convert && g.value == nil):
 		return value.NewList(), true
 	}
 	return value.NewList(g.value), convert

@@ -23,7 +23,7 @@ func Register(r *modules.Registry) {
 	modules.AddFunction(r, modules.Function[waitArgs]{
 		Name: "http.wait_for_successful_query", Help: "Repeat a request until it is answered without an error.", Ignores: ignored,
 		Run: func(ctx context.Context, c *modules.Call, a waitArgs) (modules.Return, error) {
-			data, err := a.poll(ctx, c, a.URL, a.report, patience{a.WaitFor, a.Interval}, answered)
+			data, err := a.poll(ctx, c, a.URL, a.report, waitLimits{a.WaitFor, a.Interval}, answered)
 			return modules.Return{Value: data}, err
 		},
 	})
@@ -59,12 +59,12 @@ type pause struct {
 	Interval time.Duration `salt:"request_interval" default:"1" help:"Seconds between attempts."`
 }
 
-type patience struct{ total, interval time.Duration }
+type waitLimits struct{ total, interval time.Duration }
 
 func answered(data *modules.Map) (bool, error) { return !data.Has("error"), nil }
 
 // poll repeats the request until an answer is good or the time is up, and returns the last answer.
-func (r request) poll(ctx context.Context, c *modules.Call, address string, wanted report, p patience, good func(*modules.Map) (bool, error)) (*modules.Map, error) {
+func (r request) poll(ctx context.Context, c *modules.Call, address string, wanted report, p waitLimits, good func(*modules.Map) (bool, error)) (*modules.Map, error) {
 	// A server that accepts and then hangs must not outlast the wait, but the last attempt still gets a fair chance.
 	const leastTimeout = 10 * time.Second
 	deadline, timeout := time.Now().Add(p.total), r.Timeout

@@ -78,7 +78,7 @@ func (r request) build(ctx context.Context, address string) (*http.Request, erro
 	if err != nil {
 		return nil, fmt.Errorf("the request is not valid: %w", withoutURL(err))
 	}
-	if built.URL.Scheme != "http" && built.URL.Scheme != "https" || built.URL.Host == "" {
+	if (built.URL.Scheme != "http" && built.URL.Scheme != "https") || built.URL.Host == "" {
 		return nil, errors.New("the URL must start with http:// or https:// and name a server")
 	}
 	query := strings.ReplaceAll(built.URL.RawQuery, " ", "%20")

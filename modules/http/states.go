@@ -67,7 +67,7 @@ func (a check) decide(c *modules.Call, waitFor time.Duration, good func(*modules
 	return modules.Decision{
 		Outcome: modules.Outcome{Comment: "The request would be sent. (TEST MODE)", Extra: modules.MapOf("data", value.NewMap())},
 		Act: func(ctx context.Context) (modules.Outcome, error) {
-			data, err := a.poll(ctx, c, a.Name, report{Status: true, Text: true}, patience{waitFor, a.Interval}, good)
+			data, err := a.poll(ctx, c, a.Name, report{Status: true, Text: true}, waitLimits{waitFor, a.Interval}, good)
 			if err != nil {
 				return modules.Outcome{}, err
 			}

@@ -110,7 +110,7 @@ func reportsFailure(v modules.Value) bool {
 func holdsFalseResult(m *modules.Map) bool {
 	for key, v := range m.All() {
 		inner, isMap := v.(*modules.Map)
-		if key == "result" && v == false || isMap && holdsFalseResult(inner) {
+		if (key == "result" && v == false) || (isMap && holdsFalseResult(inner)) {
 			return true
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/python"
 )
 
@@ -19,7 +19,7 @@ type installedArgs struct {
 	Pkgs         []string `salt:"pkgs" help:"Several such packages."`
 	Requirements []string `salt:"requirements" help:"Requirements files: paths on the host, or salt:// URLs."`
 	Editable     []string `salt:"editable" help:"Folders or checkouts to install in editable mode."`
-	place
+	environmentArgs
 	python.Index
 	Target          string    `salt:"target" help:"A folder to install into."`
 	Upgrade         bool      `salt:"upgrade" help:"Take the newest version that is allowed."`
@@ -100,24 +100,24 @@ func decideInstalled(ctx context.Context, c *modules.Call, a installedArgs) (mod
 		return modules.Decision{}, err
 	}
 	if in.before, err = in.env.Installed(ctx, c); err != nil {
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	}
-	certain := a.reinstalls() || len(a.Editable) > 0
+	mustInstall := a.reinstalls() || len(a.Editable) > 0
 	for _, r := range wanted {
 		verdict := r.In(in.before)
 		if verdict != python.Met || a.Upgrade || a.reinstalls() {
 			in.targets = append(in.targets, r)
 		}
-		certain = certain || verdict == python.Unmet
+		mustInstall = mustInstall || verdict == python.Unmet
 	}
-	settled := modules.Decision{Outcome: modules.Outcome{Comment: a.restingComment()}}
+	settled := modules.Decision{Outcome: modules.Outcome{Comment: a.unchangedComment()}}
 	if len(in.targets) == 0 && !a.fromFiles() {
 		return settled, nil
 	}
 	if in.command, err = in.assemble(ctx); err != nil {
 		return modules.Decision{}, err
 	}
-	if c.Test && !certain {
+	if c.Test && !mustInstall {
 		if would, err := in.env.WouldInstall(ctx, c, in.command); err != nil || !would {
 			return settled, err
 		}
@@ -125,7 +125,7 @@ func decideInstalled(ctx context.Context, c *modules.Call, a installedArgs) (mod
 	return modules.Decision{Outcome: modules.Outcome{Comment: "Set to be installed: " + in.subject()}, Act: in.act}, nil
 }
 
-func (a installedArgs) restingComment() string {
+func (a installedArgs) unchangedComment() string {
 	switch {
 	case a.fromFiles():
 		return "Requirements were already installed."
@@ -186,7 +186,7 @@ func (in install) act(ctx context.Context) (modules.Outcome, error) {
 		return modules.Outcome{}, err
 	}
 	moved := in.reinstalls() || !slices.Equal(frozenBefore, frozenAfter)
-	done := modules.Outcome{Changes: modules.MapOf(), Comment: in.restingComment()}
+	done := modules.Outcome{Changes: modules.MapOf(), Comment: in.unchangedComment()}
 	if moved && len(in.Requirements) > 0 {
 		done.Changes.Set("requirements", true)
 	}
@@ -218,7 +218,7 @@ func (in install) reportTargets(ctx context.Context, changes *modules.Map, moved
 			faults = append(faults, fmt.Errorf("pip reported no error, but does not list %s", r))
 		case r.Name == "" && moved:
 			changes.Set(r.String()+"==???", "Installed")
-		case after[name] != in.before[name] || after[name] != "" && (in.reinstalls() || moved && verdict == python.OnlyPipKnows):
+		case after[name] != in.before[name] || (after[name] != "" && (in.reinstalls() || (moved && verdict == python.OnlyPipKnows))):
 			changes.Set(r.Name+"=="+after[name], "Installed")
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/python"
 )
 
@@ -21,19 +21,19 @@ func Register(r *modules.Registry) {
 	})
 }
 
-type place struct {
+type environmentArgs struct {
 	BinEnv string `salt:"bin_env,alias=pip_bin" help:"A virtual environment, a Python or a pip. By default, the host's python3."`
 	Log    string `salt:"log" help:"A file on the host for pip's log."`
 	python.Runner
 }
 
-func (p place) environment() python.Environment {
+func (p environmentArgs) environment() python.Environment {
 	return python.Environment{Runner: p.Runner, Path: p.BinEnv}
 }
 
 type removedArgs struct {
 	Name string `salt:"name,required" help:"The package."`
-	place
+	environmentArgs
 }
 
 func (a *removedArgs) Validate() error {
@@ -50,7 +50,7 @@ func decideRemoved(ctx context.Context, c *modules.Call, a removedArgs) (modules
 		return installed[python.Canonical(a.Name)] != "", err
 	}
 	if present, err := isInstalled(ctx); err != nil {
-		return prospect.Undecided(c, err)
+		return decide.Undecided(c, err)
 	} else if !present {
 		return modules.Decision{Outcome: modules.Outcome{Comment: "Package is not installed."}}, nil
 	}

@@ -48,7 +48,7 @@ func (apt) parseRefresh(output string) indexes {
 			failures.Delete(index)
 		}
 	}
-	// An error that apt got over draws no closing complaint.
+	// apt ends with a warning or an error only if some index could not be read in any form.
 	if strings.Contains(output, "\nW: ") || strings.Contains(output, "\nE: ") {
 		for index, reason := range failures.All() {
 			found.down = append(found.down, fmt.Sprintf("%s (%s)", index, reason))
@@ -161,7 +161,7 @@ func (apt) hold(names []string, on bool) string {
 }
 
 func (apt) lockMessage(out modules.Output) string {
-	// A package's script that calls apt fails for our own lock, which no waiting frees.
+	// A package's script that calls apt finds the lock held by this very transaction, so waiting would not help.
 	if lineWith(out, "Errors were encountered while processing") != "" {
 		return ""
 	}

@@ -69,5 +69,5 @@ func (m matching) meets(db *database, version string, c condition) bool {
 	if equality {
 		return (order == 0 || glob.Match(c.version, version)) == (c.operator == "==")
 	}
-	return order == 0 && strings.HasSuffix(c.operator, "=") || order < 0 && c.operator[0] == '<' || order > 0 && c.operator[0] == '>'
+	return (order == 0 && strings.HasSuffix(c.operator, "=")) || (order < 0 && c.operator[0] == '<') || (order > 0 && c.operator[0] == '>')
 }

@@ -48,7 +48,7 @@ var rpmArches = []string{"noarch", "x86_64", "i686", "i586", "i386", "aarch64", 
 // splitArch splits "name:arch" or "name.arch".
 func (d *database) splitArch(name string) (base, arch string) {
 	i := strings.LastIndex(name, d.archSeparator)
-	if i < 0 || d == rpm && !slices.Contains(rpmArches, name[i+1:]) {
+	if i < 0 || (d == rpm && !slices.Contains(rpmArches, name[i+1:])) {
 		return name, ""
 	}
 	return name[:i], name[i+1:]

@@ -16,7 +16,7 @@ type holdArgs struct {
 	Pkgs    wantedList `salt:"pkgs" help:"Several packages: a list of names and of 'name: version'."`
 	Sources wantedList `salt:"sources" help:"Several packages, as pkg.installed takes them. Only the names count."`
 	Version string     `salt:"version" help:"The version that must be the installed one, for the hold to be set or lifted."`
-	patience
+	lockArgs
 }
 
 func (a holdArgs) installing() installing {
@@ -106,7 +106,7 @@ func (h holdStep) result(db *database) *value.Map {
 	return value.MapOf("name", h.name, "changes", h.changes(db), "result", !h.missing, "comment", h.comment(true))
 }
 
-// heldNames returns the held packages. For dpkg, those are only the ones among the surveyed.
+// heldNames returns the held packages. For dpkg, it knows only those that were queried.
 func (s *system) heldNames(ctx context.Context) ([]string, error) {
 	if s.holds() == "" {
 		return s.namesIf(record.held), nil
@@ -121,13 +121,13 @@ func (s *system) planHolds(ctx context.Context, packages []wanted, on bool) ([]h
 	for _, w := range s.normalized(packages) {
 		differs := slices.Contains(held, w.name) != on
 		there := len(matching{}.satisfying(s.db, s.versionsIf(w.name, record.present), w.version)) > 0
-		applies := there || w.version == "" && (!on || !differs)
+		applies := there || (w.version == "" && (!on || !differs))
 		steps = append(steps, holdStep{name: w.name, version: w.version, on: on, due: differs && applies, missing: on && !applies})
 	}
 	return steps, err
 }
 
-func (s *system) applyHolds(ctx context.Context, steps []holdStep, p patience) error {
+func (s *system) applyHolds(ctx context.Context, steps []holdStep, p lockArgs) error {
 	var commands []string
 	for _, on := range []bool{false, true} {
 		var names []string
@@ -151,7 +151,7 @@ func (s *system) applyHolds(ctx context.Context, steps []holdStep, p patience) e
 }
 
 // holdDecision applies the steps, if any is due. report describes them beforehand or afterwards.
-func (s *system) holdDecision(steps []holdStep, p patience, report func(done bool) modules.Outcome) modules.Decision {
+func (s *system) holdDecision(steps []holdStep, p lockArgs, report func(done bool) modules.Outcome) modules.Decision {
 	decision := modules.Decision{Outcome: report(false)}
 	if slices.ContainsFunc(steps, holdStep.pending) {
 		decision.Act = func(ctx context.Context) (modules.Outcome, error) {
@@ -171,7 +171,7 @@ func holdFunction(on bool) func(context.Context, *modules.Call, holdArgs) (modul
 		if len(args.names()) == 0 {
 			return modules.Return{}, errors.New("One of name, pkgs, or sources must be specified.")
 		}
-		s, err := survey(ctx, c, args.names()...)
+		s, err := querySystem(ctx, c, args.names()...)
 		if err != nil {
 			return modules.Return{}, err
 		}
@@ -185,7 +185,7 @@ func holdFunction(on bool) func(context.Context, *modules.Call, holdArgs) (modul
 				retcode = 1
 			}
 		}
-		return modules.Return{Value: results, Retcode: retcode}, s.applyHolds(ctx, steps, args.patience)
+		return modules.Return{Value: results, Retcode: retcode}, s.applyHolds(ctx, steps, args.lockArgs)
 	}
 }
 
@@ -194,7 +194,7 @@ func holdState(ctx context.Context, c *modules.Call, args holdArgs, on, releaseO
 	if releaseOthers {
 		asked = []string{everything}
 	}
-	s, err := survey(ctx, c, asked...)
+	s, err := querySystem(ctx, c, asked...)
 	if err != nil {
 		return modules.Decision{}, err
 	}
@@ -211,7 +211,7 @@ func holdState(ctx context.Context, c *modules.Call, args holdArgs, on, releaseO
 	if steps = only(steps, holdStep.pending); err != nil || len(steps) == 0 {
 		return settled("No changes made"), err
 	}
-	return s.holdDecision(steps, args.patience, func(done bool) modules.Outcome {
+	return s.holdDecision(steps, args.lockArgs, func(done bool) modules.Outcome {
 		changes, lines := value.NewMap(), []string{}
 		for _, step := range steps {
 			if lines = append(lines, step.comment(done)); done && step.due {

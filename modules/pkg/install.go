@@ -36,7 +36,7 @@ func (a installing) packages() []wanted {
 
 func (a installing) Validate() error {
 	switch {
-	case !a.Sources.given || len(a.Sources.entries) == 0 && a.Pkgs.given:
+	case !a.Sources.given || (len(a.Sources.entries) == 0 && a.Pkgs.given):
 		return a.selection.Validate()
 	case len(a.Pkgs.entries) > 0:
 		return errors.New(`Only one of "pkgs" and "sources" is permitted.`)
@@ -57,7 +57,7 @@ func installFunction(ctx context.Context, c *modules.Call, args installing) (mod
 	if args.Name == "" && !args.Pkgs.given && !args.Sources.given {
 		return modules.Return{}, errors.New("pkg.install needs one of 'name', 'pkgs' and 'sources'")
 	}
-	s, err := survey(ctx, c, namesOf(args.packages())...)
+	s, err := querySystem(ctx, c, namesOf(args.packages())...)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -103,13 +103,13 @@ trap 'rm -rf "$dir"' EXIT
 `
 
 func (in *installation) prepare(ctx context.Context, targets []wanted) (items []item, command string, err error) {
-	stocks, err := in.stocks(ctx, namesOf(only(targets, in.needsStock)), in.options, in.refreshByDefault, false)
+	availabilities, err := in.availabilities(ctx, namesOf(only(targets, in.needsAvailability)), in.options, in.refreshByDefault, false)
 	if err != nil {
 		return nil, "", err
 	}
 	var copies string
 	for i, w := range targets {
-		it, err := in.itemFor(w, stocks[w.name])
+		it, err := in.itemFor(w, availabilities[w.name])
 		if err != nil {
 			return nil, "", err
 		}
@@ -128,23 +128,23 @@ func (in *installation) prepare(ctx context.Context, targets []wanted) (items []
 	return items, copies + command, err
 }
 
-// needsStock reports whether the version must be picked from the repositories. apt takes exact ones and wildcards itself.
-func (in *installation) needsStock(w wanted) bool {
+// needsAvailability reports whether the version must be picked from the repositories. apt takes exact ones and wildcards itself.
+func (in *installation) needsAvailability(w wanted) bool {
 	conditions, _ := parseConditions(w.version)
 	if len(conditions) == 0 || w.source != "" {
 		return false
 	}
 	hasEpoch := strings.Contains(in.version(w.name), ":")
-	mayLackEpoch := (hasEpoch || in.IgnoreEpoch != nil && *in.IgnoreEpoch) && !strings.Contains(w.version, ":")
+	mayLackEpoch := (hasEpoch || (in.IgnoreEpoch != nil && *in.IgnoreEpoch)) && !strings.Contains(w.version, ":")
 	return w.version == latestVersion || in.db == rpm || len(conditions) > 1 || conditions[0].operator != "==" || mayLackEpoch
 }
 
-func (in *installation) itemFor(w wanted, available stock) (item, error) {
+func (in *installation) itemFor(w wanted, available availability) (item, error) {
 	it := item{name: w.name}
 	switch conditions, _ := parseConditions(w.version); {
 	case w.version == latestVersion:
 		it.version = available.candidate
-	case in.needsStock(w):
+	case in.needsAvailability(w):
 		versions := matching{IgnoreEpoch: in.IgnoreEpoch}.satisfying(in.db, available.versions, w.version)
 		if len(versions) == 0 {
 			message := fmt.Sprintf("No version matching '%s' could be found (available: %s)", w, cmp.Or(strings.Join(available.versions, ", "), "None"))

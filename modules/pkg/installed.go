@@ -24,8 +24,8 @@ func registerInstalled(r *modules.Registry) {
 	})
 }
 
-// gap is how a host differs from what pkg.installed wants.
-type gap struct {
+// installedState is a pkg.installed state, with the packages that the host has and lacks.
+type installedState struct {
 	installation
 	wantHold         *bool
 	desired          []wanted
@@ -37,24 +37,24 @@ func installed(ctx context.Context, c *modules.Call, args installedArgs) (module
 	if len(named) == 0 {
 		return settled("No packages to install provided"), nil
 	}
-	s, err := survey(ctx, c, namesOf(named)...)
+	s, err := querySystem(ctx, c, namesOf(named)...)
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	g := &gap{installation: installation{system: s, installing: args.installing, refreshByDefault: true}, wantHold: args.Hold}
-	g.desired = only(s.normalized(named), g.admits)
-	if err := g.measure(ctx); err != nil {
+	st := &installedState{installation: installation{system: s, installing: args.installing, refreshByDefault: true}, wantHold: args.Hold}
+	st.desired = only(s.normalized(named), st.admits)
+	if err := st.measure(ctx); err != nil {
 		return modules.Decision{}, err
 	}
-	if len(g.targets) == 0 {
-		return g.onlyHolds(ctx)
+	if len(st.targets) == 0 {
+		return st.onlyHolds(ctx)
 	}
 	predicted := value.NewMap()
-	for _, w := range g.targets {
+	for _, w := range st.targets {
 		predicted.Set(w.name, change("", "installed"))
 	}
-	comment := "The following packages would be installed/updated: " + strings.Join(namesOf(g.targets), ", ")
-	return modules.Decision{Outcome: modules.Outcome{Comment: comment, Changes: predicted}, Act: g.close}, nil
+	comment := "The following packages would be installed/updated: " + strings.Join(namesOf(st.targets), ", ")
+	return modules.Decision{Outcome: modules.Outcome{Comment: comment, Changes: predicted}, Act: st.act}, nil
 }
 
 func settled(comment string) modules.Decision {
@@ -62,77 +62,77 @@ func settled(comment string) modules.Decision {
 }
 
 // measure sorts the desired packages into targets and those already there.
-func (g *gap) measure(ctx context.Context) error {
-	if err := g.resolveLatest(ctx); err != nil {
+func (st *installedState) measure(ctx context.Context) error {
+	if err := st.resolveLatest(ctx); err != nil {
 		return err
 	}
 	// A name that another package provides may also be a package of its own, which is then what is meant.
-	offline := g.options
+	offline := st.options
 	offline.Refresh = nil
-	stocks, err := g.stocks(ctx, only(namesOf(g.desired), g.onlyProvided), offline, false, false)
+	availabilities, err := st.availabilities(ctx, only(namesOf(st.desired), st.onlyProvided), offline, false, false)
 	if err != nil {
 		return err
 	}
-	for i := range g.desired {
-		w := &g.desired[i]
-		if w.source != "" && g.has(w.name, record.installed) && !g.Reinstall {
-			if w.version, err = g.versionOfFile(ctx, w.source); err != nil {
+	for i := range st.desired {
+		w := &st.desired[i]
+		if w.source != "" && st.has(w.name, record.installed) && !st.Reinstall {
+			if w.version, err = st.versionOfFile(ctx, w.source); err != nil {
 				return err
 			}
 		}
-		if g.Reinstall || !g.isThere(*w) || stocks[w.name].candidate != "" {
-			g.targets = append(g.targets, *w)
+		if st.Reinstall || !st.isThere(*w) || availabilities[w.name].candidate != "" {
+			st.targets = append(st.targets, *w)
 		} else {
-			g.already = append(g.already, *w)
+			st.already = append(st.already, *w)
 		}
 	}
 	return nil
 }
 
-func (g *gap) resolveLatest(ctx context.Context) error {
-	open := only(g.desired, func(w wanted) bool { return w.version == latestVersion })
-	stocks, err := g.stocks(ctx, namesOf(open), g.options, true, true)
-	for i, w := range g.desired {
+func (st *installedState) resolveLatest(ctx context.Context) error {
+	open := only(st.desired, func(w wanted) bool { return w.version == latestVersion })
+	availabilities, err := st.availabilities(ctx, namesOf(open), st.options, true, true)
+	for i, w := range st.desired {
 		if w.version != latestVersion {
 			continue
 		}
-		g.desired[i].version = g.newer(w.name, stocks[w.name])
-		if current := g.versions(w.name); g.desired[i].version == "" && len(current) > 0 {
-			g.desired[i].version = current[len(current)-1]
+		st.desired[i].version = st.newer(w.name, availabilities[w.name])
+		if current := st.versions(w.name); st.desired[i].version == "" && len(current) > 0 {
+			st.desired[i].version = current[len(current)-1]
 		}
 	}
 	return err
 }
 
-func (g *gap) versionOfFile(ctx context.Context, url string) (string, error) {
-	onHost, err := g.fetch(ctx, url)
+func (st *installedState) versionOfFile(ctx context.Context, url string) (string, error) {
+	onHost, err := st.fetch(ctx, url)
 	if err != nil {
 		return "", err
 	}
-	version, err := g.ask(ctx, "the version of a package file", modules.Probe{Name: "pkg.file_version", Script: g.db.fileVersion + " " + shell.Quote(onHost)})
+	version, err := st.ask(ctx, "the version of a package file", modules.Probe{Name: "pkg.file_version", Script: st.db.fileVersion + " " + shell.Quote(onHost)})
 	return strings.TrimSpace(version), err
 }
 
-func (g *gap) onlyProvided(name string) bool {
-	return len(g.virtuals[name]) > 0 && !g.has(name, record.installed)
+func (st *installedState) onlyProvided(name string) bool {
+	return len(st.virtuals[name]) > 0 && !st.has(name, record.installed)
 }
 
-func (g *gap) isThere(w wanted) bool {
-	if g.onlyProvided(w.name) {
+func (st *installedState) isThere(w wanted) bool {
+	if st.onlyProvided(w.name) {
 		return w.version == "" && w.source == ""
 	}
-	how := g.matching
+	how := st.matching
 	how.AllowUpdates = how.AllowUpdates && w.source == ""
-	return len(how.satisfying(g.db, g.versions(w.name), w.version)) > 0
+	return len(how.satisfying(st.db, st.versions(w.name), w.version)) > 0
 }
 
 // holdable returns the desired packages, with their providers for the virtual ones.
-func (g *gap) holdable() []wanted {
+func (st *installedState) holdable() []wanted {
 	var packages []wanted
-	for _, w := range g.desired {
+	for _, w := range st.desired {
 		names := []string{w.name}
-		if g.onlyProvided(w.name) {
-			names = g.virtuals[w.name]
+		if st.onlyProvided(w.name) {
+			names = st.virtuals[w.name]
 		}
 		for _, name := range names {
 			packages = append(packages, wanted{name: name})
@@ -142,44 +142,44 @@ func (g *gap) holdable() []wanted {
 }
 
 // onlyHolds decides for packages that are all there.
-func (g *gap) onlyHolds(ctx context.Context) (modules.Decision, error) {
+func (st *installedState) onlyHolds(ctx context.Context) (modules.Decision, error) {
 	comment := "All specified packages are already installed"
-	if slices.ContainsFunc(g.desired, func(w wanted) bool { return w.version != "" && w.source == "" }) {
+	if slices.ContainsFunc(st.desired, func(w wanted) bool { return w.version != "" && w.source == "" }) {
 		comment += " and are at the desired version"
 	}
-	if g.wantHold == nil {
+	if st.wantHold == nil {
 		return settled(comment), nil
 	}
-	steps, err := g.planHolds(ctx, g.holdable(), *g.wantHold)
+	steps, err := st.planHolds(ctx, st.holdable(), *st.wantHold)
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	return g.holdDecision(steps, g.patience, func(done bool) modules.Outcome {
+	return st.holdDecision(steps, st.lockArgs, func(done bool) modules.Outcome {
 		outcome := modules.Outcome{Comment: comment + ".", Changes: value.NewMap()}
 		for _, step := range steps {
 			outcome.Comment += "\n" + step.comment(done)
 			if step.due && done {
-				outcome.Changes.Set(step.name, step.changes(g.db))
+				outcome.Changes.Set(step.name, step.changes(st.db))
 			}
 		}
 		return outcome
 	}), nil
 }
 
-// close installs the targets, and checks that they are then there.
-func (g *gap) close(ctx context.Context) (modules.Outcome, error) {
-	d, changes, err := g.run(ctx, g.targets, g.probes...)
+// act installs the targets, and checks that they are then there.
+func (st *installedState) act(ctx context.Context) (modules.Outcome, error) {
+	d, changes, err := st.run(ctx, st.targets, st.probes...)
 	outcome := modules.Outcome{Changes: changes, Warnings: d.warnings}
 	if err == nil {
-		err = g.lookAgain(ctx)
+		err = st.lookAgain(ctx)
 	}
 	if err != nil {
 		return outcome, err
 	}
-	failed := slices.DeleteFunc(slices.Clone(g.targets), g.isThere)
-	outcome.Failed, outcome.Comment = len(failed) > 0, summarize(failed, only(g.targets, g.isThere), g.already)
-	if g.wantHold != nil && !outcome.Failed {
-		err = g.holdAfterwards(ctx, &outcome)
+	failed := slices.DeleteFunc(slices.Clone(st.targets), st.isThere)
+	outcome.Failed, outcome.Comment = len(failed) > 0, summarize(failed, only(st.targets, st.isThere), st.already)
+	if st.wantHold != nil && !outcome.Failed {
+		err = st.holdAfterwards(ctx, &outcome)
 	}
 	return outcome, err
 }
@@ -205,10 +205,10 @@ func summarize(failed, done, already []wanted) string {
 	return strings.Join(lines, "\n")
 }
 
-func (g *gap) holdAfterwards(ctx context.Context, outcome *modules.Outcome) error {
-	steps, err := g.planHolds(ctx, g.holdable(), *g.wantHold)
+func (st *installedState) holdAfterwards(ctx context.Context, outcome *modules.Outcome) error {
+	steps, err := st.planHolds(ctx, st.holdable(), *st.wantHold)
 	if err == nil {
-		err = g.applyHolds(ctx, steps, g.patience)
+		err = st.applyHolds(ctx, steps, st.lockArgs)
 	}
 	if err != nil {
 		return err
@@ -221,7 +221,7 @@ func (g *gap) holdAfterwards(ctx context.Context, outcome *modules.Outcome) erro
 		// Salt's pkg.installed adds the selection as a second line of each version.
 		earlier, _ := outcome.Changes.Get(step.name)
 		versions, _ := earlier.(*value.Map)
-		merged := step.changes(g.db)
+		merged := step.changes(st.db)
 		for key, version := range versions.All() {
 			selection, _ := merged.Get(key)
 			merged.Set(key, strings.Trim(value.Str(version)+"\n"+value.Str(selection), "\n"))

@@ -34,7 +34,7 @@ func (inv *inventory) add(line string) {
 
 func (inv *inventory) key(name, arch string) string {
 	// On a 32-bit host, rpm's architectures are spelt in several ways and none is foreign.
-	single := inv.native == "" || inv.db == rpm && (strings.HasPrefix(inv.native, "arm") || strings.HasSuffix(inv.native, "86"))
+	single := inv.native == "" || (inv.db == rpm && (strings.HasPrefix(inv.native, "arm") || strings.HasSuffix(inv.native, "86")))
 	if single || slices.Contains([]string{"", "all", "any", "noarch", inv.native}, arch) {
 		return name
 	}

@@ -34,7 +34,7 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 	if len(names) == 0 {
 		return settled("No packages to install provided"), nil
 	}
-	s, err := survey(ctx, c, names...)
+	s, err := querySystem(ctx, c, names...)
 	if err != nil {
 		return modules.Decision{}, err
 	}
@@ -57,7 +57,7 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 	return modules.Decision{
 		Outcome: modules.Outcome{Comment: report("would be installed/upgraded", targets)},
 		Act: func(ctx context.Context) (modules.Outcome, error) {
-			outcome, failed, err := s.bringUp(ctx, targets, args.options)
+			outcome, failed, err := s.installExact(ctx, targets, args.options)
 			if outcome.Comment = report("were successfully installed/upgraded", targets); outcome.Failed {
 				outcome.Comment = report("failed to update", failed)
 			}
@@ -73,13 +73,13 @@ func (s *system) outdated(ctx context.Context, names []string, o options) (targe
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	stocks, err := s.stocks(ctx, names, o, true, true)
+	availabilities, err := s.availabilities(ctx, names, o, true, true)
 	if err != nil {
 		return nil, nil, err
 	}
 	var unknown []error
 	for _, name := range names {
-		switch version, there := s.newer(name, stocks[name]), s.has(name, record.installed); {
+		switch version, there := s.newer(name, availabilities[name]), s.has(name, record.installed); {
 		case version != "" && (there || !o.OnlyUpgrade):
 			targets = append(targets, wanted{name: name, version: version})
 		case there || o.OnlyUpgrade:
@@ -91,8 +91,8 @@ func (s *system) outdated(ctx context.Context, names []string, o options) (targe
 	return targets, current, errors.Join(unknown...)
 }
 
-// bringUp installs exact versions, and returns those that are not there afterwards.
-func (s *system) bringUp(ctx context.Context, targets []wanted, o options) (outcome modules.Outcome, failed []wanted, err error) {
+// installExact installs exact versions, and returns those that are not there afterwards.
+func (s *system) installExact(ctx context.Context, targets []wanted, o options) (outcome modules.Outcome, failed []wanted, err error) {
 	o.Refresh = new(false)
 	job := &installation{system: s, installing: installing{options: o}}
 	d, changes, err := job.run(ctx, targets)

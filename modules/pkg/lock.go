@@ -11,7 +11,7 @@ import (
 )
 
 // act runs an action that needs the manager's lock.
-func (s *system) act(ctx context.Context, action modules.Action, p patience) (modules.Output, error) {
+func (s *system) act(ctx context.Context, action modules.Action, p lockArgs) (modules.Output, error) {
 	return s.whileLocked(ctx, action.Name, p, func(name string) (modules.Output, error) {
 		action.Name = name
 		return s.call.Host.Act(ctx, action)
@@ -24,7 +24,7 @@ func (s *system) act(ctx context.Context, action modules.Action, p patience) (mo
 //
 // Only the pauses count toward the timeout. If the clock did, a resumed job, which plays its
 // recorded tries back at once, would make more tries than the first run did.
-func (s *system) whileLocked(ctx context.Context, name string, p patience, try func(name string) (modules.Output, error)) (modules.Output, error) {
+func (s *system) whileLocked(ctx context.Context, name string, p lockArgs, try func(name string) (modules.Output, error)) (modules.Output, error) {
 	const longestPause = 5 * time.Second
 	next, pause, shown := name, time.Second/4, ""
 	remaining := p.LockTimeout

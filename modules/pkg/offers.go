@@ -44,14 +44,14 @@ func splitOffers(m manager, names []string, merged modules.Output) ([]modules.Ou
 	return answers, err
 }
 
-// stock is what the repositories have of a package.
-type stock struct {
+// availability is what the repositories have of a package.
+type availability struct {
 	candidate string   // what would be installed
 	versions  []string // from new to old
 }
 
-// stocks refreshes the indexes if that is due, and returns what they have of each name.
-func (s *system) stocks(ctx context.Context, names []string, o options, refreshByDefault, strict bool) (map[string]stock, error) {
+// availabilities refreshes the indexes if that is due, and returns what they have of each name.
+func (s *system) availabilities(ctx context.Context, names []string, o options, refreshByDefault, strict bool) (map[string]availability, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -63,18 +63,18 @@ func (s *system) stocks(ctx context.Context, names []string, o options, refreshB
 	if err != nil {
 		return nil, err
 	}
-	stocks := map[string]stock{}
+	availabilities := map[string]availability{}
 	for i, name := range names {
 		if err := answers[i].Err(); err != nil {
 			return nil, fmt.Errorf("An error was encountered while checking the newest available version of package(s): %w", err)
 		}
-		stocks[name] = s.parseStock(name, answers[i].Stdout)
+		availabilities[name] = s.parseAvailability(name, answers[i].Stdout)
 	}
-	return stocks, nil
+	return availabilities, nil
 }
 
-func (s *system) parseStock(name, answer string) stock {
-	var found stock
+func (s *system) parseAvailability(name, answer string) availability {
+	var found availability
 	base, _ := s.db.splitArch(name)
 	for line := range strings.Lines(answer) {
 		var o offer
@@ -82,7 +82,7 @@ func (s *system) parseStock(name, answer string) stock {
 			continue
 		}
 		found.versions = append(found.versions, o.version)
-		if o.rank > 0 || o.rank == 0 && (found.candidate == "" || s.db.compare(o.version, found.candidate) > 0) {
+		if o.rank > 0 || (o.rank == 0 && (found.candidate == "" || s.db.compare(o.version, found.candidate) > 0)) {
 			found.candidate = o.version
 		}
 	}
@@ -92,7 +92,7 @@ func (s *system) parseStock(name, answer string) stock {
 }
 
 // newer returns the candidate, unless it or something newer is installed.
-func (s *system) newer(name string, in stock) string {
+func (s *system) newer(name string, in availability) string {
 	if slices.ContainsFunc(s.versions(name), func(v string) bool { return s.db.compare(v, in.candidate) >= 0 }) {
 		return ""
 	}

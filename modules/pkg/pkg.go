@@ -97,10 +97,10 @@ type options struct {
 	Exclude           []string      `salt:"exclude" help:"dnf, yum: packages to leave out."`
 	SetOpt            []string      `salt:"setopt" help:"dnf, yum: settings for this command, each as key=value."`
 	Env               runas.Env     `salt:"env" help:"Environment variables for the manager."`
-	patience
+	lockArgs
 }
 
-type patience struct {
+type lockArgs struct {
 	LockTimeout time.Duration `salt:"lock_timeout" default:"600" help:"How long to wait while another program holds the manager's lock."`
 }
 

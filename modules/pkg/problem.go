@@ -54,7 +54,7 @@ func faults(out modules.Output, d delta) []string {
 			out.Stderr = d.log[start:] + out.Stderr
 		}
 	}
-	// So does dnf a failed scriptlet.
+	// dnf prints a failed scriptlet's output there too.
 	for _, part := range strings.Split(d.log, "Running scriptlet: ")[1:] {
 		if printed, _, failed := strings.Cut(part, " scriptlet failed"); failed && out.Stderr != "" {
 			_, printed, _ = strings.Cut(printed, "\n")

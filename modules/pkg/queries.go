@@ -111,7 +111,7 @@ func oneOrMap(names []string, answers *value.Map) modules.Return {
 }
 
 func installedVersions(ctx context.Context, c *modules.Call, args versionArgs) (modules.Return, error) {
-	s, err := survey(ctx, c, args.names()...)
+	s, err := querySystem(ctx, c, args.names()...)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -131,7 +131,7 @@ func installedVersions(ctx context.Context, c *modules.Call, args versionArgs) (
 }
 
 func listPackages(ctx context.Context, c *modules.Call, args listArgs) (modules.Return, error) {
-	s, err := survey(ctx, c, everything)
+	s, err := querySystem(ctx, c, everything)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -147,7 +147,7 @@ func listPackages(ctx context.Context, c *modules.Call, args listArgs) (modules.
 }
 
 func (a latestVersionArgs) lookUp(ctx context.Context, c *modules.Call) (*value.Map, error) {
-	s, err := survey(ctx, c, a.names()...)
+	s, err := querySystem(ctx, c, a.names()...)
 	if err != nil {
 		return nil, err
 	}
@@ -155,12 +155,12 @@ func (a latestVersionArgs) lookUp(ctx context.Context, c *modules.Call) (*value.
 	for i, name := range keys {
 		keys[i] = s.normalize(name)
 	}
-	stocks, err := s.stocks(ctx, keys, a.options, true, true)
+	availabilities, err := s.availabilities(ctx, keys, a.options, true, true)
 	versions := value.NewMap()
 	for i, name := range a.names() {
-		version := stocks[keys[i]].candidate
+		version := availabilities[keys[i]].candidate
 		if !a.ShowInstalled {
-			version = s.newer(keys[i], stocks[keys[i]])
+			version = s.newer(keys[i], availabilities[keys[i]])
 		}
 		versions.Set(name, version)
 	}
@@ -182,7 +182,7 @@ func upgradeAvailable(ctx context.Context, c *modules.Call, args latestVersionAr
 }
 
 func listUpgrades(ctx context.Context, c *modules.Call, args listUpgradesArgs) (modules.Return, error) {
-	s, err := survey(ctx, c)
+	s, err := querySystem(ctx, c)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -195,7 +195,7 @@ func listUpgrades(ctx context.Context, c *modules.Call, args listUpgradesArgs) (
 }
 
 func refreshIndexes(ctx context.Context, c *modules.Call, args refreshArgs) (modules.Return, error) {
-	s, err := survey(ctx, c)
+	s, err := querySystem(ctx, c)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -204,7 +204,7 @@ func refreshIndexes(ctx context.Context, c *modules.Call, args refreshArgs) (mod
 }
 
 func compareVersions(ctx context.Context, c *modules.Call, args compareArgs) (modules.Return, error) {
-	s, err := survey(ctx, c)
+	s, err := querySystem(ctx, c)
 	if err != nil {
 		return modules.Return{}, err
 	}

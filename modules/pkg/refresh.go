@@ -11,7 +11,7 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
-// refreshedInPart is the flag that qualifies [packager.Refreshed].
+// refreshedInPart is a flag that is set beside [packager.Refreshed] if a repository could not be read.
 const refreshedInPart = "pkg: a repository was down"
 
 const refreshedMark = "\n@plan refreshed "
@@ -43,7 +43,7 @@ type refreshing struct {
 // asked for is done once for each state, and the default one once for a run.
 func (s *system) dueRefresh(o options, byDefault, strict bool) *refreshing {
 	host := s.call.Host
-	due := byDefault && (!host.Marked(packager.Refreshed) || strict && host.Marked(refreshedInPart))
+	due := byDefault && (!host.Marked(packager.Refreshed) || (strict && host.Marked(refreshedInPart)))
 	if o.Refresh != nil {
 		due = *o.Refresh && !s.refreshed
 	}
@@ -88,7 +88,7 @@ func (r *refreshing) run(ctx context.Context, s *system, then ...modules.Probe) 
 		return indexes{}, nil
 	}
 	action := modules.Action{Name: "refresh", Script: exports(r.options) + r.script(s), Harmless: true, Then: then}
-	out, err := s.act(ctx, action, r.options.patience)
+	out, err := s.act(ctx, action, r.options.lockArgs)
 	if err != nil {
 		return indexes{}, err
 	}

@@ -20,7 +20,7 @@ type removeArgs struct {
 type autoremoveArgs struct {
 	ListOnly bool `salt:"list_only" help:"Only return the packages' names."`
 	Purge    bool `salt:"purge" help:"apt: delete their configuration files too."`
-	patience
+	lockArgs
 }
 
 // removal is "remove" or "purge".
@@ -55,7 +55,7 @@ func registerRemove(r *modules.Registry) {
 }
 
 // concerns reports whether there is anything of a package to take away.
-func (how removal) concerns(r record) bool { return r.present() || how == purging && r.leftOver() }
+func (how removal) concerns(r record) bool { return r.present() || (how == purging && r.leftOver()) }
 
 // targets returns the named packages that are there, sorted.
 func (how removal) targets(s *system, args removeArgs) []item {
@@ -94,7 +94,7 @@ func (how removal) function(ctx context.Context, c *modules.Call, args removeArg
 	if args.Name == "" && !args.Pkgs.given {
 		return modules.Return{}, errors.New("pkg." + string(how) + " needs 'name' or 'pkgs'")
 	}
-	s, err := survey(ctx, c, namesOf(args.packages())...)
+	s, err := querySystem(ctx, c, namesOf(args.packages())...)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -107,7 +107,7 @@ func (how removal) function(ctx context.Context, c *modules.Call, args removeArg
 }
 
 func (how removal) state(ctx context.Context, c *modules.Call, args removeArgs) (modules.Decision, error) {
-	s, err := survey(ctx, c, namesOf(args.packages())...)
+	s, err := querySystem(ctx, c, namesOf(args.packages())...)
 	if err != nil {
 		return modules.Decision{}, err
 	}
@@ -147,7 +147,7 @@ func listItems(items []item) string {
 }
 
 func autoremove(ctx context.Context, c *modules.Call, args autoremoveArgs) (modules.Return, error) {
-	s, err := survey(ctx, c)
+	s, err := querySystem(ctx, c)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -155,6 +155,6 @@ func autoremove(ctx context.Context, c *modules.Call, args autoremoveArgs) (modu
 		output, err := s.ask(ctx, "the unneeded packages", modules.Probe{Name: "pkg.unneeded", Script: s.unneeded()})
 		return modules.Return{Value: value.Strings(slices.Sorted(strings.FieldsSeq(output)))}, err
 	}
-	d, err := s.transact(ctx, transaction{name: "autoremove", doing: "removing package(s)", command: s.autoremove(args.Purge), options: options{patience: args.patience}})
+	d, err := s.transact(ctx, transaction{name: "autoremove", doing: "removing package(s)", command: s.autoremove(args.Purge), options: options{lockArgs: args.lockArgs}})
 	return returned(c, d, d.changes(), err)
 }

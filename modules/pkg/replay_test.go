@@ -14,7 +14,7 @@ func TestTriesForALockDoNotDependOnTheClock(t *testing.T) {
 		s := &system{manager: apt{}, call: &modules.Call{Log: func(modules.LogLevel, string) {}}}
 		for _, each := range []time.Duration{0, time.Minute} {
 			var names []string
-			_, err := s.whileLocked(t.Context(), "install", patience{LockTimeout: time.Second}, func(name string) (modules.Output, error) {
+			_, err := s.whileLocked(t.Context(), "install", lockArgs{LockTimeout: time.Second}, func(name string) (modules.Output, error) {
 				time.Sleep(each)
 				names = append(names, name)
 				return modules.Output{Status: 100, Stderr: "E: Could not get lock"}, nil

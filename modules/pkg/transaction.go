@@ -38,7 +38,7 @@ func (s *system) transact(ctx context.Context, t transaction, then ...modules.Pr
 	work := subshell("plan_change", t.command) +
 		transactionScript.With(shell.Vars{"plan_query": s.db.query, "plan_format": s.db.fields + `\n`, "plan_mark": changesMark})
 	var refreshErr error
-	out, err := s.whileLocked(ctx, t.name, t.options.patience, func(name string) (modules.Output, error) {
+	out, err := s.whileLocked(ctx, t.name, t.options.lockArgs, func(name string) (modules.Output, error) {
 		script := exports(t.options) + t.refresh.script(s) + work
 		out, err := s.call.Host.Act(ctx, modules.Action{Name: name, Script: script, Then: then, Recovery: s.recovery()})
 		if t.refresh != nil {

@@ -47,7 +47,7 @@ func registerUpgrade(r *modules.Registry) {
 }
 
 func upgradeFunction(ctx context.Context, c *modules.Call, args upgradeArgs) (modules.Return, error) {
-	s, err := survey(ctx, c, args.names()...)
+	s, err := querySystem(ctx, c, args.names()...)
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -64,7 +64,7 @@ func upgradeFunction(ctx context.Context, c *modules.Call, args upgradeArgs) (mo
 	if err != nil {
 		return modules.Return{}, err
 	}
-	outcome, _, err := s.bringUp(ctx, targets, args.options)
+	outcome, _, err := s.installExact(ctx, targets, args.options)
 	return returned(c, delta{}, outcome.Changes, err)
 }
 
@@ -81,7 +81,7 @@ const (
 )
 
 func uptodate(ctx context.Context, c *modules.Call, args uptodateArgs) (modules.Decision, error) {
-	s, err := survey(ctx, c, namesOf(args.Pkgs.entries)...)
+	s, err := querySystem(ctx, c, namesOf(args.Pkgs.entries)...)
 	if err != nil {
 		return modules.Decision{}, err
 	}
@@ -104,7 +104,7 @@ func uptodate(ctx context.Context, c *modules.Call, args uptodateArgs) (modules.
 	if args.Pkgs.given {
 		act = func(ctx context.Context) (modules.Outcome, error) {
 			args.OnlyUpgrade = true
-			outcome, failed, err := s.bringUp(ctx, targets, args.options)
+			outcome, failed, err := s.installExact(ctx, targets, args.options)
 			if outcome.Comment = upgraded; outcome.Failed {
 				outcome.Comment = "The following package(s) failed to update: " + strings.Join(namesOf(failed), ", ")
 			}
@@ -131,7 +131,7 @@ func (s *system) upgradable(ctx context.Context, args uptodateArgs) ([]wanted, e
 	return targets, s.lookAgain(ctx)
 }
 
-// upgradableOf returns the share of some installed packages in an upgrade, which leaves held ones alone.
+// upgradableOf returns those of the named packages that an upgrade would change. An upgrade leaves held ones alone.
 func (s *system) upgradableOf(ctx context.Context, names []string, o options, refreshByDefault, dist bool) ([]wanted, error) {
 	// Installing a package by name brings its new dependencies, as only apt's dist-upgrade does.
 	targets, err := s.pending(ctx, o, refreshByDefault, dist || s.db == dpkg)

@@ -50,7 +50,7 @@ func (yum) parseRefresh(output string) indexes {
 	return indexes{fetched: value.NewMap(), down: yumRepoDown.FindAllString(output, -1)}
 }
 
-// offers takes it as an answer that nothing matches, for which the status is 1.
+// offers succeeds with an empty list if no package matches, although dnf exits with 1.
 func (y yum) offers(names []string, o options) string {
 	list := y.query(o).add("list", "--showduplicates").add(names...).String()
 	return "list=$(" + list + ` 2>&1) || case $list in *'No matching '[Pp]ackages*) list=;; *) printf '%s\n' "$list" >&2; exit 1;; esac` + "\n" + `printf '%s\n' "$list"`

@@ -66,7 +66,7 @@ type located struct {
 
 // locate finds a repository's entry. Of several it takes one that is right already, or else is in use.
 func (s sources) locate(wanted entry) (best located, found bool) {
-	merit := func(e entry) int {
+	rank := func(e entry) int {
 		if e.comment = wanted.comment; differences(e, wanted).Len() == 0 && !e.disabled {
 			return 2
 		} else if !e.disabled {
@@ -76,7 +76,7 @@ func (s sources) locate(wanted entry) (best located, found bool) {
 	}
 	for _, f := range s.lists() {
 		for i, line := range strings.Split(f.text, "\n") {
-			if e, ok := parseEntry(line); ok && wanted.sameSource(e) && (!found || merit(e) > merit(best.entry)) {
+			if e, ok := parseEntry(line); ok && wanted.sameSource(e) && (!found || rank(e) > rank(best.entry)) {
 				best, found = located{entry: e, file: f, line: i}, true
 			}
 		}

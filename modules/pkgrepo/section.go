@@ -41,7 +41,7 @@ func (s sources) findSection(id string) (section, bool) {
 		}
 		end := first + 1
 		for i := end; i < len(lines) && !isHeading(lines[i]); i++ {
-			if !isRemark(lines[i]) {
+			if !isCommentOrBlank(lines[i]) {
 				end = i + 1
 			}
 		}
@@ -50,8 +50,8 @@ func (s sources) findSection(id string) (section, bool) {
 	return section{}, false
 }
 
-// isRemark reports a comment or a blank line.
-func isRemark(line string) bool {
+// isCommentOrBlank reports a comment or a blank line.
+func isCommentOrBlank(line string) bool {
 	line = strings.TrimSpace(line)
 	return line == "" || line[0] == '#' || line[0] == ';'
 }
@@ -68,7 +68,7 @@ func (s section) find(key string) (content string, first, end int) {
 			continue
 		}
 		end := first + 1
-		for ; end < len(s.lines) && !isRemark(s.lines[end]) && strings.ContainsAny(s.lines[end][:1], " \t"); end++ {
+		for ; end < len(s.lines) && !isCommentOrBlank(s.lines[end]) && strings.ContainsAny(s.lines[end][:1], " \t"); end++ {
 			content += s.lines[end]
 		}
 		return strings.Join(strings.Fields(content), " "), first, end
@@ -103,7 +103,7 @@ func orNone(text string) value.Value {
 func sameSetting(a, b string) bool {
 	x, xErr := signature.Bool(a)
 	y, yErr := signature.Bool(b)
-	return a == b || a != "" && b != "" && xErr == nil && yErr == nil && x == y
+	return a == b || (a != "" && b != "" && xErr == nil && yErr == nil && x == y)
 }
 
 func settingText(v value.Value, at value.Origin) string {

@@ -68,7 +68,7 @@ func (s sources) coveredByStanza(wanted entry) (bool, error) {
 		switch {
 		case !lacks && !wanted.disabled && (sameKey || key == ""):
 			return true, nil
-		case wanted.sameSource(stanza.entry) || !sameKey && !wanted.disabled:
+		case wanted.sameSource(stanza.entry) || (!sameKey && !wanted.disabled):
 			return false, stanza.notEdited()
 		}
 	}

@@ -20,13 +20,13 @@ type orderArgs struct {
 	ordering
 }
 
-type recognizing struct {
+type sigArgs struct {
 	Sig string `salt:"sig" help:"Without systemd: a regular expression for the command line of the service's process, to use instead of its script's status."`
 }
 
 type statusArgs struct {
 	named
-	recognizing
+	sigArgs
 }
 
 type maskArgs struct {
@@ -35,7 +35,7 @@ type maskArgs struct {
 }
 
 func (a maskArgs) isMasked(s *service) bool {
-	return a.Runtime && s.runtimeMasked || !a.Runtime && s.masked
+	return (a.Runtime && s.runtimeMasked) || (!a.Runtime && s.masked)
 }
 
 func (a maskArgs) command(s *service, v verb) string {

@@ -13,7 +13,7 @@ import (
 type stateArgs struct {
 	named
 	Enable *bool `salt:"enable" help:"Whether the service starts at boot. By default that is left as it is."`
-	recognizing
+	sigArgs
 	InitDelay   time.Duration `salt:"init_delay" help:"Wait this long after starting or stopping the service, before checking on it."`
 	Reload      bool          `salt:"reload" help:"For a watched change, reload instead of restarting."`
 	Force       bool          `salt:"force" help:"With reload, restart a service that cannot reload."`
@@ -27,7 +27,7 @@ type bootArgs struct {
 }
 
 func registerStates(r *modules.Registry) {
-	// These are for Windows, or are strays that real trees pass and Salt drops.
+	// These are for Windows, or are passed by real state files and ignored by Salt.
 	ignores := []string{"timeout", "restart", "wait", "skip_verify"}
 	modules.AddState(r, modules.State[stateArgs]{
 		Name: "service.running", Ignores: ignores, Decide: up.decide, OnWatch: restartOnWatch,
@@ -114,7 +114,7 @@ func (g goal) reach(ctx context.Context, s *service, args stateArgs) (modules.Ou
 	if err != nil {
 		return modules.Outcome{}, err
 	}
-	reached := g.isReached(s) || args.NoBlock && out.Status == 0
+	reached := g.isReached(s) || (args.NoBlock && out.Status == 0)
 	outcome := comment(g.done, s.name)
 	switch {
 	case s.enabled != wasEnabled:

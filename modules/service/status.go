@@ -51,7 +51,7 @@ func askStatus(names []string) string {
 	for _, name := range names {
 		pairs = append(pairs, name, unitName(name))
 		if isTemplate(name) {
-			name = "default.target" // only keeps the blocks in step
+			name = "default.target" // a placeholder, so that each name still has one block of output
 		}
 		units = append(units, unitName(name))
 	}
@@ -101,7 +101,7 @@ func parseStatus(answer string) status {
 		is[key] = content
 	}
 	fileState := is["UnitFileState"] + is["TemplateState"]
-	loaded := is["LoadState"] != "" && is["LoadState"] != "not-found" || fileState != "" && fileState != "not-found"
+	loaded := (is["LoadState"] != "" && is["LoadState"] != "not-found") || (fileState != "" && fileState != "not-found")
 	s := status{
 		systemd:       is["Init"] == "systemd",
 		id:            is["Id"],
@@ -112,14 +112,14 @@ func parseStatus(answer string) status {
 		runtimeMasked: is["RuntimeMasked"] != "",
 	}
 	s.available = loaded || s.running || is["HasFile"] != ""
-	s.stale = s.systemd && (is["NeedDaemonReload"] == "yes" || !loaded && is["HasFile"] != "")
+	s.stale = s.systemd && (is["NeedDaemonReload"] == "yes" || (!loaded && is["HasFile"] != ""))
 	if !s.systemd || strings.Contains(is["SourcePath"], "init.d/") {
 		s.enabled = is["AtBoot"] != ""
 	}
 	return s
 }
 
-// find looks at a service, in one round that other states share. One whose name is impossible is not available.
+// find looks at a service, in one request that other states share. One whose name is impossible is not available.
 func find(ctx context.Context, c *modules.Call, name, sig string) (*service, error) {
 	s := &service{name: name, call: c, sig: sig}
 	if !isValidName(name) {

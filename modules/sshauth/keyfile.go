@@ -84,7 +84,7 @@ func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
 	if inHome && !home.IsDir() {
 		return fmt.Errorf("The home directory %s of user %s does not exist", f.user.Home, f.userName)
 	}
-	var users, others bool // who owns the steps, from the first of the user's on
+	var users, others bool // whether the user owns a directory on the way, and another account owns something below that
 	var link string
 	for _, step := range f.steps() {
 		info, err := hostfile.Lookup(ctx, c, step)
@@ -94,8 +94,8 @@ func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
 		if users && info.IsLink() {
 			link = step
 		}
-		others = others || users && info.Exists() && info.UID != f.user.UID
-		users = users || info.IsDir() && info.UID == f.user.UID && f.user.UID != 0
+		others = others || (users && info.Exists() && info.UID != f.user.UID)
+		users = users || (info.IsDir() && info.UID == f.user.UID && f.user.UID != 0)
 	}
 	switch {
 	case users && !others:

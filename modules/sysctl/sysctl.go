@@ -98,7 +98,7 @@ func same(a, b string) bool {
 	return slices.EqualFunc(strings.Fields(a), strings.Fields(b), func(a, b string) bool {
 		m, errA := strconv.ParseInt(a, 0, 64)
 		n, errB := strconv.ParseInt(b, 0, 64)
-		return a == b || errA == nil && errB == nil && m == n
+		return a == b || (errA == nil && errB == nil && m == n)
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 type stopArgs struct {
-	AtTime moment `salt:"at_time" help:"Minutes to wait, or a time of the host's day as 'hh:mm'. By default, in a few seconds."`
+	AtTime shutdownTime `salt:"at_time" help:"Minutes to wait, or a time of the host's day as 'hh:mm'. By default, in a few seconds."`
 }
 
 func registerStops(r *modules.Registry) {

@@ -32,7 +32,7 @@ func Register(r *modules.Registry) {
 }
 
 type rebootArgs struct {
-	AtTime  moment        `salt:"at_time" help:"Minutes to wait before the reboot, or a time of the host's day as 'hh:mm'. By default, now."`
+	AtTime  shutdownTime  `salt:"at_time" help:"Minutes to wait before the reboot, or a time of the host's day as 'hh:mm'. By default, now."`
 	Wait    bool          `salt:"wait_for_reboot" default:"true" help:"If false, return once the reboot is scheduled. Later work on the host still waits for it."`
 	Timeout time.Duration `salt:"timeout" help:"How long the host may take to come back, after the delay."`
 }

@@ -16,7 +16,7 @@ func registerFunctions(r *modules.Registry) {
 	registerSetters(r)
 	lookup.Add(r, modules.Function[addArgs]{Name: "user.add", Help: "Adds a user.", Ignores: []string{"loginclass"}},
 		func(ctx context.Context, c *modules.Call, a addArgs) (modules.Value, error) {
-			s, _, err := presentArgs{addArgs: a}.survey(ctx, c)
+			s, _, err := presentArgs{addArgs: a}.resolve(ctx, c)
 			if err == nil {
 				_, err = s.create(ctx, c)
 			}
@@ -97,7 +97,7 @@ func adjust(ctx context.Context, c *modules.Call, name string, set func(*present
 	if err := a.Validate(); err != nil {
 		return nil, err
 	}
-	s, u, err := a.survey(ctx, c)
+	s, u, err := a.resolve(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +106,7 @@ func adjust(ctx context.Context, c *modules.Call, name string, set func(*present
 	}
 	r, err := s.compare(ctx, c, u)
 	if err == nil && r.wanted.Len() > 0 {
-		_, err = s.mend(ctx, c, r)
+		_, err = s.applyRepair(ctx, c, r)
 	}
 	return true, err
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
-// survey is a state's arguments, settled against the groups that the host has:
+// resolvedArgs is a state's arguments, checked against the groups that the host has:
 // Groups includes the optional ones that exist, and GID is what usergroup implies.
-type survey struct {
+type resolvedArgs struct {
 	presentArgs
 	primary *account.Group // nil if GID is empty or unknown
 }
@@ -50,9 +50,9 @@ func (a presentArgs) findUser(ctx context.Context, c *modules.Call) (*user, erro
 	return u, err
 }
 
-// survey returns the user, or nil, and what is wanted of it.
-func (a presentArgs) survey(ctx context.Context, c *modules.Call) (survey, *user, error) {
-	s := survey{presentArgs: a}
+// resolve returns the user, or nil, and what is wanted of it.
+func (a presentArgs) resolve(ctx context.Context, c *modules.Call) (resolvedArgs, *user, error) {
+	s := resolvedArgs{presentArgs: a}
 	u, err := a.findUser(ctx, c)
 	if err != nil {
 		return s, nil, err
@@ -87,7 +87,7 @@ func (a presentArgs) survey(ctx context.Context, c *modules.Call) (survey, *user
 }
 
 func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decision, error) {
-	s, u, err := a.survey(ctx, c)
+	s, u, err := a.resolve(ctx, c)
 	if err != nil {
 		return modules.Decision{}, err
 	}
@@ -102,7 +102,7 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 	if r.wanted.Len() == 0 {
 		return decide.Settled("User %s is present and up to date", a.Name)
 	}
-	if err := s.permit(u, r); err != nil {
+	if err := s.checkIDChanges(u, r); err != nil {
 		return modules.Decision{}, err
 	}
 	predicted := "The following user attributes are set to be changed:\n"
@@ -110,7 +110,7 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 		predicted += fmt.Sprintf("%s: %s\n", key, value.Str(v))
 	}
 	return modules.Decision{Outcome: modules.Outcome{Comment: predicted}, Act: func(ctx context.Context) (modules.Outcome, error) {
-		after, err := s.mend(ctx, c, r)
+		after, err := s.applyRepair(ctx, c, r)
 		if after == nil {
 			return modules.Outcome{}, err
 		}
@@ -176,7 +176,7 @@ func (a addArgs) addCommand() string {
 }
 
 // create adds the user, and then mends what useradd does not set.
-func (s survey) create(ctx context.Context, c *modules.Call) (modules.Outcome, error) {
+func (s resolvedArgs) create(ctx context.Context, c *modules.Call) (modules.Outcome, error) {
 	if err := c.Do(ctx, modules.Action{Name: "useradd", Script: s.addCommand(), Then: s.probes()}); err != nil {
 		return modules.Outcome{}, fmt.Errorf("Failed to create new user %s: %w", s.Name, err)
 	}
@@ -198,7 +198,7 @@ func (s survey) create(ctx context.Context, c *modules.Call) (modules.Outcome, e
 	s.RemoveGroups, s.EnforcePassword = false, true
 	r, err := s.compare(ctx, c, u)
 	if err == nil && r.wanted.Len() > 0 {
-		_, err = s.mend(ctx, c, r)
+		_, err = s.applyRepair(ctx, c, r)
 	}
 	if err != nil {
 		return done, fmt.Errorf("User %s created, but: %w", s.Name, err)

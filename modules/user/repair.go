@@ -25,7 +25,7 @@ type repair struct {
 }
 
 // compare finds the repair for a user.
-func (s survey) compare(ctx context.Context, c *modules.Call, u *user) (repair, error) {
+func (s resolvedArgs) compare(ctx context.Context, c *modules.Call, u *user) (repair, error) {
 	r := repair{wanted: value.NewMap()}
 	var options []string
 	set := func(key string, v modules.Value, option ...string) {
@@ -67,7 +67,7 @@ func (s survey) compare(ctx context.Context, c *modules.Call, u *user) (repair, 
 		}
 	}
 	if s.needsShadow() {
-		s.mendShadow(&r, u.Name, u.shadow)
+		s.addShadowRepairs(&r, u.Name, u.shadow)
 	}
 	if options != nil {
 		r.script = account.Command("usermod", u.Name, options...) + r.script
@@ -88,7 +88,7 @@ func (s survey) compare(ctx context.Context, c *modules.Call, u *user) (repair, 
 
 // localGroups returns the groups of /etc/group that should list the user. Like
 // Salt, it leaves alone the primary group and the one with the user's name.
-func (s survey) localGroups(u *user, primary string) (local []string, differs bool) {
+func (s resolvedArgs) localGroups(u *user, primary string) (local []string, differs bool) {
 	local = slices.Clone(u.groups.Local)
 	if s.RemoveGroups && s.Groups != nil {
 		extra := account.Without(local, append([]string{primary, u.Name}, s.Groups...))
@@ -98,8 +98,8 @@ func (s survey) localGroups(u *user, primary string) (local []string, differs bo
 	return append(local, missing...), differs || len(missing) > 0
 }
 
-// permit refuses a change of number that was not asked for in so many words.
-func (s survey) permit(u *user, r repair) error {
+// checkIDChanges refuses a change of number that allow_uid_change or allow_gid_change does not allow.
+func (s resolvedArgs) checkIDChanges(u *user, r repair) error {
 	var faults []error
 	for _, id := range []struct {
 		key     string
@@ -113,8 +113,8 @@ func (s survey) permit(u *user, r repair) error {
 	return errors.Join(faults...)
 }
 
-// mend runs a repair, and returns the user as it is afterwards, also with an error if that is known.
-func (s survey) mend(ctx context.Context, c *modules.Call, r repair) (*user, error) {
+// applyRepair runs a repair, and returns the user as it is afterwards, also with an error if that is known.
+func (s resolvedArgs) applyRepair(ctx context.Context, c *modules.Call, r repair) (*user, error) {
 	action := modules.Action{Name: "usermod", Script: r.script, Then: s.probes()}
 	if r.setsPassword {
 		action.Stdin = s.passwordInput(s.Name)

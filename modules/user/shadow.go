@@ -81,8 +81,8 @@ func (a shadowArgs) matches(hash string) bool {
 	return hash == a.Password
 }
 
-// mendShadow adds what an entry lacks to a repair.
-func (a shadowArgs) mendShadow(r *repair, name string, s shadow) {
+// addShadowRepairs adds what an entry lacks to a repair.
+func (a shadowArgs) addShadowRepairs(r *repair, name string, s shadow) {
 	lock := a.PasswordLock != nil && *a.PasswordLock
 	hash, locked, unset := s.hash, s.locked(), s.unset()
 	if a.PasswordLock != nil && !a.matches(hash) {
@@ -112,7 +112,7 @@ func (a shadowArgs) mendShadow(r *repair, name string, s shadow) {
 	var options []string
 	for i, p := range a.periods() {
 		// A new password resets the date of the last change.
-		if p.days != nil && (*p.days != s.days[i] || p.key == "date" && r.script != "") {
+		if p.days != nil && (*p.days != s.days[i] || (p.key == "date" && r.script != "")) {
 			r.wanted.Set(p.key, *p.days)
 			options = append(options, p.option, strconv.Itoa(*p.days))
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
 	"github.com/sshplan/sshplan/modules/internal/python"
 	"github.com/sshplan/sshplan/modules/internal/runas"
 )
@@ -85,7 +85,7 @@ func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules
 	case m.exists:
 		prediction = "Packages are set to be installed in virtualenv " + a.Name
 		if needed, err := m.needsPip(ctx); err != nil {
-			return prospect.Undecided(c, err)
+			return decide.Undecided(c, err)
 		} else if !needed {
 			return modules.Decision{Outcome: modules.Outcome{Comment: "virtualenv exists"}}, nil
 		}
@@ -109,26 +109,26 @@ func (m managed) assemble(ctx context.Context) (python.Command, error) {
 	return command, err
 }
 
-// needsPip leaves what is in doubt to pip: a real run simply calls it, and a test run asks it.
+// needsPip reports whether pip must run. Where only pip can tell, a real run runs it, and a test run asks it with --dry-run.
 func (m managed) needsPip(ctx context.Context) (bool, error) {
 	if !m.hasPackages() {
 		return false, nil
 	}
-	doubt := len(m.Requirements) > 0 || m.PipUpgrade || m.PipIgnoreInstalled
-	if !doubt {
+	mayChange := len(m.Requirements) > 0 || m.PipUpgrade || m.PipIgnoreInstalled
+	if !mayChange {
 		installed, err := m.env.Installed(ctx, m.call)
 		if err != nil {
 			return false, err
 		}
-		doubt = slices.ContainsFunc(m.PipPkgs, func(text string) bool {
+		mayChange = slices.ContainsFunc(m.PipPkgs, func(text string) bool {
 			r, _ := python.ParseRequirement(text) // Validate has read it
 			return r.In(installed) != python.Met
 		})
 	}
-	if doubt && m.call.Test {
+	if mayChange && m.call.Test {
 		return m.env.WouldInstall(ctx, m.call, m.install)
 	}
-	return doubt, nil
+	return mayChange, nil
 }
 
 func (m managed) act(ctx context.Context) (modules.Outcome, error) {
@@ -153,7 +153,7 @@ func (m managed) act(ctx context.Context) (modules.Outcome, error) {
 	if !m.hasPackages() {
 		return done, nil
 	}
-	return done, m.fill(ctx, done.Changes)
+	return done, m.installPackages(ctx, done.Changes)
 }
 
 func (m managed) run(ctx context.Context, name, script string) (string, error) {
@@ -196,7 +196,7 @@ func (m managed) createScript() string {
 	return command + " >&2 || { " + undo + "exit 1; }\n"
 }
 
-func (m managed) fill(ctx context.Context, changes *modules.Map) error {
+func (m managed) installPackages(ctx context.Context, changes *modules.Map) error {
 	before, err := m.env.Freeze(ctx, m.call)
 	if err != nil {
 		return err

@@ -15,7 +15,7 @@ func Printf(data []byte) string {
 		if first && i > 0 {
 			text.WriteString("' && printf '")
 		}
-		if needsEscape(b) || first && b == '-' {
+		if needsEscape(b) || (first && b == '-') {
 			text.Write([]byte{'\\', '0' + b>>6, '0' + b>>3&7, '0' + b&7})
 		} else {
 			text.WriteByte(b)
@@ -27,5 +27,5 @@ func Printf(data []byte) string {
 
 // Beyond printf's and the quote's own: NUL, and the bytes that shells use inside as marks.
 func needsEscape(b byte) bool {
-	return b == '\\' || b == '%' || b == '\'' || b <= 1 || b == 0x7f || 0x81 <= b && b <= 0x8b
+	return b == '\\' || b == '%' || b == '\'' || b <= 1 || b == 0x7f || (0x81 <= b && b <= 0x8b)
 }

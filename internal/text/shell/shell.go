@@ -23,7 +23,7 @@ func Join(words ...string) string {
 
 // "=" is not plain: it would make a first word an assignment.
 func needsQuotes(r rune) bool {
-	plain := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("_-./:,+@", r)
+	plain := ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9') || strings.ContainsRune("_-./:,+@", r)
 	return !plain
 }
 

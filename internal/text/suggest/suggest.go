@@ -13,7 +13,7 @@ func Nearest(name string, known []string) string {
 			continue
 		}
 		d := distance(typed, other)
-		if d < len(typed) && (d < bound || d == bound && best != "" && candidate < best) {
+		if d < len(typed) && (d < bound || (d == bound && best != "" && candidate < best)) {
 			best, bound = candidate, d
 		}
 	}

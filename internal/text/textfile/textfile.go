@@ -71,7 +71,7 @@ func Decode(data []byte) (string, error) {
 
 func firstNonText(text string) int {
 	for at, r := range text {
-		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[at:], "\ufffd") {
+		if r == 0 || (r == utf8.RuneError && !strings.HasPrefix(text[at:], "\ufffd")) {
 			return at
 		}
 	}

@@ -25,7 +25,7 @@ func (m Membership) All() []string {
 	return slices.Compact(all)
 }
 
-// Directories are never listed whole, which can take minutes or be turned off.
+// localGroups reads the file, because listing all groups of a directory such as LDAP can take minutes, or be turned off.
 var localGroups = modules.Probe{Name: "account.local_groups", Script: "cat /etc/group"}
 
 var initgroupsLine = regexp.MustCompile(`(?m)^(\S.*?)((?: +\d+)*) *$`)

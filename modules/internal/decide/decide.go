@@ -32,8 +32,8 @@ func Pending(predicted, done modules.Outcome, do func(context.Context) error) (m
 	}}, nil
 }
 
-// Promised reports whether this is a test run in which a required state would
-// have made what is missing: one of that function, whose argument has that text.
+// Promised reports whether this is a test run in which a required state would have made what is
+// missing. That is a state of the given function, such as "group.present", whose argument equals text.
 func Promised(c *modules.Call, function, argument, text string) bool {
 	return c.Test && slices.ContainsFunc(c.Required, func(state modules.RequiredState) bool {
 		given, found := state.Args.Get(argument)
@@ -44,7 +44,7 @@ func Promised(c *modules.Call, function, argument, text string) bool {
 // OneLine refuses text that would not stay on its line of a file, or that holds one of the forbidden characters.
 func OneLine(what, text, forbidden string) error {
 	for _, r := range text {
-		if r != '\t' && unicode.IsControl(r) || strings.ContainsRune(forbidden, r) {
+		if (r != '\t' && unicode.IsControl(r)) || strings.ContainsRune(forbidden, r) {
 			return fmt.Errorf("Unsupported char %q in %s %.80q", r, what, text)
 		}
 	}

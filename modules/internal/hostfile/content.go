@@ -21,7 +21,7 @@ var ErrTooLarge = fmt.Errorf("too large to read as text (the limit is %d MiB)", 
 // mergedText is the size from which a file is read on its own.
 const mergedText = 128 << 10
 
-// divider is a spelling of /dev/null that no content can foresee. Between two
+// divider is a random spelling of /dev/null, such as /dev/.//./null. Between two
 // files, head(1) prints it in a header: so one process reads any number of them.
 var divider = func() string {
 	spelling := "/dev/"

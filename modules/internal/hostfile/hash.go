@@ -119,7 +119,7 @@ func SumOf(ctx context.Context, c *modules.Call, file Entry, algorithm string) (
 	return Sum{algorithm, sum}, err
 }
 
-// regularOnly returns sh that fails for what a read could hang on.
+// regularOnly returns sh that sets $p, and exits unless that is a regular file: reading a pipe or a device could hang.
 func regularOnly(path string) string {
 	return fmt.Sprintf(`p=%s; [ -f "$p" ] || { printf '%%s: not a regular file\n' "$p" >&2; exit 1; }`+"\n", Word(path))
 }

@@ -17,7 +17,7 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-// mark ends each record of a merged answer. No name or content can foresee it.
+// mark ends each record of a merged answer. It is random, so that no file's name or contents can hold it.
 var mark = rand.Text()[:16]
 
 // nowhere is a path that cannot exist.

@@ -54,7 +54,7 @@ func TestAnyNameAndContentsStayData(t *testing.T) {
 				if !known || !link.IsLink() || !link.IsFile() || link.Size != int64(len(text)) || link.Mode != "0640" {
 					rt.Fatalf("stat gave %+v, with the target %q", link, name)
 				}
-				if answers[1].Stdout != SumData(SHA256, []byte(text)).Hex || answers[2] != (modules.Output{Stdout: text}) && answers[2].Status == 0 {
+				if answers[1].Stdout != SumData(SHA256, []byte(text)).Hex || (answers[2] != (modules.Output{Stdout: text}) && answers[2].Status == 0) {
 					rt.Fatalf("%q: hash and contents are %+v", name, answers[1:3])
 				}
 				if read := must(ReadText(ctx, c, link.Path)); read != text {

@@ -159,7 +159,7 @@ func linkTarget(quoted string, size int64) string {
 // Stat asks what is at a path.
 func Stat(path string) modules.Probe { return modules.Probe{Kind: statKind, Subject: path} }
 
-// ParseStat reads the answer to [Stat]. Prefer [Lookup], which gets over an answer that was cut.
+// ParseStat reads the answer to [Stat]. Prefer [Lookup], which asks again if the answer was cut.
 func ParseStat(out modules.Output) (Info, error) {
 	if out.Truncated {
 		return Info{}, errors.New("stat's answer was cut")

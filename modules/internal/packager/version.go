@@ -40,7 +40,7 @@ func splitVersion(text string) version {
 }
 
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-func isLetter(c byte) bool { return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+func isLetter(c byte) bool { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') }
 
 // span splits s after its leading bytes of one class.
 func span(s string, class func(byte) bool) (head, rest string) {

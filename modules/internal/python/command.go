@@ -21,8 +21,8 @@ type Command struct {
 	words    []string // of sh
 	env      runas.Env
 	packages []string
-	luggage  source.Luggage
-	packed   []string
+	bundle   source.Bundle
+	bundled  []string
 }
 
 // NewCommand starts a command such as "install".
@@ -58,7 +58,7 @@ func (cmd *Command) Requirements(ctx context.Context, c *modules.Call, files []s
 		word := shell.Quote(file)
 		if strings.HasPrefix(file, "salt://") {
 			var err error
-			if word, err = cmd.pack(ctx, c, file); err != nil {
+			if word, err = cmd.addFile(ctx, c, file); err != nil {
 				return err
 			}
 		}
@@ -70,22 +70,22 @@ func (cmd *Command) Requirements(ctx context.Context, c *modules.Call, files []s
 // inclusion finds the relative paths that a requirements file reads.
 var inclusion = regexp.MustCompile(`(?m)^\s*(?:-[rc]\s*|--(?:requirement|constraint)[=\s]\s*)([^/\s:][^\s:]*)(?:\s|$)`)
 
-func (cmd *Command) pack(ctx context.Context, c *modules.Call, url string) (word string, err error) {
-	text, word, err := cmd.luggage.Pack(ctx, c, url)
+func (cmd *Command) addFile(ctx context.Context, c *modules.Call, url string) (word string, err error) {
+	text, word, err := cmd.bundle.Add(ctx, c, url)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fmt.Errorf("pip requirements file '%s' not found", url)
 	} else if err != nil {
 		return "", err
 	}
-	cmd.packed = append(cmd.packed, url)
+	cmd.bundled = append(cmd.bundled, url)
 	name, query, hasQuery := strings.Cut(strings.TrimPrefix(url, "salt://"), "?")
 	for _, match := range inclusion.FindAllStringSubmatch(text, -1) {
 		included := "salt://" + path.Join(path.Dir(name), match[1])
 		if hasQuery {
 			included += "?" + query
 		}
-		if !slices.Contains(cmd.packed, included) {
-			if _, err := cmd.pack(ctx, c, included); err != nil {
+		if !slices.Contains(cmd.bundled, included) {
+			if _, err := cmd.addFile(ctx, c, included); err != nil {
 				return "", err
 			}
 		}
@@ -96,7 +96,7 @@ func (cmd *Command) pack(ctx context.Context, c *modules.Call, url string) (word
 // script takes further options as sh words.
 func (cmd Command) script(further string) string {
 	lines := append(cmd.env.Exports(), "run_pip "+strings.Join(cmd.words, " ")+further+" -- "+shell.Join(cmd.packages...))
-	return cmd.luggage.Unpack() + strings.Join(lines, "\n")
+	return cmd.bundle.Script() + strings.Join(lines, "\n")
 }
 
 // Index says where packages come from, and which. States embed it for its arguments.

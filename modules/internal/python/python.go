@@ -11,7 +11,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/prospect"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/runas"
 )
 
@@ -44,12 +44,12 @@ func (e Environment) stdoutOf(out modules.Output, err error) (string, error) {
 	case err != nil:
 		return "", err
 	case refusal != nil:
-		return "", prospect.NotReady(refusal)
-	case out.Status == noPipStatus || out.Status != 0 && strings.Contains(out.Stderr, "No module named pip"):
+		return "", decide.NotReady(refusal)
+	case out.Status == noPipStatus || (out.Status != 0 && strings.Contains(out.Stderr, "No module named pip")):
 		if e.Path == "" {
-			return "", prospect.NotReady(errors.New("pip is not installed on the host"))
+			return "", decide.NotReady(errors.New("pip is not installed on the host"))
 		}
-		return "", prospect.NotReady(fmt.Errorf("Could not find a pip binary in %s", e.Path))
+		return "", decide.NotReady(fmt.Errorf("Could not find a pip binary in %s", e.Path))
 	}
 	return out.Stdout, out.Err()
 }

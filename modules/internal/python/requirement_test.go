@@ -26,7 +26,7 @@ func FuzzRequirement(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if r, err := ParseRequirement(text); err == nil && (r.Text[0] == '-' || r.In(Versions{"a": "1.0"}) == Met && Canonical(r.Name) != "a") {
+		if r, err := ParseRequirement(text); err == nil && (r.Text[0] == '-' || (r.In(Versions{"a": "1.0"}) == Met && Canonical(r.Name) != "a")) {
 			t.Errorf("%q gives %+v", text, r)
 		}
 	})

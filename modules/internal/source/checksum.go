@@ -17,7 +17,7 @@ import (
 
 // expect applies source_hash. As in Salt's get_managed, it means nothing for a file of the roots.
 func (s *Source) expect(ctx context.Context, c *modules.Call, spec Spec) error {
-	if s.content != nil || spec.SkipVerify || spec.Hash == "" && !s.IsURL() {
+	if s.content != nil || spec.SkipVerify || (spec.Hash == "" && !s.IsURL()) {
 		return nil
 	}
 	if spec.Hash == "" {
@@ -126,5 +126,5 @@ func isAbout(line, name string, wholeName bool) bool {
 		name, separators = path.Base(name), separators+`/\`
 	}
 	before, ok := strings.CutSuffix(line, name)
-	return ok && before != "" && strings.ContainsAny(before[len(before)-1:], separators) || strings.Contains(line, "("+name+")")
+	return (ok && before != "" && strings.ContainsAny(before[len(before)-1:], separators)) || strings.Contains(line, "("+name+")")
 }

@@ -8,7 +8,7 @@ import (
 func TestParseSum(t *testing.T) {
 	digits := strings.Repeat("aB", 20)
 	for text, want := range map[string]string{digits: "sha1", "SHA1 = " + digits: "sha1", "md5=" + digits: "", digits[2:]: "", "sha1=": "", "": ""} {
-		if sum, err := parseSum(text); sum.Algorithm != want || (err == nil) != (want != "") || err == nil && sum.Hex != strings.ToLower(digits) {
+		if sum, err := parseSum(text); sum.Algorithm != want || (err == nil) != (want != "") || (err == nil && sum.Hex != strings.ToLower(digits)) {
 			t.Errorf("parseSum(%q) = %v, %v", text, sum, err)
 		}
 	}

@@ -63,7 +63,7 @@ func (e notFound) Error() string        { return string(e) }
 func (e notFound) Is(target error) bool { return target == fs.ErrNotExist }
 
 // Resolve returns the first source that exists. If there is none, the error matches [fs.ErrNotExist].
-// A URL that is the last choice is taken on trust.
+// If the last source is a URL, it is returned without asking its server.
 func Resolve(ctx context.Context, c *modules.Call, spec Spec) (*Source, error) {
 	for i, name := range spec.Sources {
 		s, err := open(ctx, c, name, spec)

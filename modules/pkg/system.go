@@ -107,8 +107,8 @@ type system struct {
 	refreshed bool            // by this state or function
 }
 
-// survey asks about packages, in one round that other states share.
-func survey(ctx context.Context, c *modules.Call, names ...string) (*system, error) {
+// querySystem asks about packages, in one request that other states share.
+func querySystem(ctx context.Context, c *modules.Call, names ...string) (*system, error) {
 	s := &system{call: c, probes: recordProbes(names)}
 	return s, s.lookAgain(ctx)
 }

@@ -1,5 +1,4 @@
-// Package prospect lets a test run get over what an earlier state would have made.
-package prospect
+package decide
 
 import (
 	"context"
@@ -10,12 +9,12 @@ import (
 
 type notReady struct{ error }
 
-// NotReady marks an error that an earlier state may mend, such as a missing user or program.
+// NotReady marks an error that an earlier state may be about to fix, such as a missing user or program.
 func NotReady(err error) error { return notReady{err} }
 
 // Undecided fails a state. In a test run, an error that is [NotReady] predicts a change instead.
 func Undecided(c *modules.Call, err error) (modules.Decision, error) {
-	if _, mendable := errors.AsType[notReady](err); !mendable || !c.Test {
+	if _, isNotReady := errors.AsType[notReady](err); !isNotReady || !c.Test {
 		return modules.Decision{}, err
 	}
 	return modules.Decision{

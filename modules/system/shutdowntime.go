@@ -14,14 +14,14 @@ import (
 
 const day = 24 * time.Hour
 
-// moment is a time as shutdown(8) takes it. The zero value is now.
-type moment struct {
+// shutdownTime is a time as shutdown(8) takes it. The zero value is now.
+type shutdownTime struct {
 	minutes int    // from now
 	clock   string // or "hh:mm"
 }
 
 // DecodeArg reads the spelling, as YAML makes a number of an unquoted 23:30.
-func (m *moment) DecodeArg(v value.Value, at value.Origin) error {
+func (m *shutdownTime) DecodeArg(v value.Value, at value.Origin) error {
 	text := value.Text(v, at)
 	if text == "now" || text == "" || v == false {
 		return nil
@@ -38,9 +38,9 @@ func (m *moment) DecodeArg(v value.Value, at value.Origin) error {
 	return nil
 }
 
-func (m moment) isNow() bool { return m == moment{} }
+func (m shutdownTime) isNow() bool { return m == shutdownTime{} }
 
-func (m moment) String() string {
+func (m shutdownTime) String() string {
 	if m.clock != "" {
 		return m.clock
 	}
@@ -48,7 +48,7 @@ func (m moment) String() string {
 }
 
 // delay says how far away the moment is, by the host's clock.
-func (m moment) delay(ctx context.Context, c *modules.Call) (time.Duration, error) {
+func (m shutdownTime) delay(ctx context.Context, c *modules.Call) (time.Duration, error) {
 	if m.clock == "" {
 		return time.Duration(m.minutes) * time.Minute, nil
 	}
