@@ -1,5 +1,20 @@
-# make lint: runs golangci-lint at version $1, which it installs below bin/ unless that is on PATH.
+# make lint: runs shellcheck on every shell script, and golangci-lint at version $1.
+# A tool that is not on PATH is installed below bin/, or else shellcheck with apt.
 set -eu
+
+shellcheck_version=0.9.0 # Debian 12's
+if ! command -v shellcheck >/dev/null; then
+	prefix=$PWD/bin/shellcheck-$shellcheck_version
+	PATH=$PATH:$prefix/bin
+	if [ ! -x "$prefix/bin/shellcheck" ]; then
+		echo "Installing shellcheck." >&2
+		micromamba create -q -y -p "$prefix" -c conda-forge "shellcheck=$shellcheck_version" >/dev/null 2>&1 ||
+			apt-get -qqy --no-install-recommends install shellcheck >/dev/null ||
+			{ echo "Install shellcheck, and run make lint again." >&2; exit 1; }
+	fi
+fi
+find . \( -path ./bin -o -path ./dist -o -name '.?*' \) -prune -o -name '*.sh' -exec shellcheck -x -s sh {} +
+shellcheck -x .ci/run
 
 case $(golangci-lint version 2>/dev/null || :) in
 *"version $1 "* | *"version v$1 "*) exec golangci-lint run ./... ;;

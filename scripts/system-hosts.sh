@@ -23,11 +23,12 @@ prepare_system_hosts() {
 	fi
 	missing=
 	for package in mmdebstrap systemd-container debian-archive-keyring openssh-client ${1:+ansible-core}; do
-		[ "$(dpkg-query -W -f '${db:Status-Status}' $package 2>/dev/null)" = installed ] || missing="$missing $package"
+		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
 	done
 	if [ -n "$missing" ]; then
 		echo "Installing what system hosts need, with apt-get:$missing" >&2
 		as_root apt-get -qq update || : # one broken source need not matter
+		# shellcheck disable=SC2086 # a list of packages
 		as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
 			apt-get -qqy --no-install-recommends --no-remove install $missing >/dev/null || return 1
 	fi
