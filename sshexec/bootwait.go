@@ -83,10 +83,6 @@ type bootWatch struct {
 	unscheduled int
 }
 
-// Prints "scheduled" if a shutdown is, then systemd's state, or "none" without systemd.
-const bootPoll = `ls /run/systemd/system >/dev/null 2>&1 || { echo none; exit; }
-%s systemctl is-system-running`
-
 func (w *bootWatch) watch(ctx context.Context) error {
 	for {
 		l := w.host.peer.live()
@@ -130,7 +126,7 @@ func (w *bootWatch) poll(ctx context.Context, l *link) (done bool, err error) {
 	if l.boot == w.From || l.boot == "" {
 		return false, w.pollOldBoot(ctx, l)
 	}
-	state, err := w.ask(ctx, l, fmt.Sprintf(bootPoll, ""), w.host.peer.timeout())
+	state, err := w.ask(ctx, l, bootStateScript, w.host.peer.timeout())
 	switch state {
 	case "", "initializing", "starting", "offline", "unknown":
 		if err == nil && w.starting.IsZero() {
@@ -152,7 +148,7 @@ func (w *bootWatch) pollOldBoot(ctx context.Context, l *link) error {
 		_, err := w.ask(ctx, l, "", pollLimit)
 		return err
 	}
-	state, err := w.ask(ctx, l, fmt.Sprintf(bootPoll, "ls /run/systemd/shutdown/scheduled 2>/dev/null ||"), pollLimit)
+	state, err := w.ask(ctx, l, "plan_scheduled=yes\n"+bootStateScript, pollLimit)
 	if w.unscheduled++; state != "running" && state != "degraded" {
 		w.unscheduled = 0
 	}
@@ -193,7 +189,7 @@ func (w *bootWatch) confirmReboot(ctx context.Context, l *link) error {
 func (w *bootWatch) ask(ctx context.Context, l *link, script string, limit time.Duration) (string, error) {
 	stop := func() {}
 	defer func() { stop() }()
-	output, err := w.host.one(ctx, l, request{leaseOptional: true, compose: func() string {
+	output, err := w.host.one(ctx, l, request{leaseOptional: true, reboots: l.boot == w.From, compose: func() string {
 		var limited context.Context
 		limited, stop = awake.WithTimeout(context.Background(), limit)
 		context.AfterFunc(limited, func() {

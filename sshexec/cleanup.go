@@ -8,15 +8,16 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/sshexec/internal/awake"
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
 
-// The longest that Close waits for a host.
-const maxCloseWait = 30 * time.Second
+// The longest that Close waits for a host, and for one that is probably away.
+const maxCloseWait, briefCloseWait = 30 * time.Second, 2 * time.Second
 
-// Litter is something on a host that is to be removed. It stays on the peer's
+// A cleanup is something on a host that is to be removed. It stays on the peer's
 // list until a request that carried it has been answered.
 type cleanup struct {
-	// pattern is a plain name or glob, looked for in every scratch place.
+	// pattern is a plain name or glob, looked for in every place that holds our files.
 	pattern string
 	// script is a command that removes files elsewhere.
 	script string
@@ -31,52 +32,79 @@ func (h *Host) Forget(jobID string) {
 
 // Close removes forgotten jobs and staged files, frees the lease, and lets the
 // connection idle. It takes one round trip, or none if there is nothing to remove.
-// It does not wait for a host that is rebooting, or that a call has given up on.
+// A job that may still be running keeps the lease and the staged files.
+// Close does not wait for a host that a call has given up on, nor for one that
+// is rebooting, unless it went down with the lease.
 func (h *Host) Close() error {
 	h.mu.Lock()
-	wasClosed, holds, jobMayRun, staged := h.closed, h.holds, h.jobMayRun, h.staged
+	wasClosed, heartbeat, jobMayRun, staged := h.closed, h.heartbeat, len(h.uncollected) > 0, h.staged
 	h.closed, h.staged = true, nil
 	h.mu.Unlock()
 	if wasClosed {
 		return nil
 	}
 	p := h.peer
-	p.addCleanup(staged...)
-	if holds {
+	freesLease := false
+	switch {
+	case heartbeat != nil:
+		heartbeat.Stop()
 		defer p.pool.unpin(p)
-		// A job that may still be running keeps the lease until it ends.
-		if p.countLease(h.leaseKey(), -1) == 0 && !jobMayRun {
-			p.addCleanup(cleanup{pattern: h.leaseKey() + "*"})
-		}
+		freesLease = p.countLease(h.leaseID(), -1) == 0 && !jobMayRun
+	case h.use.Lease != nil && p.pool.options.Resumed && !h.gaveUp.Load():
+		// An earlier process may have left it.
+		freesLease = p.countLease(h.leaseID(), 0) == 0
 	}
+	if freesLease {
+		p.addCleanup(h.leaseCleanup()...)
+	}
+	if !jobMayRun {
+		p.addCleanup(staged...)
+	}
+	p.addStaleStaged()
 	if len(p.pendingCleanup()) == 0 {
 		return nil
 	}
-	if err := h.sweep(); err != nil && !p.isRebooting() {
+	gaveUp := h.gaveUp.Load()
+	switch err := h.sweep(freesLease); {
+	case err == nil, p.isRebooting() && (gaveUp || !freesLease):
+		return nil
+	case freesLease:
+		return fmt.Errorf("the lease is left on the host, and keeps other jobs off it for up to %v: %w", h.use.Patience, err)
+	default:
 		return fmt.Errorf("temporary files are left on the host: %w", err)
 	}
-	return nil
 }
 
-func (h *Host) sweep() error {
-	p := h.peer
-	limit, hurried := maxCloseWait, h.gaveUp.Load() || p.isRebooting()
-	if hurried {
-		limit = 2 * time.Second
-	}
-	ctx, stop := awake.WithTimeout(context.Background(), limit)
-	defer stop()
-	try := func(l *link, _ *outage) error {
+func (h *Host) sweep(freesLease bool) error {
+	p, gaveUp := h.peer, h.gaveUp.Load()
+	try := func(ctx context.Context, l *link) error {
 		_, err := h.sendOnce(ctx, l, request{})
 		return err
 	}
-	if !hurried {
-		return h.persistFor(ctx, h.use.Patience, try)
+	if gaveUp || p.isRebooting() {
+		ctx, stop := awake.WithTimeout(context.Background(), briefCloseWait)
+		defer stop()
+		err := errNoAnswer
+		if l := p.live(); l != nil {
+			err = try(ctx, l)
+		}
+		if err == nil || gaveUp || !freesLease {
+			return err
+		}
 	}
-	if l := p.live(); l != nil {
-		return try(l, nil)
+	ctx, stop := awake.WithTimeout(context.Background(), maxCloseWait)
+	defer stop()
+	return h.persistFor(ctx, h.use.Patience, func(l *link, _ *outage) error { return try(ctx, l) })
+}
+
+// addStaleStaged asks for the removal of what earlier processes staged, until the host says that all is gone.
+func (p *peer) addStaleStaged() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.staleStaged {
+		p.cleanup = append(p.cleanup, cleanup{script: p.ownStaged() +
+			`plan_kept=no; plan_each_place plan_drop_staged; plan_say note kept "$plan_kept"`})
 	}
-	return errNoAnswer
 }
 
 func (p *peer) addCleanup(more ...cleanup) {
@@ -97,14 +125,14 @@ func (p *peer) isPendingCleanup(pattern string) bool {
 	return slices.Contains(p.cleanup, cleanup{pattern: pattern})
 }
 
-// swept drops what a request removed. The caller holds the turn, so that is the head of the list.
-func (p *peer) swept(l *link, removed []cleanup) {
-	if slices.Contains(removed, cleanup{pattern: l.leased + "*"}) {
-		l.leased = ""
-	}
+// swept drops what a request removed. The caller holds the shellLock, so that is the head of the list.
+func (p *peer) swept(reply *wire.Reply, count int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.cleanup = append([]cleanup(nil), p.cleanup[len(removed):]...)
+	p.cleanup = slices.Clone(p.cleanup[count:])
+	if kept, asked := reply.Note("kept"); asked {
+		p.staleStaged = kept == "yes"
+	}
 }
 
 func sweepScript(all []cleanup) string {

@@ -29,7 +29,8 @@ type UnknownOutcomeError struct {
 func (e *UnknownOutcomeError) Error() string { return "outcome unknown: " + e.Err.Error() }
 func (e *UnknownOutcomeError) Unwrap() error { return e.Err }
 
-// A LeaseError says that another job holds the host. Nothing was run.
+// A LeaseError says that another job holds the host, or that the same Job does under
+// another host name. Nothing was run. It may come wrapped in a fuller message.
 type LeaseError struct{ Owner, Job string }
 
 func (e *LeaseError) Error() string {
@@ -78,12 +79,12 @@ func (e *startError) Error() string {
 func isPermanent(err error) bool {
 	var failed *login.Error
 	var setup *wire.SetupError
-	return errors.Is(err, errPoolClosed) || errors.As(err, &setup) || errors.As(err, &failed) && failed.Kind == login.Config
+	return errors.Is(err, errPoolClosed) || errors.As(err, &setup) || (errors.As(err, &failed) && failed.Kind == login.Config)
 }
 
 // rejected reports whether the host answered, but would not let us in.
 func rejected(err error) bool {
 	var failed *login.Error
 	var start *startError
-	return errors.As(err, &start) || errors.As(err, &failed) && failed.Kind != login.Network
+	return errors.As(err, &start) || (errors.As(err, &failed) && failed.Kind != login.Network)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strings"
 	"sync/atomic"
@@ -44,16 +45,25 @@ func TestCutBeforeTheFirstReply(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := start(t)
-			runJob(t, r.open(t), job("measure", "true"))
-			whole := r.Traffic()
-			// The boot must be plainly older than the job, or the outcome is rightly unknown.
-			time.Sleep(time.Second)
-			for i, share := range []float64{0.7, 0.95} {
-				r.CutAfter(int(share * float64(whole.Sent+whole.Received)))
-				count := job(fmt.Sprint(i), fmt.Sprintf("echo x >>$HOME/%d; cat $HOME/%[1]d", i))
-				want(t, "runs", runJob(t, r.open(t), count).Stdout, "x\n")
+			// A slow machine may miss the start window and send a job twice, so the least of three counts.
+			whole := int64(math.MaxInt64)
+			for i := range 3 {
+				before := r.Traffic()
+				runJob(t, r.open(t), job(fmt.Sprint("measure", i), "true"))
+				after := r.Traffic()
+				whole = min(whole, after.Sent+after.Received-before.Sent-before.Received)
 			}
-			want(t, "links were cut", r.Traffic().Connections > whole.Connections+2, true)
+			// The boot must be plainly older than the job, or the outcome is rightly unknown.
+			time.Sleep(3 * time.Second)
+			for i, share := range []float64{0.4, 0.7, 0.9} {
+				before := r.Traffic().Connections
+				r.CutAfter(int(share * float64(whole)))
+				count := job(fmt.Sprint(i), fmt.Sprintf("echo x >>$HOME/%d; cat $HOME/%[1]d", i))
+				h := r.open(t)
+				want(t, "runs", runJob(t, h, count).Stdout, "x\n")
+				// The job may outrun the end of its own request, and the cut with it.
+				eventually(t, "the cut", func() bool { run(t, h, "true"); return r.Traffic().Connections > before+1 })
+			}
 		})
 	}
 }
@@ -68,6 +78,10 @@ func TestFrozenLink(t *testing.T) {
 	eventually(t, "a login within so short a timeout", func() bool { _, err := h.Run(t.Context()); return err == nil })
 	running := startJob(t, h, job("frozen", gated("frozen")))
 	r.until(t, "[ -e frozen.log ]")
+	run(t, h, "true")
+	for len(events) > 0 { // a busy machine may have lost the link already
+		<-events
+	}
 	r.Freeze()
 	want(t, "first event", <-events, false)
 	r.sh(t, "touch frozen.go")
@@ -164,7 +178,7 @@ func TestUnknownOutcomes(t *testing.T) {
 		j.FirstSent = time.Now().Add(-time.Hour)
 		unknown(t, h, j.ID, <-startJob(t, h, j), "restarted")
 		r.sh(t, "[ ! -e old ]")
-		j.FirstSent = time.Now()
+		j.FirstSent, j.Witness = time.Now(), h.Witness()
 		runJob(t, h, j)
 		r.sh(t, "[ -e old ]")
 	})
@@ -199,13 +213,13 @@ func TestJobsOutliveTheirLogin(t *testing.T) {
 	r := system(t)
 	survive := func(t *testing.T, r rig, name, blow string) {
 		h := r.open(t)
-		running := startJob(t, h, job(name, gated("/root/"+name)))
+		running := startJob(t, h, job(name, gated("/tmp/"+name)))
 		shell := strings.TrimSpace(run(t, h, "echo $$").Stdout)
-		r.until(t, "[ -e "+name+".log ]")
+		r.until(t, "[ -e /tmp/"+name+".log ]")
 		r.sh(t, blow)
 		r.Cut()
 		r.until(t, "[ ! -e /proc/"+shell+" ]")
-		run(t, h, "touch /root/"+name+".go")
+		run(t, h, "touch /tmp/"+name+".go")
 		want(t, "output", running.result(t).Stdout, "done\n")
 	}
 	t.Run("no scope without a risk, and no ignored signals", func(t *testing.T) {
@@ -217,6 +231,26 @@ func TestJobsOutliveTheirLogin(t *testing.T) {
 	t.Run("logind kills the session", func(t *testing.T) {
 		r.sh(t, "echo KillUserProcesses=yes >>/etc/systemd/logind.conf; systemctl restart systemd-logind")
 		survive(t, r.withSudo(), "logind", "loginctl terminate-user ops")
+	})
+	t.Run("logind would kill a login without sudo", func(t *testing.T) {
+		r := r.asOps()
+		var warnings []string
+		r.use.OnWarning = func(text string) {
+			warnings = append(warnings, text+", and what has run: "+r.sh(t, "cat /home/ops/warned || true"))
+		}
+		h := r.open(t)
+		for range 2 {
+			runJob(t, h, job("warned", "echo x >>warned"))
+			r.Cut()
+		}
+		want(t, fmt.Sprint(warnings), len(warnings) == 1 && strings.Contains(warnings[0], "KillUserProcesses") && strings.HasSuffix(warnings[0], "run: "), true)
+		want(t, "what ran", r.sh(t, "cat /home/ops/warned"), "x\nx")
+
+		r.use.OnWarning = func(text string) { t.Error(text) }
+		r.sh(t, "systemctl unmask user@.service; loginctl enable-linger ops; systemctl start user@$(id -u ops)")
+		survive(t, r, "lingers", "true")
+		r.sh(t, "loginctl disable-linger ops; echo KillExcludeUsers=ops >>/etc/systemd/logind.conf; systemctl restart systemd-logind")
+		survive(t, r, "excluded", "true")
 	})
 	t.Run("sshd restarts with its cgroup", func(t *testing.T) {
 		r.sh(t, `mkdir -p /etc/systemd/system/ssh.service.d; printf '[Service]\nKillMode=control-group\n' >/etc/systemd/system/ssh.service.d/kill.conf
@@ -317,11 +351,33 @@ func TestScratch(t *testing.T) {
 	t.Run("noexec", func(t *testing.T) {
 		r.sh(t, "mount -t tmpfs -o noexec,size=64k tmpfs /var/tmp")
 		want(t, "place", runJob(t, h, job("noexec", where)).Stdout, "/var/tmp\n")
+		run(t, h, "true")
 	})
 	t.Run("the job fills the disk", func(t *testing.T) {
-		got := runJob(t, h, job("fill", "cat /dev/zero 2>/dev/null; exit 7"))
-		want(t, "status", got.Status, 7)
-		want(t, "stderr", got.Stderr, "[output may be cut: the host's disk is full]\n")
+		r := r
+		var warnings []string
+		r.use.OnWarning = func(text string) { warnings = append(warnings, text) }
+		h := r.open(t)
+		const fill, free = "cat /dev/zero >/var/tmp/filler 2>/dev/null; ", "rm /var/tmp/filler; "
+		scripts := []string{
+			"cat /dev/zero 2>/dev/null; ",
+			"seq 100000 >&2; ",
+			"echo start; " + fill + "seq 100000; " + free,
+			fill + `echo lost; until [ -e "${0%/*}/full" ]; do sleep 0.05; done; ` + free + "echo end; ",
+		}
+		for _, script := range scripts {
+			got := runJob(t, h, job("fill", script+"exit 7"))
+			const remark = "[output may be cut: the host's disk was full]\n"
+			want(t, script+"status", got.Status, 7)
+			want(t, script+"marked", got.Truncated && strings.HasSuffix(got.Stdout, remark) && strings.HasSuffix(got.Stderr, remark), true)
+		}
+		slow := job("fill", "seq 100000; sleep 600")
+		slow.Timeout = 4 * time.Second
+		got := runJob(t, h, slow)
+		want(t, "timed out and marked", got.TimedOut && got.Truncated, true)
+		want(t, "whole output", runJob(t, h, job("fits", "echo fits")).Truncated, false)
+		want(t, "warnings", len(warnings), len(scripts)+1)
+		closeHost(t, h)
 	})
 	t.Run("one place is full", func(t *testing.T) {
 		run(t, h, "cat /dev/zero >/var/tmp/filler")

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
@@ -26,11 +28,13 @@ type Host struct {
 	// gaveUp: the last call ended without the host, so Close should not wait for it.
 	gaveUp atomic.Bool
 
-	mu        sync.Mutex
-	closed    bool
-	holds     bool // its lease was sent, and pins the connection
-	jobMayRun bool // a job of its own may still be running
-	staged    []cleanup
+	mu     sync.Mutex
+	closed bool
+	// heartbeat is set once the lease was sent, which pins the connection.
+	heartbeat *time.Timer
+	// uncollected holds the names of its jobs that were left while they might be running.
+	uncollected map[string]bool
+	staged      []cleanup
 }
 
 // A Command is sh text, which runs in a subshell with the login's environment,
@@ -50,7 +54,7 @@ type Output struct {
 	// PID is a job's process group, and 0 for other commands.
 	PID      int
 	TimedOut bool
-	// Truncated says that output is missing. Its stream then ends in a line that says why.
+	// Truncated says that output is missing. Each stream that may be cut then ends in a line that says why.
 	Truncated bool
 }
 
@@ -59,7 +63,7 @@ func newHost(p *peer, use Use) *Host {
 		lease := *use.Lease
 		use.Lease = &lease
 	}
-	return &Host{peer: p, use: use}
+	return &Host{peer: p, use: use, uncollected: map[string]bool{}}
 }
 
 // Run runs commands in order, in one round trip. They must be safe to repeat,
@@ -115,39 +119,43 @@ func (t *tunnel) Close() error {
 	return t.Conn.Close()
 }
 
-// sendOnce makes one exchange, which also carries the peer's cleanup and this Host's lease.
+// sendOnce makes one exchange, which also carries the peer's pending cleanup and this Host's lease.
 func (h *Host) sendOnce(ctx context.Context, l *link, r request) (*wire.Reply, error) {
 	p := h.peer
 	if err := p.lockShell(ctx); err != nil {
 		return nil, err
 	}
 	defer p.unlockShell()
-	cleanup := p.pendingCleanup()
-	lease := h.leaseScript(l)
+	pending := p.pendingCleanup()
 	whole := r
+	whole.needs = slices.Clone(r.needs)
+	if h.use.Lease != nil {
+		whole.needs = append(whole.needs, leasePart)
+	}
+	if p.pool.options.Resumed {
+		whole.needs = append(whole.needs, jobPart, resumePart)
+	}
 	whole.compose = func() string {
 		if r.compose != nil {
 			r.script = r.compose()
 		}
-		if lease == "" || r.leaseOptional {
-			return sweepScript(cleanup) + lease + "\n" + r.script
-		}
-		return sweepScript(cleanup) + "if " + lease + "; then :\n" + r.script + "\nfi"
+		return sweepScript(pending) + h.withLease(r)
 	}
 	reply, err := l.exchange(ctx, whole)
 	if err != nil {
 		return nil, err
 	}
-	p.swept(l, cleanup)
-	if rival, held := reply.Note("held"); held {
-		l.leased = ""
-		if !r.leaseOptional {
-			return nil, parseHolder(rival)
-		}
-	} else if lease != "" {
-		l.leased = h.leaseKey()
+	p.swept(reply, len(pending))
+	if refusal, held := reply.Note("held"); held && !r.leaseOptional {
+		return nil, parseRefusal(refusal)
 	}
 	return reply, nil
+}
+
+func (h *Host) warn(text string) {
+	if h.use.OnWarning != nil {
+		h.use.OnWarning(text)
+	}
 }
 
 // one sends a request that has one result.

@@ -48,19 +48,23 @@ type JobResult struct {
 // ends first, the job goes on. Its files stay on the host until [Host.Forget].
 // An [*UnknownOutcomeError] says that the job may have run but has no status.
 func (h *Host) RunJob(ctx context.Context, job Job) (JobResult, error) {
-	run, err := h.newJobRun(job, "plan_each_lasting")
+	run, err := h.newJobRun(job)
 	if err != nil {
 		return JobResult{}, err
 	}
 	err = h.persist(ctx, func(l *link, o *outage) error { return run.follow(ctx, l, o) })
 	var unreachable *UnreachableError
-	if away := errors.As(err, &unreachable); run.sent && (away || err != nil && ctx.Err() != nil) {
-		h.mu.Lock()
-		h.jobMayRun = true
-		h.mu.Unlock()
-		if away {
-			err = &UnknownOutcomeError{StillAway: true, Err: fmt.Errorf("the command may still be running; %w", unreachable.Err)}
-		}
+	away := errors.As(err, &unreachable)
+	cancelled := err != nil && ctx.Err() != nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !run.sent || (!away && !cancelled) {
+		delete(h.uncollected, run.name)
+		return run.result, err
+	}
+	h.uncollected[run.name] = true
+	if away {
+		err = &UnknownOutcomeError{StillAway: true, Err: fmt.Errorf("the command may still be running; %w", unreachable.Err)}
 	}
 	return run.result, err
 }
@@ -71,11 +75,24 @@ func (p *peer) jobName(id string) string { return ".plan-job-" + digest(p.endpoi
 func (p *peer) markName(id string) string { return ".sshplan-started-" + digest(p.endpoint.Name, id) }
 
 // A jobRun follows one job across links.
+//
+// A request either starts the job or only asks for it. The first one starts it:
+// the shell fills a folder and launches a wrapper, which claims the job, leaves
+// two start marks, runs the command and writes its status. The shell answers at
+// once, and a watcher sends the result later. After a drop the job is only asked
+// for, and is started again only if it is proved never to have run.
+//
+// Say the link is cut just after "apt-get upgrade" was sent. A new shell kills
+// the old one, so that the request cannot still arrive, and looks. If it finds a
+// live wrapper, we wait. If it finds a mark but no folder, the folder was deleted,
+// and the outcome is unknown. If it finds nothing, in the same boot and under the
+// same login, and the host never accepted the job, the request was lost: we start it.
 type jobRun struct {
 	Job
-	host   *Host
-	name   string
-	places string // the shell function that lists where its folder may be made
+	host *Host
+	name string
+	// reboots: it ends the boot. Nobody may come back for its files, so they go where a boot wipes them.
+	reboots bool
 	// sent: a request that could start the job may have reached the host.
 	sent bool
 	// claimed: the host has told us that the job started.
@@ -88,6 +105,9 @@ type jobRun struct {
 
 // How often a silent job's watcher is checked on.
 const watcherCheck = 10 * time.Second
+
+const logindWarning = "systemd-logind may kill this login's commands if the link drops (KillUserProcesses); " +
+	"log in with sudo, or run 'loginctl enable-linger USER' on the host"
 
 // The states of a job, as sh/job.sh names them.
 const (
@@ -104,14 +124,14 @@ const (
 	stateUnstarted = "unstarted"
 )
 
-func (h *Host) newJobRun(job Job, places string) (*jobRun, error) {
+func (h *Host) newJobRun(job Job) (*jobRun, error) {
 	if job.ID == "" {
 		return nil, errors.New("a job needs an ID")
 	}
 	if err := cmp.Or(checkCommands(job.Command), checkCommands(job.Then...)); err != nil {
 		return nil, err
 	}
-	run := &jobRun{Job: job, host: h, name: h.peer.jobName(job.ID), places: places, sent: !job.FirstSent.IsZero()}
+	run := &jobRun{Job: job, host: h, name: h.peer.jobName(job.ID), sent: !job.FirstSent.IsZero()}
 	if run.sent && job.Witness != "" {
 		if err := json.Unmarshal([]byte(job.Witness), &run.witness); err != nil {
 			return nil, &UnknownOutcomeError{Err: fmt.Errorf("the command's witness is damaged: %w", err)}
@@ -140,7 +160,7 @@ func (r *jobRun) follow(ctx context.Context, l *link, o *outage) error {
 			continue
 		}
 		if !report.Whole() {
-			o.over()
+			o.reset()
 		}
 		if err := r.await(ctx, l, report); err != nil {
 			return err
@@ -173,12 +193,13 @@ func (r *jobRun) sameBoot(l *link) bool {
 }
 
 // ask sends the job, or only asks for it, and returns the reply that will hold
-// its end. That is nil if the host's clock made it refuse an early start.
+// its end. That is nil if the host turned the start back, to be sent again: it
+// came outside the start window, or a warning is due first.
 func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, error) {
 	p, wasSent := r.host.peer, r.sent
 	report := l.Expect(MaxOutput)
 	var span *clockSpan
-	ack, err := r.host.send(ctx, l, request{leaseOptional: !start, compose: func() string {
+	ack, err := r.host.send(ctx, l, request{needs: []*part{jobPart}, leaseOptional: !start, reboots: r.reboots, compose: func() string {
 		script := r.script(report.ID, l.allowPush(report), start)
 		if start && !r.sent {
 			r.sent, r.FirstSent, r.witness = true, time.Now(), p.witness()
@@ -197,9 +218,9 @@ func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, err
 		r.Boot = l.boot
 	}
 	if err == nil {
-		err = l.awaitHello(ctx)
-	}
-	if err == nil {
+		if _, unprotected := ack.Note("unprotected"); unprotected && !r.reboots && !p.warnedOfLogind.Swap(true) {
+			r.host.warn(logindWarning)
+		}
 		if state, known := ack.Note("state"); known {
 			r.claimed = r.claimed || state == stateRunning
 			if state == stateStaged || state == stateRunning {
@@ -242,7 +263,7 @@ func (r *jobRun) script(reply int, push, start bool) string {
 	var text strings.Builder
 	places, pushWord, sentWord := "", "", ""
 	// A reboot command does not know whether an earlier process sent it.
-	if r.sent || (r.Boot != "" && r.host.peer.pool.options.Resumed) {
+	if r.sent || (r.reboots && r.host.peer.pool.options.Resumed) {
 		sentWord = "sent"
 	}
 	if r.witness.TmpDir != "" {
@@ -252,7 +273,10 @@ func (r *jobRun) script(reply int, push, start bool) string {
 		pushWord = "push"
 	}
 	if start {
-		places = r.places
+		places = "plan_each_lasting"
+		if r.reboots {
+			places = "plan_each_volatile"
+		}
 		limit := ""
 		if r.Timeout > 0 {
 			limit = strconv.FormatFloat(math.Ceil(r.Timeout.Seconds()), 'f', 0, 64)
@@ -297,11 +321,11 @@ func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
 
 // poll fetches new output, and gives up on a report whose watcher was killed.
 func (r *jobRun) poll(ctx context.Context, l *link, report *wire.Reply) error {
-	script := shell.Join("plan_stamp", r.watcher) + " || plan_say note unwatched\n"
+	script := shell.Join("plan_poll", r.name, r.watcher) + "\n"
 	if r.stream != nil {
 		script += r.host.peer.runScript(r.stream.peeks(r.name)...)
 	}
-	reply, err := r.host.send(ctx, l, request{script: script, leaseOptional: true})
+	reply, err := r.host.send(ctx, l, request{script: script, leaseOptional: true, reboots: r.reboots})
 	if err != nil {
 		return err
 	}
@@ -346,13 +370,35 @@ func (r *jobRun) collect(report *wire.Reply) error {
 	output := outputs[0]
 	output.PID, _ = strconv.Atoi(pid)
 	output.TimedOut = how == "timeout"
-	if how == "full" {
-		output.Truncated = true
-		output.Stderr = withRemark(output.Stderr, "output may be cut: the host's disk is full")
+	disk, _ := report.Note("disk")
+	// The first release's wrapper says "full" in its record.
+	switch {
+	case how == "full" || diskWasFull(disk, output):
+		const remark = "output may be cut: the host's disk was full"
+		output.Stdout, output.Stderr, output.Truncated = withRemark(output.Stdout, remark), withRemark(output.Stderr, remark), true
+		r.host.warn("a command's " + remark)
+	case output.Truncated:
+		r.host.warn(fmt.Sprintf("a command's output was cut at %d MiB", MaxOutput>>20))
 	}
 	if r.stream != nil {
 		r.stream.finish(output)
 	}
 	r.result = JobResult{Output: output, Then: outputs[1:]}
 	return nil
+}
+
+// diskWasFull judges a job's output, given what the host saw of its disk: "full",
+// "tight" or nothing. A disk may fill and be freed between two looks, so two
+// lesser signs count as well.
+func diskWasFull(disk string, output Output) bool {
+	const block = 1024
+	endsWithBlock, complains := false, false
+	for _, text := range []string{output.Stdout, output.Stderr} {
+		endsWithBlock = endsWithBlock || (text != "" && len(text)%block == 0)
+		complains = complains || strings.Contains(text, "write error: No space left on device")
+	}
+	if disk == "tight" {
+		return endsWithBlock || complains
+	}
+	return disk == "full" || (endsWithBlock && complains)
 }

@@ -38,8 +38,8 @@ type link struct {
 
 	noSFTP atomic.Bool
 
-	// Guarded by the peer's turn.
-	leased string      // the key of the lease that this shell took last
+	// Guarded by the peer's shellLock.
+	loaded map[*part]bool
 	push   *wire.Reply // from the one watcher that may print a result unasked
 }
 
@@ -69,10 +69,10 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	if err != nil {
 		return nil, p.explainStart(err)
 	}
-	l := &link{Shell: shell, peer: p, greeted: make(chan struct{})}
+	l := &link{Shell: shell, peer: p, greeted: make(chan struct{}), loaded: map[*part]bool{}}
 	hello := l.Expect(0)
 	go l.greet(hello, left.Left())
-	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d\n%splan_hello\n} </dev/null\n", l.Token, tag, hello.ID, library)
+	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d\n%splan_hello\n} </dev/null\n", l.Token, tag, hello.ID, coreScript)
 	return l, nil
 }
 
@@ -148,7 +148,7 @@ var helloForm = regexp.MustCompile(`^([0-9a-fA-F-]{32,36}|-) (\d+|-) (\d+(?:\.\d
 func parseHello(facts string, now time.Time) (boot Boot, bootedBy time.Time) {
 	const ticksPerSecond = 100
 	fields := helloForm.FindStringSubmatch(facts)
-	if fields == nil || fields[1] == "-" && fields[2] == "-" {
+	if fields == nil || (fields[1] == "-" && fields[2] == "-") {
 		return "", time.Time{}
 	}
 	if age, err := strconv.ParseFloat(fields[3], 64); err == nil {
@@ -164,15 +164,18 @@ func parseHello(facts string, now time.Time) (boot Boot, bootedBy time.Time) {
 // A request is sh text for the long-lived shell.
 type request struct {
 	script string
-	// compose, if set, makes the script once it is this request's turn.
+	needs  []*part
+	// compose, if set, makes the script once the shell is free for this request.
 	compose func() string
 	// feed, if set, writes raw bytes after the script's first note.
 	feed func(io.Writer) error
 	// leaseOptional lets the script run even if another job holds the host.
 	leaseOptional bool
+	// reboots says that the script may end the boot.
+	reboots bool
 }
 
-// exchange sends a request and waits for its reply. The caller holds the turn.
+// exchange sends a request and waits for its reply. The caller holds the shellLock.
 // The braces keep a request that arrives in part from running in part.
 func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 	if err := cmp.Or(context.Cause(ctx), l.lost(ctx)); err != nil {
@@ -181,6 +184,12 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 	var text strings.Builder
 	reply := l.Expect(MaxOutput)
 	fmt.Fprintf(&text, "{\nplan_id=%d\n", reply.ID)
+	for _, needed := range r.needs {
+		if !l.loaded[needed] {
+			l.loaded[needed] = true
+			text.WriteString(needed.text)
+		}
+	}
 	shared := l.push != nil && !l.push.Whole()
 	if shared {
 		text.WriteString("plan_lock_output\n")
@@ -212,6 +221,7 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 		return nil, source.error
 	}
 	if l.Wait(context.Background(), reply) == nil {
+		<-l.greeted // the hello came first, and callers rely on what it said
 		return reply, nil
 	}
 	return nil, l.lost(ctx)

@@ -30,8 +30,8 @@ func newOutage(patience time.Duration) *outage {
 	return &outage{patience: patience, left: awake.NewBudget(patience)}
 }
 
-// over gives a call that has made progress its whole patience again.
-func (o *outage) over() {
+// reset gives a call that has made progress its whole patience again.
+func (o *outage) reset() {
 	o.left.Reset(o.patience)
 	o.losses, o.deaths = 0, 0
 }
@@ -65,7 +65,7 @@ func (h *Host) persistFor(ctx context.Context, patience time.Duration, try func(
 		if exit := new(wire.ExitError); errors.As(lost, &exit) {
 			o.deaths++
 		}
-		if o.losses++; o.deaths == maxShellDeaths || o.losses > 1 && !o.wait(ctx, pause(0, lost)) {
+		if o.losses++; o.deaths == maxShellDeaths || (o.losses > 1 && !o.wait(ctx, pause(0, lost))) {
 			return o.failure(ctx, lost.error)
 		}
 	}

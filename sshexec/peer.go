@@ -22,6 +22,8 @@ type peer struct {
 
 	// loginTook is how long the last login took, in nanoseconds.
 	loginTook atomic.Int64
+	// warnedOfLogind keeps that warning to one for each host.
+	warnedOfLogind atomic.Bool
 	// firstSurvey is the host as a resumed run found it, before it changed anything.
 	firstSurvey atomic.Pointer[survey]
 
@@ -34,13 +36,15 @@ type peer struct {
 	reached bool
 	boot    Boot
 	login   hostLogin
-	// unfenced: an earlier shell may still hold a request that it has not run.
+	// unfenced: an earlier shell may still hold a request that it has not run, and must be killed.
 	unfenced     bool
 	unfencedBoot Boot // that shell's, if known
-	// startWindow is the time span in which a shell that never greeted us may still start a job.
+	// startWindow is the span of time in which a shell that never greeted us may still start a job.
 	startWindow *clockSpan
 	cleanup     []cleanup
-	leases      map[string]int // open Hosts by lease key
+	// staleStaged: files that an earlier process staged may still be on the host.
+	staleStaged bool
+	leases      map[string]int // open Hosts by lease ID
 	reboots     []*sentReboot
 }
 

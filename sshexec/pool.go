@@ -82,12 +82,16 @@ func (p *Pool) Route(ctx context.Context, e Endpoint) (Route, error) { return p.
 // Use is how one user of a host wants it handled.
 type Use struct {
 	// Patience is how long a host that was reached may stay unreachable, counted
-	// while the controller is awake. A first connection fails at once.
+	// while the controller is awake. A first connection fails at once. It is also how
+	// long the host keeps the Lease for a user that it no longer hears from.
 	Patience time.Duration
 	// Lease, if set, is taken with the first request, and again after a drop or a reboot.
 	Lease *Lease
 	// OnLink is told when the link is lost, and when it is back.
 	OnLink func(up bool, cause error)
+	// OnWarning is told what the operator should know, though no call fails for it: that
+	// logind may kill this login's jobs, or that a job's output was cut. It runs on the caller's goroutine.
+	OnWarning func(text string)
 }
 
 // Open returns a handle on a host, without I/O. Hosts of one Name share one
@@ -97,7 +101,7 @@ func (p *Pool) Open(e Endpoint, use Use) *Host {
 	defer p.mu.Unlock()
 	found := p.peers[e.Name]
 	if found == nil {
-		found = &peer{pool: p, endpoint: e, shellLock: make(chan struct{}, 1), unfenced: p.options.Resumed}
+		found = &peer{pool: p, endpoint: e, shellLock: make(chan struct{}, 1), unfenced: p.options.Resumed, staleStaged: p.options.Resumed}
 		p.peers[e.Name] = found
 	}
 	return newHost(found, use)

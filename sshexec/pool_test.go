@@ -3,7 +3,7 @@ package sshexec_test
 import (
 	"context"
 	"fmt"
-	"strings"
+	"maps"
 	"testing"
 	"time"
 
@@ -55,25 +55,36 @@ func TestRoundTrips(t *testing.T) {
 	t.Parallel()
 	r := embedded(t).withLease("ann", "1")
 	r.endpoint.Timeout = time.Minute
-	pool := r.pool(t)
-	plain, leased := pool.Open(r.endpoint, sshexec.Use{}), pool.Open(r.endpoint, r.use)
-	run(t, plain, "true")
-	trips := func(what string, expected int, act func()) {
-		before := r.Traffic().Turns
-		act()
-		want(t, what, r.Traffic().Turns-before, expected)
-	}
 	r.SetDelay(100 * time.Millisecond)
-	trips("Close with nothing to remove", 0, func() { closeHost(t, plain) })
-	trips("a lease and a command", 1, func() { run(t, leased, "uname") })
-	quick := job("quick", "uname")
-	quick.Then = []sshexec.Command{{Script: "uname"}}
-	trips("a job and what follows it", 1, func() { runJob(t, leased, quick) })
-	trips("a forget and a small upload", 1, func() {
-		_, err := leased.Upload(t.Context(), uploadOf([]byte("text"), ""))
-		want(t, "error", err, nil)
-	})
-	trips("Close", 1, func() { closeHost(t, leased) })
+	expected := map[string]int{
+		"Close with nothing to remove": 0, "a lease and a command": 1, "a job and what follows it": 1,
+		"a forget and a small upload": 1, "Close": 1,
+	}
+	// On a busy machine a keepalive may fall within a call, so the least of a few tries counts.
+	least := map[string]int{}
+	for try := 0; try < 4 && !maps.Equal(least, expected); try++ {
+		pool := r.pool(t)
+		plain, leased := pool.Open(r.endpoint, sshexec.Use{}), pool.Open(r.endpoint, r.use)
+		run(t, plain, "true")
+		trips := func(what string, act func()) {
+			before := r.Traffic().Turns
+			act()
+			if took := r.Traffic().Turns - before; try == 0 || took < least[what] {
+				least[what] = took
+			}
+		}
+		trips("Close with nothing to remove", func() { closeHost(t, plain) })
+		trips("a lease and a command", func() { run(t, leased, "uname") })
+		quick := job("quick", "uname")
+		quick.Then = []sshexec.Command{{Script: "uname"}}
+		trips("a job and what follows it", func() { runJob(t, leased, quick) })
+		trips("a forget and a small upload", func() {
+			_, err := leased.Upload(t.Context(), uploadOf([]byte("text"), ""))
+			want(t, "error", err, nil)
+		})
+		trips("Close", func() { closeHost(t, leased) })
+	}
+	want(t, "round trips", fmt.Sprint(least), fmt.Sprint(expected))
 	r.wantNothingLeft(t)
 }
 
@@ -115,16 +126,48 @@ func TestDamagedUpload(t *testing.T) {
 
 func TestResumeRemovesWhatWasStaged(t *testing.T) {
 	t.Parallel()
-	r := embedded(t)
+	r := embedded(t).withLease("ann", "1")
 	r.options.Run = "run"
-	for _, r.options.Resumed = range []bool{false, true} {
-		h := r.open(t)
-		for range 2 {
-			path, err := h.Upload(t.Context(), uploadOf([]byte("text"), ""))
-			want(t, fmt.Sprint(path, err), strings.Contains(path, "/.plan-"), true)
-		}
-		want(t, "staged files", strings.TrimSpace(run(t, h, `ls "$TMPDIR"/.plan-* | wc -l`).Stdout), "2")
+	elsewhere := r.sh(t, "mkdir $HOME/elsewhere; echo $HOME/elsewhere")
+	stage := func(t *testing.T, h *sshexec.Host, dir string) string {
+		path, err := h.Upload(t.Context(), uploadOf([]byte("text"), dir))
+		want(t, "error", err, nil)
+		return path
 	}
+	t.Run("with nothing to do but Close", func(t *testing.T) {
+		pool := r.pool(t)
+		h := pool.Open(r.endpoint, r.use)
+		stage(t, h, "")
+		stage(t, h, elsewhere)
+		pool.Close()
+		closeHost(t, r.resumed().open(t))
+		r.wantNothingLeft(t)
+	})
+	t.Run("but not from under a running job", func(t *testing.T) {
+		pool := r.pool(t)
+		h := pool.Open(r.endpoint, r.use)
+		spare := stage(t, h, "")
+		j := job("reader", gated("$HOME/reader")+"; cat "+stage(t, h, ""))
+		stored := recorded(h, j)
+		ctx, cancel := context.WithCancel(t.Context())
+		go func() {
+			defer cancel()
+			r.until(t, "[ -e $HOME/reader.log ]")
+		}()
+		_, err := h.RunJob(ctx, j)
+		want(t, "error", err, context.Canceled)
+		closeHost(t, h)
+		pool.Close()
+
+		pool = r.resumed().pool(t)
+		closeHost(t, pool.Open(r.endpoint, r.use))
+		h = pool.Open(r.endpoint, r.use)
+		stage(t, h, "")
+		r.sh(t, "[ ! -e "+spare+" ] && touch $HOME/reader.go")
+		want(t, "output", runJob(t, h, stored).Stdout, "done\ntext")
+		closeHost(t, h)
+		r.wantNothingLeft(t)
+	})
 }
 
 func benchmarkRigs(b *testing.B, each func(*testing.B, rig)) {

@@ -93,9 +93,12 @@ func (h *Host) Reboot(ctx context.Context, r Reboot) (Output, error) {
 	return run.result.Output, nil
 }
 
-// Its record lives where a boot wipes it, since nobody may come back to do so.
 func (h *Host) newRebootRun(r Reboot) (*jobRun, error) {
-	return h.newJobRun(Job{ID: r.ID, Command: Command{Script: r.Script}, Boot: r.From}, "plan_each_volatile")
+	run, err := h.newJobRun(Job{ID: r.ID, Command: Command{Script: r.Script}, Boot: r.From})
+	if err == nil {
+		run.reboots = true
+	}
+	return run, err
 }
 
 // reboot reports whether the command has run, or has no boot left to run in.

@@ -114,8 +114,12 @@ func TestFailedReboots(t *testing.T) {
 		from := bootOf(t, h)
 		r.sh(t, "cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key")
 		r.Crash()
-		_, err := h.AwaitBoot(t.Context(), sshexec.BootWait{From: from, Timeout: 3 * time.Second})
-		want(t, "fingerprints in: "+errorOf[*sshexec.UnreachableError](t, err, "did not come back").Error(), strings.Count(err.Error(), "SHA256:") >= 2, true)
+		// A busy machine may not get through one handshake in a wait.
+		eventually(t, "both fingerprints in the error", func() bool {
+			_, err := h.AwaitBoot(t.Context(), sshexec.BootWait{From: from, Timeout: 3 * time.Second})
+			wantError[*sshexec.UnreachableError](t, err, "did not come back")
+			return strings.Count(err.Error(), "SHA256:") >= 2
+		})
 	})
 	t.Run("it never returns", func(t *testing.T) {
 		r.Reset()

@@ -11,10 +11,20 @@ import (
 //go:embed sh/*.sh
 var scripts embed.FS
 
+// A part of the shell library is sent to a shell when a request first needs it. That keeps
+// a connection's first request within the ten packets that TCP sends without an answer.
+type part struct{ text string }
+
 var (
-	library      = compact("core", "places", "stamp", "lease", "job", "upload")
-	wrapper      = compact("stamp", "wrapper")
-	surveyScript = compact("survey")
+	leasePart  = &part{compact("lease")}
+	jobPart    = &part{compact("scope", "job")}
+	uploadPart = &part{compact("upload")}
+	resumePart = &part{compact("resume")} // needs jobPart
+
+	coreScript      = compact("core", "places", "shared")
+	bootStateScript = compact("bootstate")
+	surveyScript    = compact("survey")
+	wrapper         = compact("shared", "wrapper")
 )
 
 // compact joins scripts without comments and indentation: bash reads its input byte by byte.

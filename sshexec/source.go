@@ -24,7 +24,7 @@ type source struct {
 	sourceCheck sourceCheck
 }
 
-// An sourceCheck sees all that is sent.
+// A sourceCheck sees all that is sent.
 type sourceCheck interface {
 	Add(data []byte)
 	// verdict returns the sums of what was sent, or an error if that is not what was meant.
@@ -59,7 +59,7 @@ type fingerprintCheck struct {
 
 func (a fingerprintCheck) verdict() (hashed.Sums, error) {
 	sums, err := a.file.Sums()
-	if err == nil && (!a.Matches(sums) || a.want != "" && a.want != sums.SHA256) {
+	if err == nil && (!a.Matches(sums) || (a.want != "" && a.want != sums.SHA256)) {
 		err = errors.New("the source of the upload is not what was hashed; did it change?")
 	}
 	return sums, err

@@ -32,12 +32,19 @@ type Upload struct {
 
 var sha256Form = regexp.MustCompile(`^[0-9a-f]{64}$`)
 
+func (u Upload) hasHash() bool {
+	if u.SHA256 == "" {
+		return u.hashesItself()
+	}
+	return sha256Form.MatchString(u.SHA256)
+}
+
 // Upload puts contents in a new file of mode 0600, and returns its path. The caller
 // renames it; otherwise Close removes it. What is sent must match the hash, and
 // what is stored the cksum of that: a host's sha256sum is slower than its network.
 func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
 	u.SHA256 = strings.ToLower(u.SHA256)
-	if u.Open == nil || u.Size < 0 || !sha256Form.MatchString(u.SHA256) && (u.SHA256 != "" || !u.hashesItself()) {
+	if u.Open == nil || u.Size < 0 || !u.hasHash() {
 		return "", errors.New("an upload needs contents, their size and their SHA-256")
 	}
 	if strings.ContainsRune(u.Dir, 0) {
@@ -54,12 +61,12 @@ func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
 			path, err = h.uploadLarge(ctx, l, u, name)
 		}
 		if err != nil {
-			h.peer.addCleanup(leftover)
+			h.peer.addCleanup(leftover...)
 			return err
 		}
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.staged = append(h.staged, leftover)
+		h.staged = append(h.staged, leftover...)
 		return nil
 	})
 	if err != nil {
@@ -69,13 +76,21 @@ func (h *Host) Upload(ctx context.Context, u Upload) (path string, err error) {
 }
 
 // stagedName returns a name that nobody can foresee, and how to remove a file of that name.
-func (p *peer) stagedName(dir string) (string, cleanup) {
+func (p *peer) stagedName(dir string) (string, []cleanup) {
 	name := p.stagedFamily() + p.pool.instance + "-" + rand.Text()[:12]
 	if dir == "" {
-		return name, cleanup{pattern: name}
+		return name, []cleanup{{pattern: name}}
 	}
 	path := shell.Quote(dir + "/" + name)
-	return name, cleanup{script: "[ ! -e " + path + " ] || rm -f " + path}
+	return name, []cleanup{{script: "[ ! -e " + path + " ] || rm -f " + path}, {pattern: name + stagedNoteSuffix}}
+}
+
+// A file that is staged outside our own places has a note there, which holds its path.
+const stagedNoteSuffix = ".at"
+
+// ownStaged returns sh text that tells plan_drop_staged which files are this process's.
+func (p *peer) ownStaged() string {
+	return "plan_family=" + p.stagedFamily() + " plan_instance=" + p.pool.instance + "\n"
 }
 
 func (p *peer) stagedFamily() string {
@@ -84,15 +99,19 @@ func (p *peer) stagedFamily() string {
 
 // create makes the file with what write prints, then runs check. It returns the path and check's output.
 func (h *Host) create(ctx context.Context, l *link, dir, name, write, check string) (path, checked string, err error) {
-	script := "plan_each_scratch plan_create " + name
+	p := h.peer
+	script, before := "plan_each_scratch plan_create "+name, ""
 	if dir != "" {
 		script = shell.Join("plan_create", name, dir)
+		before = shell.Join("plan_each_lasting", "plan_note_staged", name+stagedNoteSuffix, dir+"/"+name) + "\n"
 	}
-	if p := h.peer; p.pool.options.Resumed {
-		script += " && " + shell.Join("plan_drop_staged", p.stagedFamily(), p.pool.instance)
+	if p.pool.options.Resumed {
+		// Now, and not only at Close: the disk may not hold two copies.
+		before += p.ownStaged()
+		script += ` && { plan_drop_staged "${plan_path%/*}" || :; }`
 	}
-	run := h.peer.runScript(Command{Script: script + ` && printf '%s\0' "$plan_path" && ` + check})
-	output, err := h.one(ctx, l, request{script: "plan_write() " + write + "\n" + run + "unset -f plan_write"})
+	run := p.runScript(Command{Script: script + ` && printf '%s\0' "$plan_path" && ` + check})
+	output, err := h.one(ctx, l, request{needs: []*part{uploadPart}, script: before + "plan_write() " + write + "\n" + run + "unset -f plan_write"})
 	if err != nil {
 		return "", "", err
 	}

@@ -86,7 +86,7 @@ func (r *jobRun) proveUnstartedBySurvey(ctx context.Context, l *link) error {
 		found = parseSurvey(reply)
 	}
 	unchanged := !found.changedBy.IsZero() && found.changedBy.Before(r.FirstSent)
-	if unchanged && (h.use.Lease == nil || strings.Contains(found.leases, h.leaseKey())) {
+	if unchanged && (h.use.Lease == nil || strings.Contains(found.leases, h.leaseID())) {
 		return nil
 	}
 	return &UnknownOutcomeError{Err: errNoWitness}

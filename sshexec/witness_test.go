@@ -27,6 +27,13 @@ func TestAJobWithoutAFolder(t *testing.T) {
 	root.options.Run = "run"
 	ops := root.asOps()
 	root.sh(t, "chmod 777 /srv; mkdir -m 1777 /mnt/a /mnt/b")
+	// Without the boot, its age decides, and a busy machine's new host is too young for that.
+	boot := bootOf(t, root.open(t))
+	recorded := func(h *sshexec.Host, j sshexec.Job) sshexec.Job {
+		j = recorded(h, j)
+		j.Boot = boot
+		return j
+	}
 	const (
 		deleteNamed = "find /var /run /tmp /root /home /dev/shm -name '.plan-*' -prune -exec rm -rf {} +"
 		emptyTemp   = "find /tmp /var/tmp /dev/shm -mindepth 1 -delete"
@@ -76,7 +83,7 @@ func TestAJobWithoutAFolder(t *testing.T) {
 	})
 	t.Run("no witness", func(t *testing.T) {
 		stored := counting("released")
-		stored.FirstSent = time.Now()
+		stored.FirstSent, stored.Boot = time.Now(), boot
 		root.sh(t, "mkdir /var/tmp/.plan-job-0; rmdir /var/tmp/.plan-job-0")
 		_, err := root.resumed().open(t).RunJob(t.Context(), stored)
 		wantError[*sshexec.UnknownOutcomeError](t, err, "nothing shows")
@@ -107,6 +114,14 @@ func TestAJobWithoutAFolder(t *testing.T) {
 		want(t, "runs", runJob(t, h, stored).Stdout, "x\n")
 		closeHost(t, h)
 		want(t, "left", root.sh(t, "find /mnt -mindepth 2"), "")
+
+		h = ops.open(t)
+		stored = recorded(h, counting("first"))
+		_, err = h.RunJob(t.Context(), counting("first"))
+		want(t, "error", err, nil)
+		root.sh(t, "echo TMPDIR=/mnt/a >/etc/environment")
+		_, err = ops.resumed().open(t).RunJob(t.Context(), stored)
+		wantError[*sshexec.UnknownOutcomeError](t, err, "gone")
 	})
 }
 

@@ -86,6 +86,7 @@ func (j *job) openVisit(n *node, terms visitTerms) *visit {
 		return v
 	}
 	use := sshexec.Use{Patience: cmp.Or(terms.timeout, j.options.Timeout, DefaultTimeout), OnLink: v.linkChanged}
+	use.OnWarning = func(text string) { v.emit(result.Event{Kind: result.Warned, Text: text}) }
 	if terms.lease {
 		use.Lease = &sshexec.Lease{Owner: j.user + "@" + machineName(), Job: j.jid}
 	}

@@ -1,5 +1,6 @@
 # What every request relies on. The controller sets plan_token and plan_tag first.
 # Whole-line comments and indentation are dropped before sending.
+# shellcheck disable=SC2034,SC2154 # the controller and the other files share these variables
 PLAN_LC_ALL=${LC_ALL-} PLAN_LANGUAGE=${LANGUAGE-}
 export LC_ALL=C
 unset LANGUAGE
@@ -39,8 +40,9 @@ plan_clock_within() { plan_now=$(date +%s) && [ "$plan_now" -ge "$1" ] && [ "$pl
 # plan_fence FAMILY kills the other shells whose tag starts so, and their subshells.
 plan_fence() {
 	if [ -r /proc/self/cmdline ]; then
+		# shellcheck disable=SC2013 # these names have no spaces
 		for plan_file in $(grep -l -e "$1" /proc/[0-9]*/cmdline); do
-			plan_text= plan_pid=${plan_file#/proc/}
+			plan_text='' plan_pid=${plan_file#/proc/}
 			read -r plan_text <"$plan_file"
 			plan_kill_shell "$1" "${plan_pid%/*}" "$plan_text"
 		done
@@ -53,24 +55,26 @@ plan_fence() {
 plan_kill_shell() { case $3 in *"$plan_tag"*) ;; */bin/sh*"$1"*) kill -9 "$2" ;; esac; }
 
 plan_hello() {
-	plan_boot_id=- plan_init=- plan_uptime=-
+	plan_boot_id=- plan_init=- plan_age=-
 	plan_text=$(exec cat /proc/uptime /proc/sys/kernel/random/boot_id /proc/1/stat 2>/dev/null)
 	set -f
 	IFS='
 '
+	# shellcheck disable=SC2086 # split into lines
 	set -- $plan_text
 	unset IFS
 	for plan_text; do
+		# shellcheck disable=SC2086 # split into the fields after the program's name
 		case $plan_text in
 		'1 ('*) set -- ${plan_text##*) }; plan_init=${20:--} ;;
 		*-*-*-*-*) plan_boot_id=$plan_text ;;
-		*.*) plan_uptime=${plan_text%% *} ;;
+		*.*) plan_age=${plan_text%% *} ;;
 		esac
 	done
 	set +f
 	plan_boot=$plan_boot_id/$plan_init
 	plan_say note user "${LOGNAME-} ${HOME-}"
 	plan_say note tmp "$plan_tmp"
-	plan_say note hello "$plan_boot_id" "$plan_init" "$plan_uptime"
+	plan_say note hello "$plan_boot_id" "$plan_init" "$plan_age"
 	plan_end
 }

@@ -6,6 +6,19 @@ plan_old_tmp=
 
 plan_ours() { [ -O "$1" ] && [ ! -h "$1" ]; }
 plan_writable() { [ -w "$1" ]; }
+# plan_has NAME PLACE
+plan_has() { plan_ours "$2/$1"; }
+
+# plan_write_private FILE FORMAT ARGUMENT... prints to a new file, unless we have one of that
+# name. It sets plan_file.
+plan_write_private() {
+	plan_file=$1
+	shift
+	[ -w "${plan_file%/*}" ] || return
+	plan_ours "$plan_file" && return
+	# shellcheck disable=SC2059 # the caller gives the format
+	(umask 077; set -C; printf "$@" >"$plan_file") || { rm -f "$plan_file"; return 1; }
+} 2>/dev/null
 
 # Sets plan_store to a private folder that outlasts a boot and the cleaning of temporary
 # folders, or to nothing.

@@ -1,3 +1,6 @@
+# plan_note_staged NAME PATH PLACE notes where a file is staged, for a resumed run to find it.
+plan_note_staged() { plan_write_private "$3/$1" %s "$2"; }
+
 # plan_create NAME FOLDER makes a private file, filled by the request's plan_write.
 plan_create() {
 	plan_path=$2/$1
@@ -19,12 +22,5 @@ plan_receive() {
 
 # plan_sum PATH prints a checksum and the length. cksum is POSIX, but a small BusyBox may lack it.
 plan_sum() {
-	if command -v cksum >/dev/null; then cksum <"$1"; else echo $(sha256sum <"$1") $(wc -c <"$1"); fi
-}
-
-# plan_drop_staged FAMILY INSTANCE removes what an earlier process staged beside the new file.
-plan_drop_staged() {
-	for plan_file in "${plan_path%/*}/$1"*; do
-		case $plan_file in */"$1$2"-*) ;; *) ! plan_ours "$plan_file" || rm -f "$plan_file" ;; esac
-	done
+	if command -v cksum >/dev/null; then cksum <"$1"; else echo "$(sha256sum <"$1") $(($(wc -c <"$1")))"; fi
 }

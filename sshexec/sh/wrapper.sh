@@ -1,31 +1,50 @@
-# The detached process of a job. The controller adds plan_command, plan_limit and plan_stamp.
+# The detached process of a job. The controller puts plan_command, plan_limit and shared.sh first.
 # It outlives signals that the command sends to its own group, so that a status is written.
+# shellcheck disable=SC2154 # set by the controller, and by plan_try in job.sh
 trap : HUP INT TERM
-plan_dir=${0%/*} plan_lease=$plan_env_lease plan_mark=$plan_env_mark
+plan_dir=${0%/*} plan_hold=$plan_env_hold plan_leased=$plan_env_lease plan_mark=$plan_env_mark plan_tight=$plan_env_tight
+# shellcheck disable=SC2034 # the command reads these
 PLAN_LC_ALL=$plan_env_lc PLAN_LANGUAGE=$plan_env_language
 plan_stamp $$
 plan_me="$$ $plan_start $plan_env_boot"
-unset plan_env_boot plan_env_lease plan_env_mark plan_env_lc plan_env_language
-true >"$plan_dir/room"
+unset plan_env_boot plan_env_hold plan_env_lease plan_env_mark plan_env_tight plan_env_lc plan_env_language
+true >"$plan_dir/room-for-claim"
 
 # The claim: noclobber lets one wrapper through.
 set -C
+# shellcheck disable=SC2094 # a record that could not be written is taken back
 { echo "$plan_me" || { rm -f "$plan_dir/record"; exit 1; }; } >"$plan_dir/record" || exit 1
 # The start marks: one in another file tree, and one beside the folder, without which nothing runs.
 [ -e "$plan_mark" ] || true >"$plan_mark"
 plan_mark=${plan_dir%/*}/${plan_mark##*/}
 [ -e "$plan_mark" ] || true >"$plan_mark" || { rm -f "$plan_dir/record"; exit 1; }
 set +C
-[ -f "$plan_lease" ] && [ -O "$plan_lease" ] && echo "$plan_me" >>"$plan_lease"
+for plan_file in "$plan_hold" "$plan_leased"; do
+	[ -f "$plan_file" ] && [ -O "$plan_file" ] && echo "$plan_me" >>"$plan_file"
+done
 plan_input=/dev/null
 [ ! -e "$0.in" ] || plan_input=$0.in
+
+# A disk with little room may fill under the command, and be freed again before its end.
+plan_sampler=
+if [ -n "$plan_tight" ]; then
+	while { sleep 0.1 || sleep 1; } && kill -0 $$ && [ ! -e "$plan_dir/full" ]; do plan_check_room "$plan_dir"; done &
+	plan_sampler=$!
+fi
+
+# plan_finish STATUS HOW
+plan_finish() {
+	[ -z "$plan_sampler" ] || [ -e "$plan_dir/full" ] || kill -KILL "$plan_sampler"
+	plan_check_room "$plan_dir"
+	true >"$plan_dir/room-for-status"
+	plan_renew
+	echo "$1 $2" >>"$plan_dir/record"
+}
 
 # Output is appended, so that it overwrites nothing that came through /dev/stdout.
 plan_work() {
 	(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
-	plan_status=$? plan_how=whole
-	echo >"$plan_dir/room" || plan_how=full
-	echo "$plan_status $plan_how" >>"$plan_dir/record"
+	plan_finish $? whole
 }
 
 if [ -z "$plan_limit" ]; then
@@ -33,7 +52,7 @@ if [ -z "$plan_limit" ]; then
 else
 	{
 		/bin/sh -c 'trap "" HUP INT TERM; echo $$; exec sleep "$0"' "$plan_limit" &&
-			echo "137 timeout" >>"$plan_dir/record" &&
+			plan_finish 137 timeout &&
 			{ kill -KILL -$$ || kill -KILL $$; }
 	} | {
 		trap : HUP INT TERM

@@ -113,7 +113,7 @@ func (c *hostKeyCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 	if isCertificate {
 		key = certificate.Key
 	}
-	if c.isRevoked(key) || isCertificate && (c.isRevoked(certificate.SignatureKey) || c.isRevoked(certificate)) {
+	if c.isRevoked(key) || (isCertificate && (c.isRevoked(certificate.SignatureKey) || c.isRevoked(certificate))) {
 		return failed(HostKey, nil, "the host key of %s (%s), or the authority that signed it, is marked as revoked; give the host a new key", c.name, describeKey(key))
 	}
 	var aside string
@@ -135,7 +135,7 @@ func (c *hostKeyCheck) verify(_ string, _ net.Addr, key ssh.PublicKey) error {
 
 func (c *hostKeyCheck) isLocal() bool {
 	address, err := netip.ParseAddr(c.HostName)
-	return c.jump == nil && c.ProxyCommand == "" && (c.HostName == "localhost" || err == nil && address.IsLoopback())
+	return c.jump == nil && c.ProxyCommand == "" && (c.HostName == "localhost" || (err == nil && address.IsLoopback()))
 }
 
 // isRevoked does not look at a line's host names: a stolen key is stolen everywhere.

@@ -131,7 +131,7 @@ func choice(allowed ...string) reader {
 
 var portNumber = checked("a number from 1 to 65535", func(text string) (string, bool) {
 	port, err := strconv.ParseUint(text, 10, 16)
-	return text, text == "ssh" || err == nil && port > 0
+	return text, text == "ssh" || (err == nil && port > 0)
 })
 
 var count = checked("a whole number", func(text string) (string, bool) {

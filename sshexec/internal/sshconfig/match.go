@@ -117,7 +117,7 @@ func (r *resolution) execute(template string) (bool, error) {
 	}
 	err = ShellCommand(r.ctx, command).Run()
 	var failed *exec.ExitError
-	if err == nil || errors.As(err, &failed) && r.ctx.Err() == nil {
+	if err == nil || (errors.As(err, &failed) && r.ctx.Err() == nil) {
 		return err == nil, nil
 	}
 	return false, fmt.Errorf("Match exec %q did not finish: %w", template, cmp.Or(r.ctx.Err(), err))

@@ -72,7 +72,7 @@ type scope struct {
 }
 
 func (p *parser) readIfPresent(path string, in scope) error {
-	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.IsDir() {
+	if info, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) || (err == nil && info.IsDir()) {
 		return nil
 	}
 	return p.read(path, in)
@@ -223,9 +223,9 @@ func splitArguments(text string) ([]string, error) {
 		}
 		var arg strings.Builder
 		var quote byte
-		for ; text != "" && (quote != 0 || text[0] != ' ' && text[0] != '\t'); text = text[1:] {
+		for ; text != "" && (quote != 0 || (text[0] != ' ' && text[0] != '\t')); text = text[1:] {
 			switch c := text[0]; {
-			case c == '\\' && len(text) > 1 && (strings.IndexByte(`'"\`, text[1]) >= 0 || quote == 0 && text[1] == ' '):
+			case c == '\\' && len(text) > 1 && (strings.IndexByte(`'"\`, text[1]) >= 0 || (quote == 0 && text[1] == ' ')):
 				text = text[1:]
 				arg.WriteByte(text[0])
 			case quote == 0 && (c == '"' || c == '\''):

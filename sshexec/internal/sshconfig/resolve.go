@@ -160,7 +160,7 @@ func (r *resolution) canonicalize() error {
 	_, notAddress := netip.ParseAddr(r.name)
 	proxied := r.unlessNone("proxyjump") != "" || r.unlessNone("proxycommand") != ""
 	maxDots, _ := strconv.Atoi(cmp.Or(r.get("canonicalizemaxdots"), "1")) // checked when parsed
-	if notAddress == nil || proxied && r.get("canonicalizehostname") != "always" {
+	if notAddress == nil || (proxied && r.get("canonicalizehostname") != "always") {
 		return nil
 	}
 	if name, rooted := strings.CutSuffix(r.name, "."); rooted || strings.Count(name, ".") > maxDots {

@@ -64,5 +64,5 @@ func (s *Shell) exec(command string) error {
 
 // Login shells and here-documents can mangle other bytes.
 func isASCII(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || r < ' ' && r != '\n' && r != '\t' })
+	return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' || (r < ' ' && r != '\n' && r != '\t') })
 }

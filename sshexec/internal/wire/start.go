@@ -99,7 +99,7 @@ func openSession(ctx context.Context, client *ssh.Client) (ssh.Channel, <-chan *
 	}
 }
 
-func (l Launch) converses() bool { return l.TTY || l.Sudo && l.SudoPassword != "" }
+func (l Launch) converses() bool { return l.TTY || (l.Sudo && l.SudoPassword != "") }
 
 // command is read by the login shell, so it keeps to what sh, tcsh and fish agree on.
 // "sudo -n" never reads its input, which makes it safe to write ahead.
