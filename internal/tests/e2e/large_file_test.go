@@ -46,7 +46,7 @@ func TestHostsNeverGetDifferentVersionsOfALargeFile(t *testing.T) {
 			r.on("web1", "touch ~/open")
 			returns := r.Returns(r.ended(2, run.Wait()))
 			plantest.WantFailure(r.t, returns.States("web2")["large"], "did it change?")
-			r.equal("files", r.onAll("ls -A ~ | grep -e large -e .plan || :"), []string{"large", ""})
+			r.equal("files", r.onAll("ls -A -I .sshplan ~ | grep -e large -e .plan || :"), []string{"large", ""})
 		})
 	}
 }

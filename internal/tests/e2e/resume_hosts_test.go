@@ -46,7 +46,7 @@ func TestAnInterruptedHostStaysSoIfAResumeCannotBegin(t *testing.T) {
 	interrupt := func(r rig) {
 		r.Sh("rm -f ~/log ~/open ~/other ~/release")
 		r.Write("work.sls", "first: {cmd.run: [name: echo first >>~/log]}\nwork: {cmd.run: [name: '"+gate+"']}")
-		process := r.Spawn("apply", "web1", "work")
+		process := r.Spawn("apply", "web1", "work", "--timeout", "3") // its lease lasts that much longer
 		r.awaitOn("web1", "grep -q start ~/log")
 		r.kill(process)
 		r.Sh("touch ~/open")
