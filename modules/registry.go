@@ -14,6 +14,7 @@ import (
 type Registry struct {
 	functions map[string]*function
 	states    map[string]*state
+	traits    map[string]Traits
 }
 
 // Args are the arguments of a function call.
@@ -43,7 +44,7 @@ type state struct {
 
 // NewRegistry returns an empty registry.
 func NewRegistry() *Registry {
-	return &Registry{functions: map[string]*function{}, states: map[string]*state{}}
+	return &Registry{functions: map[string]*function{}, states: map[string]*state{}, traits: map[string]Traits{}}
 }
 
 func add[E any](entries map[string]E, name string, aliases []string, entry E) {

@@ -14,8 +14,7 @@ import (
 func main() {
 	// Never touched, so it takes no memory. It keeps the collector from running while the heap is tiny.
 	headroom := make([]byte, 16<<20)
-	interrupts := make(chan os.Signal, 2)
-	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	interrupts := cli.NotifyInterrupts()
 	// A reader that goes away, such as "| head", must not end a rollout half-way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	status := cli.Main(context.Background(), cli.Process{

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -8,7 +9,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/sshplan/sshplan/internal/engine/check"
+	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
@@ -53,7 +55,7 @@ func (c *checkCommand) Run(s *session) error {
 		return errors.New("there is nothing to check; name a plan or a state file")
 	}
 	for _, file := range files {
-		checked, err := e.Check(ctx, file, engine.Kind(c.As), saltWords, s.options(c.jobFlags))
+		checked, err := e.Check(ctx, file, check.Kind(c.As), saltWords, s.options(c.jobFlags))
 		if err != nil {
 			return err
 		}
@@ -74,21 +76,17 @@ func (c *checkCommand) Run(s *session) error {
 	return nil
 }
 
-func (s *session) printCheck(file string, checked *engine.Checked) {
+func (s *session) printCheck(file string, checked *check.Result) {
 	s.printSteps(s.Stdout, checked.Steps, "")
 	for _, fault := range checked.Faults {
-		if fault.At.File == "" {
-			fault.Message = file + ": " + fault.Message
-		} else if _, cause, repeats := strings.Cut(fault.Message, " failed: "+fault.At.String()+": "); repeats {
-			fault.Message = cause // without Salt's preamble, which names the place again
-		}
-		fmt.Fprintln(s.Stdout, strings.ReplaceAll(words.Clean(fault.String()), "\n", "\n    "))
+		line := cmp.Or(fault.At.String(), file) + ": " + cmp.Or(fault.Brief, fault.Message)
+		fmt.Fprintln(s.Stdout, strings.ReplaceAll(words.Clean(line), "\n", "\n    "))
 	}
 	for _, note := range checked.Notes {
 		fmt.Fprintln(s.Stderr, "note: "+words.Line(note))
 	}
 	subject := "a state file with " + words.Count(checked.States, "state")
-	if checked.Kind == engine.AsPlan {
+	if checked.Kind == check.AsPlan {
 		subject = "a plan with " + words.Count(len(checked.Steps), "step")
 	}
 	if len(checked.Faults) > 0 {
@@ -98,8 +96,8 @@ func (s *session) printCheck(file string, checked *engine.Checked) {
 	}
 }
 
-func (s *session) printSteps(w io.Writer, steps []engine.Step, indent string) {
-	for i, step := range steps {
+func (s *session) printSteps(w io.Writer, outlines []steps.Outline, indent string) {
+	for i, step := range outlines {
 		number := strconv.Itoa(i+1) + ". "
 		fmt.Fprintln(w, indent+number+words.Line(strings.TrimSpace(step.ID+": "+step.Function+" "+step.Runs)))
 		below := indent + strings.Repeat(" ", len(number))
@@ -110,7 +108,7 @@ func (s *session) printSteps(w io.Writer, steps []engine.Step, indent string) {
 	}
 }
 
-func (s *session) describeHosts(step engine.Step) string {
+func (s *session) describeHosts(step steps.Outline) string {
 	if len(step.Hosts)+len(step.Undecided) == 0 {
 		return step.Target + ": no known host"
 	}
@@ -128,7 +126,7 @@ func (s *session) describeHosts(step engine.Step) string {
 	return text + ", " + words.Batch(step.Batch)
 }
 
-func describeCheck(checked *engine.Checked) *value.Map {
+func describeCheck(checked *check.Result) *value.Map {
 	faults := value.NewList()
 	for _, fault := range checked.Faults {
 		faults.Append(value.MapOf("file", fault.At.File, "line", fault.At.Line, "message", fault.Message))
@@ -136,9 +134,9 @@ func describeCheck(checked *engine.Checked) *value.Map {
 	return value.MapOf("kind", string(checked.Kind), "steps", describeSteps(checked.Steps), "faults", faults, "notes", value.Strings(checked.Notes))
 }
 
-func describeSteps(steps []engine.Step) *value.List {
+func describeSteps(outlines []steps.Outline) *value.List {
 	list := value.NewList()
-	for _, step := range steps {
+	for _, step := range outlines {
 		batch := value.NewList()
 		for _, size := range step.Batch {
 			batch.Append(size)

@@ -124,23 +124,6 @@ func complain(stderr io.Writer, err error) int {
 	return result.ExitFailed
 }
 
-// watchInterrupts closes stop at the first interrupt, and ends the context at the second.
-func watchInterrupts(parent context.Context, interrupts <-chan os.Signal) (ctx context.Context, stop <-chan struct{}, release func()) {
-	ctx, cancel := context.WithCancel(parent)
-	first := make(chan struct{})
-	go func() {
-		for _, react := range []func(){func() { close(first) }, cancel} {
-			select {
-			case <-interrupts:
-				react()
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return ctx, first, cancel
-}
-
 // untilInterrupt returns a context for a command that has nothing to finish: the first interrupt ends it.
 func (s *session) untilInterrupt() (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(s.ctx)

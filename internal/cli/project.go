@@ -14,6 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output"
@@ -136,7 +137,7 @@ func (r *projectReader) read(section *value.Map, command string) settings {
 			}
 		}
 		if err != nil {
-			r.faults = append(r.faults, &signature.Error{At: section.KeyOrigin(key), Message: err.Error()})
+			r.faults = append(r.faults, diag.Errorf(section.KeyOrigin(key), "%v", err))
 		}
 	}
 	return values

@@ -66,6 +66,8 @@ type resumeCommand struct {
 	JID             string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
 	AcceptChanges   bool   `help:"Go on although files that the job read have changed."`
 	RerunUnknown    bool   `help:"Start over on hosts where an action's outcome is unknown. It may then run a second time."`
+	RerunStep       bool   `xor:"handled" help:"Run a failed step again on the hosts that had succeeded in it, as after a rollback."`
+	KeepSucceeded   bool   `xor:"handled" help:"Count hosts that had succeeded in a failed step as done, although its onfail step has acted on them."`
 	SkipUnreachable bool   `help:"Go on without hosts that cannot be reached."`
 	MaxFail         string `placeholder:"N|N%" help:"Start no new host once more than this many have failed."`
 }
@@ -83,6 +85,7 @@ func (c *resumeCommand) Run(s *session) error {
 	return s.follow(func(ctx context.Context, e *engine.Engine) (*result.Report, error) {
 		return e.Resume(ctx, engine.ResumeOptions{
 			JID: c.JID, AcceptChanges: c.AcceptChanges, RerunUnknown: c.RerunUnknown, SkipUnreachable: c.SkipUnreachable, MaxFail: c.MaxFail,
+			RerunStep: c.RerunStep, KeepSucceeded: c.KeepSucceeded,
 			Inventory: s.Inventory, SSHConfig: s.SSHConfig, AcceptNewHostKeys: s.AcceptNewHostKeys, AskSudoPassword: s.AskSudoPassword,
 		})
 	})
@@ -105,7 +108,7 @@ func (s *session) follow(job func(context.Context, *engine.Engine) (*result.Repo
 	e.Store = store
 	report, err := job(s.ctx, e)
 	progress.Close()
-	if err != nil {
+	if report == nil { // with a report, the ending says what went wrong
 		return err
 	}
 	err = output.Print(s.Stdout, report, s.outputOptions())

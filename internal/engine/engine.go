@@ -1,68 +1,42 @@
-// Package engine runs plans, state files and functions on hosts.
-//
-// A job is one command. It fans out to hosts in rollouts; one host's part in a
-// rollout is a visit; and one call of a state or function in a visit is a turn,
-// which is what a module sees as its host. A plan's steps are states that run in
-// a visit to the controller, so both go through the same code.
+// Package engine runs plans, state files and functions on hosts. It starts and
+// resumes jobs, and puts together the packages below it, which
+// docs/architecture.md describes.
 package engine
 
 import (
+	"cmp"
 	"context"
+	"math/rand/v2"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/builtin"
+	"github.com/sshplan/sshplan/internal/engine/check"
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/staterun"
+	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/sshexec"
 )
 
-// Defaults for what Options and steps leave open.
-const (
-	DefaultParallel      = 256
-	DefaultTimeout       = 5 * time.Minute
-	defaultRebootTimeout = 10 * time.Minute
+// What the engine's callers say, and get.
+type (
+	Request = project.Request
+	Options = project.Options
+	// HandledError is why a resume needs ResumeOptions.RerunStep or KeepSucceeded.
+	HandledError = staterun.HandledError
 )
 
 // The commands that start a job.
 const (
-	CommandRun   = "run"
-	CommandApply = "apply"
-	CommandExec  = "exec"
+	CommandRun   = project.CommandRun
+	CommandApply = project.CommandApply
+	CommandExec  = project.CommandExec
 )
-
-// Request is a command as the operator gave it. It is stored, for resume.
-type Request struct {
-	Command string `json:"command"`
-	Target  string `json:"target,omitempty"`
-	// Subject is the plan for run, and the function for exec.
-	Subject string `json:"subject,omitempty"`
-	// Words are the arguments that follow, such as "a,b" and "test=True".
-	Words   []string `json:"words,omitempty"`
-	Options Options  `json:"options"`
-}
-
-// Options are the flags of a Request. docs/commands.md describes them.
-type Options struct {
-	Inventory         []string      `json:"inventory,omitempty"`
-	Roots             []string      `json:"roots,omitempty"`
-	PillarRoots       []string      `json:"pillar_roots,omitempty"`
-	Pillar            []string      `json:"pillar,omitempty"` // YAML texts
-	Secrets           []string      `json:"secrets,omitempty"`
-	SSHConfig         string        `json:"ssh_config,omitempty"`
-	AcceptNewHostKeys bool          `json:"accept_new_host_keys,omitempty"`
-	AskSudoPassword   bool          `json:"ask_sudo_password,omitempty"`
-	Test              bool          `json:"test,omitempty"`
-	Limit             string        `json:"limit,omitempty"`
-	Batch             string        `json:"batch,omitempty"`
-	BatchWait         time.Duration `json:"batch_wait,omitempty"`
-	MaxFail           string        `json:"max_fail,omitempty"`
-	SkipUnreachable   bool          `json:"skip_unreachable,omitempty"`
-	Parallel          int           `json:"parallel,omitempty"`
-	Timeout           time.Duration `json:"timeout,omitempty"`
-	AllowLocal        bool          `json:"allow_local,omitempty"`
-	Lenient           bool          `json:"lenient,omitempty"`
-}
 
 // Engine is what stays the same from job to job.
 type Engine struct {
@@ -84,34 +58,84 @@ type Engine struct {
 	Stop <-chan struct{}
 }
 
-// NewRegistry returns the built-in functions and states.
+// NewRegistry returns the built-in functions, states and steps.
 func NewRegistry() *modules.Registry {
 	r := modules.NewRegistry()
 	builtin.Register(r)
-	addStateFunctions(r)
-	addAgentFunctions(r)
-	addSteps(r)
+	staterun.Register(r)
+	steps.Register(r)
 	return r
 }
+
+// Runners returns the functions that salt.runner can call.
+func Runners() *modules.Registry { return steps.Runners() }
 
 // Start runs a new job. An error means that it could not begin, and that no
 // host was touched. When ctx ends, Start returns what is known so far and leaves
 // running actions to go on, so that the job can be resumed.
 func (e *Engine) Start(ctx context.Context, request Request) (*result.Report, error) {
-	work, err := e.openWorkspace(ctx, request)
+	p, err := e.open(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if err := work.validate(); err != nil {
+	if err := validate(p); err != nil {
 		return nil, err
 	}
 	jid := journal.NewJID()
-	record, err := e.Store.Create(jid)
+	files, err := e.Store.Create(jid)
 	if err != nil {
-		return nil, unwritable(err)
+		return nil, record.Unwritable(err)
 	}
-	j := newJob(work, jid, record, nil)
-	defer j.close()
-	j.tape.Note(requestKey, savedRequest{Version: resumeVersion, Request: work.request})
-	return j.run(ctx), nil
+	j := e.newJob(job.Setup{Project: p, JID: jid, Record: record.New(jid, files), Events: files, Report: &result.Report{}})
+	defer j.Close()
+	j.Record.SaveRequest(p.Request)
+	return e.run(ctx, j, files), nil
+}
+
+// Check finds the faults of a plan and of the state files that it names, or of a state file alone.
+func (e *Engine) Check(ctx context.Context, subject string, kind check.Kind, words []string, options Options) (*check.Result, error) {
+	p, err := e.open(ctx, Request{Command: CommandRun, Subject: subject, Words: words, Options: options})
+	if err != nil {
+		return nil, err
+	}
+	return check.File(ctx, p, kind)
+}
+
+func (e *Engine) open(ctx context.Context, request Request) (*project.Project, error) {
+	return project.Open(ctx, request, project.Setup{Registry: e.Registry, Runners: Runners(), Ask: e.Ask, SudoPassword: e.SudoPassword, Warn: e.warn})
+}
+
+// warn tells the operator something that is no part of a job's events.
+func (e *Engine) warn(message string) {
+	if e.Observe != nil {
+		e.Observe(result.Event{Kind: result.Warned, Time: time.Now(), Text: message})
+	}
+}
+
+// validate finds the faults that leave a job nothing to do.
+func validate(p *project.Project) error {
+	if p.Request.Command == CommandRun {
+		_, err := steps.PlanOf(p)
+		return err
+	}
+	if p.NoInventory != nil {
+		return p.NoInventory
+	}
+	_, err := p.Inventory.ParseTarget(p.Request.Target, "")
+	return err
+}
+
+// newJob adds what the engine was given.
+func (e *Engine) newJob(s job.Setup) *job.Job {
+	s.Pool, s.Local = e.connect(s.Project, s.JID, s.Resumed), transport.Local
+	s.Observe, s.WatchOutput, s.Seed = e.Observe, e.WatchOutput, cmp.Or(e.Seed, rand.Uint64())
+	return job.New(s)
+}
+
+func (e *Engine) connect(p *project.Project, jid string, resumed bool) transport.Pool {
+	connect := e.Connect
+	if connect == nil {
+		connect = transport.SSH
+	}
+	return connect(sshexec.Options{ConfigFile: p.Options.SSHConfig, AcceptNewHostKeys: p.Options.AcceptNewHostKeys, Ask: e.Ask, Run: jid, Resumed: resumed})
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sshplan/sshplan/internal/engine/fanout"
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/sshexec"
@@ -20,36 +23,26 @@ type HostInfo struct {
 
 // Hosts returns the hosts of a target. It connects only where the target needs live grains.
 func (e *Engine) Hosts(ctx context.Context, target string, options Options) ([]HostInfo, error) {
-	j, err := e.offRecord(ctx, Request{Command: CommandExec, Target: target, Options: options})
+	p, err := e.open(ctx, Request{Command: CommandExec, Target: target, Options: options})
 	if err != nil {
 		return nil, err
 	}
-	defer j.close()
-	parsed, err := j.parseTarget(target, "")
+	parsed, err := p.ParseTarget(target, "")
 	if err != nil {
 		return nil, err
 	}
-	picked := j.narrow(ctx, selection{hosts: j.allHosts()}, parsed)
-	if j.limit != nil {
-		picked = j.narrow(ctx, picked, j.limit)
-	}
+	jid := journal.NewJID()
+	j := job.Unrecorded(p, jid, e.connect(p, jid, false), transport.Local)
+	defer j.Close()
+	picked := fanout.Select(ctx, j, parsed).Narrow(ctx, j, p.Limit)
 	var hosts []HostInfo
-	for _, id := range picked.hosts {
-		host := j.inventory.Host(id)
-		route, err := j.pool.Route(ctx, host.Endpoint)
+	for _, id := range picked.Hosts {
+		host := p.Inventory.Host(id)
+		route, err := j.Pool.Route(ctx, host.Endpoint)
 		if host.Endpoint.Down != "" {
 			err = errors.New(host.Endpoint.Down)
 		}
-		hosts = append(hosts, HostInfo{Host: host, Route: route, Problem: cmp.Or(picked.undecided[id], err)})
+		hosts = append(hosts, HostInfo{Host: host, Route: route, Problem: cmp.Or(picked.Undecided[id], err)})
 	}
 	return hosts, nil
-}
-
-// offRecord returns a job without a journal, for commands that change nothing.
-func (e *Engine) offRecord(ctx context.Context, request Request) (*job, error) {
-	work, err := e.openWorkspace(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return newJob(work, journal.NewJID(), unrecorded{}, nil), nil
 }

@@ -9,24 +9,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/engine/replay"
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/engine/steps"
+	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
 )
-
-const (
-	jobTape    = "job"
-	requestKey = "request"
-	sourceKey  = "source"
-	// resumeVersion changes when keys or records change so that an older file would be misread.
-	resumeVersion = 1
-)
-
-type savedRequest struct {
-	Version int     `json:"version"`
-	Request Request `json:"request"`
-}
 
 // ResumeOptions says how a job goes on. All else is as it was first asked for.
 type ResumeOptions struct {
@@ -47,6 +38,7 @@ type ResumeOptions struct {
 }
 
 // Resume goes on with a job that stopped. For one that has succeeded, it only returns the report.
+// A [*HandledError] comes with a report if other steps had run by the time that it was found.
 func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, error) {
 	jid, err := e.Store.Resolve(o.JID)
 	if err == nil && o.JID == "" {
@@ -55,73 +47,94 @@ func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, e
 	if err != nil {
 		return nil, err
 	}
-	record, err := e.Store.Reopen(jid)
+	files, err := e.Store.Reopen(jid)
 	if err != nil {
 		return nil, err
 	}
 	report, err := e.Store.Report(jid)
 	if err != nil {
-		return nil, errors.Join(err, record.Close(false))
+		return nil, errors.Join(err, files.Close(false))
 	}
 	if report.ExitStatus() == 0 {
-		if e.Observe != nil {
-			e.Observe(result.Event{Kind: result.Warned, Text: "job " + jid + " has succeeded, so there is nothing to resume"})
-		}
-		return report, record.Close(true)
+		e.warn("job " + jid + " has succeeded, so there is nothing to resume")
+		return report, files.Close(true)
 	}
-	j, err := e.reopenJob(ctx, jid, record, report, o)
+	j, err := e.reopen(ctx, job.Setup{JID: jid, Events: files, Report: report}, files, o)
 	if err != nil {
-		return nil, errors.Join(err, record.Close(false))
+		return nil, errors.Join(err, files.Close(false))
 	}
-	defer j.close()
-	return j.run(ctx), nil
+	defer j.Close()
+	report = e.run(ctx, j, files)
+	if handled, is := errors.AsType[*HandledError](j.Stopped()); is {
+		return report, handled
+	}
+	return report, nil
 }
 
 // checkLastJobIsMeant refuses to guess if a function or a test run came after an unfinished
 // rollout: those are how an operator looks into a failure, and mends it.
 func (e *Engine) checkLastJobIsMeant() error {
 	jobs, err := e.Store.List()
-	for i, job := range slices.Backward(jobs) {
-		if job.Command == CommandExec || job.Test {
+	for i, listed := range slices.Backward(jobs) {
+		if listed.Command == CommandExec || listed.Test {
 			continue
 		}
-		if last := jobs[len(jobs)-1]; i < len(jobs)-1 && job.Status != journal.Succeeded {
+		if last := jobs[len(jobs)-1]; i < len(jobs)-1 && listed.Status != journal.Succeeded {
 			return fmt.Errorf("the last job is '%s %s', but '%s %s' before it did not succeed. Say which you mean:\n  plan resume %s  # %s\n  plan resume %s  # %s",
-				last.Command, last.Subject, job.Command, job.Subject, job.JID, job.Command, last.JID, last.Command)
+				last.Command, last.Subject, listed.Command, listed.Subject, listed.JID, listed.Command, last.JID, last.Command)
 		}
 		break
 	}
 	return err
 }
 
-func (e *Engine) reopenJob(ctx context.Context, jid string, record *journal.Job, report *result.Report, o ResumeOptions) (*job, error) {
-	log := replay.New(record)
-	if err := log.Load(record.Kept()); err != nil {
+// reopen loads a job's record and project. It writes nothing unless the job can go on.
+func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o ResumeOptions) (_ *job.Job, err error) {
+	if s.Record, err = record.Load(s.JID, files, files.Kept()); err != nil {
 		return nil, err
 	}
-	tape := log.Tape(jobTape)
-	saved, found := replay.Last[savedRequest](tape, requestKey)
-	switch {
-	case !found:
-		return nil, fmt.Errorf("job %s has nothing to resume from; run its command again", jid)
-	case saved.Version > resumeVersion:
-		return nil, fmt.Errorf("job %s was started by a later release of plan; resume it with that", jid)
+	request, found := s.Record.Request()
+	if !found {
+		return nil, fmt.Errorf("job %s has nothing to resume from; run its command again", s.JID)
 	}
-	changed := changedSources(replay.All[sls.Read](tape, sourceKey))
+	changed := changedSources(s.Record.Sources())
 	if len(changed) > 0 && !o.AcceptChanges {
 		return nil, fmt.Errorf("these files have changed since job %s read them:\n  %s\nPass --accept-changes to go on with them as they are now",
-			jid, strings.Join(slices.Sorted(maps.Keys(changed)), "\n  "))
+			s.JID, strings.Join(slices.Sorted(maps.Keys(changed)), "\n  "))
 	}
-	work, err := e.openWorkspace(ctx, o.over(saved.Request))
-	if err != nil {
+	if s.Project, err = e.open(ctx, o.over(request)); err != nil {
 		return nil, err
 	}
-	j := newJob(work, jid, record, &o)
-	j.log, j.tape, j.report = log, tape, report
+	s.Resumed, s.Resume = true, job.Resume{RerunUnknown: o.RerunUnknown, RerunStep: o.RerunStep, KeepSucceeded: o.KeepSucceeded}
+	if err := cmp.Or(checkResume(ctx, s), s.Record.Err()); err != nil {
+		return nil, err
+	}
+	j := e.newJob(s)
+	j.Record.SaveRequest(request)
 	for _, source := range changed {
-		j.noteSource(source)
+		j.Record.SaveSource(source)
 	}
 	return j, nil
+}
+
+// checkResume refuses a plan that needs a decision of the operator's, before anything is announced.
+func checkResume(ctx context.Context, s job.Setup) error {
+	tape := s.Record.ReadOnly().Plan()
+	if !tape.Steps().HasCalls() {
+		return nil
+	}
+	dry := job.Offline(s.Project, &transport.Offline{})
+	defer dry.Close()
+	dry.Report, dry.Resume = s.Report, s.Resume
+	args, err := steps.PlanOf(s.Project)
+	if err != nil {
+		return err
+	}
+	plan, err := steps.CompilePlan(ctx, session.Open(dry, dry.Controller, session.Terms{Tape: tape, Secrets: dry.Secrets}), args)
+	if err != nil {
+		return fmt.Errorf("the plan of job %s no longer compiles: %w", s.JID, err)
+	}
+	return plan.CheckResume()
 }
 
 func (o ResumeOptions) over(r Request) Request {
@@ -136,22 +149,12 @@ func (o ResumeOptions) over(r Request) Request {
 	return r
 }
 
-func (j *job) rerunsUnknown() bool { return j.resumed != nil && j.resumed.RerunUnknown }
-
-func (j *job) noteSource(source sls.Read) {
-	j.tape.Note(sourceKey, source)
-	_ = j.flush(j.tape) // a failure stops the job
-}
-
 // changedSources returns, by path and as they are now, the files that differ from their last record.
-func changedSources(sources []sls.Read) map[string]sls.Read {
-	latest, changed := map[string]sls.Read{}, map[string]sls.Read{}
-	for _, source := range sources {
-		latest[source.Path] = source
-	}
-	for path, source := range latest {
+func changedSources(sources map[string]sls.Read) map[string]sls.Read {
+	changed := map[string]sls.Read{}
+	for name, source := range sources {
 		if now := source.Current(); now != source {
-			changed[path] = now
+			changed[name] = now
 		}
 	}
 	return changed

@@ -10,13 +10,10 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/secret/mask"
-	"github.com/sshplan/sshplan/internal/value"
 )
 
 // Version is that of the format which this package writes, and the highest that it reads.
@@ -121,12 +118,6 @@ func (j *Job) Append(public result.Event, printed *result.Event) error {
 	if err := j.note(public); err != nil {
 		return unwritable(err)
 	}
-	if withheld, ok := withoutPillarReturn(public); ok {
-		if printed == nil {
-			printed = new(public)
-		}
-		public = withheld
-	}
 	record := line{Version: Version, Tag: tag(j.jid, j.isPlan.Load(), public), StoredEvent: public.Stored()}
 	if printed != nil {
 		offset, err := appendJSON(&j.printed, printed.Stored())
@@ -150,21 +141,6 @@ func (j *Job) note(e result.Event) error {
 		j.ranToItsEnd.Store(e.Text == "")
 	}
 	return nil
-}
-
-// withoutPillarReturn hides all that a pillar.* function returned, since masking leaves short values and keys.
-func withoutPillarReturn(e result.Event) (result.Event, bool) {
-	switch ret, step := e.Return, e.State; {
-	case ret != nil && ret.Answered() && strings.HasPrefix(ret.Function, "pillar."):
-		e.Return = new(*ret)
-		e.Return.Data = mask.Hidden
-	case step != nil && step.Changes.Has("ret") && strings.HasPrefix(step.Name, "pillar."):
-		e.State = new(*step)
-		e.State.Changes = value.MapOf("ret", mask.Hidden)
-	default:
-		return e, false
-	}
-	return e, true
 }
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -31,6 +33,12 @@ func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
 	e := ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes()}
 	e.palette = words.PaletteFor(stderr) && !words.Palette(o.NoColor)
 	e.overall = result.ByHostOverall(e.outcomes)
+	e.latest = map[string]string{}
+	for _, outcome := range e.outcomes {
+		if outcome.From == "" {
+			e.latest[outcome.Step] = outcome.JID
+		}
+	}
 	switch {
 	case r.NoMatch():
 		e.say(0, "", "No minions matched the target. 'plan hosts' lists the inventory.")
@@ -48,8 +56,10 @@ type ending struct {
 	course   result.Course
 	outcomes []result.Outcome
 	overall  []result.Return
-	palette  words.Palette
-	text     strings.Builder
+	// latest holds the JID of each step's latest rollout.
+	latest  map[string]string
+	palette words.Palette
+	text    strings.Builder
 }
 
 func (e *ending) say(indent int, color words.Color, text string) {
@@ -79,6 +89,7 @@ func (e *ending) explain() {
 		e.wrap(0, words.Red, message)
 	}
 	e.stillRunning()
+	e.notRun()
 	color := words.LightRed
 	if e.Running || e.report.ExitStatus() == 0 {
 		color = words.LightYellow
@@ -166,6 +177,52 @@ func (e *ending) stillRunning() {
 	}
 }
 
+// notRun names what a failure or an interruption kept from running, so that a host which is left drained is seen.
+func (e *ending) notRun() {
+	limit := 8
+	if e.Verbose {
+		limit = math.MaxInt
+	}
+	var lists []string
+	hosts := map[string][]string{}
+	for _, o := range e.outcomes {
+		for _, ret := range o.Returns {
+			labels := o.NotRun[ret.Host]
+			if len(labels) == 0 || ret.Status == result.Succeeded || e.isSuperseded(o) {
+				continue
+			}
+			list := firstAndLast(labels, limit)
+			if hosts[list] == nil {
+				lists = append(lists, list)
+			}
+			hosts[list] = append(hosts[list], ret.Host)
+		}
+	}
+	for _, list := range lists[:min(len(lists), limit)] {
+		e.wrap(0, words.LightYellow, "States that did not run on "+words.Some(hosts[list], limit)+": "+list)
+	}
+	if len(lists) > limit {
+		e.say(0, words.LightYellow, "Other hosts have states that did not run too; -v names them all.")
+	}
+	if len(e.course.NotRun) > 0 {
+		e.wrap(0, words.LightYellow, "Steps that did not run: "+firstAndLast(e.course.NotRun, limit))
+	}
+}
+
+// isSuperseded reports whether a rollout was followed by another attempt of its step, or is nested and so part of its host's work.
+func (e *ending) isSuperseded(o result.Outcome) bool {
+	return o.From != "" || e.latest[o.Step] != o.JID
+}
+
+// firstAndLast shortens a list in the middle, as what puts a host back in service comes at the end.
+func firstAndLast(labels []string, limit int) string {
+	if len(labels) <= limit {
+		return strings.Join(labels, ", ")
+	}
+	half := limit / 2
+	return fmt.Sprintf("%s, %d more, %s", strings.Join(labels[:half], ", "), len(labels)-2*half, strings.Join(labels[len(labels)-half:], ", "))
+}
+
 func (e *ending) verdict() string {
 	c := e.course
 	job, took := "Job "+c.JID, words.Duration(c.Last.Sub(c.Started))
@@ -194,7 +251,7 @@ func (e *ending) advise() {
 	switch {
 	case e.Running:
 		e.next("To watch it:", "events", "--follow")
-	case len(c.Errors) > 0 && c.IsPlan() && strings.Contains(c.Errors[0], "No matching sls"):
+	case len(c.Errors) > 0 && c.IsPlan() && c.ErrorCode == diag.NoSuchSLS:
 		e.say(0, "", "Check the name and --root. 'plan check' lists every fault.")
 	case len(c.Errors) > 0 && c.IsPlan():
 		e.say(0, "", "Mend that. 'plan check' lists every fault in the files.")

@@ -19,7 +19,7 @@ type group struct {
 	varies bool
 }
 
-var mildestFirst = []result.Status{result.Succeeded, result.NotStarted, result.Running, result.Unreachable, result.Unknown, result.Failed}
+var mildestFirst = []result.Status{result.Succeeded, result.NotStarted, result.Running, result.Paused, result.Unreachable, result.Unknown, result.Failed}
 
 // groupHosts groups returns by outcome, with failures last.
 func groupHosts(returns []result.Return, test bool) []group {

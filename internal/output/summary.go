@@ -34,6 +34,7 @@ func summary(r *result.Report, verbose bool) string {
 		name("with failures", result.Failed)
 	}
 	name("still running", result.Running)
+	name("interrupted", result.Paused)
 	name("not started", result.NotStarted)
 	return text.String() + dashes
 }

@@ -3,6 +3,7 @@ package result
 import (
 	"time"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -23,6 +24,7 @@ const (
 	StateStarted   Kind = "state_started"   // JID, Host, State (its names only), Count
 	StateFinished  Kind = "state_finished"  // JID, Host, State
 	HostFinished   Kind = "host_finished"   // JID, Host, Return; for every targeted host, started or not
+	NotRun         Kind = "not_run"         // Names: the states of JID and Host, or the steps below Step, that a failure or an interruption kept from running
 	Rebooting      Kind = "rebooting"       // JID, Host
 	Booted         Kind = "booted"          // JID, Host: a new boot has finished starting
 	LinkLost       Kind = "link_lost"       // JID, Host, Text
@@ -32,7 +34,7 @@ const (
 	Warned         Kind = "warned"          // Text, and Host if it is about one
 	Noted          Kind = "noted"           // like Warned, but shown only with -v
 	Interrupted    Kind = "interrupted"     // Text: no new host starts
-	JobFinished    Kind = "job_finished"    // Errors: why a plan did not compile; Text: why the job stopped short
+	JobFinished    Kind = "job_finished"    // Errors and Code: why a plan did not compile; Text: why the job stopped short
 )
 
 // Event is one thing that happened in a job, or is about to.
@@ -48,6 +50,8 @@ type Event struct {
 	Text    string
 	Count   int
 	Errors  []string
+	Code    diag.Code
+	Names   []string
 	Job     *Job
 	Rollout *Rollout
 	State   *State

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -20,6 +21,8 @@ type StoredEvent struct {
 	Text    text           `json:"text,omitempty"`
 	Count   int            `json:"count,omitempty"`
 	Errors  []text         `json:"errors,omitempty"`
+	Code    diag.Code      `json:"code,omitempty"`
+	Names   []text         `json:"names,omitempty"`
 	Job     *storedJob     `json:"job,omitempty"`
 	Rollout *storedRollout `json:"rollout,omitempty"`
 	State   *storedState   `json:"state,omitempty"`
@@ -85,6 +88,7 @@ type storedReturn struct {
 func (e Event) Stored() StoredEvent {
 	return StoredEvent{
 		Kind: e.Kind, Time: e.Time, Step: e.Step, JID: e.JID, Host: text(e.Host), Text: text(e.Text), Count: e.Count, Errors: recast[text](e.Errors),
+		Code: e.Code, Names: recast[text](e.Names),
 		Job: ifSet(e.Job, Job.stored), Rollout: ifSet(e.Rollout, Rollout.stored), State: ifSet(e.State, State.stored), Return: ifSet(e.Return, Return.stored),
 	}
 }
@@ -93,6 +97,7 @@ func (e Event) Stored() StoredEvent {
 func (e StoredEvent) Event() Event {
 	return Event{
 		Kind: e.Kind, Time: e.Time, Step: e.Step, JID: e.JID, Host: string(e.Host), Text: string(e.Text), Count: e.Count, Errors: recast[string](e.Errors),
+		Code: e.Code, Names: recast[string](e.Names),
 		Job: ifSet(e.Job, storedJob.load), Rollout: ifSet(e.Rollout, storedRollout.load), State: ifSet(e.State, storedState.load), Return: ifSet(e.Return, storedReturn.load),
 	}
 }

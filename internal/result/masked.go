@@ -13,7 +13,7 @@ import (
 // modified, and shares with the result whatever did not change.
 func (e Event) Masked(f func(string) string) (Event, bool) {
 	m := masking{f: f}
-	e.Text, e.Errors = m.text(e.Text), maskEach(&m, e.Errors, m.text)
+	e.Text, e.Errors, e.Names = m.text(e.Text), maskEach(&m, e.Errors, m.text), maskEach(&m, e.Names, m.text)
 	e.Job = maskPointer(&m, e.Job, m.job)
 	e.Rollout = maskPointer(&m, e.Rollout, m.rollout)
 	e.State = maskPointer(&m, e.State, m.state)

@@ -3,6 +3,7 @@ package result
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -24,6 +25,8 @@ type Outcome struct {
 	Stopped string
 	// Returns has one for every targeted host, in their order.
 	Returns []Return
+	// NotRun holds, by host, the labels of the states that a failure or an interruption kept from running.
+	NotRun map[string][]string
 }
 
 // WaitingText returns the text of a Waiting event as a phrase that starts with "waiting".
@@ -39,7 +42,7 @@ func (r *Report) Outcomes() []Outcome {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return each(r.rollouts, func(ro *rollout) Outcome {
-		return Outcome{Rollout: ro.Rollout, JID: ro.jid, Step: ro.step, Stopped: ro.stopped, Returns: ro.returns(r.course.Last)}
+		return Outcome{Rollout: ro.Rollout, JID: ro.jid, Step: ro.step, Stopped: ro.stopped, Returns: ro.returns(r.course.Last), NotRun: maps.Clone(ro.notRun)}
 	})
 }
 
@@ -61,26 +64,29 @@ func (ro *rollout) returns(now time.Time) []Return {
 		case h == nil:
 			return Absent(name, ro.Function, NotStarted, ro.stopped)
 		case h.finished == nil:
-			return h.activity.soFar(now)
+			return h.activity.soFar(now, h.earlier)
 		default:
 			return *h.finished
 		}
 	})
 }
 
-func (a *Activity) soFar(now time.Time) Return {
+func (a *Activity) soFar(now time.Time, earlier []State) Return {
 	ret := Absent(a.Host, a.Function, Running, a.Doing())
-	if len(a.Done) == 0 {
+	done := slices.Clone(a.Done)
+	earlier = slices.DeleteFunc(slices.Clone(earlier), func(e State) bool {
+		return (a.Current != nil && a.Current.Key() == e.Key()) || slices.ContainsFunc(done, func(s State) bool { return s.Key() == e.Key() })
+	})
+	if len(done)+len(earlier) == 0 {
 		return ret
 	}
-	// Without this entry, the states so far would read as a run that succeeded.
-	rest := State{Module: "plan", ID: "remaining states", Name: "remaining states", Function: "unfinished"}
+	rest := remainingStates()
 	if a.Current != nil {
 		rest = *a.Current
 	}
 	rest.Verdict, rest.Comment = False, "Not finished: the result is not known yet"
 	rest.Started, rest.Duration = a.Since, now.Round(0).Sub(a.Since)
-	ret.Shape, ret.Data, ret.States = OfStates, nil, inRunOrder(slices.Clone(a.Done), rest)
+	ret.Shape, ret.Data, ret.States = OfStates, nil, inRunOrder(done, append(earlier, rest)...)
 	return ret
 }
 
@@ -88,11 +94,7 @@ func (a *Activity) soFar(now time.Time) Return {
 func inRunOrder(finished []State, unfinished ...State) []State {
 	slices.SortStableFunc(finished, func(a, b State) int { return cmp.Compare(a.RunNum, b.RunNum) })
 	for _, s := range unfinished {
-		s.RunNum = 0
-		if n := len(finished); n > 0 {
-			s.RunNum = finished[n-1].RunNum + 1
-		}
-		finished = append(finished, s)
+		finished = AppendState(finished, s)
 	}
 	return finished
 }
@@ -163,7 +165,7 @@ func (r *Report) stepSoFar(s *step) State {
 
 func describeHosts(returns []Return) string {
 	var lines strings.Builder
-	for _, status := range []Status{Succeeded, Failed, Unreachable, Unknown, Running, NotStarted} {
+	for _, status := range []Status{Succeeded, Failed, Unreachable, Unknown, Paused, Running, NotStarted} {
 		var names []string
 		for i := range returns {
 			if returns[i].Status == status {
@@ -228,7 +230,7 @@ func ByHostOverall(outcomes []Outcome) []Return {
 		if r.Status == Succeeded && !r.Changed() {
 			return -1
 		}
-		return slices.Index([]Status{Succeeded, NotStarted, Running, Unreachable, Failed, Unknown}, r.Status)
+		return slices.Index([]Status{Succeeded, NotStarted, Running, Paused, Unreachable, Failed, Unknown}, r.Status)
 	}
 	var overall []Return
 	place := map[string]int{}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sshplan/sshplan/internal/diag"
 )
 
 // Report is the one fold of a job's events. It holds at any moment: while the
@@ -29,6 +31,10 @@ type Course struct {
 	// Stopped says why the job stopped short, and Errors why its plan did not compile.
 	Stopped string
 	Errors  []string
+	// ErrorCode is that of the first of Errors.
+	ErrorCode diag.Code
+	// NotRun holds the labels of the steps that a failure or an interruption kept from running.
+	NotRun []string
 }
 
 type step struct {
@@ -42,11 +48,26 @@ type rollout struct {
 	jid, step string
 	stopped   string
 	hosts     map[string]*host
+	notRun    map[string][]string
 }
 
 type host struct {
 	finished *Return
 	activity Activity
+	// earlier holds the states that had changed something when the host was started again.
+	earlier []State
+}
+
+// changes returns the states that are known to have changed the host.
+func (h *host) changes() []State {
+	if h == nil {
+		return nil
+	}
+	states := h.activity.soFar(h.activity.Since, h.earlier).States
+	if h.finished != nil {
+		states = h.finished.States
+	}
+	return slices.DeleteFunc(slices.Clone(states), func(s State) bool { return !s.Changed() })
 }
 
 // Activity is what a host that has started and not finished is doing.
@@ -78,7 +99,9 @@ func (r *Report) Add(e Event) {
 	case e.Kind == JobStarted && e.Job != nil:
 		r.course = Course{Job: *e.Job, Started: r.course.Started, Last: e.Time}
 	case e.Kind == JobFinished:
-		r.course.Finished, r.course.Stopped, r.course.Errors = true, e.Text, e.Errors
+		r.course.Finished, r.course.Stopped, r.course.Errors, r.course.ErrorCode = true, e.Text, e.Errors, e.Code
+	case e.Kind == NotRun && e.Host == "":
+		r.course.NotRun = slices.Concat(r.course.NotRun, e.Names)
 	case e.Kind == Interrupted:
 		r.course.Interrupted = true
 	case (e.Kind == StepStarted || e.Kind == StepFinished) && e.State != nil:
@@ -114,7 +137,7 @@ func (r *Report) addRollout(e Event) {
 		if r.byJID == nil {
 			r.byJID = map[string]*rollout{}
 		}
-		ro = &rollout{jid: e.JID, hosts: map[string]*host{}}
+		ro = &rollout{jid: e.JID, hosts: map[string]*host{}, notRun: map[string][]string{}}
 		r.byJID[e.JID], r.rollouts = ro, append(r.rollouts, ro)
 	}
 	ro.Rollout, ro.step, ro.stopped = *e.Rollout, e.Step, ""
@@ -124,12 +147,16 @@ func (ro *rollout) add(e Event) {
 	switch h := ro.hosts[e.Host]; {
 	case e.Kind == RolloutStopped:
 		ro.stopped = e.Text
+	case e.Kind == NotRun:
+		ro.notRun[e.Host] = e.Names
 	case e.Kind == HostStarted:
-		ro.hosts[e.Host] = &host{activity: Activity{JID: ro.jid, Host: e.Host, Function: ro.Function, Since: e.Time, Total: e.Count}}
+		ro.hosts[e.Host] = &host{earlier: h.changes(), activity: Activity{JID: ro.jid, Host: e.Host, Function: ro.Function, Since: e.Time, Total: e.Count}}
 	case e.Kind == HostFinished && e.Return != nil:
 		ro.hosts[e.Host] = &host{finished: e.Return}
 	case h != nil && h.finished == nil:
-		h.activity.Add(e)
+		if h.activity.Add(e); e.Kind == StateFinished {
+			delete(ro.notRun, e.Host) // the run has begun anew, and will say what it leaves out
+		}
 	}
 }
 

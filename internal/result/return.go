@@ -2,6 +2,7 @@ package result
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -17,6 +18,8 @@ const (
 	Unknown     Status = "outcome unknown"
 	NotStarted  Status = "not started"
 	Running     Status = "running"
+	// Paused is a host that answers, and whose run had to stop before its end. A resume goes on with it.
+	Paused Status = "interrupted"
 )
 
 // Shape says which field of a Return holds its data.
@@ -49,7 +52,7 @@ type Return struct {
 	Data     value.Value
 	States   []State
 	Errors   []string
-	// Cause says why a host is unreachable, not started or of unknown outcome.
+	// Cause says why a host is unreachable, interrupted, not started or of unknown outcome.
 	Cause string
 }
 
@@ -74,7 +77,7 @@ func FromErrors(host, function string, errors []string, retcode int) Return {
 
 // Absent returns the envelope of a host that gave nothing, with Salt's phrase for that.
 func Absent(host, function string, status Status, cause string) Return {
-	label := map[Status]string{Unreachable: "Not connected", Unknown: "Outcome unknown", NotStarted: "Not started", Running: "Still running"}[status]
+	label := map[Status]string{Unreachable: "Not connected", Unknown: "Outcome unknown", NotStarted: "Not started", Running: "Still running", Paused: "Interrupted"}[status]
 	message := "Minion did not return. [" + label + "]"
 	if cause != "" {
 		message += " " + cause
@@ -87,6 +90,38 @@ func statusOf(retcode int) Status {
 		return Succeeded
 	}
 	return Failed
+}
+
+// WithStates returns r with those states. If r had none, a last, failed state says what it had instead.
+func (r Return) WithStates(states []State) Return {
+	if len(states) == 0 {
+		return r
+	}
+	if r.Shape != OfStates {
+		rest := remainingStates()
+		rest.Verdict, rest.Comment = False, strings.Join(r.Errors, "\n")
+		if r.Shape == OfValue {
+			rest.Comment = value.Str(r.Data)
+		}
+		states = slices.DeleteFunc(slices.Clone(states), func(s State) bool { return s.Key() == rest.Key() })
+		states = AppendState(states, rest)
+	}
+	r.Shape, r.States, r.Data, r.Errors = OfStates, states, nil, nil
+	return r
+}
+
+// remainingStates stands for the rest of a run. Without it, the states so far would read as a run that succeeded.
+func remainingStates() State {
+	return State{Module: "plan", ID: "remaining states", Name: "remaining states", Function: "unfinished"}
+}
+
+// AppendState adds a state to those of a run, with the next run number.
+func AppendState(states []State, state State) []State {
+	state.RunNum = 0
+	if n := len(states); n > 0 {
+		state.RunNum = states[n-1].RunNum + 1
+	}
+	return append(states, state)
 }
 
 // Changed reports whether a state changed something or, in a test run, would.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -75,7 +76,7 @@ func (d decoding) positional(args *value.List) error {
 			continue
 		}
 		if d.rest == nil {
-			return &Error{At: args.Origin(i), Message: fmt.Sprintf("%s takes at most %d arguments by position, not %d", d.Name, i, args.Len())}
+			return &diag.Diagnostic{Code: diag.BadArgument, At: args.Origin(i), Message: fmt.Sprintf("%s takes at most %d arguments by position, not %d", d.Name, i, args.Len())}
 		}
 		d.target.FieldByIndex(d.rest).Set(reflect.ValueOf(args.Items[i:]))
 		break
@@ -94,7 +95,7 @@ func (d decoding) named(args *value.Map) error {
 		i, declared := d.byName[name]
 		switch {
 		case declared && d.given[i] && arg != nil:
-			return &Error{At: args.KeyOrigin(key), Message: fmt.Sprintf("%s got '%s' twice", d.Name, d.Params[i].Name)}
+			return &diag.Diagnostic{Code: diag.BadArgument, At: args.KeyOrigin(key), Message: fmt.Sprintf("%s got '%s' twice", d.Name, d.Params[i].Name)}
 		case declared:
 			if err := d.set(i, arg, args.Origin(key)); err != nil {
 				return err
@@ -115,7 +116,7 @@ func (d decoding) set(i int, arg value.Value, at value.Origin) error {
 	}
 	d.given[i] = true
 	if err := assign(field, arg, at); err != nil {
-		return &Error{At: at, Message: fmt.Sprintf("'%s' of %s: %v", d.Params[i].Name, d.Name, err)}
+		return &diag.Diagnostic{Code: diag.BadArgument, At: at, Message: fmt.Sprintf("'%s' of %s: %v", d.Params[i].Name, d.Name, err)}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -35,7 +36,8 @@ type Param struct {
 	Help     string
 	Required bool
 
-	field []int
+	field  []int
+	secret bool
 }
 
 // New reads the struct type args. It panics if a field's tags are malformed.
@@ -69,6 +71,8 @@ func (s *Signature) addParam(field reflect.StructField, tag []string) {
 			param.Aliases = append(param.Aliases, alias)
 		case option == "required":
 			param.Required = true
+		case option == "secret":
+			param.secret = true
 		case option == "args":
 			param.Name, s.rest = "*args", field.Index
 		case option == "kwargs":
@@ -123,20 +127,36 @@ func (s *Signature) Unknown(name string, at value.Origin, alsoKnown ...string) *
 	for declared := range s.byName {
 		known = append(known, declared)
 	}
-	return &Error{At: at, Message: fmt.Sprintf("%s has no argument '%s'%s", s.Name, name, suggest.Hint(name, known))}
+	return &Error{Code: diag.UnknownArgument, At: at, Message: fmt.Sprintf("%s has no argument '%s'%s", s.Name, name, suggest.Hint(name, known))}
 }
 
-// Error is a fault in the arguments.
-type Error struct {
-	At      value.Origin
-	Message string
+// Error is the diagnostic that Unknown returns. It has a name of its own, as that is part of the public API.
+type Error diag.Diagnostic
+
+func (e *Error) Error() string { return e.Unwrap().Error() }
+
+func (e *Error) Unwrap() error { return (*diag.Diagnostic)(e) }
+
+// SecretAt reports whether the argument at a position is tagged "secret".
+func SecretAt(s *Signature, position int) bool {
+	return position < len(s.Params) && s.Params[position].secret
 }
 
-func (e *Error) Error() string {
-	if at := e.At.String(); at != "" {
-		return at + ": " + e.Message
-	}
-	return e.Message
+// Secret reports whether the argument of that name is tagged "secret".
+func Secret(s *Signature, name string) bool {
+	position, declared := s.byName[name]
+	return declared && SecretAt(s, position)
+}
+
+// Implements reports whether a pointer to the signature's struct is a T.
+func Implements[T any](s *Signature) bool {
+	return reflect.PointerTo(s.args).Implements(reflect.TypeFor[T]())
+}
+
+// DecodeAs decodes arguments into a new struct, of which [Implements] must hold.
+func DecodeAs[T any](s *Signature, positional *value.List, named *value.Map) (T, error) {
+	target := reflect.New(s.args).Interface()
+	return target.(T), s.Decode(target, positional, named)
 }
 
 // MissingError says that a required argument was not given.

@@ -15,6 +15,7 @@ import (
 
 // Register adds the cmd functions and states.
 func Register(r *modules.Registry) {
+	r.SetTraits("cmd", modules.Traits{RunsCommands: true})
 	registerFunctions(r)
 	registerWhich(r)
 	registerStates(r)

@@ -21,7 +21,7 @@ type origin struct {
 	account
 	Identity  []string `salt:"identity" help:"Private SSH keys to try: paths on the host, or salt:// URLs."`
 	HTTPSUser string   `salt:"https_user" help:"The user for an https URL."`
-	HTTPSPass string   `salt:"https_pass" help:"That user's password or token. It is not stored on the host."`
+	HTTPSPass string   `salt:"https_pass,secret" help:"That user's password or token. It is not stored on the host."`
 }
 
 func (o origin) validate() error {

@@ -48,7 +48,7 @@ type (
 	}
 	hmacArgs struct {
 		Text   string `salt:"string,required" help:"The text."`
-		Secret string `salt:"shared_secret,required" help:"The key."`
+		Secret string `salt:"shared_secret,required,secret" help:"The key."`
 	}
 	challengeArgs struct {
 		hmacArgs

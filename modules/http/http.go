@@ -13,6 +13,7 @@ var ignored = []string{"backend", "hide_fields"}
 
 // Register adds the http functions and states.
 func Register(r *modules.Registry) {
+	r.SetTraits("http", modules.Traits{SendsRequests: true})
 	modules.AddFunction(r, modules.Function[queryArgs]{
 		Name: "http.query", Help: "Send a request from the host, and return the answer.", Ignores: ignored,
 		Run: func(ctx context.Context, c *modules.Call, a queryArgs) (modules.Return, error) {

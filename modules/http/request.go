@@ -31,7 +31,7 @@ type request struct {
 	HeaderDict *modules.Map  `salt:"header_dict" help:"Headers, as a map."`
 	HeaderList []string      `salt:"header_list" help:"Headers, each as 'Name: value'."`
 	Username   string        `salt:"username" help:"The user for basic authentication."`
-	Password   string        `salt:"password" help:"That user's password."`
+	Password   string        `salt:"password,secret" help:"That user's password."`
 	Agent      string        `salt:"agent" default:"plan" help:"The User-Agent header."`
 	VerifySSL  bool          `salt:"verify_ssl" default:"true" help:"Check the server's certificate."`
 	CABundle   string        `salt:"ca_bundle" help:"A file on the host with the authorities to trust, in place of the host's own."`

@@ -14,6 +14,7 @@ import (
 
 // Register adds module.run and module.wait.
 func Register(r *modules.Registry) {
+	r.SetTraits("module", modules.Traits{CallsFunctions: true})
 	modules.AddState(r, modules.State[args]{
 		Name: "module.run", Decide: decide, OnWatch: decide,
 		Help: "Call a function: either the one in `name`, with its arguments beside it (`m_name` for its own `name`), or each `mod.fun` key, with a list of arguments.",

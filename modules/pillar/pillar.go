@@ -12,6 +12,7 @@ import (
 
 // Register adds the pillar functions.
 func Register(r *modules.Registry) {
+	r.SetTraits("pillar", modules.Traits{ReturnsSecrets: true})
 	source := lookup.Source(lookup.Pillar)
 	lookup.Add(r, modules.Function[getArgs]{Name: "pillar.get", Aliases: []string{"pillar.fetch"}, Help: "Return one value of the pillar."}, get)
 	lookup.Add(r, modules.Function[lookup.ItemArgs]{Name: "pillar.item", Help: "Return some values of the pillar, by their paths."}, source.Item)

@@ -12,6 +12,7 @@ import (
 
 // Register adds the test.* functions and states.
 func Register(r *modules.Registry) {
+	r.SetTraits("test", modules.Traits{NeedsNoHost: true})
 	addConstant(r, "test.ping", "Return True if the host can be reached and logged in to.", true)
 	addConstant(r, "test.true", "Return True.", true)
 	addConstant(r, "test.false", "Return False.", false)

@@ -79,7 +79,7 @@ func (a *presentArgs) Validate() error {
 }
 
 type shadowArgs struct {
-	Password        string `salt:"password" help:"The password's hash, as in /etc/shadow."`
+	Password        string `salt:"password,secret" help:"The password's hash, as in /etc/shadow."`
 	HashPassword    bool   `salt:"hash_password" help:"The password is plain text. It is hashed with SHA-512 before it leaves this machine."`
 	EnforcePassword bool   `salt:"enforce_password" default:"true" help:"If false, set the password only while the user has none."`
 	EmptyPassword   bool   `salt:"empty_password" help:"Allow logins without a password. It wins over password."`

@@ -133,11 +133,11 @@ func (a shadowArgs) passwordInput(name string) []byte {
 
 type passwordArgs struct {
 	nameArgs
-	Password string `salt:"password,required" help:"The password's hash."`
+	Password string `salt:"password,required,secret" help:"The password's hash."`
 }
 
 type hashArgs struct {
-	Password  string `salt:"password,required" help:"The password, in plain text."`
+	Password  string `salt:"password,required,secret" help:"The password, in plain text."`
 	Salt      string `salt:"crypt_salt" help:"The salt. The default is a random one."`
 	Algorithm string `salt:"algorithm" default:"sha512" help:"sha512, sha256 or md5."`
 }

@@ -201,15 +201,32 @@ func (g *Graph) Only(id string) []sls.State {
 	return kept
 }
 
+func isOnfail(kind string) bool { return strings.HasPrefix(kind, "onfail") }
+
+// HandlersOf marks the states that run because a state fails: those with an onfail
+// on it or on what it takes down, and those with an onchanges on one of these.
+func (g *Graph) HandlersOf(state int) []bool {
+	failing, handlers := make([]bool, len(g.States)), make([]bool, len(g.States))
+	failing[state] = true
+	order, _ := g.Order()
+	for _, i := range order {
+		failing[i] = failing[i] || g.FailsWith(i, failing)
+		handlers[i] = slices.ContainsFunc(g.edges[i], func(e edge) bool {
+			return (isOnfail(e.kind) && failing[e.target]) || (strings.HasPrefix(e.kind, "onchanges") && handlers[e.target])
+		})
+	}
+	return handlers
+}
+
 // IsHandler reports whether a state has an onfail on another.
 func (g *Graph) IsHandler(state int) bool {
-	return slices.ContainsFunc(g.edges[state], func(e edge) bool { return strings.HasPrefix(e.kind, "onfail") })
+	return slices.ContainsFunc(g.edges[state], func(e edge) bool { return isOnfail(e.kind) })
 }
 
 // Handled reports whether another state has an onfail on this one.
 func (g *Graph) Handled(state int) bool {
 	return slices.ContainsFunc(g.edges, func(edges []edge) bool {
-		return slices.ContainsFunc(edges, func(e edge) bool { return e.target == state && strings.HasPrefix(e.kind, "onfail") })
+		return slices.ContainsFunc(edges, func(e edge) bool { return e.target == state && isOnfail(e.kind) })
 	})
 }
 

@@ -24,22 +24,22 @@ const (
 
 func (f findings) has(oneOf findings) bool { return f&oneOf != 0 }
 
-func find(kind string, target *Result) findings {
+func find(kind string, target *Result, hasChange bool) findings {
 	verdict := target.Verdict
 	if target.Excused {
 		verdict = result.True
 	}
-	onfail := strings.HasPrefix(kind, "onfail")
+	onfail := isOnfail(kind)
 	switch {
 	case onfail && verdict == result.True:
 		return nothingFailed
 	case !onfail && verdict == result.False:
 		return failed
-	case strings.HasPrefix(kind, "onchanges") && target.Changed():
+	case strings.HasPrefix(kind, "onchanges") && hasChange:
 		return changed
 	case strings.HasPrefix(kind, "onchanges"):
 		return nothingChanged
-	case strings.HasPrefix(kind, "watch") && target.Changed():
+	case strings.HasPrefix(kind, "watch") && hasChange:
 		return watchedChange
 	case kind == prereq && verdict == result.WouldChange:
 		return wouldChange
@@ -70,22 +70,30 @@ type judgement struct {
 	// instead is the result of a state that does not run.
 	instead *result.State
 	// watched holds the watched states that changed.
-	watched []string
+	watched []int
+	// triggers holds the states whose failure fires an onfail, or whose change fires an onchanges.
+	triggers []int
 }
 
 func (w *walk) judge(state int, edges []edge) judgement {
 	var all findings
-	var failures, watched []string
+	var failures []string
+	var watched, triggers []int
 	byKind := map[string]findings{}
 	for _, e := range edges {
 		target, declared := w.resultOf(e), &w.States[e.target]
-		f := find(e.kind, target)
+		f := find(e.kind, target, w.changed(e, Call{State: state, Mode: Apply}))
 		byKind[e.kind] |= f
 		if target.Failed() && !target.Excused {
 			failures = append(failures, declared.SLS+"."+declared.ID)
 		}
 		if f.has(watchedChange) {
-			watched = append(watched, declared.Module+": "+declared.ID)
+			watched = append(watched, e.target)
+		}
+		if f.has(changed) {
+			triggers = append(triggers, e.target)
+		} else if isOnfail(e.kind) {
+			triggers = w.appendFailures(triggers, e.target)
 		}
 	}
 	for kind, f := range byKind {
@@ -102,11 +110,23 @@ func (w *walk) judge(state int, edges []edge) judgement {
 	case all.has(nothingChanged) && !all.has(changed):
 		return w.skip(state, "State was not run because none of the onchanges reqs changed", true)
 	case all.has(watchedChange) && w.runner.Watches(state):
-		return judgement{watched: watched}
+		return judgement{watched: watched, triggers: triggers}
 	case all.has(nothingFailed):
 		return w.skip(state, "State was not run because onfail req did not change", true)
 	}
-	return judgement{}
+	return judgement{triggers: triggers}
+}
+
+// appendFailures adds a state if it has failed, and likewise those that it needs, as they may be why.
+func (w *walk) appendFailures(states []int, state int) []int {
+	if r := w.results[state]; r == nil || !r.Failed() || slices.Contains(states, state) {
+		return states
+	}
+	states = append(states, state)
+	for _, need := range w.Needs(state) {
+		states = w.appendFailures(states, need)
+	}
+	return states
 }
 
 func (w *walk) refuse(state int, comment string) judgement {

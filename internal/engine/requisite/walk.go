@@ -28,6 +28,8 @@ type Call struct {
 	State   int
 	Mode    Mode
 	Watched []string
+	// Triggers holds the states whose failure or change is the reason for the call, if it needs one.
+	Triggers []int
 }
 
 // Result is a state's result, and what the walk needs besides.
@@ -42,6 +44,10 @@ type Result struct {
 // Runner calls states for a walk.
 type Runner interface {
 	Call(ctx context.Context, call Call) Result
+	// Skipped gives the result of a state that its requisites keep from being called.
+	Skipped(call Call, instead result.State) Result
+	// ChangedEarlier reports whether a state made a change in an earlier try that a call has not yet acted on.
+	ChangedEarlier(state int, call Call) bool
 	// Watches reports whether a state has a watch action.
 	Watches(state int) bool
 	// FailsHard reports whether the state's failure ends the run.
@@ -54,8 +60,16 @@ type Runner interface {
 	Finished(call Call, r *result.State)
 }
 
-// Run runs the states, and returns their results in the order that they ran.
-func (g *Graph) Run(ctx context.Context, runner Runner) []result.State {
+// Outcome is what came of a walk.
+type Outcome struct {
+	// States holds the results, in the order that they came.
+	States []result.State
+	// NotRun lists the states that a failed requisite, or the end of the walk, kept from being called.
+	NotRun []int
+}
+
+// Run runs the states.
+func (g *Graph) Run(ctx context.Context, runner Runner) Outcome {
 	n := len(g.States)
 	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n)}
 	w.ordered = make([]result.State, 0, n)
@@ -68,7 +82,12 @@ func (g *Graph) Run(ctx context.Context, runner Runner) []result.State {
 			w.notifyListener(ctx, state)
 		}
 	}
-	return w.ordered
+	for state := range n {
+		if w.results[state] == nil {
+			w.notRun = append(w.notRun, state)
+		}
+	}
+	return Outcome{States: w.ordered, NotRun: w.notRun}
 }
 
 // Blank returns a result that holds a state's names and the time.
@@ -84,6 +103,7 @@ type walk struct {
 	predictions map[int]*Result // nil while one is being made
 	active      []bool
 	ordered     []result.State
+	notRun      []int
 	calls       int
 	failedHard  bool
 }
@@ -100,16 +120,19 @@ func (w *walk) run(ctx context.Context, state int) {
 	if w.stopped() {
 		return
 	}
-	call := Call{State: state, Mode: Apply}
+	call := Call{State: state, Mode: Apply, Triggers: verdict.triggers}
 	if verdict.instead != nil {
-		w.results[state] = w.finish(call, Result{State: *verdict.instead, Calls: 1})
+		if verdict.instead.Failed() {
+			w.notRun = append(w.notRun, state)
+		}
+		w.results[state] = w.finish(call, w.runner.Skipped(call, *verdict.instead))
 		return
 	}
 	r := w.runner.Call(ctx, call)
 	// Salt also lets the watch action replace a failure, which would hide it.
 	if len(verdict.watched) > 0 && !r.Changed() && !r.SkipWatch && !r.Failed() {
 		w.calls += r.Calls
-		call = Call{State: state, Mode: Watch, Watched: verdict.watched}
+		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Triggers: verdict.watched}
 		r = w.runner.Call(ctx, call)
 	}
 	w.results[state] = w.finish(call, r)
@@ -121,7 +144,7 @@ func (w *walk) prepare(ctx context.Context, state int, mode Mode) judgement {
 		return w.refuse(state, comment)
 	}
 	edges := slices.DeleteFunc(slices.Clone(w.edges[state]), func(e edge) bool {
-		return e.kind == listen || e.kind == prerequired && mode == Predict
+		return e.kind == listen || (e.kind == prerequired && mode == Predict)
 	})
 	for _, e := range edges {
 		_, predicting := w.predictions[e.target]
@@ -169,13 +192,26 @@ func (w *walk) finish(call Call, r Result) *Result {
 	r.RunNum = w.calls - 1
 	w.ordered = append(w.ordered, r.State)
 	w.runner.Finished(call, &r.State)
-	w.failedHard = w.failedHard || r.Failed() && !r.Excused && w.runner.FailsHard(call.State)
+	w.failedHard = w.failedHard || (r.Failed() && !r.Excused && w.runner.FailsHard(call.State))
 	return &r
 }
 
-func (w *walk) fired(e edge) bool {
-	heard := w.results[e.target]
-	return e.kind == listen && heard != nil && heard.Changed()
+// changed reports whether an edge's target has a change for a call to act on.
+func (w *walk) changed(e edge, call Call) bool {
+	target := w.resultOf(e)
+	return target != nil && (target.Changed() || w.runner.ChangedEarlier(e.target, call))
+}
+
+func (w *walk) fired(state int, e edge) bool {
+	return e.kind == listen && w.changed(e, Call{State: state, Mode: Listen})
+}
+
+func (w *walk) labels(states []int) []string {
+	labels := make([]string, len(states))
+	for i, state := range states {
+		labels[i] = w.States[state].Module + ": " + w.States[state].ID
+	}
+	return labels
 }
 
 // listeners sorts the states as Salt's call_listen does: by the first state that has a listen or listen_in that fired for them.
@@ -184,7 +220,7 @@ func (w *walk) listeners() []int {
 	for state, edges := range w.edges {
 		states[state], places[state] = state, len(states)
 		for _, e := range edges {
-			if !w.fired(e) {
+			if !w.fired(state, e) {
 				continue
 			}
 			declaredOn := state
@@ -206,11 +242,11 @@ func (w *walk) notifyListener(ctx context.Context, state int) {
 		}
 	}
 	for _, e := range w.edges[state] {
-		if w.fired(e) {
-			call.Watched = append(call.Watched, w.States[e.target].Module+": "+w.States[e.target].ID)
+		if w.fired(state, e) {
+			call.Triggers = append(call.Triggers, e.target)
 		}
 	}
-	if len(call.Watched) > 0 {
+	if call.Watched = w.labels(call.Triggers); len(call.Watched) > 0 {
 		w.finish(call, w.runner.Call(ctx, call))
 	}
 }

@@ -27,6 +27,8 @@ type Window struct {
 	Wait time.Duration
 	// Failed and Succeeded count hosts that had their outcome before the rollout began.
 	Failed, Succeeded int
+	// FailedEarlier counts hosts that an earlier run started, and whose failure stands.
+	FailedEarlier int
 	// InFlight is how many of the first hosts were left in mid-work by an earlier
 	// run. They are down already, so failures and sizes do not hold them back.
 	InFlight int
@@ -49,7 +51,9 @@ type Stop struct {
 // started. When ctx ends no new host starts; work is never cancelled.
 // It calls stopped at once if it leaves hosts out.
 func (w Window) Run(ctx context.Context, count int, work func(host int) Outcome, stopped func(Stop)) {
-	state := progress{Window: w, failed: w.Failed, begun: w.Succeeded, reports: make(chan report, 2*count)}
+	state := progress{Window: w, failed: w.Failed + w.FailedEarlier, begun: w.Succeeded + w.FailedEarlier, reports: make(chan report, 2*count)}
+	// No host comes after the canaries before all of those have succeeded.
+	state.canaryFailed = w.FailedEarlier > 0 && w.Succeeded < state.canaries()
 	allStarted, cutWaits := context.WithCancel(ctx)
 	var group errgroup.Group
 	for host := range count {

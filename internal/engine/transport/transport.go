@@ -16,6 +16,7 @@ type Link interface {
 	Run(ctx context.Context, commands ...sshexec.Command) ([]sshexec.Output, error)
 	// RunJob runs its job at most once for each ID, until Forget.
 	RunJob(ctx context.Context, job sshexec.Job) (sshexec.JobResult, error)
+	Witness() string
 	Forget(jobID string)
 	Upload(ctx context.Context, upload sshexec.Upload) (string, error)
 	Dial(ctx context.Context, address string) (net.Conn, error)
@@ -46,4 +47,23 @@ type sshPool struct{ *sshexec.Pool }
 
 func (p sshPool) Open(endpoint sshexec.Endpoint, use sshexec.Use) Link {
 	return p.Pool.Open(endpoint, use)
+}
+
+// noBoots is the part of a Link that has no meaning without a host.
+type noBoots struct{ refusal error }
+
+func (noBoots) Forget(string) {}
+
+func (noBoots) Witness() string { return "" }
+
+func (noBoots) LastBoot() sshexec.Boot { return "" }
+
+func (n noBoots) Boot(context.Context) (sshexec.Boot, error) { return "", n.refusal }
+
+func (n noBoots) Reboot(context.Context, sshexec.Reboot) (sshexec.Output, error) {
+	return sshexec.Output{}, n.refusal
+}
+
+func (n noBoots) AwaitBoot(context.Context, sshexec.BootWait) (sshexec.Boot, error) {
+	return "", n.refusal
 }

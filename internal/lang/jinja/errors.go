@@ -128,3 +128,13 @@ func (e *Environment) function(kind, name string) Func {
 	}
 	return table[name]
 }
+
+// IsMissingAttribute reports whether err comes from a key or attribute that a value does not have.
+func IsMissingAttribute(err error) bool {
+	u, found := errors.AsType[*undefined](err)
+	if !found {
+		return false
+	}
+	_, byName := u.key.(string)
+	return byName && u.owner != "" && u.message == ""
+}

@@ -69,13 +69,13 @@ func (c *compiler) readNamesEntry(entry value.Value, at value.Origin) (name stri
 		for item, itemAt := range items(list, at) {
 			args, ok := item.(*value.Map)
 			if !ok {
-				c.faults.add(itemAt, "An entry of 'names' may only have arguments ('- key: value') below it; if the name holds ': ', put it in quotes")
+				c.faults.Add(itemAt, "An entry of 'names' may only have arguments ('- key: value') below it; if the name holds ': ', put it in quotes")
 			}
 			own = append(own, args)
 		}
 	}
 	if !isName(entry) {
-		c.faults.add(at, "An entry of 'names' is not a name")
+		c.faults.Add(at, "An entry of 'names' is not a name")
 	}
 	return value.Text(entry, at), own
 }

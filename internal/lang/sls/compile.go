@@ -4,9 +4,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -59,20 +59,24 @@ type compilation struct {
 	err      error
 }
 
-// Compile renders and compiles a host's states. Its error is Errors or ErrNoTopMatch.
+// Compile renders and compiles a host's states. Its error is a diag.List or ErrNoTopMatch.
 func (t *Tree) Compile(ctx context.Context, s Scope, request Request) (*Compiled, error) {
 	files, err := t.renderer(ctx, s, t.states).gather(request)
 	if err != nil {
 		return nil, err
 	}
-	identity, size := []byte(value.Repr(request.Exclude)), 0
+	return t.compileGathered(files, request.Exclude)
+}
+
+func (t *Tree) compileGathered(files gathered, exclude value.Value) (*Compiled, error) {
+	identity, size := []byte(value.Repr(exclude)), 0
 	for i, f := range files.opened {
 		identity = binary.BigEndian.AppendUint64(identity, f.serial)
 		identity = binary.BigEndian.AppendUint64(identity, files.closed[i].serial)
 		size += f.size
 	}
 	result := t.compiled.get(sha256.Sum256(identity), size, func() compilation {
-		compiled, faults := compile(files, request.Exclude, t.warn)
+		compiled, faults := compile(files, exclude, t.warn)
 		return compilation{compiled, t.report(faults)}
 	})
 	return result.compiled, result.err
@@ -87,7 +91,7 @@ func CompileHigh(high *value.Map) (*Compiled, error) {
 	}
 	compiled, faults := compile(gathered{[]*stateFile{f}, []*stateFile{f}}, nil, quiet)
 	if faults != nil {
-		return nil, faults.distinct()
+		return nil, faults.Distinct()
 	}
 	return compiled, nil
 }
@@ -97,14 +101,14 @@ type compiler struct {
 	blocks []*block
 	byID   map[string]*block
 	warn   func(string)
-	faults Errors
+	faults diag.List
 }
 
 func (c *compiler) warnAt(at value.Origin, format string, args ...any) {
-	c.warn(Fault{Origin: at, Message: fmt.Sprintf(format, args...)}.String())
+	c.warn(diag.Errorf(at, format, args...).Error())
 }
 
-func compile(files gathered, exclude value.Value, warn func(string)) (*Compiled, Errors) {
+func compile(files gathered, exclude value.Value, warn func(string)) (*Compiled, diag.List) {
 	c := &compiler{warn: warn}
 	c.merge(files)
 	if names, ok := exclude.(string); ok {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -155,7 +156,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"include: [a, b]\n-- a.sls --\n{{ x }}\n-- b.sls --\nb: \xe9\n": {"a.sls:1", "b.sls: line 1 is not UTF-8"},
 	} {
 		_, err := newProject(t, files).Compile(t.Context(), web1(), Request{SLS: []string{"main"}})
-		if _, ok := errors.AsType[Errors](err); !ok {
+		if _, ok := errors.AsType[diag.List](err); !ok {
 			t.Errorf("%q: got %v", files, err)
 		}
 		holds(t, err, want...)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
@@ -18,11 +19,8 @@ const (
 	maxFiles        = 20_000
 )
 
-func tooManyIncludes(u unit) Fault {
-	return Fault{
-		Origin:  value.Origin{File: u.file.shown},
-		Message: fmt.Sprintf("includes go too far: the limit is %d levels or %d files", maxIncludeDepth, maxFiles),
-	}
+func tooManyIncludes(u unit) *diag.Diagnostic {
+	return diag.Errorf(value.Origin{File: u.file.shown}, "includes go too far: the limit is %d levels or %d files", maxIncludeDepth, maxFiles)
 }
 
 // gathered is the files of a run, in the two orders that Salt's render_state gives them.
@@ -36,7 +34,7 @@ type gatherer struct {
 	*renderer
 	gathered
 	seen   map[location]bool
-	faults Errors
+	faults diag.List
 }
 
 func (r *renderer) gather(request Request) (gathered, error) {
@@ -59,7 +57,7 @@ func (r *renderer) gather(request Request) (gathered, error) {
 		case errors.Is(err, fs.ErrNotExist):
 			g.follow(want{reference: reference{env: env, name: name}}, 0)
 		default:
-			g.faults.add(value.Origin{}, "%v", err)
+			g.faults.Add(value.Origin{}, "%v", err)
 		}
 	}
 	return g.gathered, r.report(g.faults)
@@ -73,15 +71,16 @@ func (g *gatherer) follow(w want, depth int) {
 			g.add(u, depth)
 		}
 	case !missing:
-		g.faults.add(w.origin, "%v", err)
+		g.faults.Add(w.origin, "%v", err)
 	case depth == 0 || glob.IsPattern(w.name):
 		hint := g.roots.hint(w.reference)
-		g.faults.add(w.origin, "No matching sls found for '%s' in env '%s'%s", w.reference, w.env, hint)
+		fault := diag.Errorf(w.origin, "No matching sls found for '%s' in env '%s'%s", w.reference, w.env, hint)
+		fault.Code, g.faults = diag.NoSuchSLS, append(g.faults, fault)
 		if hint == "" { // The fault's text is Salt's, which scripts look for, so this goes beside it.
 			g.warn(fmt.Sprintf("looked for '%s' in %s; --root names other folders", w.reference, g.roots.searched(w.env)))
 		}
 	default:
-		g.faults.add(w.origin, "Specified SLS %s in saltenv %s is not available in the roots%s", w.reference, w.env, g.roots.hint(w.reference))
+		g.faults.Add(w.origin, "Specified SLS %s in saltenv %s is not available in the roots%s", w.reference, w.env, g.roots.hint(w.reference))
 	}
 }
 
@@ -113,10 +112,11 @@ func (t *Tree) stateFile(u unit, out rendered) *stateFile {
 	return t.stateFiles.get(stateFileKey{out.textKey, u.env, u.name}, len(out.text), func() *stateFile {
 		data, err := out.parse(saltyaml.Options{Warn: t.warn, KeepsSpelling: true})
 		if err != nil {
-			return &stateFile{faults: Errors{renderFault(u.env+":"+u.name, u.file, err)}}
+			return &stateFile{faults: diag.List{renderFault(u.env+":"+u.name, u.file, err)}}
 		}
 		f := readStateFile(u, data, t.warn)
 		f.serial, f.size = t.serial.Add(1), len(out.text)
+		f.rendering = Rendering{Env: u.env, Name: u.name, Path: u.file.path, Shown: u.file.shown, JSON: out.json, Text: out.text}
 		return f
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
@@ -19,7 +20,7 @@ func (c *compiler) merge(files gathered) {
 	for _, f := range files.closed {
 		for _, b := range f.blocks {
 			if other := c.byID[b.id]; other != nil {
-				c.faults.add(b.origin, "Detected conflicting IDs, SLS IDs need to be globally unique.\n"+
+				c.faults.Add(b.origin, "Detected conflicting IDs, SLS IDs need to be globally unique.\n"+
 					"    The conflicting ID is '%s' and is found in SLS '%s:%s' and SLS '%s:%s' (first at %s)", b.id, other.env, other.sls, b.env, b.sls, other.origin)
 				continue
 			}
@@ -88,7 +89,7 @@ func (c *compiler) cannotExtend(id, env, sls string, at value.Origin) {
 	if hint == "" {
 		hint = "; is an include missing?"
 	}
-	c.faults.add(at, "Cannot extend ID '%s' in '%s:%s'. It is not part of the high state%s", id, env, sls, hint)
+	c.faults.Add(at, "Cannot extend ID '%s' in '%s:%s'. It is not part of the high state%s", id, env, sls, hint)
 }
 
 // extend replaces arguments and appends to requisites. As in Salt's
@@ -147,7 +148,7 @@ func (c *Compiled) High() *value.Map {
 	return high
 }
 
-func highData(files gathered) (*value.Map, Errors) {
+func highData(files gathered) (*value.Map, diag.List) {
 	c := &compiler{}
 	c.merge(files)
 	c.verify()

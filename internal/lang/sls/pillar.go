@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -33,19 +34,19 @@ func (t *Tree) Pillar(ctx context.Context, s Scope) (*value.Map, error) {
 	if p.faults == nil {
 		return pillar, nil
 	}
-	for i, fault := range p.faults {
-		if fault.Excerpt != "" {
-			t.warn(fault.String())
-			p.faults[i].Excerpt = ""
+	for _, fault := range p.faults {
+		if fault.Excerpt != "" && !errors.Is(fault, diag.ErrNeedsHost) {
+			t.warn(fault.Error())
 		}
+		fault.Excerpt = ""
 	}
-	return nil, p.faults.distinct()
+	return nil, p.faults.Distinct()
 }
 
 type pillarReader struct {
 	*renderer
 	done   map[pillarKey]*value.Map // without its includes while they are read, which ends a cycle
-	faults Errors
+	faults diag.List
 }
 
 type pillarKey struct {
@@ -59,9 +60,9 @@ func (p *pillarReader) resolve(w want) []unit {
 	case err == nil:
 		return units
 	case !missing:
-		p.faults.add(w.origin, "%v", err)
+		p.faults.Add(w.origin, "%v", err)
 	case !w.optional:
-		p.faults.add(w.origin, "Specified SLS '%s' in environment '%s' is not available in the pillar roots%s", w.reference, w.env, p.roots.hint(w.reference))
+		p.faults.Add(w.origin, "Specified SLS '%s' in environment '%s' is not available in the pillar roots%s", w.reference, w.env, p.roots.hint(w.reference))
 	}
 	return nil
 }
@@ -92,7 +93,7 @@ func (p *pillarReader) read(u unit, defaults *value.Map, depth int) *value.Map {
 	own.Delete("include")
 	p.done[key] = own
 	if _, isList := includes.(*value.List); !isList {
-		p.faults.add(data.KeyOrigin("include"), "Include Declaration in SLS '%s' is not formed as a list", u.name)
+		p.faults.Add(data.KeyOrigin("include"), "Include Declaration in SLS '%s' is not formed as a list", u.name)
 		return own
 	}
 	for entry, at := range items(includes, value.Origin{}) {
@@ -113,7 +114,7 @@ func (p *pillarReader) include(into *value.Map, from unit, entry value.Value, at
 	}
 	ref, ok := relativeReference(from.env, value.Text(entry, at), from.file)
 	if !ok || !isName(entry) {
-		p.faults.add(at, "Badly formatted include in SLS '%s'", from.name)
+		p.faults.Add(at, "Badly formatted include in SLS '%s'", from.name)
 		return
 	}
 	given, _ := options.Get("defaults")

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -136,14 +138,20 @@ func (r *renderer) load(u unit, vars *value.Map, o saltyaml.Options) (*value.Map
 }
 
 // renderFault describes a file that did not render.
-func renderFault(name string, f *file, err error) Fault {
-	fault := Fault{Origin: value.Origin{File: f.shown}, Err: err}
+func renderFault(name string, f *file, err error) *diag.Diagnostic {
+	fault := &diag.Diagnostic{At: value.Origin{File: f.shown}, Err: err}
 	if at, excerpt, ok := templateFault(err); ok {
-		fault.Origin, fault.Excerpt = at, excerpt
+		fault.At, fault.Excerpt = at, excerpt
 	} else if yamlErr, ok := errors.AsType[*saltyaml.Error](err); ok {
-		fault.Origin, fault.Excerpt = value.Origin{File: yamlErr.File, Line: yamlErr.Line}, yamlErr.Excerpt
+		fault.At, fault.Excerpt = value.Origin{File: yamlErr.File, Line: yamlErr.Line}, yamlErr.Excerpt
+	}
+	if jinja.IsMissingAttribute(err) {
+		fault.Code = diag.MissingAttribute
 	}
 	cause := strings.TrimSpace(strings.TrimSuffix(err.Error(), fault.Excerpt))
 	fault.Message = fmt.Sprintf("Rendering SLS '%s' failed: %s", name, cause)
+	if brief, placed := strings.CutPrefix(cause, fault.At.String()+": "); placed {
+		fault.Brief = brief
+	}
 	return fault
 }

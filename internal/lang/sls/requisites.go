@@ -34,11 +34,11 @@ func (c *compiler) readRequisites(b *block, args *value.Map, key value.Value) []
 			r.Module = plain // as Salt's trim_req does
 			all = append(all, r)
 		case dotted:
-			c.faults.add(r.Origin, "Invalid requisite type '%s' in state '%s', in SLS '%s'. Requisite types must not contain dots, did you mean '%s'?", module, b.id, b.sls, plain)
+			c.faults.Add(r.Origin, "Invalid requisite type '%s' in state '%s', in SLS '%s'. Requisite types must not contain dots, did you mean '%s'?", module, b.id, b.sls, plain)
 		case pattern == nil && module != "id" && isRequisite(key):
 			c.warnAt(r.Origin, "%s of '%s' has nothing after '%s:'; as in Salt, that entry is ignored", key, b.id, module)
 		case !isName(pattern):
-			c.faults.add(r.Origin, "Illegal requisite under '%s' in state '%s', in SLS '%s': expected 'MODULE: ID' or an ID", key, b.id, b.sls)
+			c.faults.Add(r.Origin, "Illegal requisite under '%s' in state '%s', in SLS '%s': expected 'MODULE: ID' or an ID", key, b.id, b.sls)
 		default:
 			all = append(all, r)
 		}

@@ -37,10 +37,11 @@ type Tree struct {
 	warned          sync.Map // message
 	reads           readLog
 
-	data       cache[textKey, parsed]
-	stateFiles cache[stateFileKey, *stateFile]
-	compiled   cache[[sha256.Size]byte, compilation]
-	serial     atomic.Uint64 // of the last stateFile
+	data        cache[textKey, parsed]
+	stateFiles  cache[stateFileKey, *stateFile]
+	compiled    cache[[sha256.Size]byte, compilation]
+	storedFiles memo[location, *file] // stand-ins for the files of snapshots
+	serial      atomic.Uint64         // of the last stateFile
 }
 
 // Scope is who is rendering.

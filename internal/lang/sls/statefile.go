@@ -1,11 +1,11 @@
 package sls
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -19,7 +19,8 @@ type stateFile struct {
 	extensions []block
 	includes   []want
 	exclusions []exclusion
-	faults     Errors
+	faults     diag.List
+	rendering  Rendering
 }
 
 type stateFileKey struct {
@@ -80,7 +81,7 @@ func readStateFile(u unit, data value.Value, warn func(string)) *stateFile {
 	r := fileReader{&stateFile{unit: u}, warn}
 	body, isMap := data.(*value.Map)
 	if !isMap && value.Truth(data) {
-		r.faults.add(value.Origin{File: u.file.shown}, "SLS %s does not render to a dictionary", u.name)
+		r.faults.Add(value.Origin{File: u.file.shown}, "SLS %s does not render to a dictionary", u.name)
 	}
 	for key, v := range body.All() {
 		switch at := body.KeyOrigin(key); key {
@@ -88,7 +89,7 @@ func readStateFile(u unit, data value.Value, warn func(string)) *stateFile {
 			r.readIncludes(v, at)
 		case "exclude", "__exclude__":
 			if _, isList := v.(*value.List); !isList {
-				r.faults.add(at, "Exclude Declaration in SLS %s is not formed as a list", u.name)
+				r.faults.Add(at, "Exclude Declaration in SLS %s is not formed as a list", u.name)
 				continue
 			}
 			r.exclusions = append(r.exclusions, readExclusions(v, &r.faults)...)
@@ -104,12 +105,12 @@ func readStateFile(u unit, data value.Value, warn func(string)) *stateFile {
 }
 
 func (r fileReader) warnAt(at value.Origin, format string, args ...any) {
-	r.warn(Fault{Origin: at, Message: fmt.Sprintf(format, args...)}.String())
+	r.warn(diag.Errorf(at, format, args...).Error())
 }
 
 func (r fileReader) readIncludes(v value.Value, at value.Origin) {
 	if _, isList := v.(*value.List); !isList || r.file == nil {
-		r.faults.add(at, "Include Declaration in SLS %s is not formed as a list", r.name)
+		r.faults.Add(at, "Include Declaration in SLS %s is not formed as a list", r.name)
 		return
 	}
 	for entry, at := range items(v, at) {
@@ -121,16 +122,16 @@ func (r fileReader) readIncludes(v value.Value, at value.Origin) {
 		name := value.Text(entry, at)
 		switch ref, ok := relativeReference(env, name, r.file); {
 		case !isName(entry):
-			r.faults.add(at, "Badly formatted include in SLS '%s:%s': expected NAME or 'ENV: NAME'", r.env, r.name)
+			r.faults.Add(at, "Badly formatted include in SLS '%s:%s': expected NAME or 'ENV: NAME'", r.env, r.name)
 		case !ok:
-			r.faults.add(at, "Attempted relative include of '%s' within SLS '%s:%s' goes beyond top level package", name, r.env, r.name)
+			r.faults.Add(at, "Attempted relative include of '%s' within SLS '%s:%s' goes beyond top level package", name, r.env, r.name)
 		default:
 			r.includes = append(r.includes, want{reference: ref, origin: at})
 		}
 	}
 }
 
-func readExclusions(v value.Value, faults *Errors) []exclusion {
+func readExclusions(v value.Value, faults *diag.List) []exclusion {
 	var all []exclusion
 	for entry, at := range items(v, value.Origin{}) {
 		var kind value.Value = "sls"
@@ -139,7 +140,7 @@ func readExclusions(v value.Value, faults *Errors) []exclusion {
 			at = m.Origin(kind)
 		}
 		if kind != "sls" && kind != "id" || !isName(entry) {
-			faults.add(at, "An entry of exclude must be 'sls: NAME' or 'id: ID'")
+			faults.Add(at, "An entry of exclude must be 'sls: NAME' or 'id: ID'")
 			continue
 		}
 		all = append(all, exclusion{value.Str(kind), value.Text(entry, at)})
@@ -151,7 +152,7 @@ func (r fileReader) readExtensions(v value.Value, at value.Origin) {
 	for group := range items(v, at) {
 		extensions, ok := group.(*value.Map)
 		if !ok {
-			r.faults.add(at, "Extension value in SLS '%s' is not a dictionary", r.name)
+			r.faults.Add(at, "Extension value in SLS '%s' is not a dictionary", r.name)
 		}
 		for id, body := range extensions.All() {
 			r.extensions = append(r.extensions, r.readBlock(id, body, extensions.KeyOrigin(id)))
@@ -162,14 +163,14 @@ func (r fileReader) readExtensions(v value.Value, at value.Origin) {
 func (r fileReader) readBlock(id, v value.Value, at value.Origin) block {
 	b := block{id: value.Text(id, at), sls: r.name, env: r.env, origin: at}
 	if _, ok := id.(string); !ok {
-		r.faults.add(at, "ID '%s' in SLS '%s' is not formed as a string, but is a %s. It may need to be quoted.", b.id, b.sls, value.TypeName(id))
+		r.faults.Add(at, "ID '%s' in SLS '%s' is not formed as a string, but is a %s. It may need to be quoted.", b.id, b.sls, value.TypeName(id))
 	}
 	if short, _ := v.(string); strings.Contains(short, ".") && !strings.Contains(short, " ") {
 		v = value.MapOf(short, value.NewList())
 	}
 	body, ok := v.(*value.Map)
 	if !ok {
-		r.faults.add(at, "ID %s in SLS %s is not a dictionary", b.id, b.sls)
+		r.faults.Add(at, "ID %s in SLS %s is not a dictionary", b.id, b.sls)
 	}
 	if sls, ok := body.Get("__sls__"); ok {
 		b.sls = value.Str(sls)
@@ -207,11 +208,11 @@ func (r fileReader) addDeclaration(b *block, key string, body value.Value, at va
 	list, isList := body.(*value.List)
 	switch {
 	case body == nil:
-		r.faults.add(at, "ID '%s' in SLS '%s' contains a short declaration (%s) with a trailing colon. When not passing any arguments to a state, the colon must be omitted.", b.id, b.sls, key)
+		r.faults.Add(at, "ID '%s' in SLS '%s' contains a short declaration (%s) with a trailing colon. When not passing any arguments to a state, the colon must be omitted.", b.id, b.sls, key)
 	case !isList:
-		r.faults.add(at, "State '%s' in SLS '%s' is not formed as a list; start each argument with '- '", b.id, b.sls)
+		r.faults.Add(at, "State '%s' in SLS '%s' is not formed as a list; start each argument with '- '", b.id, b.sls)
 	case b.declaration(module) != nil:
-		r.faults.add(at, "ID '%s' in SLS '%s' contains multiple state declarations of the same type", b.id, b.sls)
+		r.faults.Add(at, "ID '%s' in SLS '%s' contains multiple state declarations of the same type", b.id, b.sls)
 	case key == "require" || key == "watch":
 		r.warnAt(at, "'%s' of '%s' is ignored, as in Salt: it must be an argument of the state ('- %[1]s:')", key, b.id)
 	default:
@@ -228,9 +229,9 @@ func (r fileReader) addArgument(b *block, d *declaration, item value.Value, at v
 	case nil:
 	case string:
 		if strings.ContainsAny(strings.TrimSpace(item), " \u00a0:") {
-			r.faults.add(at, `The function "%s" in state "%s" in SLS "%s" is not a name; an argument needs a colon and a plain space, as in "- name: value"`, item, b.id, b.sls)
+			r.faults.Add(at, `The function "%s" in state "%s" in SLS "%s" is not a name; an argument needs a colon and a plain space, as in "- name: value"`, item, b.id, b.sls)
 		} else if d.function != "" {
-			r.faults.add(at, "Too many functions declared in state '%s' in SLS '%s': '%s' and '%s'", d.module, b.sls, d.function, item)
+			r.faults.Add(at, "Too many functions declared in state '%s' in SLS '%s': '%s' and '%s'", d.module, b.sls, d.function, item)
 		}
 		d.function, d.functionAt = item, d.args.Len()
 	case *value.Map:
@@ -242,6 +243,6 @@ func (r fileReader) addArgument(b *block, d *declaration, item value.Value, at v
 			d.args.SetAt(key, v, keyAt, item.Origin(key))
 		}
 	default:
-		r.faults.add(at, "An argument of '%s' in SLS '%s' is a %s, not 'name: value'", b.id, b.sls, value.TypeName(item))
+		r.faults.Add(at, "An argument of '%s' in SLS '%s' is a %s, not 'name: value'", b.id, b.sls, value.TypeName(item))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -48,7 +49,7 @@ type topReader struct {
 	rules  []topRule
 	places map[location]int // in rules, by environment and target
 	read   map[*file]bool
-	faults Errors
+	faults diag.List
 }
 
 func (r *renderer) topReader() *topReader {
@@ -57,13 +58,13 @@ func (r *renderer) topReader() *topReader {
 
 // stateTop merges top files as Salt's "merge" strategy does: that of base speaks
 // for every environment, and each other one only for its own, if base did not.
-func (r *renderer) stateTop(named string) ([]want, Errors) {
+func (r *renderer) stateTop(named string) ([]want, diag.List) {
 	top, envs := r.topReader(), []string{r.scope.Saltenv}
 	if r.scope.Saltenv == "" {
 		envs = slices.DeleteFunc(slices.Clone(r.roots.envs), func(env string) bool { return env == baseEnv })
 		top.readTop(baseEnv, named, func(string) bool { return true })
 	} else if err := r.roots.checkEnv(r.scope.Saltenv); err != nil {
-		return nil, Errors{{Message: err.Error()}}
+		return nil, diag.List{{Message: err.Error()}}
 	}
 	for _, env := range envs {
 		if !slices.ContainsFunc(top.rules, func(rule topRule) bool { return rule.env == env }) {
@@ -71,15 +72,15 @@ func (r *renderer) stateTop(named string) ([]want, Errors) {
 		}
 	}
 	if named != "" && len(top.read) == 0 && top.faults == nil {
-		top.faults.add(value.Origin{}, "The top file '%s' was not found", named)
+		top.faults.Add(value.Origin{}, "The top file '%s' was not found", named)
 	}
 	return top.matches()
 }
 
-func (r *renderer) pillarTop() ([]want, Errors) {
+func (r *renderer) pillarTop() ([]want, diag.List) {
 	top, only := r.topReader(), r.scope.Pillarenv
 	if only != "" && only != baseEnv && !r.roots.has(only) {
-		return nil, Errors{{Message: r.roots.checkEnv(only).Error()}}
+		return nil, diag.List{{Message: r.roots.checkEnv(only).Error()}}
 	}
 	for _, env := range r.roots.envs {
 		if only == "" || env == only {
@@ -101,7 +102,7 @@ func (t *topReader) readTop(env, named string, accept func(section string) bool)
 	if err == nil {
 		t.readFile(unit{env: env, file: f}, accept)
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		t.faults.add(value.Origin{}, "%v", err)
+		t.faults.Add(value.Origin{}, "%v", err)
 	}
 }
 
@@ -135,7 +136,7 @@ func (t *topReader) readFile(u unit, accept func(section string) bool) {
 func (t *topReader) readSection(env string, body value.Value, at value.Origin) {
 	targets, ok := body.(*value.Map)
 	if !ok && body != nil {
-		t.faults.add(at, "The top file matches for saltenv %s are not formatted as a dict", env)
+		t.faults.Add(at, "The top file matches for saltenv %s are not formatted as a dict", env)
 	}
 	for key, entries := range targets.All() {
 		at := targets.KeyOrigin(key)
@@ -177,14 +178,14 @@ func (t *topReader) readEntries(rule *topRule, entries value.Value, listAt value
 
 func (t *topReader) addWant(rule *topRule, env string, name value.Value, at value.Origin) {
 	if !isName(name) {
-		t.faults.add(at, "Malformed topfile: under '%s', expected SLS names and 'match: TYPE'", rule.target)
+		t.faults.Add(at, "Malformed topfile: under '%s', expected SLS names and 'match: TYPE'", rule.target)
 		return
 	}
 	rule.wants = append(rule.wants, want{reference: reference{env: env, name: value.Text(name, at)}, origin: at})
 }
 
 // matches returns what the rules give the host, one environment after the other.
-func (t *topReader) matches() ([]want, Errors) {
+func (t *topReader) matches() ([]want, diag.List) {
 	var wanted []want
 	var envs []string
 	for _, rule := range t.rules {
@@ -193,7 +194,7 @@ func (t *topReader) matches() ([]want, Errors) {
 		}
 		matched, err := t.scope.Facts.Matches(t.ctx, rule.target, rule.targetType)
 		if err != nil {
-			return nil, Errors{{Origin: rule.origin, Message: "Matching the target '" + rule.target + "' failed: " + err.Error(), Err: err}}
+			return nil, diag.List{{At: rule.origin, Message: "Matching the target '" + rule.target + "' failed: " + err.Error(), Err: err}}
 		}
 		for _, w := range rule.wants {
 			if matched {

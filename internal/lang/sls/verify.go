@@ -15,15 +15,15 @@ func (c *compiler) verify() {
 	for _, b := range c.blocks {
 		for _, d := range b.declarations {
 			if d.function == "" {
-				c.faults.add(d.origin, "No function declared in state '%s' in SLS '%s'", d.module, b.sls)
+				c.faults.Add(d.origin, "No function declared in state '%s' in SLS '%s'", d.module, b.sls)
 			}
 			for key, v := range d.args.All() {
 				_, isList := v.(*value.List)
 				switch strict := slices.Contains(strictRequisites, key); {
 				case key == "names" && !isList:
-					c.faults.add(d.args.KeyOrigin(key), "The 'names' argument in state '%s' in SLS '%s' needs to be formed as a list", b.id, b.sls)
+					c.faults.Add(d.args.KeyOrigin(key), "The 'names' argument in state '%s' in SLS '%s' needs to be formed as a list", b.id, b.sls)
 				case !isList && (strict || isRequisite(key) && v != nil):
-					c.faults.add(d.args.KeyOrigin(key), "The %s statement in state '%s' in SLS '%s' needs to be formed as a list", key, b.id, b.sls)
+					c.faults.Add(d.args.KeyOrigin(key), "The %s statement in state '%s' in SLS '%s' needs to be formed as a list", key, b.id, b.sls)
 				case strict:
 					c.checkMutual(needs, b, d.module, c.readRequisites(b, d.args, key))
 				}
@@ -46,7 +46,7 @@ func (c *compiler) checkMutual(needs map[string]need, b *block, module string, r
 	for _, r := range requisites {
 		own.of[r.Pattern] = r.Module
 		if other := needs[r.Pattern]; other.module == r.Module && other.of[b.id] == module {
-			c.faults.add(r.Origin, `A recursive requisite was found, SLS "%s" ID "%s" ID "%s"`, b.sls, b.id, r.Pattern)
+			c.faults.Add(r.Origin, `A recursive requisite was found, SLS "%s" ID "%s" ID "%s"`, b.sls, b.id, r.Pattern)
 		}
 	}
 }

@@ -138,6 +138,7 @@ func TestTheSecondInterruptLeavesAtOnce(t *testing.T) {
 	r.awaitOn("web2", "test -s ~/log")
 	r.signal(process, os.Interrupt)
 	r.awaitProgress(process.Stderr, "interrupted")
+	time.Sleep(400 * time.Millisecond) // or both would be one request
 	r.signal(process, os.Interrupt)
 	printed := r.ended(1, process.Wait())
 	returns := r.Returns(printed)

@@ -1,0 +1,128 @@
+package call
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/grains"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// Facts is the modules.Facts of a frame.
+type Facts struct{ frame *Frame }
+
+// Facts returns what is known of the frame's host.
+func (f *Frame) Facts() Facts { return Facts{f} }
+
+func (f Facts) node() *job.Node { return f.frame.Session.Node }
+
+func (f Facts) Grains(ctx context.Context) (*value.Map, error) {
+	f.frame.Trace.ReadGrains = true
+	if known := f.node().KnownGrains(); known != nil {
+		return known, nil
+	}
+	out, err := f.frame.Host.Look(ctx, modules.Probe{Name: "grains", Script: grains.Script})
+	if err != nil {
+		return nil, err
+	}
+	all, err := grains.Parse(out[0].Stdout)
+	if err != nil {
+		return nil, fmt.Errorf("reading the grains of %s: %w", f.node().ID(), err)
+	}
+	f.node().SetGrains(all)
+	return all, nil
+}
+
+func (f Facts) Grain(ctx context.Context, name string) (value.Value, bool, error) {
+	if name == "id" {
+		return f.node().ID(), true, nil
+	}
+	if grain, found := f.node().Grains.Get(name); found && f.node().KnownGrains() == nil {
+		return value.Clone(grain), true, nil
+	}
+	all, err := f.Grains(ctx)
+	grain, found := all.Get(name)
+	return grain, found, err
+}
+
+func (f Facts) RefreshGrains() {
+	if f.frame.Host.Begin() == nil {
+		f.node().MayHaveChanged()
+		f.node().ForgetGrains()
+	}
+}
+
+func (f Facts) Matches(ctx context.Context, expression value.Value, targetType string) (bool, error) {
+	target, err := f.frame.Job().Inventory.ParseTarget(expression, targetType)
+	if err != nil {
+		return false, err
+	}
+	return f.MatchesTarget(ctx, target)
+}
+
+// MatchesTarget reports whether a parsed target matches the host.
+func (f Facts) MatchesTarget(ctx context.Context, target *inventory.Target) (bool, error) {
+	return target.Match(ctx, f.node().Host, inventory.Facts{Grains: f.Grains, Pillar: f.Pillar})
+}
+
+func (f Facts) Pillar(ctx context.Context) (*value.Map, error) {
+	view, secrets := f.frame.View, f.frame.Session.Secrets
+	if view.pillar != nil {
+		return view.pillar, nil
+	}
+	// Pillar files see what comes from elsewhere, and what they ask does not render them again.
+	given := value.NewMap()
+	value.Merge(given, f.node().Pillar, false)
+	value.Merge(given, view.Overrides, false)
+	view.pillar = given
+	secrets.HidePillar(given)
+	pillar, err := f.renderPillar(ctx)
+	if err != nil {
+		view.pillar = nil
+		return nil, &PillarError{err}
+	}
+	value.Merge(pillar, given, false)
+	secrets.HidePillar(pillar)
+	view.pillar = pillar
+	return pillar, nil
+}
+
+// renderPillar lets pillar files call functions on the controller, as on a Salt master, with the host's facts.
+func (f Facts) renderPillar(ctx context.Context) (*value.Map, error) {
+	j := f.frame.Job()
+	scope := f.frame.RenderScope()
+	scope.Call = func(ctx context.Context, function string, args modules.Args) (value.Value, error) {
+		s := session.Open(j, j.Controller, session.Terms{Tape: record.Unrecorded(j.JID), Secrets: f.frame.Session.Secrets})
+		defer s.Close()
+		local := Unrecorded(s)
+		local.View, local.Depth = f.frame.View, f.frame.Depth
+		c := local.Module()
+		c.Facts = f
+		ret, err := local.callForUser(ctx, c, function, args, false)
+		return ret.Value, err
+	}
+	return j.Tree.Pillar(ctx, scope)
+}
+
+// PillarError says that a host's pillar did not render.
+type PillarError struct{ cause error }
+
+func (e *PillarError) Unwrap() error { return e.cause }
+
+func (e *PillarError) Error() string { return strings.Join(e.messages(), "\n") }
+
+// messages leaves out the text around each fault: it is pillar, and nothing is known yet to mask it with.
+func (e *PillarError) messages() []string {
+	lines := []string{"Pillar failed to render with the following messages:"}
+	for _, message := range messagesOf(e.cause) {
+		first, _, _ := strings.Cut(message, "\n")
+		lines = append(lines, first)
+	}
+	return lines
+}

@@ -1,0 +1,124 @@
+// Package call gives one call of a state or function all that it works with: its
+// host, its grains and pillar, the file roots, and the other functions.
+package call
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// MaxDepth bounds state runs inside state runs, and plans inside plans.
+const MaxDepth = 8
+
+// View is how one function call or state run sees its host.
+type View struct {
+	Saltenv, Pillarenv string
+	Test               bool
+	// Overrides is merged over the host's pillar.
+	Overrides *value.Map
+	// pillar is nil until it is first used.
+	pillar *value.Map
+}
+
+// ReloadPillar has the next use render pillar again.
+func (v *View) ReloadPillar() { v.pillar = nil }
+
+// RenderOptions are the arguments of all that compiles state files.
+type RenderOptions struct {
+	Saltenv   string     `salt:"saltenv" help:"The environment of the state files."`
+	Pillarenv string     `salt:"pillarenv" help:"The environment of the pillar files."`
+	Pillar    *value.Map `salt:"pillar" help:"Data to merge over the host's pillar."`
+}
+
+// Frame is one call of a state or function.
+type Frame struct {
+	Session *session.Session
+	Host    session.Host
+	View    *View
+	// Depth counts the state runs and compilations that the call is inside of.
+	Depth int
+	// State is nil for a function on its own.
+	State *State
+	// Trace says what the call's templates did.
+	Trace Trace
+}
+
+// State is what a frame knows of the state that it is for.
+type State struct {
+	SLS, ID, Saltenv string
+	Watched          []string
+	Required         []modules.RequiredState
+	// Templates is shared by the state's look-ahead and its real call, so that each is rendered once.
+	Templates *Templates
+}
+
+// Trace lets a check tell a broken template from one that only a real host could render.
+type Trace struct {
+	ReadGrains bool
+	// TemplateFault is set if a template failed without having asked the host anything.
+	TemplateFault error
+}
+
+// Unrecorded returns a frame for a question that is no part of the job's record.
+func Unrecorded(s *session.Session) *Frame {
+	return &Frame{Session: s, Host: s.Live(s.Tape.Function(), nil), View: &View{}}
+}
+
+// Of returns the frame behind a call, for the functions that the engine itself provides.
+func Of(c *modules.Call) *Frame { return c.Files.(files).frame }
+
+// Job returns the job that the call is part of.
+func (f *Frame) Job() *job.Job { return f.Session.Job }
+
+// Module returns what a module is given.
+func (f *Frame) Module() *modules.Call {
+	c := &modules.Call{
+		Host: f.Host, Facts: f.Facts(), Files: files{f}, Registry: f.Job().Registry,
+		Test: f.View.Test, Saltenv: cmp.Or(f.saltenv(), "base"), Log: f.Host.Log,
+	}
+	if s := f.State; s != nil {
+		c.SLS, c.ID, c.Watched, c.Required = s.SLS, s.ID, s.Watched, s.Required
+	}
+	return c
+}
+
+func (f *Frame) saltenv() string {
+	if f.State != nil {
+		return f.State.Saltenv
+	}
+	return f.View.Saltenv
+}
+
+// CallForUser calls a function that a template or the mine names. As in Salt, it really runs in a test run too.
+func (f *Frame) CallForUser(ctx context.Context, function string, args modules.Args) (modules.Return, error) {
+	return f.callForUser(ctx, f.Module(), function, args, false)
+}
+
+// CallGuard is CallForUser for a guard, whose commands may run on the controller.
+func (f *Frame) CallGuard(ctx context.Context, function string, args modules.Args) (modules.Return, error) {
+	return f.callForUser(ctx, f.Module(), function, args, true)
+}
+
+func (f *Frame) callForUser(ctx context.Context, c *modules.Call, function string, args modules.Args, isGuard bool) (modules.Return, error) {
+	traits := c.Registry.Traits(function)
+	mayRunCommands := isGuard || f.Job().Options.AllowLocal
+	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || (traits.RunsCommands && mayRunCommands)})
+	defer f.Host.Allow(before)
+	return c.Run(ctx, function, args)
+}
+
+// Protect turns a module's panic into its failure, so that one host's bad luck does not end the rollout.
+func Protect(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a module crashed, which is a bug in it: %v", cause)
+		}
+	}()
+	return f()
+}

@@ -1,0 +1,107 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/staterun"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
+	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// checkHostStates reports the faults of a host's states, and whether one is sure to fail.
+// The files of a nested step are checked too, but such files cannot have steps of their own.
+func (c *checker) checkHostStates(ctx context.Context, run *staterun.Run, mayHaveSteps bool) (fails bool) {
+	_, cyclic := run.Order()
+	for i := range run.States {
+		d := &run.Declarations[i]
+		fails = c.checkDeclaration(run, i, cyclic) || d.Invalid != nil || fails
+		switch {
+		case d.Invalid != nil:
+			c.report(d.Invalid)
+		case d.Step == nil:
+			if err := c.rehearse(ctx, run, i); err != nil {
+				c.report(diag.Split(err, run.States[i].Origin)...)
+				fails = fails || !mayBeSkipped(run, i)
+			}
+		case mayHaveSteps:
+			c.checkStep(ctx, run, i, 1)
+		}
+	}
+	return fails
+}
+
+// mayBeSkipped reports whether a guard or a requisite can keep a state from running.
+func mayBeSkipped(run *staterun.Run, state int) bool {
+	return run.Conditional(state) || run.Declarations[state].Guarded()
+}
+
+// rehearse lets a state decide as if on an empty host, and returns a failure
+// that no host could mend: a missing source, a broken template, a relative path.
+func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) error {
+	if n := run.Session.Node; c.thorough && n.KnownGrains() == nil {
+		n.SetGrains(standInGrains(n.ID()))
+	}
+	host := run.Session.Offline()
+	frame := run.Frame(state, host)
+	if err := missingSource(frame, run.States[state].Args); err != nil {
+		return err
+	}
+	err := call.Protect(func() error {
+		_, err := run.Declarations[state].Bound.Decide(ctx, frame.Module())
+		return err
+	})
+	switch trace := frame.Trace; {
+	case err == nil || host.Blocked || len(host.Wanted) > 0:
+	case trace.ReadGrains && jinja.IsMissingAttribute(trace.TemplateFault): // the real host may have that grain
+	case trace.TemplateFault != nil || (host.Requests() == 0 && c.thorough):
+		return err
+	}
+	return nil
+}
+
+// missingSource returns an error if a state's sources are all in the roots, and none is there.
+func missingSource(f *call.Frame, args *value.Map) error {
+	given, _ := args.Get("source")
+	sources, _ := signature.Strings(given, value.Origin{}) // one with a hash is the module's to judge
+	tree, scope := f.Job().Tree, f.RenderScope()
+	for _, source := range sources {
+		if !strings.HasPrefix(source, "salt://") {
+			return nil
+		}
+		if _, err := tree.OpenUnhashed(scope, source); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if _, err := tree.Files(scope).List(source); !errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	if len(sources) == 0 {
+		return nil
+	}
+	return diag.Errorf(args.Origin("source"), "the roots have no %s", strings.Join(sources, " and no "))
+}
+
+// checkDeclaration reports a state's unknown arguments and broken requisites, and whether it has any.
+func (c *checker) checkDeclaration(run *staterun.Run, state int, cyclic []int) bool {
+	var faults diag.List
+	at := run.States[state].Origin
+	for _, unknown := range run.Declarations[state].Unknown {
+		faults, c.refuses = append(faults, diag.Locate(unknown, at)), true
+	}
+	for _, missing := range run.Missing(state) {
+		faults.Add(cmp.Or(missing.Origin, at), "%s", run.Explain(missing))
+	}
+	if slices.Contains(cyclic, state) {
+		faults.Add(at, "the requisites of '%s' lead back to it", run.States[state].ID)
+	}
+	c.report(faults...)
+	return len(faults) > 0
+}

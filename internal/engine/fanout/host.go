@@ -1,0 +1,151 @@
+package fanout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/carry"
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/engine/staterun"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// runHost runs the rollout's function on one host, and reports its return.
+func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
+	n, earlier := r.job.Node(m.id), r.beginTry(m)
+	m.try.NoteEarlier(earlier)
+	terms := session.Terms{
+		JID: r.JID, Step: r.Step, Tape: m.try.Tape, Secrets: r.inherited.Child(), From: r.from(), Timeout: r.Timeout, OnAct: r.OnAct,
+		Lease: r.states != nil && r.states.NeedsLease(), Queue: r.states != nil && r.states.Queues(),
+	}
+	defer r.takeTurn(n, terms.Lease)()
+	s := session.Open(r.job, n, terms)
+	s.Emit(result.Event{Kind: result.HostStarted})
+	if m.try.StartedOver {
+		r.job.SyncEvents() // the earlier try's return must never be taken for this one's
+	}
+	own := r.callFunction(ctx, s, earlier)
+	// A host that is rebooting keeps its slot in a batch, even with wait_for_reboot: false.
+	if r.result.Batched && s.Fate().Lost == nil {
+		if err := s.AwaitReboot(ctx); err != nil {
+			_ = s.Lose(err)
+		}
+	}
+	verdict := s.Fate().Verdict(own.Status == result.Succeeded)
+	ret := verdict.Apply(own)
+	if m.next == takeUp && !ret.Answered() && len(ret.States) == 0 && len(m.earlier.States) > 0 {
+		ret = ret.WithStates(m.earlier.States) // it could not be taken up, and its results so far still hold
+	} else {
+		ret = earlier.Into(ret)
+	}
+	if m.next != takeUp && s.Fate().Reached && r.OnAct != nil {
+		r.OnAct() // its states have been tried, even if none acted
+	}
+	s.Close()
+	r.conclude(m.try, s, verdict, earlier, own, ret)
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.result.Down[m.id] = verdict.KeepsSlot
+	return rollout.Outcome{Failed: ret.Status != result.Succeeded && r.counts(m.id), Down: verdict.KeepsSlot}
+}
+
+// conclude records and announces the end of a try, in an order that is safe wherever it is cut.
+func (r *run) conclude(try *record.Try, s *session.Session, verdict session.Verdict, earlier *carry.Set, own, ret result.Return) {
+	saveChanges := func(succeeded bool) {
+		if !r.isTest() {
+			try.SaveChanges(earlier.With(own.States), succeeded)
+		}
+	}
+	switch verdict.Ending {
+	case record.EndedSucceeded:
+		// In a job's first process the event is record enough, so a run that changes nothing writes no tape.
+		if r.MayRepeat || r.job.Resumed || earlier != nil {
+			saveChanges(true)
+			try.SaveEnding(verdict.Ending)
+			r.job.Record.Sync()
+		}
+		r.finish(s.Secrets, ret)
+		return
+	case record.EndedFailed, record.EndedUnknown:
+		saveChanges(false)
+	case record.EndedUnreached:
+		if !try.Tape.Written() {
+			r.finish(s.Secrets, ret)
+			return
+		}
+	}
+	try.Tape.Save()
+	r.finish(s.Secrets, ret)
+	if verdict.Ending != record.NotEnded {
+		// A resume starts the host over, or leaves it alone, only once its return is safe.
+		r.job.SyncEvents()
+		try.SaveEnding(verdict.Ending)
+	}
+}
+
+// takeTurn orders this job's own sessions on a host, which its lease does not keep apart.
+func (r *run) takeTurn(n *job.Node, leases bool) (release func()) {
+	switch {
+	case r.from() != nil:
+		n.NestedStep.Lock()
+		// Waiting for the host's own run could deadlock, as that run may be waiting for this one.
+		if leases && n.StateRun.TryLock() {
+			return func() { n.StateRun.Unlock(); n.NestedStep.Unlock() }
+		}
+		return n.NestedStep.Unlock
+	case leases:
+		n.StateRun.Lock()
+		return n.StateRun.Unlock
+	}
+	return func() {}
+}
+
+// callFunction returns what the function makes of this try, whatever became of the link.
+func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *carry.Set) result.Return {
+	id := s.Node.ID()
+	if r.invalid != nil {
+		return result.FromValue(id, r.Function, r.invalid.Error(), result.RetcodeError)
+	}
+	host := s.Live(s.Tape.Function(), nil)
+	host.Allow(session.Rights{Act: !r.Test})
+	frame := &call.Frame{Session: s, Host: host, View: &call.View{Overrides: r.Pillar, Test: r.Test}}
+	var ofStates *result.Return
+	var ret modules.Return
+	err := call.Protect(func() (err error) {
+		if r.states != nil {
+			ofStates = new(r.states.Run(ctx, frame, staterun.Options{Outermost: true, Earlier: earlier}))
+			return nil
+		}
+		if err := host.Scope().CheckVersion(r.Function, r.job.Registry.Traits(r.Function).Version); err != nil {
+			return s.Lose(err)
+		}
+		ret, err = frame.Module().Run(ctx, r.Function, r.Args)
+		return cmp.Or(host.Finish(), err)
+	})
+	if ofStates != nil {
+		return *ofStates
+	}
+	if fate := s.Fate(); fate.Lost == nil && !fate.Acted {
+		_ = s.Touch(ctx) // so that test.ping means something; the session keeps the error
+	}
+	_, brokenPillar := errors.AsType[*call.PillarError](err)
+	switch {
+	case errors.Is(err, session.ErrOnlyTesting):
+		ret = modules.Return{Value: fmt.Sprintf("Function %s would be executed", r.Function)}
+	case brokenPillar:
+		return call.Failure(id, r.Function, err)
+	case err != nil:
+		ret = modules.Return{Value: "ERROR: " + err.Error(), Retcode: result.RetcodeError}
+	case r.FalseFails && ret.Value == false && ret.Retcode == 0:
+		ret.Retcode = result.RetcodeError
+	}
+	return result.FromValue(id, r.Function, ret.Value, ret.Retcode)
+}

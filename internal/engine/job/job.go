@@ -1,0 +1,148 @@
+// Package job holds what all parts of one command share: its record, its events,
+// what it knows of each host, and whether new work may still start.
+package job
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"os/user"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/transport"
+	"github.com/sshplan/sshplan/internal/project"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/secret"
+	"github.com/sshplan/sshplan/sshexec"
+)
+
+// ErrInterrupted is why a job stops when the operator asks for that.
+var ErrInterrupted = errors.New("the job was interrupted")
+
+// Events is the file of a job's events.
+type Events interface {
+	Append(public result.Event, printed *result.Event) error
+	Sync() error
+}
+
+// Resume is what the operator has decided for a job that goes on.
+type Resume struct {
+	RerunUnknown, RerunStep, KeepSucceeded bool
+}
+
+// Setup is what a job is given.
+type Setup struct {
+	*project.Project
+	JID    string
+	Record *record.Job
+	// Events is nil for a job that announces nothing.
+	Events Events
+	// Report has the events of earlier processes, if there were any.
+	Report *result.Report
+	Pool   transport.Pool
+	// Local opens a link to the controller's own shell.
+	Local func() transport.Link
+	// Resumed is set if an earlier process worked on the job.
+	Resumed bool
+	Resume  Resume
+	// Observe, if set, is told each event.
+	Observe func(result.Event)
+	// WatchOutput asks for the output of running commands, as events.
+	WatchOutput bool
+	Seed        uint64
+}
+
+// Job is one command at work. It is safe for concurrent use.
+type Job struct {
+	Setup
+	// User is the operator's login name.
+	User string
+	// Secrets hides the command line's pillar, and the passwords of all logins.
+	Secrets    *secret.Scope
+	Controller *Node
+
+	admitting context.Context
+	stop      context.CancelCauseFunc
+	left      atomic.Bool
+	nodes     sync.Map // by host ID
+}
+
+// New returns a job that has done nothing yet.
+func New(s Setup) *Job {
+	j := &Job{Setup: s, User: userName(), Secrets: secret.NewScope(s.Options.Secrets), Controller: newController()}
+	j.Secrets.HidePillar(s.Command.Pillar)
+	j.Secrets.HideSecrets(s.Passwords()...)
+	j.admitting, j.stop = context.WithCancelCause(context.Background())
+	j.Record.OnFailure(j.stop)
+	return j
+}
+
+// Unrecorded returns a job that keeps and announces nothing, for commands that change nothing.
+func Unrecorded(p *project.Project, jid string, pool transport.Pool, local func() transport.Link) *Job {
+	return New(Setup{Project: p, JID: jid, Record: record.New(jid, nil), Report: &result.Report{}, Pool: pool, Local: local})
+}
+
+// Offline returns an Unrecorded job that reaches no machine, not even the controller.
+func Offline(p *project.Project, pool *transport.Offline) *Job {
+	return Unrecorded(p, "", pool, func() transport.Link { return pool.Open(sshexec.Endpoint{}, sshexec.Use{}) })
+}
+
+// Close drops the connections.
+func (j *Job) Close() {
+	j.stop(nil)
+	_ = j.Pool.Close() // the job's result stands
+}
+
+// Admitting ends when no new host or step may start. Its cause says why.
+func (j *Job) Admitting() context.Context { return j.admitting }
+
+// Stopping reports whether no new host or step may start.
+func (j *Job) Stopping() bool { return j.admitting.Err() != nil }
+
+// Stop lets no new host or step start. Running ones finish.
+func (j *Job) Stop(cause error) {
+	if !j.Stopping() {
+		j.stop(cause)
+		j.Emit(j.Secrets, result.Event{Kind: result.Interrupted, Text: cause.Error()})
+	}
+}
+
+// Stopped returns why the job has stopped short, or nil.
+func (j *Job) Stopped() error { return cmp.Or(j.Record.Err(), context.Cause(j.admitting)) }
+
+// Leave says that the operator does not wait for running work. What fails from
+// now on has not really failed, so it is neither recorded nor announced.
+func (j *Job) Leave() {
+	j.Stop(ErrInterrupted)
+	j.left.Store(true)
+	j.Record.Fail(ErrInterrupted)
+}
+
+// Left reports whether Leave was called.
+func (j *Job) Left() bool { return j.left.Load() }
+
+// Random returns a source that depends only on the job's seed and on a name, not on which host asks first.
+func (j *Job) Random(name string) *rand.Rand {
+	return rand.New(rand.NewChaCha8(sha256.Sum256(binary.BigEndian.AppendUint64([]byte(name), j.Seed))))
+}
+
+// Owner names the operator in leases.
+func (j *Job) Owner() string { return j.User + "@" + machineName() }
+
+var userName = sync.OnceValue(func() string {
+	if current, err := user.Current(); err == nil {
+		return current.Username
+	}
+	return cmp.Or(os.Getenv("USER"), "unknown")
+})
+
+var machineName = sync.OnceValue(func() string {
+	name, _ := os.Hostname()
+	return cmp.Or(name, "unknown")
+})

@@ -1,0 +1,166 @@
+package job
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory"
+	"github.com/sshplan/sshplan/sshexec"
+)
+
+// Node is what a job knows of one machine, across all its sessions.
+type Node struct {
+	*inventory.Host
+	IsController bool
+	// StateRun is held by a top-level state run, and NestedStep by a step from a host's state file.
+	StateRun, NestedStep Lock
+	Mine                 Mine
+
+	// changes counts what may have changed the machine, and so outdates probes' answers.
+	changes atomic.Int64
+
+	mu      sync.Mutex
+	grains  *value.Map
+	marks   map[string]bool
+	reboot  *record.DueReboot
+	newBoot sshexec.Boot // the last that was announced
+}
+
+// Mine holds what a host's mine functions have returned in this job.
+type Mine struct {
+	// Lock guards Values.
+	Lock   Lock
+	Values map[string]Mined
+	// Stale is set if the values are to be got anew.
+	Stale atomic.Bool
+}
+
+// Mined is a host's answer to the question for one value.
+type Mined struct {
+	Value value.Value
+	Has   bool
+	Err   error
+}
+
+// Lock is a mutex that may be held while a host works. Unlike a wait for a
+// sync.Mutex, a wait for it lets the fake clock of testing/synctest advance.
+type Lock chan struct{}
+
+func newLock() Lock { return make(Lock, 1) }
+
+func (l Lock) Lock() { l <- struct{}{} }
+
+func (l Lock) Unlock() { <-l }
+
+// TryLock takes the lock if it is free.
+func (l Lock) TryLock() bool {
+	select {
+	case l <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
+func newNode(host *inventory.Host) *Node {
+	return &Node{Host: host, StateRun: newLock(), NestedStep: newLock(), Mine: Mine{Lock: newLock()}}
+}
+
+func newController() *Node {
+	n := newNode(&inventory.Host{Endpoint: sshexec.Endpoint{Name: result.Controller}})
+	n.IsController = true
+	return n
+}
+
+// Node returns the job's one Node for a host.
+func (j *Job) Node(id string) *Node {
+	if known, found := j.nodes.Load(id); found {
+		return known.(*Node)
+	}
+	var host *inventory.Host
+	if j.Inventory != nil {
+		host = j.Inventory.Host(id)
+	}
+	if host == nil {
+		host = &inventory.Host{Endpoint: sshexec.Endpoint{Name: id, Down: "it is no longer in the inventory"}}
+	}
+	n := newNode(host)
+	n.reboot = j.Record.DueReboot(id)
+	known, _ := j.nodes.LoadOrStore(id, n)
+	return known.(*Node)
+}
+
+// Changes returns a number that grows whenever the machine may have changed.
+func (n *Node) Changes() int64 { return n.changes.Load() }
+
+// MayHaveChanged outdates all that probes have found, and returns the new value of Changes.
+func (n *Node) MayHaveChanged() int64 { return n.changes.Add(1) }
+
+// Mark sets a module's flag for the rest of the job.
+func (n *Node) Mark(flag string, on bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.marks == nil {
+		n.marks = map[string]bool{}
+	}
+	n.marks[flag] = on
+}
+
+// Marked returns what Mark has set.
+func (n *Node) Marked(flag string) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.marks[flag]
+}
+
+// KnownGrains returns the grains, or nil if they must be read.
+func (n *Node) KnownGrains() *value.Map {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.grains
+}
+
+// SetGrains keeps grains, after it has laid the host's ID and the inventory's grains over them.
+func (n *Node) SetGrains(grains *value.Map) {
+	for name, grain := range n.Grains.All() {
+		grains.Set(name, value.Clone(grain))
+	}
+	grains.Set("id", n.ID())
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.grains = grains
+}
+
+// ForgetGrains has the next use read them again.
+func (n *Node) ForgetGrains() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.grains = nil
+}
+
+// DueReboot returns the reboot that all work on the host must wait for, or nil.
+func (n *Node) DueReboot() *record.DueReboot {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.reboot
+}
+
+// SetDueReboot records that a reboot is due on a host or, with nil, that none is.
+func (j *Job) SetDueReboot(n *Node, due *record.DueReboot) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.reboot = due
+	j.Record.SaveDueReboot(n.ID(), due)
+}
+
+// SawBoot takes note of a boot that has finished starting, and reports whether that is news.
+func (n *Node) SawBoot(boot sshexec.Boot) (isNews bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	isNews = n.newBoot != boot
+	n.newBoot, n.grains = boot, nil
+	return isNews
+}

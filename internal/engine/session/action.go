@@ -1,0 +1,180 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/engine/probes"
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/sshexec"
+)
+
+func (h *Live) Act(ctx context.Context, action modules.Action) (modules.Output, error) {
+	if err := h.permit(action.Harmless); err != nil {
+		return modules.Output{}, err
+	}
+	out, err := h.perform(ctx, action)
+	if unknown, is := errors.AsType[*UnknownError](err); is {
+		h.session.NoteUnknown(unknown)
+	}
+	return out, err
+}
+
+func (h *Live) permit(harmless bool) error {
+	h.requests++
+	h.session.Node.MayHaveChanged()
+	switch {
+	case !h.rights.Act && !harmless:
+		return ErrOnlyTesting
+	case h.session.Node.IsController && !h.rights.Local:
+		return errNotLocal
+	}
+	return h.session.fate.Lost
+}
+
+// perform gives an action's result: from the tape if it has one, or else from the host.
+func (h *Live) perform(ctx context.Context, action modules.Action) (modules.Output, error) {
+	s := h.session
+	saved, err := h.scope.Action(action.Name, action.Harmless)
+	switch {
+	case err != nil:
+		return modules.Output{}, s.Lose(err)
+	case saved.Output != nil:
+		s.fate.Acted = true
+		return *saved.Output, nil
+	case s.Node.IsController && s.Job.Resume.RerunUnknown:
+		saved.Sent = nil // it died with the earlier process, so there is nothing to attach
+	case saved.Unknown != "":
+		s.fate.Acted = true
+		return modules.Output{}, UnknownFrom(saved.Unknown)
+	}
+	then := action.Then
+	if h.prefetch != nil && !action.Harmless && !h.rights.Guard {
+		then = slices.Concat(h.prefetch.AfterAction(ctx), then)
+	}
+	next := probes.Merge(then)
+	var done sshexec.JobResult
+	if action.Repeatable && action.Timeout == 0 {
+		done, err = s.runRepeatable(ctx, action, next)
+	} else {
+		done, err = s.runDurable(ctx, saved, action, next)
+	}
+	at := s.Node.MayHaveChanged()
+	if err != nil {
+		return modules.Output{}, err
+	}
+	out := moduleOutput(done.Output)
+	saved.NoteOutput(out)
+	s.restartCache(at, next, done.Then)
+	return out, nil
+}
+
+// beforeNewAction tells the step that it is trying something. A host that has yet to answer may turn out to be away.
+func (s *Session) beforeNewAction(ctx context.Context) error {
+	if s.OnAct == nil {
+		return nil
+	}
+	if s.Job.Resumed {
+		if err := s.Touch(ctx); err != nil {
+			return err
+		}
+	}
+	s.OnAct()
+	return nil
+}
+
+func (s *Session) runRepeatable(ctx context.Context, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
+	// What the state saw must be on record first: a resumed run would find the change made, and report none.
+	if !action.Harmless {
+		if err := s.beforeNewAction(ctx); err != nil {
+			return done, err
+		}
+		if err := s.Commit(); err != nil {
+			return done, err
+		}
+	}
+	err = s.send(ctx, func() error {
+		outputs, err := s.link.Run(ctx, append([]sshexec.Command{{Script: action.Script, Stdin: action.Stdin}}, commands(next)...)...)
+		if err == nil {
+			done = sshexec.JobResult{Output: outputs[0], Then: outputs[1:]}
+		}
+		return err
+	})
+	s.fate.Acted = s.fate.Acted || !action.Harmless // it may have run even if no answer came
+	return done, err
+}
+
+// runDurable starts a job, or attaches the one that an earlier process sent.
+func (s *Session) runDurable(ctx context.Context, saved *record.Action, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
+	request := sshexec.Job{
+		ID: saved.ID, Command: sshexec.Command{Script: action.Script, Stdin: action.Stdin}, Timeout: action.Timeout, Then: commands(next),
+	}
+	var sending record.Sending
+	isNew := saved.Sent == nil
+	if !isNew {
+		sending = *saved.Sent
+		request.FirstSent, request.Boot, request.Witness = sending.At, sending.Boot, sending.Witness
+	} else if err := s.beforeNewAction(ctx); err != nil {
+		return done, err
+	}
+	request.OnWitness = func(witness string) {
+		sending.Witness = witness
+		saved.NoteSending(sending)
+		s.Tape.Save()
+	}
+	if s.Job.WatchOutput && !action.Quiet {
+		request.OnOutput = func(text string) { s.Emit(result.Event{Kind: result.Printed, Text: text}) }
+	}
+	err = s.send(ctx, func() error {
+		if isNew {
+			sending = record.Sending{At: time.Now(), Boot: s.link.LastBoot(), Witness: s.link.Witness()}
+			saved.NoteSending(sending)
+		}
+		if err := s.Commit(); err != nil {
+			return err
+		}
+		done, err = s.link.RunJob(ctx, request)
+		if isNew && (isA[*sshexec.UnreachableError](err) || isA[*sshexec.LeaseError](err)) {
+			saved.NoteNotSent()
+			s.Tape.Save()
+		}
+		return err
+	})
+	switch {
+	case err == nil:
+		s.collected = append(s.collected, saved.ID)
+	case isA[*sshexec.UnknownOutcomeError](err) || (!isNew && IsAway(err)):
+		err = s.outcomeUnknown(saved, err, action.Recovery)
+	default:
+		return done, err
+	}
+	s.fate.Acted = true
+	return done, err
+}
+
+// outcomeUnknown words a job's missing result, and records it if it will never come.
+func (s *Session) outcomeUnknown(saved *record.Action, cause error, recovery string) error {
+	why := cause
+	unknown, isUnknown := errors.AsType[*sshexec.UnknownOutcomeError](cause)
+	if isUnknown {
+		why = unknown.Err
+	}
+	if IsAway(cause) {
+		return &UnknownError{fmt.Sprintf("%v. 'plan resume %s' collects the result.", why, s.Job.JID)}
+	}
+	err := &UnknownError{fmt.Sprintf("%v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", why)}
+	if recovery != "" {
+		err.Why += "\n" + recovery
+	}
+	saved.NoteUnknown(err.Error())
+	s.collected = append(s.collected, saved.ID)
+	if unknown.NewBoot {
+		s.Node.ForgetGrains()
+	}
+	return err
+}

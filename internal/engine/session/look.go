@@ -1,0 +1,114 @@
+package session
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sshplan/sshplan/internal/engine/probes"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/sshexec"
+)
+
+func (h *Live) Look(ctx context.Context, asked ...modules.Probe) ([]modules.Output, error) {
+	h.requests++
+	outputs := make([]modules.Output, len(asked))
+	var unrecorded []int
+	var questions []modules.Probe
+	for i, probe := range asked {
+		var found bool
+		if outputs[i], found = h.scope.Answer(probe); found {
+			continue
+		}
+		if err := h.scope.MayAsk(probe); err != nil {
+			return nil, h.session.Lose(err)
+		}
+		unrecorded, questions = append(unrecorded, i), append(questions, probe)
+	}
+	answers, err := h.answer(ctx, questions)
+	if err != nil {
+		return nil, err
+	}
+	for _, i := range unrecorded {
+		outputs[i] = answers[asked[i]]
+		h.scope.NoteAnswer(asked[i], outputs[i])
+	}
+	return outputs, nil
+}
+
+// answer returns a cache that holds the answers to questions.
+func (h *Live) answer(ctx context.Context, questions []modules.Probe) (probes.Cache, error) {
+	s := h.session
+	answers := s.currentAnswers()
+	missing := answers.Missing(questions)
+	if len(missing) == 0 {
+		return answers, nil
+	}
+	var ahead []modules.Probe
+	if h.prefetch != nil {
+		ahead = h.prefetch.WithProbes(ctx)
+	}
+	err := s.ask(ctx, answers, slices.Concat(missing, ahead))
+	if missing = answers.Missing(missing); len(missing) > 0 && len(ahead) > 0 && s.fate.Lost == nil {
+		// The fault may lie with what was only asked ahead.
+		h.prefetch.Failed()
+		err = s.ask(ctx, answers, missing)
+	}
+	if len(answers.Missing(missing)) > 0 {
+		return nil, err
+	}
+	return answers, nil
+}
+
+// Prefetch fills the cache. A call that then lacks an answer asks again, and reports what fails.
+func (s *Session) Prefetch(ctx context.Context, questions []modules.Probe) {
+	if len(questions) > 0 {
+		_ = s.ask(ctx, s.currentAnswers(), questions)
+	}
+}
+
+func (s *Session) ask(ctx context.Context, answers probes.Cache, questions []modules.Probe) error {
+	request := probes.Merge(questions)
+	var outputs []sshexec.Output
+	err := s.send(ctx, func() (err error) {
+		outputs, err = s.link.Run(ctx, commands(request)...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return answers.Store(request, moduleOutputs(outputs))
+}
+
+// currentAnswers returns the answers that nothing has outdated.
+func (s *Session) currentAnswers() probes.Cache {
+	if now := s.Node.Changes(); s.answers == nil || s.answersAt != now {
+		s.answers, s.answersAt = probes.Cache{}, now
+	}
+	return s.answers
+}
+
+// restartCache starts the cache afresh, with answers that came with an action's result.
+func (s *Session) restartCache(at int64, request probes.Request, outputs []sshexec.Output) {
+	s.answers, s.answersAt = probes.Cache{}, at
+	_ = s.answers.Store(request, moduleOutputs(outputs)) // what cannot be read is asked for again
+}
+
+func commands(request probes.Request) []sshexec.Command {
+	var list []sshexec.Command
+	for _, script := range request.Scripts() {
+		list = append(list, sshexec.Command{Script: script})
+	}
+	return list
+}
+
+func moduleOutput(o sshexec.Output) modules.Output {
+	return modules.Output{Stdout: o.Stdout, Stderr: o.Stderr, Status: o.Status, PID: o.PID, TimedOut: o.TimedOut, Truncated: o.Truncated}
+}
+
+func moduleOutputs(outputs []sshexec.Output) []modules.Output {
+	converted := make([]modules.Output, len(outputs))
+	for i, out := range outputs {
+		converted[i] = moduleOutput(out)
+	}
+	return converted
+}

@@ -1,0 +1,159 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/sshexec"
+)
+
+const (
+	defaultRebootTimeout = 10 * time.Minute
+	// rebootingCommand names the action of a user's command that reboots.
+	rebootingCommand = "reboot"
+)
+
+func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Output, error) {
+	s := h.session
+	if err := h.permit(false); err != nil {
+		return modules.Output{}, err
+	}
+	if s.From != nil && s.From != s.Node {
+		return modules.Output{}, fmt.Errorf("a step in the state file of %s may not reboot another host, as that would get round the batch size", s.From.ID())
+	}
+	saved, err := h.scope.Reboot()
+	if err != nil {
+		return modules.Output{}, s.Lose(err)
+	}
+	if err := s.recordBoot(ctx, saved); err != nil {
+		return modules.Output{}, err
+	}
+	out, err := h.askForReboot(ctx, saved, reboot)
+	if err != nil || out.Err() != nil {
+		return out, err
+	}
+	s.fate.Acted = true
+	s.Job.SetDueReboot(s.Node, &record.DueReboot{
+		From: saved.From, At: time.Now().Add(reboot.Delay), Scheduled: reboot.Delay > 0,
+		Timeout: cmp.Or(reboot.Timeout, s.Timeout, defaultRebootTimeout),
+	})
+	if reboot.NoWait {
+		s.Job.Record.Sync() // the call's success may be announced next, and later work must still wait
+		return out, nil
+	}
+	return out, s.AwaitReboot(ctx)
+}
+
+// recordBoot commits the boot that is to end, unless an earlier process has.
+func (s *Session) recordBoot(ctx context.Context, saved *record.Reboot) error {
+	if saved.From != "" {
+		return nil
+	}
+	from, err := s.Boot(ctx)
+	if err == nil {
+		err = s.beforeNewAction(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	saved.NoteFrom(from)
+	return s.Commit()
+}
+
+// Boot asks the host for its boot.
+func (s *Session) Boot(ctx context.Context) (boot sshexec.Boot, err error) {
+	err = s.send(ctx, func() (err error) {
+		boot, err = s.link.Boot(ctx)
+		return err
+	})
+	return boot, err
+}
+
+func (h *Live) askForReboot(ctx context.Context, saved *record.Reboot, reboot modules.Reboot) (out modules.Output, err error) {
+	s := h.session
+	switch {
+	case saved.Output != nil:
+		if reboot.Command {
+			saved.SkipCommand(rebootingCommand)
+		}
+		return *saved.Output, nil
+	case reboot.Command:
+		out, err = h.runRebootingCommand(ctx, reboot)
+	default:
+		err = s.send(ctx, func() error {
+			sent, err := s.link.Reboot(ctx, sshexec.Reboot{ID: saved.ID, Script: reboot.Script, From: saved.From})
+			out = moduleOutput(sent)
+			return err
+		})
+	}
+	if err != nil {
+		return out, err
+	}
+	// The next request may remove the command's files. If the journal fails, the host must still be waited for.
+	saved.NoteOutput(out)
+	s.Tape.Save()
+	s.Job.Record.Sync()
+	return out, nil
+}
+
+// runRebootingCommand takes the ways in which a reboot ends a command for success so far.
+func (h *Live) runRebootingCommand(ctx context.Context, reboot modules.Reboot) (modules.Output, error) {
+	const killedBySignal = 128
+	out, err := h.perform(ctx, modules.Action{Name: rebootingCommand, Script: reboot.Script, Stdin: reboot.Stdin})
+	if isA[*UnknownError](err) && ctx.Err() == nil {
+		h.session.fate.Lost = nil // being away is what was expected
+		return modules.Output{}, nil
+	}
+	if out.Status > killedBySignal && out.Status < 2*killedBySignal-1 {
+		out.Status = 0
+	}
+	return out, err
+}
+
+// AwaitReboot waits for the reboot that is due, if one is.
+func (s *Session) AwaitReboot(ctx context.Context) error {
+	due := s.Node.DueReboot()
+	if due == nil {
+		return nil
+	}
+	s.Emit(result.Event{Kind: result.Rebooting})
+	err := s.AwaitBoot(ctx, sshexec.BootWait{From: due.From, Timeout: max(time.Until(due.At), 0) + due.Timeout, Scheduled: due.Scheduled})
+	switch {
+	case ctx.Err() != nil:
+		return s.Lose(context.Cause(ctx))
+	case err == nil:
+		return nil
+	}
+	s.Job.SetDueReboot(s.Node, nil)
+	if errors.Is(err, sshexec.ErrRebootCancelled) {
+		return err
+	}
+	s.fate.Down = true
+	if IsAway(err) {
+		return s.Lose(err)
+	}
+	return err
+}
+
+// AwaitBoot waits for a new boot, and announces it once.
+func (s *Session) AwaitBoot(ctx context.Context, wait sshexec.BootWait) error {
+	boot, err := s.link.AwaitBoot(ctx, wait)
+	s.Node.MayHaveChanged()
+	if err != nil {
+		return err
+	}
+	s.fate.Reached = true
+	if due := s.Node.DueReboot(); due != nil && due.From != boot {
+		s.Job.SetDueReboot(s.Node, nil)
+	}
+	if s.Node.SawBoot(boot) {
+		s.Emit(result.Event{Kind: result.Booted})
+	}
+	return nil
+}

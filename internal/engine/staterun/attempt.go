@@ -1,0 +1,178 @@
+package staterun
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/requisite"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// attempt is one try at a state: its guards, its decision, its action and its check.
+type attempt struct {
+	*stateCall
+	record *record.Attempt
+	host   *session.Live
+	frame  *call.Frame
+	path   string
+	state  result.State
+	// step is what a step has returned.
+	step StepResult
+}
+
+func (r *Run) newAttempt(c *stateCall) *attempt {
+	a := &attempt{stateCall: c, record: c.saved.Attempt(), path: r.stepPath(c.Call), state: r.blank(c.Call)}
+	a.host = r.Session.Live(a.record.Scope, prefetcher{r.lookAhead, c.State})
+	a.host.Allow(session.Rights{Dial: true, Local: true}) // a plan has no state that the operator did not allow
+	a.frame = r.Frame(c.State, a.host)
+	a.frame.State.Watched = c.Watched
+	if c.Mode == requisite.Predict {
+		a.frame.View = new(*r.View)
+		a.frame.View.Test = true
+	}
+	return a
+}
+
+func (a *attempt) run(ctx context.Context) requisite.Result {
+	s, state := a.frame.Session, &a.state
+	if err := a.invalid(); err != nil {
+		state.Verdict, state.Comment, state.Invalid = result.False, err.Error(), true
+		return requisite.Result{State: *state}
+	}
+	before := s.Doubts()
+	if err := call.Protect(func() error { return a.guardAndApply(ctx) }); err != nil {
+		a.fail(err)
+	}
+	// A step's guards are not played back once it has begun.
+	if a.declared.Step == nil {
+		if err := a.host.Finish(); err != nil {
+			a.fail(err)
+		}
+	}
+	if s.Fate().Lost != nil || s.Doubts().Actions > before.Actions {
+		state.Verdict = result.False // whatever the module made of the error
+	}
+	a.reload(ctx)
+	return requisite.Result{State: *state, Excused: a.step.Excused}
+}
+
+func (a *attempt) fail(err error) {
+	a.state.Verdict, a.state.Comment = result.False, strings.TrimSpace(a.state.Comment+"\n"+err.Error())
+}
+
+func (a *attempt) isWatchAction() bool {
+	return a.Mode == requisite.Watch || a.Mode == requisite.Listen
+}
+
+func (a *attempt) invalid() error {
+	switch d := a.declared; {
+	case d.Invalid != nil:
+		return d.Invalid
+	case a.isWatchAction() && d.Bound.OnWatch == nil:
+		return fmt.Errorf("%s has no watch action, so it cannot listen", d.Name)
+	}
+	return nil
+}
+
+func (a *attempt) guardAndApply(ctx context.Context) error {
+	d, state := a.declared, &a.state
+	if err := a.record.CheckVersion(d.Name, d.Traits.Version); err != nil {
+		return a.frame.Session.Lose(err)
+	}
+	skip, err := a.guardedOnce(ctx)
+	switch {
+	case err != nil:
+	case skip != "":
+		state.Verdict, state.Comment, state.SkipWatch = result.True, skip, true
+	case d.Step != nil:
+		err = a.applyStep(ctx)
+	default:
+		err = a.applyState(ctx)
+	}
+	// Salt checks in a test run too, and so reports on a change that it has not made.
+	if err != nil || len(d.checkCmd) == 0 || state.Verdict == result.WouldChange || a.step.Paused != nil {
+		return err
+	}
+	if d.Step != nil {
+		a.host.Within(a.record.AfterStep(), func() { err = a.check(ctx) })
+		return err
+	}
+	return a.check(ctx)
+}
+
+func (a *attempt) check(ctx context.Context) error {
+	passed, err := checked(ctx, a.frame, a.declared.checkCmd)
+	switch {
+	case err != nil:
+		return fmt.Errorf("check_cmd: %w", err)
+	case passed:
+		a.state.Verdict, a.state.Comment = result.True, "check_cmd determined the state succeeded"
+	default:
+		a.state.Verdict, a.state.Comment = result.False, "check_cmd determined the state failed"
+	}
+	return nil
+}
+
+func (a *attempt) applyState(ctx context.Context) error {
+	if !a.declared.Traits.RunsCommands {
+		var cancel context.CancelFunc
+		ctx, cancel = a.frame.Session.Interruptible(ctx)
+		defer cancel()
+	}
+	decide := a.declared.Bound.Decide
+	if a.isWatchAction() {
+		decide = a.declared.Bound.OnWatch
+	}
+	decision, err := decide(ctx, a.frame.Module())
+	outcome, predicted := decision.Outcome, decision.Act != nil && a.frame.View.Test
+	if err == nil && decision.Act != nil && !predicted {
+		a.host.Allow(session.Rights{Act: true, Local: true})
+		outcome, err = decision.Act(ctx)
+	}
+	a.take(outcome, predicted)
+	return err
+}
+
+func (a *attempt) applyStep(ctx context.Context) (err error) {
+	s := a.frame.Session
+	// A resumed run must come back to this step, and find what led to it.
+	s.Tape.Save()
+	s.Node.MayHaveChanged()
+	a.step, err = a.declared.Step.Run(ctx, &StepCall{
+		Frame: a.frame, Index: a.State, Path: a.path, Record: a.record, Redo: a.redo, MayRepeat: a.declared.retry != nil, OnAct: a.onAct,
+	})
+	a.take(a.step.Outcome, a.step.Predicted)
+	a.state.JID, a.state.Highstate, a.state.HighstateOf = a.step.JID, a.step.Highstate, a.step.HighstateOf
+	return err
+}
+
+func (a *attempt) take(outcome modules.Outcome, predicted bool) {
+	state := &a.state
+	state.Comment, state.Changes, state.Warnings, state.Extra = outcome.Comment, outcome.Changes, outcome.Warnings, outcome.Extra
+	state.SkipWatch = get(outcome.Extra, "skip_watch") == true
+	switch {
+	case outcome.Failed:
+		state.Verdict = result.False
+	case predicted:
+		state.Verdict = result.WouldChange
+	default:
+		state.Verdict = result.True
+	}
+}
+
+func (a *attempt) reload(ctx context.Context) {
+	if a.declared.reloadGrains {
+		a.frame.Facts().RefreshGrains()
+	}
+	if a.declared.reloadPillar {
+		a.frame.View.ReloadPillar()
+		if _, err := a.frame.Facts().Pillar(ctx); err != nil {
+			a.fail(err)
+		}
+	}
+}

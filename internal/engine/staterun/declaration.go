@@ -1,0 +1,155 @@
+package staterun
+
+import (
+	"cmp"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/suggest"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// commonArgs are the arguments that the engine takes for every state.
+type commonArgs struct {
+	Onlyif       conditions `salt:"onlyif"`
+	Unless       conditions `salt:"unless"`
+	Creates      []string   `salt:"creates"`
+	CheckCmd     []string   `salt:"check_cmd"`
+	Retry        *retry     `salt:"retry"`
+	Failhard     bool       `salt:"failhard"`
+	Saltenv      string     `salt:"saltenv"`
+	ReloadGrains bool       `salt:"reload_grains"`
+	ReloadPillar bool       `salt:"reload_pillar"`
+	NotForGuards []string   `salt:"cmd_opts_exclude"`
+	Local        bool       `salt:"local"`
+}
+
+// The ignored ones change how Salt's agent goes about a state, and not what comes of it.
+var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "force_reload_modules", "parallel", "aggregate", "fire_event"})
+
+// guardOptions are the arguments of a state that its guards run with, as in Salt's State._run_check.
+var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
+
+// unsupported are arguments of Salt's for which no near name should be offered.
+var unsupported = []string{"onfail_stop", "fail_function", "roster"}
+
+// otherKeywords are offered for a misspelt argument, beside the state's own.
+var otherKeywords = strings.Fields(`onlyif unless creates check_cmd retry failhard order names require require_in require_any
+	watch watch_in watch_any onchanges onchanges_in onchanges_any onfail onfail_in onfail_any onfail_all prereq prereq_in listen listen_in use use_in`)
+
+// Declaration is a state with its arguments read.
+type Declaration struct {
+	// Name is that of the state function, such as "pkg.installed".
+	Name   string
+	Traits modules.Traits
+	// Step is set for a step, even an invalid one, and Bound for any other state.
+	Step  Step
+	Bound modules.BoundState
+	// Own holds the arguments that are the state function's.
+	Own *value.Map
+	// Invalid is why the state cannot be called, and Exists whether there is such a state function at all.
+	Invalid *diag.Diagnostic
+	Exists  bool
+	// Unknown holds the arguments that the state does not have, which are left out of Own.
+	Unknown         diag.List
+	Failhard, Local bool
+
+	onlyif, unless             conditions
+	creates, checkCmd          []string
+	guardOptions               *value.Map
+	retry                      *retry
+	reloadGrains, reloadPillar bool
+	saltenv                    string
+	templates                  call.Templates
+}
+
+func declare(registry *modules.Registry, state *sls.State) Declaration {
+	d := Declaration{Name: state.Module + "." + state.Function, saltenv: cmp.Or(state.Saltenv, "base")}
+	d.Traits = registry.Traits(d.Name)
+	declared, err := registry.State(d.Name)
+	if d.Exists = err == nil; !d.Exists {
+		d.Invalid = diag.Errorf(state.Origin, "State '%s' was not found in SLS '%s': %v", d.Name, state.SLS, err)
+		d.Failhard = value.Truth(get(state.Args, "failhard"))
+		return d
+	}
+	var common commonArgs
+	commonErr := commonSignature.Decode(&common, nil, d.sortArguments(state.Args, declared))
+	if signature.Implements[Step](declared) {
+		d.Step, err = signature.DecodeAs[Step](declared, nil, d.Own)
+	} else if commonErr == nil {
+		d.Bound, err = registry.Bind(d.Name, d.Own)
+	}
+	if err = cmp.Or(commonErr, err); err != nil {
+		d.Invalid = diag.Locate(err, state.Origin)
+	}
+	d.onlyif, d.unless, d.creates, d.checkCmd = common.Onlyif, common.Unless, common.Creates, common.CheckCmd
+	d.retry, d.Failhard, d.Local = common.Retry, common.Failhard, common.Local
+	d.reloadGrains, d.reloadPillar, d.saltenv = common.ReloadGrains, common.ReloadPillar, cmp.Or(common.Saltenv, d.saltenv)
+	for _, option := range common.NotForGuards {
+		if d.guardOptions != nil {
+			d.guardOptions.Delete(option)
+		}
+	}
+	return d
+}
+
+// Guarded reports whether a guard can keep the state from running.
+func (d *Declaration) Guarded() bool { return len(d.onlyif)+len(d.unless)+len(d.creates) > 0 }
+
+// sortArguments parts a state's arguments into its own, its guards' and unknown ones. It returns the common ones.
+func (d *Declaration) sortArguments(args *value.Map, declared *modules.Signature) (common *value.Map) {
+	d.Own, common = value.NewMap(), value.NewMap()
+	if args.Has("onlyif") || args.Has("unless") {
+		d.guardOptions = value.NewMap()
+	}
+	// Trees often indent a template's variables too little, which leaves "context" empty and makes
+	// arguments of them. Salt hands those to the template too.
+	var variables *value.Map
+	for key, arg := range args.All() {
+		name := value.Str(key)
+		if arg == nil && (name == "context" || name == "defaults") && declared.Declares(name) {
+			variables = value.NewMap()
+			arg = variables
+		}
+		put := func(into *value.Map) { into.SetAt(key, arg, args.KeyOrigin(key), args.Origin(key)) }
+		isCommon := commonSignature.Accepts(name) && (name != "check_cmd" || !declared.Declares(name))
+		forGuards := d.guardOptions != nil && slices.Contains(guardOptions, name)
+		if isCommon {
+			put(common)
+		}
+		// The shell of user.present is the account's, and these would fail every guard.
+		noLogin := name == "shell" && slices.Contains([]string{"nologin", "false"}, path.Base(value.Str(arg)))
+		if forGuards && arg != nil && !noLogin {
+			put(d.guardOptions)
+		}
+		switch text, _ := arg.(string); {
+		case strings.HasPrefix(text, "__slot__:"):
+			d.Unknown = append(d.Unknown, unknownArgument(args.Origin(key), "slots (__slot__:) are not supported; call the function in Jinja"))
+		case slices.Contains(unsupported, name) && !declared.Declares(name):
+			d.Unknown = append(d.Unknown, unknownArgument(args.KeyOrigin(key), "Salt's argument '"+name+"' is not supported"))
+		case declared.Declares(name) || (!isCommon && declared.Accepts(name)):
+			put(d.Own)
+		case !isCommon && !forGuards && variables != nil && suggest.Nearest(name, otherKeywords) == "":
+			put(variables)
+		case !isCommon && !forGuards:
+			d.Unknown = append(d.Unknown, (*diag.Diagnostic)(declared.Unknown(name, args.KeyOrigin(key), otherKeywords...)))
+		}
+	}
+	return common
+}
+
+func unknownArgument(at value.Origin, message string) *diag.Diagnostic {
+	return &diag.Diagnostic{Code: diag.UnknownArgument, At: at, Message: message}
+}
+
+func get(m *value.Map, key string) value.Value {
+	v, _ := m.Get(key)
+	return v
+}

@@ -1,0 +1,118 @@
+package staterun
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// smallestSpan is how many states are looked at for the first request after a change.
+const smallestSpan = 2
+
+// lookAhead finds the probes of coming states, so that they share a request. It
+// begins with the whole run in view. After a change it starts small and doubles,
+// so that the work which a change throws away stays in proportion.
+type lookAhead struct {
+	run      *Run
+	order    []int // states, as they are expected to run
+	position []int // of each state in order
+
+	at   int64 // Node.Changes that the rest holds for
+	span int
+	// open holds the positions that were looked at and still want answers; next is the first not yet looked at.
+	open []int
+	next int
+	// horizon is the position of a state that will change the host. No answer outlasts it.
+	horizon int
+}
+
+func newLookAhead(run *Run) *lookAhead {
+	order, _ := run.Order()
+	l := &lookAhead{run: run, order: order, position: make([]int, len(order)), at: run.Session.Node.Changes(), span: len(order), horizon: len(order)}
+	for position, state := range order {
+		l.position[state] = position
+	}
+	return l
+}
+
+func (l *lookAhead) shrink() {
+	l.at, l.span, l.open, l.next, l.horizon = l.run.Session.Node.Changes(), smallestSpan, nil, 0, len(l.order)
+}
+
+// from returns the probes of the states from a position on.
+func (l *lookAhead) from(ctx context.Context, start int) []modules.Probe {
+	if l.at != l.run.Session.Node.Changes() {
+		l.shrink()
+	}
+	l.open = slices.DeleteFunc(l.open, func(position int) bool { return position < start })
+	if l.horizon < start {
+		l.horizon = len(l.order)
+	}
+	var wanted []modules.Probe
+	var open []int
+	consider := func(position int) {
+		if position > l.horizon {
+			return
+		}
+		probes, acts := l.run.peek(ctx, l.order[position])
+		if wanted = append(wanted, probes...); len(probes) > 0 {
+			open = append(open, position)
+		} else if acts {
+			l.horizon = position
+		}
+	}
+	for _, position := range l.open {
+		consider(position)
+	}
+	for l.next = max(l.next, start); l.next < min(start+l.span, l.horizon); l.next++ {
+		consider(l.next)
+	}
+	l.open, l.span = open, min(2*l.span, len(l.order))
+	return wanted
+}
+
+// prefetcher is the session.Prefetcher of one state.
+type prefetcher struct {
+	*lookAhead
+	state int
+}
+
+func (p prefetcher) WithProbes(ctx context.Context) []modules.Probe {
+	return p.from(ctx, p.position[p.state]+1)
+}
+
+// AfterAction returns what the next state will ask first.
+func (p prefetcher) AfterAction(ctx context.Context) []modules.Probe {
+	if next := p.position[p.state] + 1; next < len(p.order) {
+		wanted, _ := p.run.peek(ctx, p.order[next])
+		return wanted
+	}
+	return nil
+}
+
+func (p prefetcher) Failed() { p.shrink() }
+
+// peek returns the probes that a state lacks the answers to, or else whether it will change the host.
+func (r *Run) peek(ctx context.Context, state int) (wanted []modules.Probe, acts bool) {
+	d := &r.Declarations[state]
+	if d.Invalid != nil || r.Conditional(state) || r.Session.Node.IsController {
+		return nil, false
+	}
+	if len(d.onlyif)+len(d.unless) > 0 || d.Step != nil {
+		return nil, true // a guard is a user's command
+	}
+	host := r.Session.Lookahead()
+	frame := r.Frame(state, host)
+	// An error is the real call's to report.
+	_ = call.Protect(func() error {
+		if exists, err := created(ctx, frame, d.creates); err != nil || exists {
+			return err
+		}
+		decision, err := d.Bound.Decide(ctx, frame.Module())
+		acts = decision.Act != nil && !r.View.Test
+		return err
+	})
+	return host.Wanted, acts || host.Blocked || len(d.checkCmd) > 0
+}

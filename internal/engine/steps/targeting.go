@@ -1,0 +1,93 @@
+package steps
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/sshplan/sshplan/internal/engine/fanout"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
+	"github.com/sshplan/sshplan/internal/engine/staterun"
+	"github.com/sshplan/sshplan/internal/project"
+	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+type batchArg struct{ rollout.Batch }
+
+func (b *batchArg) DecodeArg(v value.Value, at value.Origin) error {
+	sizes, err := signature.Strings(v, at)
+	if err == nil {
+		b.Batch, err = rollout.ParseBatch(strings.Join(sizes, ","))
+	}
+	return err
+}
+
+type amountArg struct{ amount *rollout.Amount }
+
+func (a *amountArg) DecodeArg(v value.Value, at value.Origin) error {
+	amount, err := rollout.ParseAmount(value.Text(v, at))
+	a.amount = &amount
+	return err
+}
+
+// targetArg keeps hosts' names as they were spelt.
+type targetArg struct{ expression value.Value }
+
+func (t *targetArg) DecodeArg(v value.Value, at value.Origin) error {
+	texts, err := signature.Strings(v, at)
+	if _, isList := v.(*value.List); isList {
+		t.expression = value.Strings(texts)
+	} else if v == "" {
+		t.expression = value.NewList() // what joining an empty list gives: it matches no host
+	} else if err == nil {
+		t.expression = texts[0]
+	}
+	return err
+}
+
+// Targeting is the arguments that say on which hosts a step runs, and how fast.
+type Targeting struct {
+	Target      targetArg      `salt:"tgt,required" help:"The hosts: a target expression, or a list of names."`
+	TargetType  string         `salt:"tgt_type,alias=expr_form" help:"glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, pillar_exact, ipcidr, nodegroup, or compound (the default)."`
+	Batch       batchArg       `salt:"batch" help:"How many hosts are worked on at once: N, N%, or a ramp such as '1,10%'."`
+	BatchWait   *time.Duration `salt:"batch_wait" help:"How long a freed slot stays empty."`
+	MaxFail     amountArg      `salt:"max_fail" help:"How many hosts (N or N%) may fail before no new one starts."`
+	Failhard    bool           `salt:"failhard" help:"Stop a batch at the first failure, and the plan if the step fails."`
+	AllowFail   int            `salt:"allow_fail" help:"How many hosts may fail without failing the step."`
+	FailMinions staterun.Names `salt:"fail_minions" help:"Hosts whose failure does not count."`
+	Subset      int            `salt:"subset" help:"Run on only this many of the hosts, picked at random."`
+	Timeout     time.Duration  `salt:"timeout" help:"How long a host may be out of reach. Running work is never cut short."`
+}
+
+func (a *Targeting) Validate() error {
+	if a.AllowFail < 0 || a.Subset < 0 {
+		return errors.New("allow_fail and subset cannot be negative")
+	}
+	return nil
+}
+
+// Expression returns the target, as text or as a list of names.
+func (a *Targeting) Expression() value.Value { return a.Target.expression }
+
+func (a *Targeting) parseTarget(p *project.Project) error {
+	_, err := p.ParseTarget(a.Target.expression, a.TargetType)
+	return err
+}
+
+// Pace returns how the step rolls out.
+func (a *Targeting) Pace() fanout.Pace {
+	return fanout.Pace{Batch: a.Batch.Batch, Wait: a.BatchWait, MaxFail: a.MaxFail.amount, Failhard: a.Failhard, AllowFail: a.AllowFail, Excused: a.FailMinions}
+}
+
+// rollOut runs the step's rollout, of which q has the function.
+func (a *Targeting) rollOut(ctx context.Context, c *staterun.StepCall, q fanout.Request) (fanout.Result, error) {
+	if c.Session.From != nil {
+		return fanout.Result{}, errors.New("a step that a state file starts cannot start steps of its own")
+	}
+	q.Record, q.Name, q.Step, q.Parent, q.Test = c.Record.Rollout(), c.State.ID, c.Path, c.Session, c.View.Test
+	q.Redo, q.MayRepeat, q.OnAct = c.Redo, c.MayRepeat, c.OnAct
+	q.Target, q.TargetType, q.Subset, q.Timeout, q.Pace = a.Target.expression, a.TargetType, a.Subset, a.Timeout, a.Pace()
+	return fanout.Run(ctx, c.Job(), q)
+}

@@ -1,0 +1,93 @@
+package project
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// anchored returns the request with every path absolute and the default roots
+// filled in, so that it means the same from any folder. It also returns the
+// folders in which to look for an inventory.
+func anchored(r Request) (Request, []string, error) {
+	here, err := os.Getwd()
+	if err != nil {
+		return r, nil, err
+	}
+	home := here
+	var files []string
+	if r.Command == CommandRun && isStateFile(r.Subject) {
+		r.Subject = absolute(r.Subject)
+		home, files = filepath.Dir(r.Subject), []string{r.Subject}
+	} else if r.Command == CommandApply && len(r.Words) > 0 {
+		names := strings.Split(r.Words[0], ",")
+		for i, name := range names {
+			if isStateFile(name) {
+				names[i] = absolute(name)
+				files = append(files, names[i])
+			}
+		}
+		r.Words = append([]string{strings.Join(names, ",")}, r.Words[1:]...)
+	}
+	r.Options = r.Options.anchored(home, files)
+	return r, slices.Compact([]string{home, here}), nil
+}
+
+func (o Options) anchored(home string, files []string) Options {
+	o.Roots, o.PillarRoots = absoluteRoots(o.Roots), absoluteRoots(o.PillarRoots)
+	if len(o.Roots) == 0 {
+		o.Roots = []string{home}
+	}
+	for _, file := range files {
+		if !slices.ContainsFunc(o.Roots, func(root string) bool { return holds(rootFolder(root), file) }) {
+			o.Roots = append(o.Roots, filepath.Dir(file))
+		}
+	}
+	if pillar := filepath.Join(rootFolder(o.Roots[0]), "pillar"); len(o.PillarRoots) == 0 && isFolder(pillar) {
+		o.PillarRoots = []string{pillar}
+	}
+	if o.SSHConfig != "" && o.SSHConfig != "none" {
+		o.SSHConfig = absolute(o.SSHConfig)
+	}
+	return o
+}
+
+// isStateFile reports whether a name is the path of a state file, and not an SLS name.
+func isStateFile(name string) bool {
+	info, err := os.Stat(absolute(name))
+	return err == nil && !info.IsDir() && slices.Contains([]string{".sls", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func holds(folder, file string) bool {
+	relative, err := filepath.Rel(folder, file)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+var rootEnvironment = regexp.MustCompile(`^[\w.-]+=`)
+
+func rootFolder(root string) string { return root[len(rootEnvironment.FindString(root)):] }
+
+func absoluteRoots(roots []string) []string {
+	var anchored []string
+	for _, root := range roots {
+		anchored = append(anchored, rootEnvironment.FindString(root)+absolute(rootFolder(root)))
+	}
+	return anchored
+}
+
+// absolute also expands "~", which a shell leaves alone after "=".
+func absolute(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		path = home + path[1:]
+	}
+	full, _ := filepath.Abs(path)
+	return cmp.Or(full, path)
+}

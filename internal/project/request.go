@@ -1,0 +1,52 @@
+package project
+
+import "time"
+
+// The commands that start a job.
+const (
+	CommandRun   = "run"
+	CommandApply = "apply"
+	CommandExec  = "exec"
+)
+
+// Request is a command as the operator gave it. It is stored, for resume.
+type Request struct {
+	Command string `json:"command"`
+	Target  string `json:"target,omitempty"`
+	// Subject is the plan for run, and the function for exec.
+	Subject string `json:"subject,omitempty"`
+	// Words are the arguments that follow, such as "a,b" and "test=True".
+	Words   []string `json:"words,omitempty"`
+	Options Options  `json:"options"`
+}
+
+// Options are the flags of a Request. docs/commands.md describes them.
+type Options struct {
+	Inventory         []string      `json:"inventory,omitempty"`
+	Roots             []string      `json:"roots,omitempty"`
+	PillarRoots       []string      `json:"pillar_roots,omitempty"`
+	Pillar            []string      `json:"pillar,omitempty"` // YAML texts
+	Secrets           []string      `json:"secrets,omitempty"`
+	SSHConfig         string        `json:"ssh_config,omitempty"`
+	AcceptNewHostKeys bool          `json:"accept_new_host_keys,omitempty"`
+	AskSudoPassword   bool          `json:"ask_sudo_password,omitempty"`
+	Test              bool          `json:"test,omitempty"`
+	Limit             string        `json:"limit,omitempty"`
+	Batch             string        `json:"batch,omitempty"`
+	BatchWait         time.Duration `json:"batch_wait,omitempty"`
+	MaxFail           string        `json:"max_fail,omitempty"`
+	SkipUnreachable   bool          `json:"skip_unreachable,omitempty"`
+	Parallel          int           `json:"parallel,omitempty"`
+	Timeout           time.Duration `json:"timeout,omitempty"`
+	AllowLocal        bool          `json:"allow_local,omitempty"`
+	Lenient           bool          `json:"lenient,omitempty"`
+}
+
+// Defaults for what Options leave open.
+const (
+	DefaultParallel = 256
+	DefaultTimeout  = 5 * time.Minute
+)
+
+// OrchestrateRunner is the runner that runs a plan.
+const OrchestrateRunner = "state.orchestrate"
