@@ -30,11 +30,20 @@ func TestReleasedJobsResume(t *testing.T) {
 			t.Errorf("no release has the sample %s", s.name)
 		}
 		for _, dir := range dirs {
+			name := filepath.Base(filepath.Dir(dir)) + "/" + s.name + "/"
 			for _, m := range s.moments {
-				t.Run(filepath.Base(filepath.Dir(dir))+"/"+s.name+"/"+string(m), func(t *testing.T) {
+				t.Run(name+string(m), func(t *testing.T) {
 					r := newRig(t, fleet, s)
 					r.restore(s, dir, m)
 					r.verify(s, r.resume(m), s.want)
+				})
+			}
+			for choice, want := range s.choices {
+				t.Run(name+choice, func(t *testing.T) {
+					r := newRig(t, fleet, s)
+					r.restore(s, dir, ended)
+					r.verifyRefusal(s, r.resume(ended))
+					r.verify(s, r.resume(ended, choice), want)
 				})
 			}
 		}
@@ -151,6 +160,21 @@ func (r rig) verify(s sample, printed plantest.Result, want outcome) {
 	stored := r.Plan("jobs", jid, "--out", "json")
 	r.same("the results of plan jobs", stored.Stdout, printed.Stdout)
 	r.same("the status of plan jobs", fmt.Sprint(stored.Status), fmt.Sprint(want.status))
+}
+
+// verifyRefusal wants plan to have run nothing, named the first host alone, and offered each choice.
+func (r rig) verifyRefusal(s sample, printed plantest.Result) {
+	if printed.Status != 1 || strings.Contains(printed.Stderr, r.hosts[1].Name) {
+		r.t.Errorf("want a refusal that does not name %s, got %v", r.hosts[1].Name, printed)
+	}
+	for _, phrase := range append(slices.Sorted(maps.Keys(s.choices)), r.hosts[0].Name) {
+		if !strings.Contains(printed.Stderr, phrase) {
+			r.t.Errorf("%q is missing from:\n%s", phrase, printed.Stderr)
+		}
+	}
+	for i, h := range r.hosts {
+		r.same("the trace of "+h.Name+" after the refusal", h.sh(readTrace), s.want.traces[i])
+	}
 }
 
 func (r rig) same(what, got, want string) {

@@ -19,6 +19,8 @@ type sample struct {
 	// detached starts again what was at the gate, if that was not a job of plan's.
 	detached string
 	want     outcome
+	// choices are the flags that a plain resume must ask for, and how each ends. Then want has only the traces so far.
+	choices map[string]outcome
 }
 
 type login int
@@ -58,6 +60,15 @@ after: {cmd.run: [name: trace after, onchanges: [reboot]]}`
 web1/kernel: True {'demo-kernel': {'old': '1.0', 'new': '2.0'}}
 web1/reboot: True {'rebooted': True}
 web1/after: True {'retcode': 0}`
+
+	// The rollback did run, though the step that it handled has now succeeded.
+	rolledBackResults = `
+deploy: True
+deploy/web1: ''
+deploy/web2: ''
+rollback: True
+rollback/web1: ''
+rollback/web2: ''`
 
 	// aptSetup traces apt, and makes the gate of demo-slow's sleep.
 	aptSetup = `
@@ -111,6 +122,25 @@ web1/after: True {'retcode': 0}`,
 		files: map[string]string{"work.sls": `
 demo-conf: pkg.installed
 demo-slow: {pkg.installed: [require: [demo-conf]]}
+after: {cmd.run: [name: trace after, onchanges: [demo-slow]]}`},
+		command: applyWork,
+		moments: []moment{ended, running},
+		want: outcome{
+			traces:  []string{"refresh install install after"},
+			inspect: inspectPackages, found: "start end\ndemo-conf_2.0 demo-kernel_1.0 demo-lib_1.0 demo-slow_1.0",
+			results: `
+web1/demo-conf: True {'demo-conf': {'old': '', 'new': '2.0'}}
+web1/demo-slow: True {'demo-slow': {'old': '', 'new': '1.0'}}
+web1/after: True {'retcode': 0}`,
+		},
+	},
+	{
+		// Unlike pkg.installed, pkg.latest refreshes the indexes in an action of its own, ahead of its probe.
+		name:  "apt_latest_after_refresh",
+		setup: aptSetup,
+		files: map[string]string{"work.sls": `
+demo-conf: pkg.latest
+demo-slow: {pkg.latest: [require: [demo-conf]]}
 after: {cmd.run: [name: trace after, onchanges: [demo-slow]]}`},
 		command: applyWork,
 		moments: []moment{ended, running},
@@ -204,6 +234,25 @@ flaky: True
 flaky/web1: 'passed'
 after: True
 after/web1: ''`},
+	},
+	{
+		// The second of three attempts is at the gate, and all fail.
+		name: "step_retry_fails",
+		files: map[string]string{"site.sls": `
+flaky:
+  salt.function:
+    - name: cmd.run
+    - tgt: web1
+    - arg: ['trace try; [ $(grep -c try /var/log/trace) = 1 ] || gate; echo failed; false']
+    - retry: {attempts: 3, interval: 0}
+rescue: {salt.function: [name: cmd.run, tgt: web1, arg: [trace rescue], onfail: [flaky]]}`},
+		command: runSite,
+		moments: []moment{ended},
+		want: outcome{status: 1, traces: []string{"try try try rescue"}, results: `
+flaky: False
+flaky/web1: 'failed'
+rescue: True
+rescue/web1: ''`},
 	},
 	{
 		// web2 takes itself out of the balancer web1.
@@ -314,6 +363,37 @@ after: {cmd.run: [name: trace after, onchanges: [code]]}`},
 			results: `
 web1/code: True {'new': '/srv/origin => /srv/checkout', 'revision': {'old': None, 'new': '64ceedfcf8ff3c65e7d87ea9387692f66d548775'}}
 web1/after: True {'retcode': 0}`,
+		},
+	},
+	{
+		// web1 changed the file and then failed, so its restart never ran. web2 succeeded.
+		name:  "failed_after_change",
+		setup: `mkdir /etc/app; echo old >/etc/app/conf`,
+		files: map[string]string{"work.sls": `
+conf: {file.managed: [name: /etc/app/conf, contents: new]}
+migrate: {cmd.run: [name: 'trace migrate; [ $(hostname) = web2 ] || test -e /srv/gate/open']}
+restart: {cmd.run: [name: trace restart, onchanges: [conf], require: [migrate]]}`},
+		command: []string{"apply", "*", "work"}, fails: true,
+		moments: []moment{ended},
+		want: outcome{traces: []string{"migrate migrate restart", "migrate restart"}, results: `
+web1/conf: True {'diff': '--- \n+++ \n@@ -1 +1 @@\n-old\n+new\n'}
+web1/migrate: True {'retcode': 0}
+web1/restart: True {'retcode': 0}
+web2/conf: True {'diff': '--- \n+++ \n@@ -1 +1 @@\n-old\n+new\n'}
+web2/migrate: True {'retcode': 0}
+web2/restart: True {'retcode': 0}`},
+	},
+	{
+		// The deployment succeeded on web1 and failed on web2, and both were rolled back.
+		name: "rolled_back",
+		files: map[string]string{"site.sls": `
+deploy: {salt.function: [name: cmd.run, tgt: '*', arg: ['trace deploy; [ $(hostname) = web1 ] || test -e /srv/gate/open']]}
+rollback: {salt.function: [name: cmd.run, tgt: '*', arg: [trace rollback], onfail: [deploy]]}`},
+		command: runSite, fails: true,
+		want: outcome{traces: []string{"deploy rollback", "deploy rollback"}},
+		choices: map[string]outcome{
+			"--rerun-step":     {traces: []string{"deploy rollback deploy", "deploy rollback deploy"}, results: rolledBackResults},
+			"--keep-succeeded": {traces: []string{"deploy rollback", "deploy rollback deploy"}, results: rolledBackResults},
 		},
 	},
 }
