@@ -36,9 +36,9 @@ const (
 	readTrace = "xargs </var/log/trace"
 	// readBoot prints a boot as plan names it.
 	readBoot      = `echo "$(cat /proc/sys/kernel/random/boot_id)/$(cut -d' ' -f22 /proc/1/stat)"`
-	listPlanFiles = `find /var /run /tmp /dev/shm /root /home /etc /srv -ignore_readdir_race -name '.plan-*' -prune`
-	// effectPaths are all that the samples change, packages aside.
-	effectPaths  = "/var/log/trace /var/log/demo-slow /run/reboot-required /etc/app /srv/checkout /var/spool/cron/crontabs/root"
+	listPlanFiles = `find /var /run /tmp /dev/shm /root /home /etc /srv -ignore_readdir_race \( -name '.plan-*' -o -name '.sshplan-*' \) -prune`
+	// effectPaths are all that the samples change, packages aside, and the folders in which plan keeps jobs.
+	effectPaths  = "/var/log/trace /var/log/demo-slow /run/reboot-required /etc/app /srv/checkout /var/spool/cron/crontabs/root /var/lib/sshplan /home/ops/.sshplan"
 	listPackages = `dpkg-query -W -f '${db:Status-Status} ${Package}_${Version}\n' 'demo-*' | sed -n 's/^installed //p'`
 )
 
