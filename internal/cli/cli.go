@@ -12,6 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
@@ -34,6 +35,8 @@ type Process struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	Interrupts     <-chan os.Signal
+	// Connect reaches the hosts. Nil means SSH.
+	Connect transport.Connector
 }
 
 type commandLine struct {

@@ -123,6 +123,6 @@ func (s *session) newEngine() (*engine.Engine, output.Progress) {
 	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream, NoColor: s.NoColor})
 	return &engine.Engine{
 		Registry: engine.NewRegistry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr),
-		Ask: s.asker(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop,
+		Ask: s.asker(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop, Connect: s.Connect,
 	}, progress
 }

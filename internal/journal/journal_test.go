@@ -144,7 +144,7 @@ func TestPillarStaysOutOfEvents(t *testing.T) {
 		return err
 	}))
 	check(t, os.Remove(s.path(jid, printedFile)))
-	if got := shown(); got != "{'a': 'is **********', 'b': '**********'}" {
+	if got := shown(); got != "{'a': 'is **********', 'b': {'pin': '**********'}}" {
 		t.Errorf("without the printed file: %s", got)
 	}
 }

@@ -218,6 +218,7 @@ func ownData(e result.Event) *value.Map {
 	set("text", e.Text)
 	set("count", e.Count)
 	set("errors", value.Strings(e.Errors))
+	set("names", value.Strings(e.Names))
 	if j := e.Job; j != nil {
 		value.Merge(data, value.MapOf("jid", j.JID, "command", j.Command, "subject", j.Subject, "user", j.User, "test", j.Test, "resumed", j.Resumed), false)
 	}

@@ -12,7 +12,6 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/cli"
-	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -122,7 +121,7 @@ type Run struct {
 // Start runs a command in the background. The end of the test cancels it.
 func (p *Project) Start(args ...string) *Run {
 	r := &Run{interrupts: make(chan os.Signal, 2), done: make(chan struct{})}
-	process := cli.Process{Args: p.Args(args...), Stdin: strings.NewReader(""), Stdout: &r.stdout, Stderr: &r.stderr, Interrupts: r.interrupts}
+	process := cli.Process{Args: p.Args(args...), Stdin: strings.NewReader(""), Stdout: &r.stdout, Stderr: &r.stderr, Interrupts: r.interrupts, Connect: checkingSyntax(p.t)}
 	ctx, cancel := context.WithCancel(p.t.Context())
 	go func() {
 		defer close(r.done)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -24,8 +23,7 @@ func Main(m *testing.M) {
 	if os.Getenv(asPlanVariable) == "" {
 		os.Exit(m.Run())
 	}
-	interrupts := make(chan os.Signal, 2)
-	signal.Notify(interrupts, os.Interrupt)
+	interrupts := cli.NotifyInterrupts()
 	status := cli.Main(context.Background(), cli.Process{
 		Args: os.Args[1:], Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Interrupts: interrupts,
 	})
