@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/cli"
+	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )
 
