@@ -56,6 +56,8 @@ type Output struct {
 	TimedOut bool
 	// Truncated says that output is missing. Each stream that may be cut then ends in a line that says why.
 	Truncated bool
+	// Unconfirmed is set by [Host.Reboot] if the link was lost before the host said that the command had started.
+	Unconfirmed bool
 }
 
 func newHost(p *peer, use Use) *Host {

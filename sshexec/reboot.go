@@ -90,6 +90,7 @@ func (h *Host) Reboot(ctx context.Context, r Reboot) (Output, error) {
 	h.peer.mu.Lock()
 	defer h.peer.mu.Unlock()
 	h.peer.reboots = append(h.peer.reboots, &sentReboot{r, answered})
+	run.result.Unconfirmed = !answered && !run.claimed
 	return run.result.Output, nil
 }
 

@@ -25,7 +25,7 @@ type Sending struct {
 	Witness string
 }
 
-// Action is the record of one action. At most one of Sent, Output and Unknown is set, by an earlier process.
+// Action is the record of one action. Output and Unknown are set only by an earlier process.
 type Action struct {
 	// ID names its job on the host.
 	ID string
@@ -72,11 +72,15 @@ func (a *Action) Ended() bool { return a.Output != nil || a.Unknown != "" }
 
 // NoteSending says that the job is about to be sent. It must be committed first.
 func (a *Action) NoteSending(s Sending) {
+	a.Sent = &s
 	a.tape.note(a.key, savedAction{Sent: s.At, Boot: s.Boot, Witness: s.Witness})
 }
 
 // NoteNotSent says that the job never left after all.
-func (a *Action) NoteNotSent() { a.tape.note(a.key, savedAction{}) }
+func (a *Action) NoteNotSent() {
+	a.Sent = nil
+	a.tape.note(a.key, savedAction{})
+}
 
 // NoteOutput records the result. Once that is committed, the host may drop its copy.
 func (a *Action) NoteOutput(out modules.Output) { a.tape.note(a.key, savedAction{Output: stored(out)}) }

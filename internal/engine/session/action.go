@@ -39,11 +39,17 @@ func (h *Live) permit(harmless bool) error {
 
 // perform gives an action's result: from the tape if it has one, or else from the host.
 func (h *Live) perform(ctx context.Context, action modules.Action) (modules.Output, error) {
-	s := h.session
 	saved, err := h.scope.Action(action.Name, action.Harmless)
+	if err != nil {
+		return modules.Output{}, h.session.Lose(err)
+	}
+	return h.goOnWith(ctx, saved, action)
+}
+
+// goOnWith takes an action from where its record stands to its result.
+func (h *Live) goOnWith(ctx context.Context, saved *record.Action, action modules.Action) (_ modules.Output, err error) {
+	s := h.session
 	switch {
-	case err != nil:
-		return modules.Output{}, s.Lose(err)
 	case saved.Output != nil:
 		s.fate.Acted = true
 		return *saved.Output, nil

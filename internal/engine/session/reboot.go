@@ -39,15 +39,19 @@ func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Outpu
 		return out, err
 	}
 	s.fate.Acted = true
-	s.Job.SetDueReboot(s.Node, &record.DueReboot{
-		From: saved.From, At: time.Now().Add(reboot.Delay), Scheduled: reboot.Delay > 0,
-		Timeout: cmp.Or(reboot.Timeout, s.Timeout, defaultRebootTimeout),
-	})
+	s.Job.SetDueReboot(s.Node, s.dueReboot(saved, reboot))
 	if reboot.NoWait {
 		s.Job.Record.Sync() // the call's success may be announced next, and later work must still wait
 		return out, nil
 	}
 	return out, s.AwaitReboot(ctx)
+}
+
+func (s *Session) dueReboot(saved *record.Reboot, reboot modules.Reboot) *record.DueReboot {
+	return &record.DueReboot{
+		From: saved.From, At: time.Now().Add(reboot.Delay), Scheduled: reboot.Delay > 0,
+		Timeout: cmp.Or(reboot.Timeout, s.Timeout, defaultRebootTimeout),
+	}
 }
 
 // recordBoot commits the boot that is to end, unless an earlier process has.
@@ -84,13 +88,9 @@ func (h *Live) askForReboot(ctx context.Context, saved *record.Reboot, reboot mo
 		}
 		return *saved.Output, nil
 	case reboot.Command:
-		out, err = h.runRebootingCommand(ctx, reboot)
+		out, err = h.runRebootingCommand(ctx, saved, reboot)
 	default:
-		err = s.send(ctx, func() error {
-			sent, err := s.link.Reboot(ctx, sshexec.Reboot{ID: saved.ID, Script: reboot.Script, From: saved.From})
-			out = moduleOutput(sent)
-			return err
-		})
+		out, err = s.sendReboot(ctx, saved, reboot)
 	}
 	if err != nil {
 		return out, err
@@ -102,12 +102,39 @@ func (h *Live) askForReboot(ctx context.Context, saved *record.Reboot, reboot mo
 	return out, nil
 }
 
+// sendReboot succeeds only once the command is known to have started. Until then
+// nothing says so on the tape, so a resume sends it again, for the same boot.
+func (s *Session) sendReboot(ctx context.Context, saved *record.Reboot, reboot modules.Reboot) (modules.Output, error) {
+	var sent sshexec.Output
+	err := s.send(ctx, func() (err error) {
+		sent, err = s.link.Reboot(ctx, sshexec.Reboot{ID: saved.ID, Script: reboot.Script, From: saved.From})
+		return err
+	})
+	if err == nil && sent.Unconfirmed {
+		err = s.awaitDue(ctx, s.dueReboot(saved, reboot))
+	}
+	return moduleOutput(sent), err
+}
+
 // runRebootingCommand takes the ways in which a reboot ends a command for success so far.
-func (h *Live) runRebootingCommand(ctx context.Context, reboot modules.Reboot) (modules.Output, error) {
+func (h *Live) runRebootingCommand(ctx context.Context, saved *record.Reboot, reboot modules.Reboot) (modules.Output, error) {
 	const killedBySignal = 128
-	out, err := h.perform(ctx, modules.Action{Name: rebootingCommand, Script: reboot.Script, Stdin: reboot.Stdin})
-	if isA[*UnknownError](err) && ctx.Err() == nil {
-		h.session.fate.Lost = nil // being away is what was expected
+	s, action := h.session, modules.Action{Name: rebootingCommand, Script: reboot.Script, Stdin: reboot.Stdin}
+	command, err := h.scope.Action(action.Name, action.Harmless)
+	if err != nil {
+		return modules.Output{}, s.Lose(err)
+	}
+	out, err := h.goOnWith(ctx, command, action)
+	if isA[*UnknownError](err) && IsAway(s.fate.Lost) {
+		// Being away is what was expected, but the command may as well not have arrived. Ask again once the host answers.
+		s.fate.Lost = nil
+		if err := s.awaitDue(ctx, s.dueReboot(saved, reboot)); s.fate.Lost != nil {
+			return modules.Output{}, err
+		}
+		s.fate.Down = false
+		out, err = h.goOnWith(ctx, command, action)
+	}
+	if isA[*UnknownError](err) && s.fate.Lost == nil {
 		return modules.Output{}, nil
 	}
 	if out.Status > killedBySignal && out.Status < 2*killedBySignal-1 {
@@ -122,6 +149,10 @@ func (s *Session) AwaitReboot(ctx context.Context) error {
 	if due == nil {
 		return nil
 	}
+	return s.awaitDue(ctx, due)
+}
+
+func (s *Session) awaitDue(ctx context.Context, due *record.DueReboot) error {
 	s.Emit(result.Event{Kind: result.Rebooting})
 	err := s.AwaitBoot(ctx, sshexec.BootWait{From: due.From, Timeout: max(time.Until(due.At), 0) + due.Timeout, Scheduled: due.Scheduled})
 	switch {
