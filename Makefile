@@ -1,6 +1,6 @@
 GOLANGCI_LINT_VERSION := 2.12.2
 
-.PHONY: build testfleet demo test test-vagrant lint docs dist chaos bench
+.PHONY: build testfleet demo test test-vagrant lint docs dist sim chaos bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/plan ./cmd/plan
@@ -31,7 +31,11 @@ docs: build
 dist:
 	@sh scripts/dist.sh
 
-# Rollouts under faults.
+# Jobs under faults, on hosts in memory.
+sim:
+	@sh scripts/sim.sh
+
+# The same jobs under faults, on real hosts.
 chaos: testfleet
 	@sh scripts/chaos.sh
 

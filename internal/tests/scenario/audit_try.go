@@ -25,7 +25,7 @@ func (a *audit) checkTry(t *try) {
 		case isRefusal(ret):
 			a.checkRefusal(t, e)
 		case ret.Answered():
-			a.checkAnswer(t, step, e)
+			a.checkAnswer(t.until(e.Time), step, e)
 		}
 	}
 }
@@ -38,6 +38,13 @@ func changesOf(state *State, entries []Entry) []Entry {
 		}
 		return e.Name != state.ID && !slices.ContainsFunc(state.States, func(inner *State) bool { return inner.ID == e.Name })
 	})
+}
+
+// until returns the try as it was at a time. It can go on after its answer, if that was lost with the journal.
+func (t *try) until(at time.Time) *try {
+	then := *t
+	then.entries = slices.DeleteFunc(slices.Clone(t.entries), func(e Entry) bool { return e.Start.After(at) })
+	return &then
 }
 
 // inherited returns the entries of a try and of those whose changes it inherits.
@@ -150,7 +157,7 @@ func (a *audit) checkHandler(t *try, step *Step, handler *State) {
 
 // wasEditedBetweenTries reports whether a try may have other states than those before it. An edit renames every command.
 func (a *audit) wasEditedBetweenTries(t *try) bool {
-	return len(t.earlier) > 0 && !a.Edited.IsZero() && a.Edited.Before(t.ended())
+	return t.reason != firstTry && !a.Edited.IsZero() && a.Edited.Before(t.ended())
 }
 
 // ended is the last time at which anything is known of the try.
@@ -191,12 +198,7 @@ func (a *audit) checkAnswer(t *try, step *Step, e event) {
 		return
 	}
 	for _, state := range step.States {
-		var reported *result.State // the listener's result, if it changed something, or else the state's own
-		for i, r := range ret.States {
-			if r.ID == state.ID || (r.ID == "listener_"+state.ID && r.Changed()) {
-				reported = &ret.States[i]
-			}
-		}
+		reported := resultOf(state, ret)
 		ran := len(changesOf(state, t.entries)) > 0
 		switch changed := reported != nil && reported.Changed(); {
 		case reported == nil && ret.Status == result.Succeeded:
@@ -210,6 +212,19 @@ func (a *audit) checkAnswer(t *try, step *Step, e event) {
 			a.checkResult(t, state, e, reported.Failed(), value.Str(stdout))
 		}
 	}
+}
+
+// resultOf returns the result of a state's listener if that changed something, or else its own.
+// Results under names from before an edit come after the others.
+func resultOf(state *State, ret *result.Return) *result.State {
+	i := slices.IndexFunc(ret.States, func(r result.State) bool { return r.ID == "listener_"+state.ID && r.Changed() })
+	if i < 0 {
+		i = slices.IndexFunc(ret.States, func(r result.State) bool { return r.ID == state.ID })
+	}
+	if i < 0 {
+		return nil
+	}
+	return &ret.States[i]
 }
 
 // knewOfChange reports whether a state changed something in an earlier try whose outcome is known.

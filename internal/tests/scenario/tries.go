@@ -50,6 +50,14 @@ func (t *try) answer() *event {
 	return nil
 }
 
+// passedOn returns the tries whose changes the next one inherits. After a success, all have been acted on.
+func (t *try) passedOn() []*try {
+	if answer := t.answer(); answer != nil && !hasFailed(answer.Return) {
+		return nil
+	}
+	return append(slices.Clone(t.earlier), t)
+}
+
 func (t *try) announced(is func(*result.Return) bool) *event {
 	if i := slices.IndexFunc(t.returns, func(e event) bool { return is(e.Return) }); i >= 0 {
 		return &t.returns[i]
@@ -59,8 +67,9 @@ func (t *try) announced(is func(*result.Return) bool) *event {
 
 // isRefusal reports whether a host failed before any state ran: for a lease, or a missing file.
 func isRefusal(ret *result.Return) bool {
-	hasNoTop := len(ret.States) == 1 && ret.States[0].Name == "No States"
-	return hasFailed(ret) && (ret.Shape == result.OfErrors || hasNoTop)
+	// Beside the changes of earlier tries, and for a missing top file, a state stands for the refusal.
+	standsFor := func(s result.State) bool { return s.Name == "remaining states" || s.Module == "no" }
+	return hasFailed(ret) && (ret.Shape == result.OfErrors || slices.ContainsFunc(ret.States, standsFor))
 }
 
 func hasFailed(ret *result.Return) bool { return ret.Status == result.Failed }
@@ -151,10 +160,10 @@ func (a *audit) splitIntoTries(step *Step, work Work, entries []Entry) []*try {
 		default:
 			switch why := a.mayTryAgain(current, e, e.JID != jid); {
 			case why == anew:
-				current, next = &try{Work: work, reason: anew, began: e.Time}, nil
+				current, next = &try{Work: work, reason: anew, began: e.Time, earlier: current.passedOn()}, nil
 				tries = append(tries, current)
 			case why != "" && next == nil:
-				next = &try{Work: work, reason: why, began: e.Time, earlier: append(slices.Clone(current.earlier), current)}
+				next = &try{Work: work, reason: why, began: e.Time, earlier: current.passedOn()}
 			}
 		}
 		jid = e.JID
@@ -189,11 +198,13 @@ func (a *audit) mayTryAgain(t *try, start event, isNewRollout bool) reason {
 // mayRunAnew reports whether, since a time, something has asked for a step as a whole.
 func (a *audit) mayRunAnew(step *Step, since time.Time, start event) bool {
 	for _, outer := range a.lineage(step) {
-		if len(a.handlersOf(outer)) > 0 && a.ordered(since, start, func(o Order) bool { return o.RerunStep }) {
+		hadFailed := slices.ContainsFunc(a.events, func(e event) bool {
+			return e.step == outer && e.Kind == result.StepFinished && e.State.Failed() && e.Time.After(since) && e.run < start.run
+		})
+		if hadFailed && a.ordered(since, start, func(o Order) bool { return o.RerunStep }) {
 			return true
 		}
-		for _, id := range outer.targets("onfail", "onchanges", "watch") {
-			trigger := a.step(id)
+		for _, trigger := range append(a.handledBy(outer), a.steps(outer.targets("onchanges", "watch"))...) {
 			if slices.ContainsFunc(a.events, func(e event) bool {
 				return e.Kind == result.HostStarted && e.Time.After(since) && !e.Time.After(start.Time) && trigger.holds(e.step)
 			}) {
@@ -204,10 +215,23 @@ func (a *audit) mayRunAnew(step *Step, since time.Time, start event) bool {
 	return false
 }
 
+// handledBy returns the steps whose failure fires a step's onfail, also by failing one that needs them.
+func (s *Scenario) handledBy(handler *Step) []*Step {
+	steps := s.steps(handler.targets("onfail"))
+	for i := 0; i < len(steps); i++ {
+		steps = append(steps, s.steps(steps[i].targets("require", "watch", "onchanges"))...)
+	}
+	return steps
+}
+
+func (s *Scenario) steps(ids []string) []*Step {
+	return slices.DeleteFunc(slices.Collect(allSteps(s.Steps...)), func(step *Step) bool { return !slices.Contains(ids, step.ID) })
+}
+
 func (s *Scenario) handlersOf(step *Step) []*Step {
 	var handlers []*Step
 	for other := range allSteps(s.Steps...) {
-		if slices.Contains(other.targets("onfail"), step.ID) {
+		if slices.Contains(s.handledBy(other), step) {
 			handlers = append(handlers, other)
 		}
 	}
