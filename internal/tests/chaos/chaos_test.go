@@ -3,96 +3,89 @@ package chaos
 import (
 	"flag"
 	"fmt"
-	"maps"
-	"math/rand/v2"
-	"os"
-	"slices"
-	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
+	"github.com/sshplan/sshplan/internal/tests/scenario"
 	"github.com/sshplan/sshplan/testenv"
 )
 
 var (
-	seed           = flag.Uint64("seed", 1, "picks the rollouts and the faults")
+	firstSeed      = flag.Uint64("seed", 1, "the seed of the first scenario")
 	embeddedFaults = flag.Int("embedded-faults", 40, "how many faults to inject into embedded hosts")
-	systemFaults   = flag.Int("system-faults", 15, "how many faults to inject into system hosts")
+	systemFaults   = flag.Int("system-faults", 10, "how many faults to inject into system hosts")
+	embeddedFleets = flag.Int("embedded-fleets", 1, "how many fleets of embedded hosts run side by side")
+	systemFleets   = flag.Int("system-fleets", 1, "how many fleets of system hosts run side by side")
 )
 
 func TestMain(m *testing.M) { plantest.Main(m) }
 
 func TestEmbeddedHosts(t *testing.T) {
 	t.Parallel()
-	fleet := testenv.Embedded(t, testenv.Options{Hosts: 5})
-	torment(t, fleet, *embeddedFaults)
+	runJobs(t, *embeddedFleets, *embeddedFaults, func() *testenv.Fleet { return testenv.Embedded(t, testenv.Options{Names: scenario.Names(4)}) })
 }
 
 func TestSystemHosts(t *testing.T) {
 	t.Parallel()
-	fleet := testenv.System(t, testenv.Options{Hosts: 3})
-	for _, host := range fleet.Hosts {
-		sh(t, host, `printf '#!/bin/sh\necho >>/var/log/reboots; exec systemctl reboot\n' >/usr/local/sbin/reboot
-chmod +x /usr/local/sbin/reboot; : >/var/log/reboots; mkdir -p /etc/systemd/system/ssh.service.d
-printf '[Unit]\nStartLimitIntervalSec=0\n' >/etc/systemd/system/ssh.service.d/often.conf; systemctl daemon-reload`)
-	}
-	torment(t, fleet, *systemFaults)
+	runJobs(t, *systemFleets, *systemFaults, func() *testenv.Fleet { return testenv.System(t, testenv.Options{Names: scenario.Names(3)}) })
 }
 
-// torment runs rollouts until that many faults have struck.
-func torment(t *testing.T, fleet *testenv.Fleet, faults int) {
-	struck := tally{}
-	rollouts, resumes, unknown := 0, 0, 0
-	for ; struck.total() < faults && !t.Failed(); rollouts++ {
-		t.Run(fmt.Sprint("rollout", rollouts), func(t *testing.T) {
-			r := newRollout(t, fleet, rollouts, rand.New(rand.NewPCG(*seed, uint64(rollouts))))
-			printed := r.seeThrough()
-			unknown += r.audit(printed)
-			resumes += r.resumes
-			for kind, count := range r.faults.struck {
-				struck[kind] += count
-			}
-			if t.Failed() {
-				t.Logf("seed %d, %s\nfaults: %s\n%s", *seed, r.shape, strings.Join(r.faults.history, ", "), r.transcript.String())
+// totals is what the fleets of one kind have done together.
+type totals struct {
+	mu                       sync.Mutex
+	faults                   scenario.Tally
+	jobs, processes, unknown int
+}
+
+// runJobs runs scenarios on fleets, side by side since they mostly wait, until that many faults have struck.
+func runJobs(t *testing.T, fleets, faults int, start func() *testenv.Fleet) {
+	total, began := &totals{faults: scenario.Tally{}}, time.Now()
+	var running sync.WaitGroup
+	defer func() {
+		running.Wait()
+		t.Logf("%d faults struck %d jobs in %v, which took %d processes and left %d outcomes unknown\n%v",
+			total.faults.Total(), total.jobs, time.Since(began).Round(time.Second), total.processes, total.unknown, total.faults)
+	}()
+	for i := 0; i < fleets && faults > 0; i++ {
+		fleet := start()
+		prepare(t, fleet)
+		running.Go(func() {
+			for seed, more := total.next(faults); more && !t.Failed(); seed, more = total.next(faults) {
+				t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { runJob(t, fleet, seed, total) })
 			}
 		})
 	}
-	t.Logf("%s hosts, seed %d: %d faults (%v) in %d rollouts; %d resumes; %d outcomes unknown after a crash",
-		fleet.Kind, *seed, struck.total(), struck, rollouts, resumes, unknown)
 }
 
-// tally counts faults by kind.
-type tally map[string]int
-
-func (t tally) total() (sum int) {
-	for _, count := range t {
-		sum += count
+func (t *totals) next(faults int) (seed uint64, more bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.faults.Total() >= faults {
+		return 0, false
 	}
-	return sum
+	t.jobs++
+	return *firstSeed + uint64(t.jobs) - 1, true
 }
 
-func (t tally) String() string {
-	var parts []string
-	for _, kind := range slices.Sorted(maps.Keys(t)) {
-		parts = append(parts, fmt.Sprint(t[kind], " ", kind))
+func runJob(t *testing.T, fleet *testenv.Fleet, seed uint64, total *totals) {
+	j := newJob(t, fleet, seed)
+	history := j.scenario.Operate(j)
+	history.Losses, history.Edited, history.Slack = j.faults.losses, j.edited, time.Second
+	findings := j.scenario.Audit(history)
+	for _, violation := range findings.Violations {
+		t.Error(violation)
 	}
-	return strings.Join(parts, ", ")
-}
-
-func sh(t *testing.T, host *testenv.Host, script string) string {
-	t.Helper()
-	printed, err := host.Sh(script)
-	if err != nil {
-		t.Fatalf("%s\n%v", script, err)
+	j.checkLeftovers()
+	if t.Failed() {
+		t.Logf("repeat the scenario with -seed %d\n%v\nfaults: %v\n%v\n%s", seed, j.scenario.Files(j.dialect, nil), j.faults.log, history, &j.transcript)
 	}
-	return strings.TrimSpace(printed)
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
+	total.mu.Lock()
+	defer total.mu.Unlock()
+	total.processes += len(history.Runs)
+	total.unknown += findings.Unknown
+	for kind, count := range j.faults.struck {
+		total.faults[kind] += count
 	}
-	return string(text)
 }

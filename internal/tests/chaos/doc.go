@@ -1,3 +1,3 @@
-// Package chaos has only a test, which injects faults into rollouts and then
-// holds plan's reports against the hosts' own records. See docs/reliability.md.
+// Package chaos has only a test. It runs the plans of package scenario on real
+// hosts, injects faults, and audits each job. See docs/testing.md.
 package chaos

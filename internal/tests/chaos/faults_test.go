@@ -1,47 +1,49 @@
 package chaos
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"os"
 	"slices"
 	"sync"
-	"testing"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
+	"github.com/sshplan/sshplan/internal/tests/scenario"
 	"github.com/sshplan/sshplan/testenv"
 )
 
+// secondSignalAfter keeps two interrupts from counting as one.
+const secondSignalAfter = 400 * time.Millisecond
+
 // injector aims faults at the hosts that are being worked on. It counts a fault only if it struck an open link or a live process.
 type injector struct {
-	t      *testing.T
 	fleet  *testenv.Fleet
-	batch  int
 	random *rand.Rand
 	left   int
 
-	victims  []*victim
+	targets  []*target
 	underway sync.WaitGroup
-	struck   tally
-	history  []string
+	struck   scenario.Tally
+	log      []string
+
+	mu     sync.Mutex
+	losses []scenario.Loss
 }
 
-type victim struct {
+type target struct {
 	*testenv.Host
-	crashes int
-	bytes   int64
-	active  time.Time
+	bytes  int64
+	active time.Time
 	// cutAt is the count of bytes at which the link will be cut, or 0.
 	cutAt int64
 	// busy is held while a fault lasts.
 	busy sync.Mutex
 }
 
-func newInjector(t *testing.T, fleet *testenv.Fleet, batch int, random *rand.Rand) *injector {
-	in := &injector{t: t, fleet: fleet, batch: batch, random: random, left: 6 + random.IntN(12), struck: tally{}}
+func newInjector(fleet *testenv.Fleet, random *rand.Rand) *injector {
+	in := &injector{fleet: fleet, random: random, left: 10 + random.IntN(25), struck: scenario.Tally{}}
 	for _, host := range fleet.Hosts {
-		in.victims = append(in.victims, &victim{Host: host, bytes: carried(host)})
+		in.targets = append(in.targets, &target{Host: host, bytes: carried(host)})
 	}
 	return in
 }
@@ -51,108 +53,138 @@ func carried(host *testenv.Host) int64 {
 	return traffic.Sent + traffic.Received
 }
 
-func (in *injector) crashes(host string) int {
-	return in.victims[slices.IndexFunc(in.victims, func(v *victim) bool { return v.Name == host })].crashes
-}
-
-// harass injects faults until the process ends, and reports whether any struck.
-func (in *injector) harass(process *plantest.Process) bool {
-	before := in.struck.total()
+// injectInto injects faults until the process ends, and reports whether any struck.
+func (in *injector) injectInto(process *plantest.Process) bool {
+	before := in.struck.Total()
 	for running := true; running; {
 		select {
 		case <-process.Done():
 			running = false
-		case <-time.After(in.upTo(400 * time.Millisecond)):
+		case <-time.After(in.upTo(250 * time.Millisecond)):
 		}
-		if target := in.observe(); running && target != nil && in.left > 0 {
-			in.strike(target, process)
+		if host := in.pick(); running && host != nil && in.left > 0 {
+			in.strike(host, process)
 		}
 	}
-	for _, v := range in.victims {
-		v.CutAfter(-1)
-		v.cutAt = 0
+	for _, host := range in.targets {
+		host.CutAfter(-1)
+		host.cutAt = 0
 	}
 	in.underway.Wait()
-	return in.struck.total() > before
+	return in.struck.Total() > before
 }
 
 func (in *injector) upTo(d time.Duration) time.Duration {
 	return time.Duration(in.random.Int64N(int64(d)))
 }
 
-// observe counts the cuts that have gone off, and picks one of the hosts that spoke last.
-func (in *injector) observe() *victim {
-	for _, v := range in.victims {
-		if bytes := carried(v.Host); bytes != v.bytes {
-			v.bytes, v.active = bytes, time.Now()
+// pick counts the cuts that have gone off, and picks one of the two hosts that spoke last, if it is connected.
+func (in *injector) pick() *target {
+	for _, host := range in.targets {
+		if bytes := carried(host.Host); bytes != host.bytes {
+			host.bytes, host.active = bytes, time.Now()
 		}
-		if v.cutAt > 0 && v.bytes >= v.cutAt {
-			v.cutAt = 0
-			in.count("cuts at a random byte", v)
+		if host.cutAt > 0 && host.bytes >= host.cutAt {
+			host.cutAt = 0
+			in.count("cut at a random byte", host.Name)
 		}
 	}
-	slices.SortStableFunc(in.victims, func(a, b *victim) int { return cmp.Compare(b.active.UnixNano(), a.active.UnixNano()) })
-	if v := in.victims[in.random.IntN(in.batch)]; !v.active.IsZero() && v.Traffic().Open > 0 {
-		return v
+	slices.SortStableFunc(in.targets, func(a, b *target) int { return b.active.Compare(a.active) })
+	if host := in.targets[in.random.IntN(2)]; time.Since(host.active) < time.Second && host.Traffic().Open > 0 {
+		return host
 	}
 	return nil
 }
 
-func (in *injector) count(kind string, v *victim) {
+func (in *injector) count(kind, subject string) {
 	in.left--
 	in.struck[kind]++
-	in.history = append(in.history, time.Now().Format("04:05.000 ")+kind+" "+v.Name)
+	in.log = append(in.log, time.Now().Format("04:05.000 ")+kind+" "+subject+";")
 }
 
-func (in *injector) strike(v *victim, process *plantest.Process) {
+func (in *injector) strike(host *target, process *plantest.Process) {
 	switch roll := in.random.IntN(100); {
-	case roll < 40:
+	case roll < 35:
 		bytes := 1 + in.random.IntN(1<<(6+in.random.IntN(10)))
-		v.cutAt = carried(v.Host) + int64(bytes)
-		v.CutAfter(bytes)
+		host.cutAt = carried(host.Host) + int64(bytes)
+		host.CutAfter(bytes)
 	case roll < 50:
-		v.Cut()
-		in.count("cuts", v)
-	case roll < 62:
-		length := in.upTo(time.Second)
-		if roll < 53 {
-			length += loginTimeout + time.Second
-		}
-		in.lasting("freezes", v, func() {
-			v.Freeze()
-			time.Sleep(length)
-			v.Thaw()
-		})
-	case roll < 72:
-		if in.lasting("crashes", v, v.Crash) {
-			v.crashes++
-		}
-	case roll < 87:
+		host.Cut()
+		in.count("cut", host.Name)
+	case roll < 60:
+		in.freeze("freeze short of the timeout", host, in.upTo(time.Second))
+	case roll < 61:
+		in.freeze("freeze past the timeout", host, 2*loginTimeout+patience)
+	case roll < 67:
+		in.lasting("host crash", host, func() { in.lose("host crash", host, func() bool { host.Crash(); return true }) })
+	case roll < 70:
+		in.runOn("deleted job folders", host, deleteJobs)
+	case roll < 86:
 		if process.Kill() == nil {
-			in.count("controller kills", v)
+			in.count("kill -9", "")
 			<-process.Done()
 		}
-	case roll < 90:
-		if process.Signal(os.Interrupt) == nil {
-			in.count("interrupts", v)
-		}
-	case in.fleet.Kind == testenv.SystemHosts:
+	case roll < 91:
+		in.interrupt(process, roll < 89)
+	case in.fleet.Kind != testenv.SystemHosts: // only these have processes of their own
+	case roll < 95:
+		in.runOn("killed wrapper", host, `pkill -KILL --oldest --echo -f '^[^ ]*sh [^ ]*/[.]plan-job'`)
+	default:
 		// The signal ends the sessions too, which a restart spares.
-		if _, err := v.Sh("pkill -x sshd; systemctl restart --no-block ssh"); err == nil {
-			in.count("sshd restarts", v)
+		if _, err := host.Sh("pkill -x sshd; systemctl restart --no-block ssh"); err == nil {
+			in.count("sshd restart", host.Name)
 		}
 	}
+}
+
+func (in *injector) interrupt(process *plantest.Process, twice bool) {
+	if process.Signal(os.Interrupt) != nil {
+		return
+	}
+	in.count("interrupt", "")
+	if twice {
+		time.Sleep(secondSignalAfter)
+		if process.Signal(os.Interrupt) == nil {
+			in.count("interrupt", "")
+		}
+	}
+}
+
+func (in *injector) freeze(kind string, host *target, length time.Duration) {
+	in.lasting(kind, host, func() {
+		host.Freeze()
+		time.Sleep(length)
+		host.Thaw()
+	})
+}
+
+// runOn runs a script that prints something if it met its target.
+func (in *injector) runOn(kind string, host *target, script string) {
+	if in.lose(kind, host, func() bool { printed, _ := host.Sh(script); return printed != "" }) {
+		in.count(kind, host.Name)
+	}
+}
+
+// lose runs a fault that may leave an outcome unknown, and notes when it struck.
+func (in *injector) lose(kind string, host *target, fault func() (struck bool)) bool {
+	from := time.Now()
+	if !fault() {
+		return false
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.losses = append(in.losses, scenario.Loss{Host: host.Name, Cause: kind, From: from, To: time.Now()})
+	return true
 }
 
 // lasting runs a fault in the background, unless the host has one already.
-func (in *injector) lasting(kind string, v *victim, fault func()) bool {
-	if !v.busy.TryLock() {
-		return false
+func (in *injector) lasting(kind string, host *target, fault func()) {
+	if !host.busy.TryLock() {
+		return
 	}
-	in.count(kind, v)
+	in.count(kind, host.Name)
 	in.underway.Go(func() {
-		defer v.busy.Unlock()
+		defer host.busy.Unlock()
 		fault()
 	})
-	return true
 }
