@@ -83,6 +83,15 @@ var (
 	runSite   = []string{"run", "site"}
 )
 
+var twoPackagesOneRefresh = outcome{
+	traces:  []string{"refresh install install after"},
+	inspect: inspectPackages, found: "start end\ndemo-conf_2.0 demo-kernel_1.0 demo-lib_1.0 demo-slow_1.0",
+	results: `
+web1/demo-conf: True {'demo-conf': {'old': '', 'new': '2.0'}}
+web1/demo-slow: True {'demo-slow': {'old': '', 'new': '1.0'}}
+web1/after: True {'retcode': 0}`,
+}
+
 var samples = []sample{
 	{
 		name:    "reboot_command",
@@ -125,14 +134,7 @@ demo-slow: {pkg.installed: [require: [demo-conf]]}
 after: {cmd.run: [name: trace after, onchanges: [demo-slow]]}`},
 		command: applyWork,
 		moments: []moment{ended, running},
-		want: outcome{
-			traces:  []string{"refresh install install after"},
-			inspect: inspectPackages, found: "start end\ndemo-conf_2.0 demo-kernel_1.0 demo-lib_1.0 demo-slow_1.0",
-			results: `
-web1/demo-conf: True {'demo-conf': {'old': '', 'new': '2.0'}}
-web1/demo-slow: True {'demo-slow': {'old': '', 'new': '1.0'}}
-web1/after: True {'retcode': 0}`,
-		},
+		want:    twoPackagesOneRefresh,
 	},
 	{
 		// Unlike pkg.installed, pkg.latest refreshes the indexes in an action of its own, ahead of its probe.
@@ -144,14 +146,7 @@ demo-slow: {pkg.latest: [require: [demo-conf]]}
 after: {cmd.run: [name: trace after, onchanges: [demo-slow]]}`},
 		command: applyWork,
 		moments: []moment{ended, running},
-		want: outcome{
-			traces:  []string{"refresh install install after"},
-			inspect: inspectPackages, found: "start end\ndemo-conf_2.0 demo-kernel_1.0 demo-lib_1.0 demo-slow_1.0",
-			results: `
-web1/demo-conf: True {'demo-conf': {'old': '', 'new': '2.0'}}
-web1/demo-slow: True {'demo-slow': {'old': '', 'new': '1.0'}}
-web1/after: True {'retcode': 0}`,
-		},
+		want:    twoPackagesOneRefresh,
 	},
 	{
 		name: "file_writes",
