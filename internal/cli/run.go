@@ -66,7 +66,7 @@ type resumeCommand struct {
 	JID             string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
 	AcceptChanges   bool   `help:"Go on although files that the job read have changed."`
 	RerunUnknown    bool   `help:"Start over on hosts where an action's outcome is unknown. It may then run a second time."`
-	RerunStep       bool   `xor:"handled" help:"Run a failed step again on the hosts that had succeeded in it, as after a rollback."`
+	RerunStep       bool   `xor:"handled" help:"Run a failed step again on all its hosts, if its onfail step has acted on some that had succeeded."`
 	KeepSucceeded   bool   `xor:"handled" help:"Count hosts that had succeeded in a failed step as done, although its onfail step has acted on them."`
 	SkipUnreachable bool   `help:"Go on without hosts that cannot be reached."`
 	MaxFail         string `placeholder:"N|N%" help:"Start no new host once more than this many have failed."`

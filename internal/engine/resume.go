@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/record"
@@ -109,6 +110,15 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	if err := cmp.Or(checkResume(ctx, s), s.Record.Err()); err != nil {
 		return nil, err
 	}
+	s.MaskedReport = sync.OnceValue(func() *result.Report {
+		masked := &result.Report{}
+		for entry, err := range e.Store.Entries(s.JID) {
+			if err == nil { // what cannot be read counts as all pillar
+				masked.Add(entry.Event)
+			}
+		}
+		return masked
+	})
 	j := e.newJob(s)
 	j.Record.SaveRequest(request)
 	for _, source := range changed {

@@ -204,8 +204,8 @@ func (e *ending) notRun() {
 	if len(lists) > limit {
 		e.say(0, words.LightYellow, "Other hosts have states that did not run too; -v names them all.")
 	}
-	if len(e.course.NotRun) > 0 {
-		e.wrap(0, words.LightYellow, "Steps that did not run: "+firstAndLast(e.course.NotRun, limit))
+	if labels := e.report.StepsNotRun(); len(labels) > 0 {
+		e.wrap(0, words.LightYellow, "Steps that did not run: "+firstAndLast(labels, limit))
 	}
 }
 

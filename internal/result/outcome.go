@@ -224,7 +224,7 @@ func (r *Report) ExitStatus() int {
 }
 
 // ByHostOverall returns for each host, sorted, its gravest return in any of the
-// rollouts. Steps that are nested in a host's state file count as that host's work.
+// steps. A step's later attempt replaces its earlier one. Steps that are nested in a host's state file count as that host's work.
 func ByHostOverall(outcomes []Outcome) []Return {
 	gravity := func(r *Return) int {
 		if r.Status == Succeeded && !r.Changed() {
@@ -234,14 +234,19 @@ func ByHostOverall(outcomes []Outcome) []Return {
 	}
 	var overall []Return
 	place := map[string]int{}
-	for _, outcome := range outcomes {
+	replaced := map[[2]string]bool{} // by step and host
+	for _, outcome := range slices.Backward(outcomes) {
 		if outcome.From != "" {
 			continue
 		}
 		for _, ret := range outcome.Returns {
+			if replaced[[2]string{outcome.Step, ret.Host}] {
+				continue
+			}
+			replaced[[2]string{outcome.Step, ret.Host}] = outcome.Step != ""
 			if i, seen := place[ret.Host]; !seen {
 				place[ret.Host], overall = len(overall), append(overall, ret)
-			} else if gravity(&ret) > gravity(&overall[i]) {
+			} else if gravity(&ret) >= gravity(&overall[i]) {
 				overall[i] = ret
 			}
 		}

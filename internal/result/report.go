@@ -2,6 +2,7 @@ package result
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ type Report struct {
 	byPath   map[string]*step
 	rollouts []*rollout // likewise
 	byJID    map[string]*rollout
+	notRun   []Event // the latest of each plan
 }
 
 // Course is what is known of a job as a whole.
@@ -33,8 +35,6 @@ type Course struct {
 	Errors  []string
 	// ErrorCode is that of the first of Errors.
 	ErrorCode diag.Code
-	// NotRun holds the labels of the steps that a failure or an interruption kept from running.
-	NotRun []string
 }
 
 type step struct {
@@ -97,11 +97,11 @@ func (r *Report) Add(e Event) {
 	r.course.Last = e.Time
 	switch {
 	case e.Kind == JobStarted && e.Job != nil:
-		r.course = Course{Job: *e.Job, Started: r.course.Started, Last: e.Time}
+		r.course, r.notRun = Course{Job: *e.Job, Started: r.course.Started, Last: e.Time}, nil
 	case e.Kind == JobFinished:
 		r.course.Finished, r.course.Stopped, r.course.Errors, r.course.ErrorCode = true, e.Text, e.Errors, e.Code
 	case e.Kind == NotRun && e.Host == "":
-		r.course.NotRun = slices.Concat(r.course.NotRun, e.Names)
+		r.notRun = append(r.notRun, e)
 	case e.Kind == Interrupted:
 		r.course.Interrupted = true
 	case (e.Kind == StepStarted || e.Kind == StepFinished) && e.State != nil:
@@ -114,6 +114,8 @@ func (r *Report) Add(e Event) {
 }
 
 func (r *Report) addStep(e Event) {
+	// A step of a plan begins or ends only if that plan is being run anew.
+	r.notRun = slices.DeleteFunc(r.notRun, func(left Event) bool { return strings.HasPrefix(e.Step, left.Step+"/") })
 	s := r.byPath[e.Step]
 	if s == nil {
 		if r.byPath == nil {
@@ -152,7 +154,11 @@ func (ro *rollout) add(e Event) {
 	case e.Kind == HostStarted:
 		ro.hosts[e.Host] = &host{earlier: h.changes(), activity: Activity{JID: ro.jid, Host: e.Host, Function: ro.Function, Since: e.Time, Total: e.Count}}
 	case e.Kind == HostFinished && e.Return != nil:
-		ro.hosts[e.Host] = &host{finished: e.Return}
+		ret := e.Return
+		if !ret.Answered() && len(ret.States) == 0 {
+			ret = new(ret.WithStates(h.changes())) // it could not be taken up, and what it has changed stays so
+		}
+		ro.hosts[e.Host] = &host{finished: ret}
 	case h != nil && h.finished == nil:
 		if h.activity.Add(e); e.Kind == StateFinished {
 			delete(ro.notRun, e.Host) // the run has begun anew, and will say what it leaves out
@@ -200,6 +206,17 @@ func (r *Report) Course() Course {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.course
+}
+
+// StepsNotRun returns the labels of the steps that a failure or an interruption kept from running.
+func (r *Report) StepsNotRun() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var labels []string
+	for _, e := range r.notRun {
+		labels = append(labels, e.Names...)
+	}
+	return labels
 }
 
 // Step returns the result of the step with that path, if it has finished.

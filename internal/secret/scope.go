@@ -125,8 +125,33 @@ func (s *Scope) HidesIn(e result.Event) bool {
 }
 
 // Absorb makes s hide what a child hides, since a step's result holds its hosts' results.
-func (s *Scope) Absorb(child *Scope) (added []Text) {
-	child.mu.Lock()
-	defer child.mu.Unlock()
-	return s.Hide(child.own...)
+func (s *Scope) Absorb(child *Scope) (added []Text) { return s.Hide(child.Own()...) }
+
+// Own returns what s hides beyond what it has inherited.
+func (s *Scope) Own() []Text {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.own)
+}
+
+// MaskedIn returns the lines of an event that its masked form lacks. They stand in for its pillar where that is not known.
+func MaskedIn(printed, masked result.Event) []Text {
+	linesOf := func(e result.Event) (lines []string) {
+		e.Masked(func(text string) string {
+			lines = slices.AppendSeq(lines, strings.SplitSeq(text, "\n"))
+			return text
+		})
+		return lines
+	}
+	shown := map[string]bool{}
+	for _, line := range linesOf(masked) {
+		shown[line] = true
+	}
+	var hidden []Text
+	for _, line := range linesOf(printed) {
+		if !shown[line] {
+			hidden = append(hidden, Text{Text: line})
+		}
+	}
+	return hidden
 }

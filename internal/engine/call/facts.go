@@ -22,20 +22,34 @@ func (f *Frame) Facts() Facts { return Facts{f} }
 
 func (f Facts) node() *job.Node { return f.frame.Session.Node }
 
+var grainsProbe = modules.Probe{Name: "grains", Script: grains.Script}
+
+// Grains asks the host once a boot. Each call that uses them still has them on its own record, as its action may change them.
 func (f Facts) Grains(ctx context.Context) (*value.Map, error) {
-	f.frame.Trace.ReadGrains = true
-	if known := f.node().KnownGrains(); known != nil {
+	frame := f.frame
+	frame.Trace.ReadGrains = true
+	known, kept := f.node().GrainsAndAnswer()
+	if known != nil && known == frame.grains {
 		return known, nil
 	}
-	out, err := f.frame.Host.Look(ctx, modules.Probe{Name: "grains", Script: grains.Script})
-	if err != nil {
-		return nil, err
+	answer, recorded := frame.Host.Recall(grainsProbe, kept)
+	if !recorded && known != nil {
+		frame.grains = known
+		return known, nil
 	}
-	all, err := grains.Parse(out[0].Stdout)
+	if !recorded {
+		answers, err := frame.Host.Look(ctx, grainsProbe)
+		if err != nil {
+			return nil, err
+		}
+		answer = answers[0]
+	}
+	all, err := grains.Parse(answer.Stdout)
 	if err != nil {
 		return nil, fmt.Errorf("reading the grains of %s: %w", f.node().ID(), err)
 	}
-	f.node().SetGrains(all)
+	f.node().SetGrains(all, &answer)
+	frame.grains = all
 	return all, nil
 }
 

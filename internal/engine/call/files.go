@@ -41,7 +41,10 @@ func (f files) List(url string) ([]modules.Entry, error) { return f.roots().List
 // Templates holds the texts of a state's templates that asked the host nothing. Its zero value is empty.
 type Templates struct{ kept map[templateKey]rendering }
 
-type templateKey struct{ url, text, vars string }
+type templateKey struct {
+	url, text, vars string
+	test            bool
+}
 
 type rendering struct {
 	text           string
@@ -54,7 +57,7 @@ func (f files) Render(ctx context.Context, template modules.Template) (string, e
 		return f.roots().Render(ctx, template)
 	}
 	templates, node := frame.State.Templates, frame.Session.Node
-	key := templateKey{template.URL, template.Text, value.Repr(template.Vars)}
+	key := templateKey{template.URL, template.Text, value.Repr(template.Vars), frame.View.Test}
 	if kept, found := templates.kept[key]; found && kept.grains == node.KnownGrains() && kept.pillar == frame.View.pillar {
 		return kept.text, nil
 	}

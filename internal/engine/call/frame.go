@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/value"
@@ -47,6 +48,9 @@ type Frame struct {
 	State *State
 	// Trace says what the call's templates did.
 	Trace Trace
+
+	// grains are those that the call has last been given.
+	grains *value.Map
 }
 
 // State is what a frame knows of the state that it is for.
@@ -56,6 +60,8 @@ type State struct {
 	Required         []modules.RequiredState
 	// Templates is shared by the state's look-ahead and its real call, so that each is rendered once.
 	Templates *Templates
+	// Inner is what the state runs that the state has started have changed, also in earlier tries.
+	Inner *carry.Set
 }
 
 // Trace lets a check tell a broken template from one that only a real host could render.

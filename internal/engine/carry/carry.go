@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/secret"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -23,6 +24,10 @@ type Set struct {
 	Changes []Change `json:"changes"`
 	// Acted holds, by key, when each state last ran and succeeded.
 	Acted map[string]int `json:"acted,omitempty"`
+	// Nested holds, by key, the sets of the state runs that states have started, as module.run of state.apply does.
+	Nested map[string]*Set `json:"nested,omitempty"`
+	// Hidden holds the pillar and secrets that may be in the changes. A later try may not know them.
+	Hidden []secret.Text `json:"hidden,omitempty"`
 
 	index sync.Once
 	byKey map[string]*Change
@@ -50,16 +55,53 @@ func (s *Set) find(state *result.State) *Change {
 	return s.byKey[key(state)]
 }
 
-// With returns the set after one more try, whose own results are given in the order that they ran.
-func (s *Set) With(own []result.State) *Set {
-	next := &Set{Acted: map[string]int{}}
+// Try is what one try did itself.
+type Try struct {
+	// States are in the order that they ran.
+	States []result.State
+	Inner  []Inner
+	Hidden []secret.Text
+}
+
+// Inner is the set of the state runs that one state has started.
+type Inner struct {
+	Of  result.State
+	Set *Set
+}
+
+// Inside returns the set of the state runs that a state has started.
+func (s *Set) Inside(state *result.State) *Set {
+	if s == nil {
+		return nil
+	}
+	return s.Nested[key(state)]
+}
+
+// HideIn makes a scope hide what may be in the changes.
+func (s *Set) HideIn(scope *secret.Scope) *secret.Scope {
+	if s != nil {
+		scope.Hide(s.Hidden...)
+	}
+	return scope
+}
+
+// With returns the set after one more try.
+func (s *Set) With(try Try) *Set {
+	next := &Set{Acted: map[string]int{}, Nested: map[string]*Set{}}
+	hidden := secret.NewScope(nil)
+	s.HideIn(hidden).Hide(try.Hidden...)
+	next.Hidden = hidden.Own()
 	changed := map[string]bool{}
 	if s != nil {
 		next.Clock = s.Clock
 		maps.Copy(next.Acted, s.Acted)
+		maps.Copy(next.Nested, s.Nested)
+	}
+	for _, inner := range try.Inner {
+		next.Nested[key(&inner.Of)] = inner.Set
 	}
 	var fresh []Change
-	for _, state := range own {
+	for _, state := range try.States {
 		next.Clock++
 		if state.Verdict == result.True && !state.NotRun {
 			next.Acted[key(&state)] = next.Clock
@@ -71,7 +113,7 @@ func (s *Set) With(own []result.State) *Set {
 	if s != nil {
 		next.Changes = slices.DeleteFunc(slices.Clone(s.Changes), func(c Change) bool { return changed[key(&c.State)] })
 	}
-	if next.Changes = append(next.Changes, fresh...); len(next.Changes) == 0 {
+	if next.Changes = append(next.Changes, fresh...); len(next.Changes)+len(next.Nested) == 0 {
 		return nil
 	}
 	return next

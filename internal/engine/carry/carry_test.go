@@ -41,7 +41,7 @@ func TestAChangeIsPendingUntilItsReactorSucceedsAfterIt(t *testing.T) {
 	} {
 		var set *Set
 		for _, try := range c.tries {
-			stored, err := json.Marshal(set.With(try))
+			stored, err := json.Marshal(set.With(Try{States: try}))
 			if set = nil; err == nil {
 				err = json.Unmarshal(stored, &set)
 			}
@@ -56,13 +56,13 @@ func TestAChangeIsPendingUntilItsReactorSucceedsAfterIt(t *testing.T) {
 }
 
 func TestEarlierChangesStayInTheResults(t *testing.T) {
-	set := (*Set)(nil).With([]result.State{
+	set := (*Set)(nil).With(Try{States: []result.State{
 		state("conf", result.True, "diff", "+a"),
 		state("pkg", result.False, "vim", value.MapOf("old", "1", "new", "2"), "git", value.MapOf("old", "", "new", "1")),
 		state("build", result.True, "stdout", "built"),
 		state("gone", result.True, "diff", "+g"),
 		state("renamed", result.False, "retcode", 1),
-	})
+	}})
 	ret := set.Into(result.FromStates("web1", "state.sls", []result.State{
 		state("conf", result.True, "diff", "+b"), state("pkg", result.True, "vim", value.MapOf("old", "2", "new", "3")), skipped("build"),
 	}))

@@ -132,7 +132,7 @@ func (c *checker) compile(n *job.Node, at value.Origin, compile func(*session.Se
 	assumed := neededHost && c.thorough
 	if assumed {
 		c.note("Templates that read grains were checked with those of a Debian 12 host, under the inventory's.")
-		n.SetGrains(standInGrains(n.ID()))
+		n.SetGrains(standInGrains(n.ID()), nil)
 		run, neededHost, err = attempt()
 	}
 	if err == nil {

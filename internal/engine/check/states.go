@@ -47,7 +47,7 @@ func mayBeSkipped(run *staterun.Run, state int) bool {
 // that no host could mend: a missing source, a broken template, a relative path.
 func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) error {
 	if n := run.Session.Node; c.thorough && n.KnownGrains() == nil {
-		n.SetGrains(standInGrains(n.ID()))
+		n.SetGrains(standInGrains(n.ID()), nil)
 	}
 	host := run.Session.Offline()
 	frame := run.Frame(state, host)

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/job"
@@ -86,7 +87,7 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 	if q.Parent != nil {
 		r.secrets = q.Parent.Secrets
 	}
-	r.inherited = r.secrets.Child()
+	r.inherited, r.masked = r.secrets.Child(), sync.OnceValue(r.maskedReturns)
 	r.result = Result{JID: q.JID, Batched: len(fixed.Sizes) > 0, LimitedAway: fixed.LimitedAway, Skipped: map[string]bool{}, Down: map[string]bool{}}
 	declared, err := j.Registry.Function(q.Function)
 	if r.invalid = err; err == nil { // as in Salt, a fault of the call is each host's result

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/carry"
@@ -22,7 +23,8 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	n, earlier := r.job.Node(m.id), r.beginTry(m)
 	m.try.NoteEarlier(earlier)
 	terms := session.Terms{
-		JID: r.JID, Step: r.Step, Tape: m.try.Tape, Secrets: r.inherited.Child(), From: r.from(), Timeout: r.Timeout, OnAct: r.OnAct,
+		JID: r.JID, Step: r.Step, Tape: m.try.Tape, Secrets: earlier.HideIn(r.inherited.Child()), Asked: time.Now(),
+		From: r.from(), Timeout: r.Timeout, OnAct: r.OnAct,
 		Lease: r.states != nil && r.states.NeedsLease(), Queue: r.states != nil && r.states.Queues(),
 	}
 	defer r.takeTurn(n, terms.Lease)()
@@ -31,7 +33,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	if m.try.StartedOver {
 		r.job.SyncEvents() // the earlier try's return must never be taken for this one's
 	}
-	own := r.callFunction(ctx, s, earlier)
+	own, inner := r.callFunction(ctx, s, earlier)
 	// A host that is rebooting keeps its slot in a batch, even with wait_for_reboot: false.
 	if r.result.Batched && s.Fate().Lost == nil {
 		if err := s.AwaitReboot(ctx); err != nil {
@@ -39,17 +41,15 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		}
 	}
 	verdict := s.Fate().Verdict(own.Status == result.Succeeded)
-	ret := verdict.Apply(own)
-	if m.next == takeUp && !ret.Answered() && len(ret.States) == 0 && len(m.earlier.States) > 0 {
-		ret = ret.WithStates(m.earlier.States) // it could not be taken up, and its results so far still hold
-	} else {
-		ret = earlier.Into(ret)
-	}
 	if m.next != takeUp && s.Fate().Reached && r.OnAct != nil {
 		r.OnAct() // its states have been tried, even if none acted
 	}
 	s.Close()
-	r.conclude(m.try, s, verdict, earlier, own, ret)
+	ret := earlier.Into(verdict.Apply(own))
+	r.conclude(m.try, s, verdict.Ending, ret, func() *carry.Set {
+		return earlier.With(carry.Try{States: own.States, Inner: inner, Hidden: s.Secrets.Own()})
+	})
+	m.try.Tape.Release()
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -58,36 +58,30 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 }
 
 // conclude records and announces the end of a try, in an order that is safe wherever it is cut.
-func (r *run) conclude(try *record.Try, s *session.Session, verdict session.Verdict, earlier *carry.Set, own, ret result.Return) {
-	saveChanges := func(succeeded bool) {
-		if !r.isTest() {
-			try.SaveChanges(earlier.With(own.States), succeeded)
-		}
+func (r *run) conclude(try *record.Try, s *session.Session, ending record.Ending, ret result.Return, changes func() *carry.Set) {
+	succeeded := ending == record.EndedSucceeded
+	mayRunAgain := ending == record.EndedFailed || ending == record.EndedUnknown || (succeeded && (r.MayRepeat || try.HasEarlier()))
+	if mayRunAgain && !r.isTest() {
+		try.SaveChanges(changes(), succeeded)
 	}
-	switch verdict.Ending {
-	case record.EndedSucceeded:
-		// In a job's first process the event is record enough, so a run that changes nothing writes no tape.
-		if r.MayRepeat || r.job.Resumed || earlier != nil {
-			saveChanges(true)
-			try.SaveEnding(verdict.Ending)
-			r.job.Record.Sync()
+	// In a job's first process the event is record enough of a host that did nothing, so such a run writes no tape.
+	didNothing := !try.Tape.Written() && (ending == record.EndedUnreached || (succeeded && !r.job.Resumed))
+	switch {
+	case didNothing:
+		r.finish(s.Secrets, ret)
+	case succeeded:
+		if try.SaveEnding(ending); r.job.Resumed || mayRunAgain {
+			r.job.Record.Sync() // the event alone would not say when it succeeded, or what it changed
 		}
 		r.finish(s.Secrets, ret)
-		return
-	case record.EndedFailed, record.EndedUnknown:
-		saveChanges(false)
-	case record.EndedUnreached:
-		if !try.Tape.Written() {
-			r.finish(s.Secrets, ret)
-			return
+	default:
+		try.Tape.Save()
+		r.finish(s.Secrets, ret)
+		if ending != record.NotEnded {
+			// A resume starts the host over, or leaves it alone, only once its return is safe.
+			r.job.SyncEvents()
+			try.SaveEnding(ending)
 		}
-	}
-	try.Tape.Save()
-	r.finish(s.Secrets, ret)
-	if verdict.Ending != record.NotEnded {
-		// A resume starts the host over, or leaves it alone, only once its return is safe.
-		r.job.SyncEvents()
-		try.SaveEnding(verdict.Ending)
 	}
 }
 
@@ -109,19 +103,18 @@ func (r *run) takeTurn(n *job.Node, leases bool) (release func()) {
 }
 
 // callFunction returns what the function makes of this try, whatever became of the link.
-func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *carry.Set) result.Return {
+func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *carry.Set) (own result.Return, inner []carry.Inner) {
 	id := s.Node.ID()
 	if r.invalid != nil {
-		return result.FromValue(id, r.Function, r.invalid.Error(), result.RetcodeError)
+		return result.FromValue(id, r.Function, r.invalid.Error(), result.RetcodeError), nil
 	}
 	host := s.Live(s.Tape.Function(), nil)
 	host.Allow(session.Rights{Act: !r.Test})
 	frame := &call.Frame{Session: s, Host: host, View: &call.View{Overrides: r.Pillar, Test: r.Test}}
-	var ofStates *result.Return
 	var ret modules.Return
 	err := call.Protect(func() (err error) {
 		if r.states != nil {
-			ofStates = new(r.states.Run(ctx, frame, staterun.Options{Outermost: true, Earlier: earlier}))
+			own, inner = r.states.Run(ctx, frame, staterun.Options{Outermost: true, Earlier: earlier})
 			return nil
 		}
 		if err := host.Scope().CheckVersion(r.Function, r.job.Registry.Traits(r.Function).Version); err != nil {
@@ -130,12 +123,17 @@ func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *car
 		ret, err = frame.Module().Run(ctx, r.Function, r.Args)
 		return cmp.Or(host.Finish(), err)
 	})
-	if ofStates != nil {
-		return *ofStates
+	if r.states != nil && err == nil {
+		return own, inner
 	}
 	if fate := s.Fate(); fate.Lost == nil && !fate.Acted {
 		_ = s.Touch(ctx) // so that test.ping means something; the session keeps the error
 	}
+	return r.returnOf(id, ret, err), nil
+}
+
+// returnOf puts a function's value or error into its envelope.
+func (r *run) returnOf(id string, ret modules.Return, err error) result.Return {
 	_, brokenPillar := errors.AsType[*call.PillarError](err)
 	switch {
 	case errors.Is(err, session.ErrOnlyTesting):

@@ -4,6 +4,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/secret"
 )
 
 // next is what a rollout does with one of its hosts.
@@ -91,11 +92,23 @@ func (r *run) sortHosts(hosts []string, earlier []result.Return) []member {
 // beginTry gives a host that starts over its new tape, and returns what the host's earlier tries have changed.
 func (r *run) beginTry(m member) *carry.Set {
 	if m.next == startOver {
-		unrecorded := m.try.Ending == record.NotEnded || m.try.Ending == record.EndedDeparted || m.try.Tape.IsVersion1()
-		if unrecorded && !r.isTest() {
-			m.try.SaveChanges(m.try.Earlier().With(m.earlier.States), false)
+		recorded := m.try.Ending == record.EndedUnreached ||
+			((m.try.Ending == record.EndedFailed || m.try.Ending == record.EndedUnknown) && !m.try.Tape.IsVersion1())
+		if !recorded && len(m.earlier.States) > 0 && !r.isTest() {
+			// Only the events have what that try changed.
+			hidden := secret.MaskedIn(result.Event{Return: &m.earlier}, result.Event{Return: r.masked()[m.id]})
+			m.try.SaveChanges(m.try.Earlier().With(carry.Try{States: m.earlier.States, Hidden: hidden}), false)
 		}
 		m.try.StartOver()
 	}
 	return m.try.Earlier()
+}
+
+// maskedReturns returns those of earlier processes as the public events have them, by host.
+func (r *run) maskedReturns() map[string]*result.Return {
+	byHost := map[string]*result.Return{}
+	for _, ret := range r.job.MaskedReport().Returns(r.JID) {
+		byHost[ret.Host] = &ret
+	}
+	return byHost
 }

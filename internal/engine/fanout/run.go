@@ -27,6 +27,8 @@ type run struct {
 	// states is set if the function runs states, and invalid if it cannot be called.
 	states  *staterun.Request
 	invalid error
+	// masked is maskedReturns, read at most once.
+	masked func() map[string]*result.Return
 
 	mu      sync.Mutex
 	returns map[string]result.Return
@@ -99,7 +101,7 @@ func (r *run) reportAbsent(m member, cause error, window *rollout.Window) {
 	if _, brokenPillar := errors.AsType[*call.PillarError](cause); brokenPillar && !session.IsAway(cause) {
 		ret = call.Failure(m.id, r.Function, cause)
 	}
-	r.finish(r.inherited, r.beginTry(m).Into(ret))
+	r.finishUntried(m, ret)
 	if r.job.Options.SkipUnreachable && r.from() == nil && ret.Status == result.Unreachable {
 		r.result.Skipped[m.id] = true
 	} else if r.counts(m.id) {
@@ -120,11 +122,17 @@ func (r *run) leaveOut(members []member, reason string) {
 		case m.next != start && saysWhatIsLeft:
 			r.keep(m.earlier)
 		case m.next == takeUp:
-			r.finish(r.inherited, result.Absent(m.id, r.Function, result.Unknown, "It was left at work, and "+reason+".").WithStates(m.earlier.States))
+			r.finish(r.inherited, result.Absent(m.id, r.Function, result.Unknown, "It was left at work, and "+reason+"."))
 		default:
-			r.finish(r.inherited, r.beginTry(m).Into(result.Absent(m.id, r.Function, result.NotStarted, reason)))
+			r.finishUntried(m, result.Absent(m.id, r.Function, result.NotStarted, reason))
 		}
 	}
+}
+
+// finishUntried announces the return of a host that gets no session, with what it has changed before.
+func (r *run) finishUntried(m member, ret result.Return) {
+	earlier := r.beginTry(m)
+	r.finish(earlier.HideIn(r.inherited.Child()), earlier.Into(ret))
 }
 
 // keep carries over a return that the journal has already.

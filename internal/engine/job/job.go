@@ -45,7 +45,9 @@ type Setup struct {
 	Events Events
 	// Report has the events of earlier processes, if there were any.
 	Report *result.Report
-	Pool   transport.Pool
+	// MaskedReport reads those events as they are without pillar. A job that is Resumed must have it.
+	MaskedReport func() *result.Report
+	Pool         transport.Pool
 	// Local opens a link to the controller's own shell.
 	Local func() transport.Link
 	// Resumed is set if an earlier process worked on the job.

@@ -8,6 +8,7 @@ import (
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
+	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -22,11 +23,12 @@ type Node struct {
 	// changes counts what may have changed the machine, and so outdates probes' answers.
 	changes atomic.Int64
 
-	mu      sync.Mutex
-	grains  *value.Map
-	marks   map[string]bool
-	reboot  *record.DueReboot
-	newBoot sshexec.Boot // the last that was announced
+	mu           sync.Mutex
+	grains       *value.Map
+	grainsAnswer *modules.Output // what they were read from
+	marks        map[string]bool
+	reboot       *record.DueReboot
+	newBoot      sshexec.Boot // the last that was announced
 }
 
 // Mine holds what a host's mine functions have returned in this job.
@@ -123,15 +125,25 @@ func (n *Node) KnownGrains() *value.Map {
 	return n.grains
 }
 
+// GrainsAndAnswer returns KnownGrains, and the host's answer that they were read from, if any.
+func (n *Node) GrainsAndAnswer() (*value.Map, *modules.Output) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.grains == nil {
+		return nil, nil
+	}
+	return n.grains, n.grainsAnswer
+}
+
 // SetGrains keeps grains, after it has laid the host's ID and the inventory's grains over them.
-func (n *Node) SetGrains(grains *value.Map) {
+func (n *Node) SetGrains(grains *value.Map, answer *modules.Output) {
 	for name, grain := range n.Grains.All() {
 		grains.Set(name, value.Clone(grain))
 	}
 	grains.Set("id", n.ID())
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.grains = grains
+	n.grains, n.grainsAnswer = grains, answer
 }
 
 // ForgetGrains has the next use read them again.

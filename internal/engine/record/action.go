@@ -16,6 +16,8 @@ type savedAction struct {
 	Witness string       `json:"witness,omitempty"`
 	Output  *output      `json:"output,omitempty"`
 	Unknown string       `json:"unknown,omitempty"`
+	// Optional is that of the Action.
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Sending is what is known of the host when a job is sent. With it, a later process can tell whether the job ever started.
@@ -38,6 +40,8 @@ type Action struct {
 	tape    *Tape
 	key     string
 	durable bool
+	// optional is set for one that changes nothing and may be repeated, so that a replay need not have the same ones.
+	optional bool
 }
 
 func (t *Tape) action(key string) *Action {
@@ -46,6 +50,7 @@ func (t *Tape) action(key string) *Action {
 	for _, latest = range all[savedAction](t, key) {
 		a.durable = a.durable || !latest.Sent.IsZero()
 	}
+	a.optional = latest.Optional || (!a.durable && t.isFromVersion1(key)) // which did not say
 	switch {
 	case latest.Output != nil:
 		a.Output = new(latest.Output.load())
@@ -58,10 +63,10 @@ func (t *Tape) action(key string) *Action {
 }
 
 // Action returns the record of the call's next action of that name. It is an
-// error to begin a new one while the tape has another that was not played back.
-func (s *Scope) Action(name string, harmless bool) (*Action, error) {
+// error to begin a new one, unless it is optional, while the tape has another that was not played back.
+func (s *Scope) Action(name string, optional bool) (*Action, error) {
 	a := s.tape.action(s.nextAction(actionKind + name))
-	if a.Sent != nil || a.Ended() || (harmless && s.restaged) {
+	if a.optional = optional; optional || a.Sent != nil || a.Ended() {
 		return a, nil
 	}
 	return a, s.checkPlayed("it begins the action '" + name + "'")
@@ -83,7 +88,9 @@ func (a *Action) NoteNotSent() {
 }
 
 // NoteOutput records the result. Once that is committed, the host may drop its copy.
-func (a *Action) NoteOutput(out modules.Output) { a.tape.note(a.key, savedAction{Output: stored(out)}) }
+func (a *Action) NoteOutput(out modules.Output) {
+	a.tape.note(a.key, savedAction{Output: stored(out), Optional: a.optional})
+}
 
 // NoteUnknown records that no result will ever come.
 func (a *Action) NoteUnknown(why string) { a.tape.note(a.key, savedAction{Unknown: why}) }

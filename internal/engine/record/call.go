@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -34,6 +35,10 @@ type Result struct {
 	Uncertain bool `json:"uncertain,omitempty"`
 	// Unfinished is set for a step that left a host in mid-work.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// Changes is a digest of those of a plan's step.
+	Changes string `json:"changes,omitempty"`
+	// Inner is what the state runs that the call started have changed.
+	Inner *carry.Set `json:"inner,omitempty"`
 }
 
 // Start says that a plan's step begins, or is taken up again after it failed.
@@ -48,6 +53,8 @@ type Start struct {
 type Retry struct {
 	Comment string    `json:"comment"`
 	NextAt  time.Time `json:"next_at"`
+	// Inner is as that of a Result.
+	Inner *carry.Set `json:"inner,omitempty"`
 }
 
 // Call is the record of one state of a run, in one mode. A plan's handler can
@@ -57,6 +64,8 @@ type Call struct {
 	// Result is the latest, or nil, and EndedAt its position.
 	Result  *Result
 	EndedAt Position
+	// ChangedAt is the position of the latest result whose changes differ from those of the one before.
+	ChangedAt Position
 	// Start is the latest, and StartedAt its position. Only a plan's steps have one.
 	Start     Start
 	StartedAt Position
@@ -91,10 +100,8 @@ func (c *Call) load() {
 	t := c.tape
 	c.reset()
 	results := t.loaded.byKey[c.key]
-	if c.results = len(results); c.results > 0 {
-		c.Result, c.EndedAt = new(decode[Result](t, results[c.results-1])), results[c.results-1].at
-	}
 	for _, e := range results {
+		c.ended(decode[Result](t, e), e.at)
 		if e.version == 1 { // which noted neither a start nor a try, so the result stands for both
 			c.started(Start{FirstAttempt: 1}, e.at)
 			c.triedAt.Store(int64(e.at))
@@ -119,6 +126,14 @@ func (c *Call) started(start Start, at Position) {
 	if start.Rerun {
 		c.RerunAt = at
 	}
+}
+
+func (c *Call) ended(r Result, at Position) {
+	if c.Result == nil || c.Result.Changes != r.Changes {
+		c.ChangedAt = at
+	}
+	c.Result, c.EndedAt = &r, at
+	c.results++
 }
 
 // HasCalls reports whether an earlier process got as far as a state of the scope's run.
@@ -186,8 +201,7 @@ func (c *Call) NoteRetry(retry Retry) {
 // NoteResult ends the call. What it asked of the host need then not be written.
 func (c *Call) NoteResult(r Result) {
 	c.tape.discard(c.key + "/")
-	c.Result, c.EndedAt = &r, c.tape.note(c.key, r)
-	c.results++
+	c.ended(r, c.tape.note(c.key, r))
 }
 
 // Attempt is the record of one attempt of a call.

@@ -67,8 +67,9 @@ type Job struct {
 type entries struct {
 	byKey  map[string][]entry
 	sorted []string // the keys
-	// version is that of the latest entry.
+	// version and lastAt are those of the latest entry.
 	version int
+	lastAt  Position
 }
 
 type entry struct {
@@ -123,7 +124,8 @@ func Load(jid string, file File, lines iter.Seq2[[]byte, error]) (*Job, error) {
 			j.loaded[l.Tape] = &entries{byKey: map[string][]entry{}}
 		}
 		tape := j.loaded[l.Tape]
-		tape.byKey[l.Key], tape.version = append(tape.byKey[l.Key], entry{l.Data, j.next(), version}), version
+		tape.version, tape.lastAt = version, j.next()
+		tape.byKey[l.Key] = append(tape.byKey[l.Key], entry{l.Data, tape.lastAt, version})
 	}
 	for _, tape := range j.loaded {
 		tape.sorted = slices.Sorted(maps.Keys(tape.byKey))

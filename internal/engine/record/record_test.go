@@ -88,6 +88,27 @@ func TestADepartureIsAnError(t *testing.T) {
 	equal(t, "other states", isDeparture(run.CheckCalls(slices.Values([]record.CallKey{{State: "other", Mode: "apply"}}))), true)
 }
 
+func TestAReplayNeedNotRepeatOptionalActions(t *testing.T) {
+	file := &enginetest.File{}
+	tape := next(t, file)
+	poll, _ := tape.Function().Action("request", true)
+	poll.NoteOutput(modules.Output{Status: 127})
+	tape.Save()
+	equal(t, "ending without it", next(t, file).Function().Finish(), nil)
+	_, err := next(t, halfDone(t)).Function().Action("request", true)
+	equal(t, "one more", err, nil)
+}
+
+func TestATryThatWasTakenUpAfterAllHasNotDeparted(t *testing.T) {
+	file := halfDone(t)
+	file.Open(t).Rollout().Try("web1").SaveEnding(record.EndedDeparted)
+	try := file.Open(t).Rollout().Try("web1")
+	equal(t, "at first", try.Ending, record.EndedDeparted)
+	action(t, try.Tape.Function(), "run").NoteOutput(modules.Output{})
+	try.Tape.Save()
+	equal(t, "then", file.Open(t).Rollout().Try("web1").Ending, record.NotEnded)
+}
+
 func TestAJobsFilesMayGoOnlyOnceItsOutcomeIsOnRecord(t *testing.T) {
 	file := &enginetest.File{}
 	tape := next(t, file)

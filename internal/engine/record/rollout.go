@@ -66,9 +66,10 @@ type Try struct {
 	Tape *Tape
 	History
 
-	rollout *Rollout
-	host    string
-	number  int
+	rollout    *Rollout
+	host       string
+	number     int
+	hasEarlier bool
 }
 
 // History is what earlier processes noted of a try.
@@ -96,6 +97,9 @@ func (r *Rollout) Try(host string) *Try {
 		t.EndedAt = t.Tape.lastAt(endingKey)
 	} else if t.EndedAt = t.Tape.lastAt(settledKey); t.EndedAt > 0 {
 		t.Ending = EndedUnknown
+	}
+	if t.Ending == EndedDeparted && t.Tape.loaded.lastAt > t.EndedAt {
+		t.Ending = NotEnded // it was taken up after all, and may be at work
 	}
 	return t
 }
@@ -144,10 +148,13 @@ func (t *Try) Earlier() *carry.Set {
 
 // NoteEarlier makes the result of Earlier the first entry of a new tape, so that a replay sees the same.
 func (t *Try) NoteEarlier(set *carry.Set) {
-	if set != nil && !t.Begun {
+	if t.hasEarlier = set != nil; t.hasEarlier && !t.Begun {
 		t.Tape.note(carryKey, set)
 	}
 }
+
+// HasEarlier reports whether NoteEarlier was given any changes.
+func (t *Try) HasEarlier() bool { return t.hasEarlier }
 
 // SaveChanges records what this try and those before it have changed, for the next.
 func (t *Try) SaveChanges(set *carry.Set, succeeded bool) {

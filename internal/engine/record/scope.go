@@ -141,7 +141,7 @@ func (s *Scope) Answer(p modules.Probe) (modules.Output, bool) {
 
 // MayAsk returns an error if the answer to a new probe could show the effect of an action that is yet to be played back.
 func (s *Scope) MayAsk(p modules.Probe) error {
-	// Grains are asked for by whichever call first needs them in a process.
+	// Version 1 recorded grains only for the first call of a process that needed them.
 	if s.restaged || p.Name == grainsProbe {
 		return nil
 	}
@@ -196,7 +196,7 @@ func (s *Scope) checkPlayed(instead string) error {
 			continue
 		}
 		action := s.tape.action(key)
-		if begun := action.Sent != nil || action.Ended(); begun && (action.durable || !s.restaged) {
+		if begun := action.Sent != nil || action.Ended(); begun && !action.optional && (action.durable || !s.restaged) {
 			name := key[len(s.prefix+actionKind):strings.LastIndexByte(key, '#')]
 			return &DepartureError{fmt.Sprintf("%s, where it had begun the action '%s'", instead, name)}
 		}

@@ -118,7 +118,7 @@ func (s *Scope) Render(file string, render func(*Scope) (string, error)) (string
 		return "", err
 	}
 	// Until the snapshot is noted, only a template that has run a command needs its text kept.
-	if s.tape.discard(inner.prefix + lookKind); len(inner.actions) > 0 {
+	if len(inner.actions) > 0 {
 		s.tape.note(key, text)
 	}
 	return text, nil

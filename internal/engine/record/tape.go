@@ -82,6 +82,13 @@ func (t *Tape) Save() {
 	t.notes, t.written = nil, t.written || len(t.notes) > 0
 }
 
+// Release drops the notes that were never needed, once the tape's work is over.
+func (t *Tape) Release() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.notes = nil
+}
+
 // Commit writes the notes, so that they outlive a power cut. If it fails, nothing more may be done.
 func (t *Tape) Commit() error {
 	t.Save()

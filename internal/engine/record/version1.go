@@ -42,8 +42,7 @@ func (s *Scope) version1Answer(p modules.Probe) (entry, bool) {
 // said whether the package indexes had to be refreshed, and the tape shows whether they were.
 func (s *Scope) version1Mark(flag string) (on, known bool) {
 	const refreshed, refreshAction = "pkg: refreshed", actionKind + "refresh#"
-	isOld := func(key string) bool { return s.tape.loaded.byKey[key][0].version == 1 }
-	unplayed := slices.DeleteFunc(slices.Clone(s.tape.keysUnder(s.prefix+actionKind)), func(key string) bool { return s.actions[key] || !isOld(key) })
+	unplayed := slices.DeleteFunc(slices.Clone(s.tape.keysUnder(s.prefix+actionKind)), func(key string) bool { return s.actions[key] || !s.tape.isFromVersion1(key) })
 	if len(unplayed) == 0 {
 		return false, false
 	}
@@ -53,3 +52,8 @@ func (s *Scope) version1Mark(flag string) (on, known bool) {
 
 // IsVersion1 reports whether version 1 was the last to write to the tape.
 func (t *Tape) IsVersion1() bool { return t.loaded.version == 1 }
+
+func (t *Tape) isFromVersion1(key string) bool {
+	saved := t.loaded.byKey[key]
+	return len(saved) > 0 && saved[0].version == 1
+}

@@ -71,29 +71,30 @@ type judgement struct {
 	instead *result.State
 	// watched holds the watched states that changed.
 	watched []int
-	// triggers holds the states whose failure fires an onfail, or whose change fires an onchanges.
-	triggers []int
+	// failures holds the states whose failure fires an onfail, and changes those whose change fires an onchanges.
+	failures, changes []int
 }
 
 func (w *walk) judge(state int, edges []edge) judgement {
 	var all findings
-	var failures []string
-	var watched, triggers []int
+	var failedIDs []string
+	var fired judgement
+	var watched []int
 	byKind := map[string]findings{}
 	for _, e := range edges {
 		target, declared := w.resultOf(e), &w.States[e.target]
 		f := find(e.kind, target, w.changed(e, Call{State: state, Mode: Apply}))
 		byKind[e.kind] |= f
 		if target.Failed() && !target.Excused {
-			failures = append(failures, declared.SLS+"."+declared.ID)
+			failedIDs = append(failedIDs, declared.SLS+"."+declared.ID)
 		}
 		if f.has(watchedChange) {
 			watched = append(watched, e.target)
 		}
 		if f.has(changed) {
-			triggers = append(triggers, e.target)
+			fired.changes = append(fired.changes, e.target)
 		} else if isOnfail(e.kind) {
-			triggers = w.appendFailures(triggers, e.target)
+			fired.failures = w.appendFailures(fired.failures, e.target)
 		}
 	}
 	for kind, f := range byKind {
@@ -101,8 +102,8 @@ func (w *walk) judge(state int, edges []edge) judgement {
 	}
 	switch {
 	case all.has(failed):
-		slices.Sort(failures)
-		return w.refuse(state, "One or more requisite failed: "+strings.Join(slices.Compact(failures), ", "))
+		slices.Sort(failedIDs)
+		return w.refuse(state, "One or more requisite failed: "+strings.Join(slices.Compact(failedIDs), ", "))
 	case all.has(wouldNotChange) && !all.has(wouldChange):
 		return w.skip(state, "No changes detected", false)
 	case all.has(nothingFailed) && !all.has(changed):
@@ -110,11 +111,11 @@ func (w *walk) judge(state int, edges []edge) judgement {
 	case all.has(nothingChanged) && !all.has(changed):
 		return w.skip(state, "State was not run because none of the onchanges reqs changed", true)
 	case all.has(watchedChange) && w.runner.Watches(state):
-		return judgement{watched: watched, triggers: triggers}
+		fired.watched = watched
 	case all.has(nothingFailed):
 		return w.skip(state, "State was not run because onfail req did not change", true)
 	}
-	return judgement{triggers: triggers}
+	return fired
 }
 
 // appendFailures adds a state if it has failed, and likewise those that it needs, as they may be why.

@@ -28,8 +28,8 @@ type Call struct {
 	State   int
 	Mode    Mode
 	Watched []string
-	// Triggers holds the states whose failure or change is the reason for the call, if it needs one.
-	Triggers []int
+	// Failures and Changes hold the states whose failure, or whose change, is the reason for the call.
+	Failures, Changes []int
 }
 
 // Result is a state's result, and what the walk needs besides.
@@ -44,8 +44,8 @@ type Result struct {
 // Runner calls states for a walk.
 type Runner interface {
 	Call(ctx context.Context, call Call) Result
-	// Skipped gives the result of a state that its requisites keep from being called.
-	Skipped(call Call, instead result.State) Result
+	// Skipped gives what is reported of a state that its requisites keep from being called. Other states still see instead.
+	Skipped(call Call, instead result.State) result.State
 	// ChangedEarlier reports whether a state made a change in an earlier try that a call has not yet acted on.
 	ChangedEarlier(state int, call Call) bool
 	// Watches reports whether a state has a watch action.
@@ -120,19 +120,21 @@ func (w *walk) run(ctx context.Context, state int) {
 	if w.stopped() {
 		return
 	}
-	call := Call{State: state, Mode: Apply, Triggers: verdict.triggers}
+	call := Call{State: state, Mode: Apply, Failures: verdict.failures, Changes: verdict.changes}
 	if verdict.instead != nil {
 		if verdict.instead.Failed() {
 			w.notRun = append(w.notRun, state)
 		}
-		w.results[state] = w.finish(call, w.runner.Skipped(call, *verdict.instead))
+		w.results[state] = &Result{State: *verdict.instead}
+		w.finish(call, Result{State: w.runner.Skipped(call, *verdict.instead), Calls: 1})
+		w.failedHard = verdict.instead.Failed() && w.runner.FailsHard(state)
 		return
 	}
 	r := w.runner.Call(ctx, call)
 	// Salt also lets the watch action replace a failure, which would hide it.
 	if len(verdict.watched) > 0 && !r.Changed() && !r.SkipWatch && !r.Failed() {
 		w.calls += r.Calls
-		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Triggers: verdict.watched}
+		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Changes: verdict.watched}
 		r = w.runner.Call(ctx, call)
 	}
 	w.results[state] = w.finish(call, r)
@@ -243,10 +245,10 @@ func (w *walk) notifyListener(ctx context.Context, state int) {
 	}
 	for _, e := range w.edges[state] {
 		if w.fired(state, e) {
-			call.Triggers = append(call.Triggers, e.target)
+			call.Changes = append(call.Changes, e.target)
 		}
 	}
-	if call.Watched = w.labels(call.Triggers); len(call.Watched) > 0 {
+	if call.Watched = w.labels(call.Changes); len(call.Watched) > 0 {
 		w.finish(call, w.runner.Call(ctx, call))
 	}
 }

@@ -23,19 +23,17 @@ func (r *recorder) Call(_ context.Context, call Call) Result {
 	if done.Verdict = result.False; !strings.HasPrefix(done.ID, "fail") {
 		done.Verdict, done.Changes = result.True, value.MapOf("did", "it")
 	}
-	r.calls = append(r.calls, fmt.Sprint(done.ID, call.Triggers))
+	r.calls = append(r.calls, fmt.Sprint(done.ID, slices.Concat(call.Failures, call.Changes)))
 	return done
 }
 
-func (*recorder) Skipped(_ Call, instead result.State) Result {
-	return Result{State: instead, Calls: 1}
-}
-func (*recorder) ChangedEarlier(int, Call) bool { return false }
-func (*recorder) Watches(int) bool              { return false }
-func (*recorder) FailsHard(int) bool            { return false }
-func (*recorder) Halted() bool                  { return false }
-func (*recorder) Excerpt(value.Origin) string   { return "" }
-func (*recorder) Finished(Call, *result.State)  {}
+func (*recorder) Skipped(_ Call, instead result.State) result.State { return instead }
+func (*recorder) ChangedEarlier(int, Call) bool                     { return false }
+func (*recorder) Watches(int) bool                                  { return false }
+func (*recorder) FailsHard(int) bool                                { return false }
+func (*recorder) Halted() bool                                      { return false }
+func (*recorder) Excerpt(value.Origin) string                       { return "" }
+func (*recorder) Finished(Call, *result.State)                      {}
 
 // graphOf reads states such as "check require deploy".
 func graphOf(lines ...string) *Graph {

@@ -39,7 +39,7 @@ func (h *Live) permit(harmless bool) error {
 
 // perform gives an action's result: from the tape if it has one, or else from the host.
 func (h *Live) perform(ctx context.Context, action modules.Action) (modules.Output, error) {
-	saved, err := h.scope.Action(action.Name, action.Harmless)
+	saved, err := h.scope.Action(action.Name, action.Harmless && action.Repeatable)
 	if err != nil {
 		return modules.Output{}, h.session.Lose(err)
 	}

@@ -26,6 +26,9 @@ type Host interface {
 	// Begin must be called before work that is not done through modules.Host, such as
 	// asking other hosts or running states. It fails unless the call counts.
 	Begin() error
+	// Recall puts an answer that the engine has kept from an earlier call on this call's record.
+	// If the record has an answer already, it returns that instead. kept may be nil.
+	Recall(probe modules.Probe, kept *modules.Output) (recorded modules.Output, found bool)
 	// Requests counts what the call has asked for, answered from memory or not.
 	Requests() int
 	// Allow sets what the call may do, and returns what it could before.

@@ -35,6 +35,14 @@ func (h *Live) Look(ctx context.Context, asked ...modules.Probe) ([]modules.Outp
 	return outputs, nil
 }
 
+func (h *Live) Recall(probe modules.Probe, kept *modules.Output) (modules.Output, bool) {
+	recorded, found := h.scope.Answer(probe)
+	if !found && kept != nil {
+		h.scope.NoteAnswer(probe, *kept)
+	}
+	return recorded, found
+}
+
 // answer returns a cache that holds the answers to questions.
 func (h *Live) answer(ctx context.Context, questions []modules.Probe) (probes.Cache, error) {
 	s := h.session

@@ -72,6 +72,10 @@ func (h *Lookahead) Mark(string, bool) {}
 
 func (h *Lookahead) Scope() *record.Scope { return record.Unrecorded("").Function() }
 
+func (h *Lookahead) Recall(modules.Probe, *modules.Output) (modules.Output, bool) {
+	return modules.Output{}, false
+}
+
 func (h *Lookahead) Requests() int { return h.requests }
 
 func (h *Lookahead) Allow(Rights) Rights { return Rights{} }

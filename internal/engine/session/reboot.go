@@ -120,7 +120,7 @@ func (s *Session) sendReboot(ctx context.Context, saved *record.Reboot, reboot m
 func (h *Live) runRebootingCommand(ctx context.Context, saved *record.Reboot, reboot modules.Reboot) (modules.Output, error) {
 	const killedBySignal = 128
 	s, action := h.session, modules.Action{Name: rebootingCommand, Script: reboot.Script, Stdin: reboot.Stdin}
-	command, err := h.scope.Action(action.Name, action.Harmless)
+	command, err := h.scope.Action(action.Name, false)
 	if err != nil {
 		return modules.Output{}, s.Lose(err)
 	}

@@ -51,15 +51,14 @@ func (s *Session) isOwnLease(err error) bool {
 }
 
 func (s *Session) worthWaiting(err error) bool {
-	waited := time.Since(s.opened)
 	switch {
 	case isA[*sshexec.UnreachableError](err):
-		return s.fate.Resumed && !s.fate.Reached && waited < min(reattachTime, s.patience())
+		return s.fate.Resumed && !s.fate.Reached && time.Since(s.opened) < min(reattachTime, s.patience())
 	case !isA[*sshexec.LeaseError](err):
 		return false
 	case s.fate.Reached:
 		return true // the run is half done, and must not give up
-	case s.From != nil && waited < s.patience():
+	case s.From != nil && time.Since(s.Asked) < s.patience():
 		return true // the host that asks may be out of service until this step is done
 	}
 	return (s.Queue || s.isOwnLease(err)) && !s.Job.Stopping()

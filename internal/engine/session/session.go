@@ -33,6 +33,8 @@ type Terms struct {
 	From *job.Node
 	// Timeout is the step's own, or 0.
 	Timeout time.Duration
+	// Asked is when a nested step began to wait for its turn on the host.
+	Asked time.Time
 	// Lease asks for the host's lease, and Queue waits for it without limit.
 	Lease, Queue bool
 	// Redo says which earlier results of the steps in this session stand.

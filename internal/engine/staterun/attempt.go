@@ -30,7 +30,7 @@ func (r *Run) newAttempt(c *stateCall) *attempt {
 	a.host = r.Session.Live(a.record.Scope, prefetcher{r.lookAhead, c.State})
 	a.host.Allow(session.Rights{Dial: true, Local: true}) // a plan has no state that the operator did not allow
 	a.frame = r.Frame(c.State, a.host)
-	a.frame.State.Watched = c.Watched
+	a.frame.State.Watched, a.frame.State.Inner = c.Watched, c.inner
 	if c.Mode == requisite.Predict {
 		a.frame.View = new(*r.View)
 		a.frame.View.Test = true
@@ -98,7 +98,7 @@ func (a *attempt) guardAndApply(ctx context.Context) error {
 	if err != nil || len(d.checkCmd) == 0 || state.Verdict == result.WouldChange || a.step.Paused != nil {
 		return err
 	}
-	if d.Step != nil {
+	if d.Step != nil && d.Guarded() {
 		a.host.Within(a.record.AfterStep(), func() { err = a.check(ctx) })
 		return err
 	}

@@ -1,12 +1,17 @@
 package staterun
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 
+	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
 )
 
 // stateCall is a call that has no result which stands.
@@ -16,6 +21,8 @@ type stateCall struct {
 	saved    *record.Call
 	redo     record.Redo
 	onAct    func()
+	// inner is what the state runs that the call starts have changed, in this try and those before.
+	inner *carry.Set
 }
 
 // Call gives a state's result: from the tape if one stands there, or else by calling it.
@@ -32,6 +39,9 @@ func (r *Run) Call(ctx context.Context, asked requisite.Call) requisite.Result {
 	} else {
 		c.redo, c.onAct = record.Redo{KeepFailures: true}, s.OnAct
 	}
+	if c.inner = r.options.Earlier.Inside(new(r.blank(asked))); len(c.saved.Retries) > 0 {
+		c.inner = c.saved.Retries[len(c.saved.Retries)-1].Inner
+	}
 	r.announce(asked, result.StateStarted, result.StepStarted, r.blank(asked))
 
 	before := s.Doubts()
@@ -42,11 +52,34 @@ func (r *Run) Call(ctx context.Context, asked requisite.Call) requisite.Result {
 	}
 	doubts := s.Doubts().Since(before)
 	saved := record.Result{State: done.State, Calls: done.Calls, Excused: done.Excused, Uncertain: doubts.Uncertain > 0, Unfinished: doubts.Unfinished > 0}
+	if saved.Inner = c.inner; r.plan != nil {
+		saved.Changes = changesDigest(&done.State)
+	}
+	r.noteInner(c, c.inner)
 	if doubts.Actions > 0 {
 		saved.Unknown = s.Fate().Unknown.Error()
 	}
 	r.settle(c, func() { c.saved.NoteResult(saved) })
 	return done
+}
+
+func (r *Run) noteInner(c *stateCall, inner *carry.Set) {
+	if inner != nil {
+		r.inner = append(r.inner, carry.Inner{Of: r.blank(c.Call), Set: inner})
+	}
+}
+
+// changesDigest differs between two results of a step if the later one has changes that the earlier lacks.
+func changesDigest(state *result.State) string {
+	changed := value.NewList(cmp.Or(state.Changes, value.NewMap()))
+	for i := range state.Highstate {
+		for _, inner := range state.Highstate[i].States {
+			if inner.Changed() {
+				changed.Append(value.NewList(state.Highstate[i].Host, inner.Key(), inner.ChangesValue()))
+			}
+		}
+	}
+	return fmt.Sprintf("%.10x", sha256.Sum256([]byte(value.Repr(changed))))
 }
 
 // settle notes the end of an attempt, as safely as its kind needs. That of an
@@ -66,6 +99,7 @@ func (r *Run) settle(c *stateCall, note func()) {
 
 func (r *Run) replayed(c *stateCall) requisite.Result {
 	s, saved := r.Session, *c.saved.Result
+	r.noteInner(c, saved.Inner)
 	if saved.Unknown != "" {
 		s.NoteUnknown(session.UnknownFrom(saved.Unknown))
 	}
@@ -93,11 +127,11 @@ func (r *Run) resultOf(saved record.Result) requisite.Result {
 }
 
 // Skipped keeps the results from saying that a step did not run, if an earlier process ran it.
-func (r *Run) Skipped(c requisite.Call, instead result.State) requisite.Result {
+func (r *Run) Skipped(c requisite.Call, instead result.State) result.State {
 	if r.plan == nil || r.plan.record(c).Result == nil {
-		return requisite.Result{State: instead, Calls: 1}
+		return instead
 	}
-	earlier := r.resultOf(*r.plan.record(c).Result)
+	earlier := r.resultOf(*r.plan.record(c).Result).State
 	if earlier.Failed() {
 		// Its failure would keep the job from ever succeeding, though nothing calls for it any more.
 		earlier.Verdict = instead.Verdict

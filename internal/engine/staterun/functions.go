@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/lang/sls"
@@ -135,7 +136,7 @@ func addFunction[A requester](r *modules.Registry, name, help string) {
 				return modules.Return{}, err
 			}
 			options, source := args.request()
-			ret := Request{name, options, source}.Run(ctx, frame, Options{})
+			ret := Request{name, options, source}.runInside(ctx, frame)
 			return modules.Return{Value: ret.Value(), Retcode: ret.Retcode}, nil
 		},
 	})
@@ -163,11 +164,27 @@ func (q Request) Queues() bool { return q.options.Queue }
 // IsTest reports whether the arguments ask only for a prediction.
 func (q Request) IsTest() bool { return q.options.Test }
 
-// Run compiles and runs the states on the frame's host. The return has only what this try did.
-func (q Request) Run(ctx context.Context, f *call.Frame, o Options) result.Return {
+// runInside runs states for a state or a template. What they change outlives a failure with the state that asks.
+func (q Request) runInside(ctx context.Context, f *call.Frame) result.Return {
+	if f.State == nil || f.View.Test || q.IsTest() {
+		ret, _ := q.Run(ctx, f, Options{})
+		return ret
+	}
+	earlier := f.State.Inner
+	ret, inner := q.Run(ctx, f, Options{Earlier: earlier})
+	f.State.Inner = earlier.With(carry.Try{States: ret.States, Inner: inner})
+	for i := range ret.States {
+		ret.States[i] = earlier.Merged(ret.States[i])
+	}
+	return ret
+}
+
+// Run compiles and runs the states on the frame's host. It returns only what this
+// try did, and what the state runs inside it have changed.
+func (q Request) Run(ctx context.Context, f *call.Frame, o Options) (result.Return, []carry.Inner) {
 	host := f.Host.ID()
 	if f.Depth > call.MaxDepth {
-		return result.FromErrors(host, q.function, []string{fmt.Sprintf("State runs are nested more than %d deep", call.MaxDepth)}, result.RetcodeError)
+		return result.FromErrors(host, q.function, []string{fmt.Sprintf("State runs are nested more than %d deep", call.MaxDepth)}, result.RetcodeError), nil
 	}
 	compiler := f.Compiler(f.Host.Scope().States(), q.options.RenderOptions, q.options.Test)
 	// Reported as failed, a run that was left at work would start over at the next resume.
@@ -179,16 +196,17 @@ func (q Request) Run(ctx context.Context, f *call.Frame, o Options) result.Retur
 	}
 	compiled, err := compileWithPillar(ctx, compiler, q.source)
 	if err != nil {
-		return notRun(call.Failure(host, q.function, err))
+		return notRun(call.Failure(host, q.function, err)), nil
 	}
 	if len(compiled.States) == 0 {
 		f.Job().Warn(q.function + ": the files give a host no states")
 	}
 	run := New(compiler, compiled.States, o)
 	if refusals := run.Refusals(); len(refusals) > 0 {
-		return notRun(result.FromErrors(host, q.function, refusals, result.RetcodeError))
+		return notRun(result.FromErrors(host, q.function, refusals, result.RetcodeError)), nil
 	}
-	return result.FromStates(host, q.function, run.Execute(ctx))
+	states := run.Execute(ctx)
+	return result.FromStates(host, q.function, states), run.inner
 }
 
 // Compile compiles state files for the frame's host, to be checked and not run.

@@ -22,7 +22,7 @@ type HandledError struct {
 
 func (e *HandledError) Error() string {
 	return fmt.Sprintf("the step '%s' failed, and '%s' has since acted on hosts that had succeeded in it: %s. Say what is to become of them: "+
-		"'plan resume --rerun-step' runs the step on them again, and 'plan resume --keep-succeeded' counts them as done",
+		"'plan resume --rerun-step' runs the step again on all its hosts, and 'plan resume --keep-succeeded' counts these as done",
 		e.Step, strings.Join(e.Handlers, "', '"), strings.Join(e.Hosts, ", "))
 }
 

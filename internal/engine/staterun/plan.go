@@ -122,7 +122,7 @@ func (p *planProgress) startOf(c *stateCall) (start record.Start, enters bool) {
 	switch {
 	case saved.Result == nil || comesFirst:
 		return again, true
-	case slices.ContainsFunc(c.Triggers, func(trigger int) bool { return p.triedAt(trigger) > saved.FiredAt }):
+	case p.firesAnew(c):
 		saved.FireAnew()
 		return record.Start{FirstAttempt: 1}, true
 	case !hasFailed(saved):
@@ -144,8 +144,17 @@ func (p *planProgress) startOf(c *stateCall) (start record.Start, enters bool) {
 	for _, warning := range since.warnings {
 		s.Job.Warn(warning)
 	}
-	// A failed step of a nested plan sees the flag for itself.
-	callsRunners := c.declared.Step != nil && c.declared.Step.Kind() == CallsRunners
-	again.Rerun = s.Job.Resume.RerunStep && (since.handled != nil || !callsRunners)
+	again.Rerun = s.Job.Resume.RerunStep && since.handled != nil
 	return again, true
+}
+
+// firesAnew reports whether a step that has run must run again on all its hosts, as what fires it has moved on.
+func (p *planProgress) firesAnew(c *stateCall) bool {
+	since := c.saved.FiredAt
+	triedSince := func(state int) bool { return p.triedAt(state) > since }
+	return slices.ContainsFunc(c.Failures, triedSince) || slices.ContainsFunc(c.Changes, func(state int) bool {
+		source := p.applied(state)
+		// One that failed is taken up instead, which gets to the hosts that it has missed.
+		return triedSince(state) && (source.FiredAt > since || (source.ChangedAt > since && !hasFailed(c.saved)))
+	})
 }

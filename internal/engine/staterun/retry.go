@@ -53,6 +53,7 @@ func (r *Run) callWithRetries(ctx context.Context, c *stateCall) requisite.Resul
 		before := r.Session.Doubts()
 		a := r.newAttempt(c)
 		done = a.run(ctx)
+		c.inner = a.frame.State.Inner
 		if !r.mayRetry(c.declared, number, done.Verdict) || r.Session.Doubts() != before {
 			if a.step.Paused != nil {
 				_ = r.Session.Lose(a.step.Paused)
@@ -65,6 +66,7 @@ func (r *Run) callWithRetries(ctx context.Context, c *stateCall) requisite.Resul
 			c.saved.NoteRetry(record.Retry{
 				Comment: fmt.Sprintf("Attempt %d: Returned a result of \"%s\", with the following comment: \"%s\"", number, value.Str(done.Verdict.Value()), done.Comment),
 				NextAt:  time.Now().Add(settings.Interval + time.Duration(splay)),
+				Inner:   c.inner,
 			})
 		})
 	}

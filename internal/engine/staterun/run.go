@@ -43,6 +43,8 @@ type Run struct {
 	scope     *record.Scope
 	depth     int
 	lookAhead *lookAhead
+	// inner holds what the state runs inside this one have changed.
+	inner []carry.Inner
 	// plan is nil on a host.
 	plan *planProgress
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // apply runs main.sls on web1, in the next process.
-func apply(t *testing.T, r *enginetest.Rig, earlier *carry.Set) (result.Return, *session.Session) {
+func apply(t *testing.T, r *enginetest.Rig, earlier *carry.Set) (result.Return, *session.Session, *carry.Set) {
 	t.Helper()
 	f := r.Frame()
 	declared, err := f.Job().Registry.Function("state.sls")
@@ -27,9 +27,9 @@ func apply(t *testing.T, r *enginetest.Rig, earlier *carry.Set) (result.Return, 
 	if err != nil {
 		t.Fatal(err)
 	}
-	ret := request.Run(t.Context(), f, staterun.Options{Outermost: true, Earlier: earlier})
+	ret, inner := request.Run(t.Context(), f, staterun.Options{Outermost: true, Earlier: earlier})
 	f.Session.Tape.Save()
-	return ret, f.Session
+	return ret, f.Session, earlier.With(carry.Try{States: ret.States, Inner: inner})
 }
 
 func TestNoPrefixOfTheRecordRunsACommandTwice(t *testing.T) {
@@ -64,15 +64,17 @@ early: {cmd.wait: [name: echo early >>$DIR/log, watch: [conf], require_in: [gate
 changes: {cmd.run: [name: echo onchanges >>$DIR/log, onchanges: [conf]]}
 watcher: {cmd.wait: [name: echo watch >>$DIR/log, watch: [conf]]}
 listener: {cmd.wait: [name: 'test -e $DIR/open && echo listen >>$DIR/log', listen: [conf]]}`
-	r := enginetest.New(t)
-	r.Write("main.sls", states)
-	var earlier *carry.Set
-	for _, want := range []string{"early", "early onchanges watch listen", "early onchanges watch listen"} {
-		r.Lines = nil // it starts over
-		ret, _ := apply(t, r, earlier)
-		earlier = earlier.With(ret.States)
-		enginetest.Equal(t, "the log", r.Words("log"), want)
-		r.Write("open", "")
+	for _, main := range []string{"include: [work]", "inside: {module.run: [state.apply: [mods: work]]}"} {
+		r := enginetest.New(t)
+		r.Write("main.sls", main)
+		r.Write("work.sls", states)
+		var earlier *carry.Set
+		for _, want := range []string{"early", "early onchanges watch listen", "early onchanges watch listen"} {
+			r.Lines = nil // it starts over
+			_, _, earlier = apply(t, r, earlier)
+			enginetest.Equal(t, main, r.Words("log"), want)
+			r.Write("open", "")
+		}
 	}
 }
 
@@ -97,10 +99,10 @@ func TestARunWhoseStatesDoNotFitItsRecordStops(t *testing.T) {
 	// As in version 1, which kept no text of a file without Jinja.
 	r.Lines = slices.DeleteFunc(r.Lines, func(line []byte) bool { return bytes.Contains(line, []byte(`/snapshot"`)) })
 	r.Write("main.sls", `a: {cmd.run: [name: echo new >>$DIR/log]}`)
-	_, s := apply(t, r, nil)
+	_, s, _ := apply(t, r, nil)
 	enginetest.Equal(t, "the ending and the log", []any{s.Fate().Verdict(true).Ending, r.Words("log")}, "[departed old]")
 
 	r.Write("main.sls", `a: {cmd.run: [name: echo old >>$DIR/log]}`)
-	ret, _ := apply(t, r, nil)
+	ret, _, _ := apply(t, r, nil)
 	enginetest.Equal(t, "with the file restored", []any{ret.Status, r.Words("log")}, "[succeeded old]")
 }

@@ -111,3 +111,66 @@ func TestASignalThatIsIgnoredStaysIgnored(t *testing.T) {
 	r.onAll("touch ~/open")
 	r.ended(0, process.Wait())
 }
+
+func TestAReactingStepActsOnceOnEachChange(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{Names: []string{"web1", "web2", "lb"}})
+	r.Write("conf.sls", `conf: {file.managed: [name: ~/conf, contents: new]}`)
+	r.host("web2").PowerOff()
+	r.run(1, `
+config: {salt.state: [tgt: 'web*', sls: conf]}
+restart: {salt.function: [name: cmd.run, tgt: 'web*', arg: ['`+note+`'], onchanges: [config]]}
+reload: {salt.function: [name: cmd.run, tgt: lb, arg: ['`+note+`'], onchanges: [config]]}`, "--skip-unreachable")
+	r.plan(1, "resume")
+	r.host("web2").PowerOn()
+	r.plan(0, "resume")
+	r.equal("records", strings.Join(r.onAll(readLog), "; "), "ran; ran; ran ran")
+}
+
+func TestAHandlerThatIsNoLongerCalledForFiresNothing(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{Hosts: 2})
+	r.run(1, `
+deploy: {salt.function: [name: cmd.run, tgt: web1, arg: [test -e ~/well]]}
+other: {salt.function: [name: cmd.run, tgt: '*', arg: ['`+note+`; [ -e ~/well ] || [ $(uname -n) = web2 ]']]}
+rollback: {salt.function: [name: cmd.run, tgt: web1, arg: ['false'], onfail: [deploy]]}
+pin: {salt.function: [name: cmd.run, tgt: web1, arg: [echo pin >>~/log], onchanges: [rollback]]}`)
+	r.Sh("touch ~/well")
+	steps := r.Steps(r.plan(0, "resume", "--rerun-step", "--out", "json"))
+	r.says(steps["rollback"].Comment, "It ran before the job was resumed, and failed")
+	r.equal("records", strings.Join(r.onAll(readLog), "; "), "ran ran; ran")
+}
+
+func TestAGuardIsPlayedBackWithTheGrainsThatItSaw(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{})
+	const file = `${PLAN_TESTENV_ROOT:?}/etc/salt/grains`
+	r.Sh(`mkdir -p $(dirname ` + file + `)`)
+	r.Write("work.sls", `
+{{ grains.kernel }}: test.nop
+work: {cmd.run: [name: 'echo done: true >`+file+`; `+gate+`', unless: [{fun: grains.get, args: [done]}]]}`)
+	process := r.Spawn("apply", "web1", "work")
+	r.awaitOn("web1", "test -s ~/log")
+	r.kill(process)
+	r.Sh("touch ~/open")
+	r.says(r.plan(0, "resume").Stdout, "passed")
+	r.equal("the record", r.Sh(readLog), "start end")
+}
+
+func TestEarlierChangesStayMaskedWithoutTheirPillar(t *testing.T) {
+	const plain, secret = "pillar-81c2aa", "secret-5d09fe"
+	r := onEmbedded(t, testenv.Options{Hosts: 2})
+	r.Write("pillar/top.sls", `base: {'*': [data]}`)
+	r.Write("pillar/data.sls", "{plain: "+plain+", pw: "+secret+"}")
+	r.Write("work.sls", `
+say: {cmd.run: [name: 'echo {{ pillar.plain }} {{ pillar.pw }}']}
+gate: {cmd.run: [name: test -e ~/well]}`)
+	r.plan(2, "apply", "*", "work", "--secret", "pw", "--batch", "2")
+	r.Host.PowerOff()
+	away := r.plan(2, "resume").Stdout
+	r.Host.PowerOn()
+	r.onAll("touch ~/well")
+	r.Write("pillar/data.sls", "{plain: rotated-1, pw: rotated-2}")
+	for _, printed := range []string{away, r.plan(0, "resume", "--accept-changes").Stdout} {
+		r.equal("pillar and the secret in the results", []bool{strings.Contains(printed, plain), strings.Contains(printed, secret)}, "[true false]")
+	}
+	events := r.plan(0, "events").Stdout
+	r.equal("pillar and the secret in the events", []bool{strings.Contains(events, plain), strings.Contains(events, secret)}, "[false false]")
+}
