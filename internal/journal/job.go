@@ -84,7 +84,11 @@ func (s Store) Reopen(jid string) (*Job, error) {
 	if _, err := s.firstEvent(jid); err != nil {
 		return nil, err
 	}
-	return s.open(jid)
+	j, err := s.open(jid)
+	if err == nil {
+		j.needed.Store(true) // an earlier process may have acted
+	}
+	return j, err
 }
 
 func (s Store) open(jid string) (*Job, error) {
