@@ -142,7 +142,6 @@ func (w *world) strike(f fault) bool {
 		p.diskFullAt = now
 	case cut:
 		h.cuts++
-		return f.Phase != beforeRequest || p.peer(h).reached
 	case shortFreeze:
 		h.stalledUntil = now.Add(f.lasts(time.Second, keepalive-time.Second))
 		if f.Detail%3 == 0 { // the keepalive ends the link, and patience outlasts the rest

@@ -135,7 +135,8 @@ func (l *link) confirmReboot(ctx context.Context) error {
 func (l *link) AwaitBoot(ctx context.Context, wait sshexec.BootWait) (sshexec.Boot, error) {
 	defer l.lock()()
 	deadline := time.Now().Add(wait.Timeout)
-	for pause := shutdownTime; time.Now().Before(deadline); pause *= 2 {
+	for time.Now().Before(deadline) {
+		pause := time.Second
 		if back := l.host.answersAt(); back.After(time.Now()) {
 			pause = time.Until(back) + l.pool.latency(l.host)
 		} else if l.reach(ctx, deadline) == nil && l.confirmReboot(ctx) == nil && l.lastBoot != wait.From {
@@ -144,7 +145,6 @@ func (l *link) AwaitBoot(ctx context.Context, wait sshexec.BootWait) (sshexec.Bo
 		if err := l.sleep(ctx, min(pause, time.Until(deadline))); err != nil {
 			return "", err
 		}
-		pause = min(pause, time.Minute)
 	}
 	if l.gaveUp = l.host.answersAt().After(time.Now()); l.gaveUp {
 		return "", &sshexec.UnreachableError{Err: fmt.Errorf("the host did not come back within %v", wait.Timeout)}

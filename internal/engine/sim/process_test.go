@@ -160,13 +160,17 @@ func (p *process) readJournal() {
 
 // checkEnd checks a process that was not killed.
 func (p *process) checkEnd() {
-	w := p.world
 	if p.ctx.Err() == nil && p.openLinks > 0 {
-		w.violate(nothingLeft, "process %d left %d links open", p.number, p.openLinks)
+		p.world.violate(nothingLeft, "process %d left %d links open", p.number, p.openLinks)
 	}
-	if !p.refusedAt.IsZero() {
-		return
+	if p.run.Disturbed && !p.run.Succeeded && p.refusedAt.IsZero() {
+		p.checkJournal()
 	}
+}
+
+// checkJournal takes a third of a process's time, so it is for those that a fault struck, and for a job's last.
+func (p *process) checkJournal() {
+	w := p.world
 	stored, err := w.reader().Report(w.jid)
 	if err != nil {
 		w.violate(journalAgrees, "process %d: %v", p.number, err)

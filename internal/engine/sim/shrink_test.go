@@ -11,8 +11,8 @@ import (
 const shrinkBudget = 1000
 
 // shrink returns a smaller trial that breaks the same rule.
-func (r *runner) shrink(failed verdict) verdict {
-	rule, budget := failed.violations[0].Rule, shrinkBudget
+func (r *runner) shrink(failed verdict, budget int) verdict {
+	rule := failed.violations[0].Rule
 	adopt := func(candidates iter.Seq[trial]) bool {
 		for candidate := range candidates {
 			if budget--; budget < 0 {

@@ -64,7 +64,7 @@ func TestRegressions(t *testing.T) {
 func (r *runner) check(v verdict, origin string) {
 	r.t.Helper()
 	if len(v.violations) > 0 {
-		small := r.shrink(v)
+		small := r.shrink(v, shrinkBudget)
 		r.t.Fatalf("%s\n%v\nShrunk from %d faults to %d:\n%v\nTo keep it, save this in testdata as a .json file:\n%s",
 			origin, v.violations[0], len(v.Faults), len(small.Faults), small, small.JSON())
 	}

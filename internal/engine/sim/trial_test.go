@@ -52,7 +52,7 @@ func (r *runner) simulate(s *scenario.Scenario, seed uint64, faults schedule) ve
 	synctest.Test(r.t, func(*testing.T) { operated = s.Operate(w) })
 	history = operated
 	history.Losses, history.Edited = w.losses, r.project.edited
-	w.checkLeftovers()
+	w.checkEnd()
 	findings := s.Audit(history)
 	return verdict{trial{s, seed, w.struck}, history, findings, slices.Concat(findings.Violations, w.violations)}
 }

@@ -157,8 +157,11 @@ func (w *world) Entries() []scenario.Entry {
 	return entries
 }
 
-// checkLeftovers checks the hosts once the operator is done.
-func (w *world) checkLeftovers() {
+// checkEnd checks the journal and the hosts once the operator is done.
+func (w *world) checkEnd() {
+	if last := w.process; last.run.Report != nil && last.refusedAt.IsZero() {
+		last.checkJournal()
+	}
 	for _, name := range scenario.Names(hostCount) {
 		if h := w.hosts[name]; !h.untidy && (len(h.jobs) > 0 || h.hasLease) {
 			w.violate(nothingLeft, "%s has %d job folders, and a lease: %t", name, len(h.jobs), h.hasLease)
