@@ -135,18 +135,19 @@ func (l *link) confirmReboot(ctx context.Context) error {
 func (l *link) AwaitBoot(ctx context.Context, wait sshexec.BootWait) (sshexec.Boot, error) {
 	defer l.lock()()
 	deadline := time.Now().Add(wait.Timeout)
+	answered := false
 	for time.Now().Before(deadline) {
-		pause := time.Second
-		if back := l.host.answersAt(); back.After(time.Now()) {
-			pause = time.Until(back) + l.pool.latency(l.host)
-		} else if l.reach(ctx, deadline) == nil && l.confirmReboot(ctx) == nil && l.lastBoot != wait.From {
+		back := l.host.answersAt()
+		answered = !back.After(time.Now()) && l.reach(ctx, deadline) == nil && l.confirmReboot(ctx) == nil
+		if answered && l.lastBoot != wait.From {
 			return l.lastBoot, nil
 		}
+		pause := max(time.Until(back), 500*time.Millisecond) + l.pool.latency(l.host)
 		if err := l.sleep(ctx, min(pause, time.Until(deadline))); err != nil {
 			return "", err
 		}
 	}
-	if l.gaveUp = l.host.answersAt().After(time.Now()); l.gaveUp {
+	if l.gaveUp = !answered; l.gaveUp {
 		return "", &sshexec.UnreachableError{Err: fmt.Errorf("the host did not come back within %v", wait.Timeout)}
 	}
 	return "", fmt.Errorf("the host did not finish a reboot within %v: it still answers", wait.Timeout)

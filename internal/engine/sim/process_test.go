@@ -112,7 +112,7 @@ func (p *process) work() {
 	} else {
 		earlier := w.lastJID()
 		report, err = e.Start(p.ctx, w.project.request())
-		if w.jid = w.lastJID(); w.jid == earlier {
+		if w.jid = w.lastJID(); w.jid <= earlier {
 			w.jid = "00000000000000000000" // it died before it had a folder
 		}
 	}

@@ -48,6 +48,8 @@ type audit struct {
 	*Scenario
 	*History
 	events []event
+	// balancerMissed holds the times at which a nested step found its target away or busy.
+	balancerMissed []time.Time
 	// tries is in the order of steps, hosts and time.
 	tries      []*try
 	violations []Violation
@@ -92,18 +94,23 @@ func (a *audit) triesOf(step *Step, host string) []*try {
 	return slices.DeleteFunc(slices.Clone(a.tries), func(t *try) bool { return t.Step != step.ID || (host != "" && t.Host != host) })
 }
 
-// lostBetween reports whether something happened to a host, in a span of time, that can lose a command's
-// outcome. A reboot can, if one step makes it while an interrupted step's command still runs.
-func (a *audit) lostBetween(host string, from, to time.Time, own []Entry) bool {
-	return slices.ContainsFunc(a.Losses, func(l Loss) bool { return l.Host == host && !l.To.Before(from) && !l.From.After(to) }) ||
-		slices.ContainsFunc(a.Entries, func(e Entry) bool {
-			return e.Name == "" && e.Host == host && !e.last().Before(from) && !e.Start.After(to) && !slices.Contains(own, e)
-		})
-}
-
 // suffered reports whether a try met a loss before a time, on its host or, with nested steps, on the Balancer.
+// It counts from the start of the try's first process, which may not have noticed a crash before it sent a command.
 func (a *audit) suffered(t *try, before time.Time) bool {
+	var from time.Time
+	for _, run := range a.Runs {
+		if !run.Started.After(t.began) {
+			from = run.Started
+		}
+	}
+	hit := func(host string) bool {
+		return slices.ContainsFunc(a.Losses, func(l Loss) bool { return l.Host == host && !l.To.Before(from) && !l.From.After(before) })
+	}
+	// A reboot is a loss too, if one step makes it while an interrupted step's command still runs.
+	rebooted := slices.ContainsFunc(a.Entries, func(e Entry) bool {
+		return e.Name == "" && e.Host == t.Host && !e.last().Before(t.began) && !e.Start.After(before) && !slices.Contains(t.entries, e)
+	})
 	states := a.step(t.Step).States
 	hasNested := len(allStates(states)) > len(states)
-	return a.lostBetween(t.Host, t.began, before, t.entries) || (hasNested && a.lostBetween(Balancer, t.began, before, nil))
+	return hit(t.Host) || rebooted || (hasNested && hit(Balancer))
 }

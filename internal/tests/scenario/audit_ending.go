@@ -3,6 +3,7 @@ package scenario
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sshplan/sshplan/internal/result"
 )
@@ -86,7 +87,7 @@ func (a *audit) checkLastReturn(step *Step, host string, ret *result.Return) {
 	switch {
 	case len(t.entries) == 0:
 	case ret == nil || ret.Status == result.NotStarted:
-		if step.Subset == 0 || len(tries) == 1 { // a step that runs anew may pick another subset
+		if !slices.ContainsFunc(a.Runs, func(run *Run) bool { return run.RerunStep }) { // which takes a success back
 			a.violate(AllReported, "%v ran, and the report does not say so", work)
 		}
 	case ret.Status == result.Unreachable && (step.AllowFail > 0 || t.answer() != nil):
@@ -100,6 +101,16 @@ func (a *audit) checkLastReturn(step *Step, host string, ret *result.Return) {
 	}
 }
 
+// stoodFailed reports whether a step's last result before a time was a failure.
+func (a *audit) stoodFailed(step *Step, at time.Time) (failed bool) {
+	for _, e := range a.events {
+		if e.step == step && e.Kind == result.StepFinished && e.Time.Before(at) {
+			failed = e.State.Failed()
+		}
+	}
+	return failed
+}
+
 // checkNotRolledBack checks that a success does not stand, unasked, after the step's handler has acted on the host.
 func (a *audit) checkNotRolledBack(step *Step, t *try) {
 	success := t.announced(func(ret *result.Return) bool { return ret.Status == result.Succeeded })
@@ -110,7 +121,9 @@ func (a *audit) checkNotRolledBack(step *Step, t *try) {
 		for _, handler := range a.handlersOf(outer) {
 			if slices.ContainsFunc(a.tries, func(h *try) bool {
 				return h.Host == t.Host && handler.holds(a.step(h.Step)) &&
-					slices.ContainsFunc(h.entries, func(e Entry) bool { return !e.isGuard() && e.Start.After(success.Time) })
+					slices.ContainsFunc(h.entries, func(e Entry) bool {
+						return !e.isGuard() && e.Start.After(success.Time) && a.stoodFailed(outer, e.Start)
+					})
 			}) {
 				a.violate(SuccessHappened, "%v counts as done, though its handler %s acted on the host afterwards", t.Work, handler.ID)
 			}

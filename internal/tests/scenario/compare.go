@@ -3,6 +3,7 @@ package scenario
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sshplan/sshplan/internal/result"
 )
@@ -54,6 +55,10 @@ func (a *audit) isComparable(t *try, plain *audit, other *try) bool {
 	step := a.step(t.Step)
 	if step.rebooter() != nil && a.suffered(t, t.ended()) {
 		return false // a crash stands in for the reboot
+	}
+	retriesNested := slices.ContainsFunc(step.States, func(s *State) bool { return len(s.States) > 0 && s.Attempts > 0 })
+	if retriesNested && slices.ContainsFunc(a.balancerMissed, func(at time.Time) bool { return at.After(t.began) && at.Before(t.ended()) }) {
+		return false // that has used up an attempt
 	}
 	hasNestedFiles := slices.ContainsFunc(step.States, func(s *State) bool { return s.Kind == NestedApply })
 	if a.wasEditedBetweenTries(t) || (hasNestedFiles && !a.Edited.IsZero() && a.Edited.Before(t.ended())) {

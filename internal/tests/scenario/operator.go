@@ -23,16 +23,18 @@ type Fleet interface {
 const maxCalmRuns = 40
 
 // Operate sees a job through: it resumes it, mends what failed and answers refusals,
-// until the job has succeeded or a resume changes nothing. The caller adds Losses and Edited.
+// until the job has succeeded or a resume changes nothing. Only then may it pass
+// --rerun-unknown. The caller adds Losses and Edited.
 func (s *Scenario) Operate(fleet Fleet) *History {
 	h := &History{Mended: map[Work]time.Time{}}
 	var order Order
-	standing := "" // after the last process, if that was undisturbed
+	// How the job stood after the last process, and before the last --rerun-unknown, if no fault has struck since.
+	standing, beforeRerun := "", ""
 	for calm := 0; calm < maxCalmRuns; {
 		run := fleet.Run(order)
 		h.Runs = append(h.Runs, run)
 		if calm++; run.Disturbed {
-			calm, standing = 0, ""
+			calm, standing, beforeRerun = 0, "", ""
 		}
 		switch {
 		case run.Succeeded:
@@ -52,11 +54,14 @@ func (s *Scenario) Operate(fleet Fleet) *History {
 		if run.Disturbed {
 			continue
 		}
-		order.RerunUnknown = hasUnknown && s.RerunUnknown
 		before := standing
-		if standing = standingOf(run.Report); standing == before && !failedForNow(fleet.Entries(), run.Started) {
-			return h.closed(fleet)
+		if standing = standingOf(run.Report); standing != before || failedForNow(fleet.Entries(), run.Started) {
+			continue
 		}
+		if !hasUnknown || !s.RerunUnknown || standing == beforeRerun {
+			break
+		}
+		order.RerunUnknown, beforeRerun, standing = true, standing, ""
 	}
 	return h.closed(fleet)
 }
@@ -79,13 +84,16 @@ func (s *Scenario) lookInto(report *result.Report, fleet Fleet, h *History) (has
 	return hasUnknown
 }
 
-// returns gives each work's return in its step's latest rollout.
+// returns gives each work's return in the latest of its step's rollouts that started it.
 func (s *Scenario) returns(report *result.Report) map[Work]*result.Return {
 	returns := map[Work]*result.Return{}
 	for _, outcome := range report.Outcomes() {
 		for i, ret := range outcome.Returns {
-			if outcome.From == "" {
-				returns[Work{s.step(outcome.Name).ID, ret.Host}] = &outcome.Returns[i]
+			if outcome.From != "" {
+				continue
+			}
+			if work := (Work{s.step(outcome.Name).ID, ret.Host}); returns[work] == nil || ret.Status != result.NotStarted {
+				returns[work] = &outcome.Returns[i]
 			}
 		}
 	}

@@ -52,7 +52,7 @@ func (t *try) answer() *event {
 
 // passedOn returns the tries whose changes the next one inherits. After a success, all have been acted on.
 func (t *try) passedOn() []*try {
-	if answer := t.answer(); answer != nil && !hasFailed(answer.Return) {
+	if answer := t.answer(); answer != nil && !hasFailed(answer.Return) && t.announced(isUnknownForGood) == nil {
 		return nil
 	}
 	return append(slices.Clone(t.earlier), t)
@@ -91,6 +91,9 @@ func (a *audit) readEvents() {
 			case result.StepStarted, result.StepFinished:
 				e.step = a.step(e.State.ID)
 			case result.HostStarted, result.HostFinished:
+				if e.Host == Balancer && e.Return != nil && !e.Return.Answered() {
+					a.balancerMissed = append(a.balancerMissed, e.Time)
+				}
 				work := Work{e.JID, e.Host}
 				if e.Kind == result.HostStarted || started[work] {
 					e.step = rollouts[e.JID]
