@@ -125,7 +125,12 @@ func (a *waitStep) await(ctx context.Context, j *job.Job) modules.Outcome {
 	answers := fanout.Each(j, slices.Sorted(maps.Keys(a.before)), func(host *session.Session) (struct{}, error) {
 		// A host whose turn comes late, in a large fleet, still gets one fair try.
 		timeout := max(time.Until(started.Add(a.Timeout)), min(a.Timeout, 10*time.Second))
-		return struct{}{}, host.AwaitBoot(ctx, sshexec.BootWait{From: cmp.Or(a.before[host.Node.ID()], noBoot), Timeout: timeout})
+		from := cmp.Or(a.before[host.Node.ID()], noBoot)
+		// The host may not have answered when it was measured. A boot that is about to end is never the new one.
+		if due := host.Node.DueReboot(); due != nil {
+			from = due.From
+		}
+		return struct{}{}, host.AwaitBoot(ctx, sshexec.BootWait{From: from, Timeout: timeout})
 	})
 	var seen, missed []string
 	for _, answer := range answers {
