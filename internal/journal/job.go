@@ -200,7 +200,10 @@ func (j *Job) Sync() error {
 func (j *Job) SyncKept() error {
 	j.needed.Store(true)
 	err := j.resume.sync()
-	j.folderSynced.Do(func() { j.store.disk().SyncDir(j.store.jobsDir()) })
+	j.folderSynced.Do(func() {
+		j.store.disk().SyncDir(j.store.jobsDir())
+		j.store.disk().SyncDir(j.store.Dir) // the process that made the folder of all jobs may have died before it synced
+	})
 	return unwritable(err)
 }
 
