@@ -97,7 +97,7 @@ func (j *job) Run(order scenario.Order) *scenario.Run {
 	switch {
 	case run.Report == nil || says("run its command again"):
 		run.Refusal = scenario.NothingToResume
-	case says("'plan resume --keep-succeeded' counts them as done"):
+	case says("has since acted on hosts that had succeeded"):
 		run.Refusal = scenario.Handled
 	}
 	return run

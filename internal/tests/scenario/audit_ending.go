@@ -114,7 +114,7 @@ func (a *audit) stoodFailed(step *Step, at time.Time) (failed bool) {
 // checkNotRolledBack checks that a success does not stand, unasked, after the step's handler has acted on the host.
 func (a *audit) checkNotRolledBack(step *Step, t *try) {
 	success := t.announced(func(ret *result.Return) bool { return ret.Status == result.Succeeded })
-	if success == nil || slices.ContainsFunc(a.Runs, func(run *Run) bool { return run.KeepSucceeded }) {
+	if success == nil || a.isHandler(step) || slices.ContainsFunc(a.Runs, func(run *Run) bool { return run.KeepSucceeded }) {
 		return
 	}
 	for _, outer := range a.lineage(step) {

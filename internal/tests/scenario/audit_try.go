@@ -190,7 +190,7 @@ func (a *audit) checkAnswer(t *try, step *Step, e event) {
 	// A deleted file fails a nested step, and a host that a loss kept from rebooting fails at its timeout.
 	excused := (!a.Edited.IsZero() && a.Edited.Before(e.Time) && slices.ContainsFunc(step.States, func(s *State) bool { return s.Kind == NestedApply })) ||
 		(step.rebooter() != nil && step.rebooter().Kind == RebootCommand && a.suffered(t, e.Time))
-	if hasFailed(ret) && !hasCause && !excused {
+	if hasFailed(ret) && !hasCause && !excused && !t.timedOutInReboot(e) {
 		a.violate(FailureHappened, "%v failed, though no command did: %.400s", t.Work, value.Str(ret.Value()))
 	}
 	if step.Kind != Apply {
@@ -203,6 +203,7 @@ func (a *audit) checkAnswer(t *try, step *Step, e event) {
 		switch changed := reported != nil && reported.Changed(); {
 		case reported == nil && ret.Status == result.Succeeded:
 			a.violate(AllReported, "%v succeeded without a result of %s", t.Work, state.ID)
+		case state == step.rebooter() && t.timedOutInReboot(e):
 		case ran && (!changed || reported.NotRun):
 			a.violate(NothingLost, "%v: %s changed the host, and its result does not say so", t.Work, state.ID)
 		case !changed && a.knewOfChange(t, state):
@@ -212,6 +213,12 @@ func (a *audit) checkAnswer(t *try, step *Step, e event) {
 			a.checkResult(t, state, e, reported.Failed(), value.Str(stdout))
 		}
 	}
+}
+
+// timedOutInReboot reports whether a host failed because its reboot, which had begun, took too long.
+func (t *try) timedOutInReboot(answer event) bool {
+	return slices.ContainsFunc(t.entries, func(e Entry) bool { return e.Name == "" && (e.End.IsZero() || e.End.After(answer.Time)) }) &&
+		strings.Contains(value.Str(answer.Return.Value()), "did not finish a reboot within")
 }
 
 // resultOf returns the result of a state's listener if that changed something, or else its own.
@@ -230,6 +237,9 @@ func resultOf(state *State, ret *result.Return) *result.State {
 // knewOfChange reports whether a state changed something in an earlier try whose outcome is known.
 func (a *audit) knewOfChange(t *try, state *State) bool {
 	return (state.Kind == File || !a.wasEditedBetweenTries(t)) && slices.ContainsFunc(t.earlier, func(earlier *try) bool {
+		if answer := earlier.answer(); answer != nil && state.Kind != File && earlier.timedOutInReboot(*answer) {
+			return false
+		}
 		return earlier.announced(isUnknownForGood) == nil && len(changesOf(state, earlier.entries)) > 0
 	})
 }

@@ -26,10 +26,9 @@ func (f Findings) Compare(undisturbed Findings) []Violation {
 		a.violate(EndsAlike, "the job's success is %t, and without faults %t", a.last().Succeeded, plain.last().Succeeded)
 	}
 	for step := range allSteps(a.Steps...) {
-		isHandler := slices.ContainsFunc(a.lineage(step), func(outer *Step) bool { return len(outer.targets("onfail")) > 0 })
 		for _, host := range step.Hosts {
 			got, want := a.triesOf(step, host), plain.triesOf(step, host)
-			if endsAlike && a.last().Succeeded && plain.last().Succeeded && !isHandler && (len(got) == 0) != (len(want) == 0) {
+			if endsAlike && a.last().Succeeded && plain.last().Succeeded && !a.isHandler(step) && (len(got) == 0) != (len(want) == 0) {
 				a.violate(EndsAlike, "%s on %s has %d tries, and without faults %d", step.ID, host, len(got), len(want))
 			}
 			for i := 0; i < min(len(got), len(want)) && a.isComparable(got[i], plain, want[i]); i++ {
@@ -43,8 +42,13 @@ func (f Findings) Compare(undisturbed Findings) []Violation {
 	return a.violations
 }
 
+// isHandler reports whether a step runs only when another has failed.
+func (s *Scenario) isHandler(step *Step) bool {
+	return slices.ContainsFunc(s.lineage(step), func(outer *Step) bool { return len(outer.targets("onfail")) > 0 })
+}
+
 func (s *Scenario) hasHandlers() bool {
-	return slices.ContainsFunc(slices.Collect(allSteps(s.Steps...)), func(step *Step) bool { return len(step.targets("onfail")) > 0 })
+	return slices.ContainsFunc(slices.Collect(allSteps(s.Steps...)), s.isHandler)
 }
 
 // isComparable reports whether two tries began alike, and nothing but the engine could make them differ.
@@ -53,8 +57,8 @@ func (a *audit) isComparable(t *try, plain *audit, other *try) bool {
 		return false
 	}
 	step := a.step(t.Step)
-	if step.rebooter() != nil && a.suffered(t, t.ended()) {
-		return false // a crash stands in for the reboot
+	if step.rebooter() != nil && (a.suffered(t, t.ended()) || t.timedOutInReboot(*t.answer())) {
+		return false // a crash stands in for the reboot, and a freeze uses up its time
 	}
 	retriesNested := slices.ContainsFunc(step.States, func(s *State) bool { return len(s.States) > 0 && s.Attempts > 0 })
 	if retriesNested && slices.ContainsFunc(a.balancerMissed, func(at time.Time) bool { return at.After(t.began) && at.Before(t.ended()) }) {
