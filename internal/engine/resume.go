@@ -124,6 +124,8 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	for _, source := range changed {
 		j.Record.SaveSource(source)
 	}
+	// A process that was killed may have left entries that are not on the disk yet, and this one will act on them.
+	j.Record.Sync()
 	return j, nil
 }
 
