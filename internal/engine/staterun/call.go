@@ -128,7 +128,16 @@ func (r *Run) resultOf(saved record.Result) requisite.Result {
 
 // Skipped keeps the results from saying that a step did not run, if an earlier process ran it.
 func (r *Run) Skipped(c requisite.Call, instead result.State) result.State {
-	if r.plan == nil || r.plan.record(c).Result == nil {
+	if r.plan == nil {
+		return instead
+	}
+	if r.plan.record(c).Result == nil {
+		// A nested plan that runs once more, as a handler or for a retry, has a new tape. Only the events know of its last run.
+		const ranEarlier = "It ran earlier in this job. Its requisites keep it from running again."
+		shown, _ := r.Session.Job.Report.Step(r.stepPath(c))
+		if instead.NotRun && (shown.Changed() || shown.JID != "" || shown.Comment == ranEarlier) {
+			instead.NotRun, instead.Comment = false, ranEarlier
+		}
 		return instead
 	}
 	earlier := r.resultOf(*r.plan.record(c).Result).State
