@@ -133,23 +133,20 @@ func parseLog(host, log string) []scenario.Entry {
 	return entries
 }
 
-// checkLeftovers excuses the files of a host that plan could not clean up, if it went away then.
+// checkLeftovers waits a while: a shell ends a moment after its connection does, and a reboot's files go with the boot.
 func (j *job) checkLeftovers() {
 	j.awaitHosts()
 	for _, host := range j.Fleet.Hosts {
-		if files := sh(j.t, host, plantest.ListLeftovers); files != "" && !j.untidy[host.Name] {
-			j.t.Errorf("%s: files are left:\n%s", host.Name, files)
+		script := listProcesses
+		if !j.untidy[host.Name] {
+			script += "\n" + plantest.ListLeftovers
 		}
-		// A shell ends a moment after its connection does.
-		for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(100 * time.Millisecond) {
-			processes := sh(j.t, host, listProcesses)
-			if processes == "" {
-				break
-			}
-			if time.Now().After(deadline) {
-				j.t.Errorf("%s: processes are left:\n%s", host.Name, processes)
-				break
-			}
+		left := sh(j.t, host, script)
+		for deadline := time.Now().Add(30 * time.Second); left != "" && time.Now().Before(deadline); left = sh(j.t, host, script) {
+			time.Sleep(100 * time.Millisecond)
+		}
+		if left != "" {
+			j.t.Errorf("%s: processes or files are left:\n%s", host.Name, left)
 		}
 	}
 }

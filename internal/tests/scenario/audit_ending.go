@@ -90,7 +90,7 @@ func (a *audit) checkLastReturn(step *Step, host string, ret *result.Return) {
 		if !slices.ContainsFunc(a.Runs, func(run *Run) bool { return run.RerunStep }) { // which takes a success back
 			a.violate(AllReported, "%v ran, and the report does not say so", work)
 		}
-	case ret.Status == result.Unreachable && (step.AllowFail > 0 || t.answer() != nil):
+	case ret.Status == result.Unreachable && (step.AllowFail > 0 || t.answer() != nil || t.announced(isUnknownForGood) != nil):
 	case !ret.Answered() && !isUnknownForGood(ret):
 		a.violate(NothingLost, "%v is left in mid-work, as %s: %s", work, ret.Status, ret.Cause)
 	case ret.Status == result.Succeeded && (t.answer() == nil || hasFailed(t.answer().Return)):
