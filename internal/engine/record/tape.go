@@ -121,6 +121,13 @@ func (t *Tape) Collectable() []string {
 	return ids
 }
 
+// HasUncollected reports whether an earlier process sent a job whose outcome is not on the tape.
+func (t *Tape) HasUncollected() bool {
+	return slices.ContainsFunc(t.loaded.sorted, func(key string) bool {
+		return strings.Contains(key, "/"+actionKind) && t.action(key).Sent != nil && !t.hasResultAbove(key)
+	})
+}
+
 // hasResultAbove reports whether a call that a key is inside of has its result, which makes its actions' own needless.
 func (t *Tape) hasResultAbove(key string) bool {
 	for i, char := range key {

@@ -163,6 +163,10 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 	return done, err
 }
 
+func (s *Session) stillAway(why error) *UnknownError {
+	return &UnknownError{fmt.Sprintf("%v. 'plan resume %s' collects the result.", why, s.Job.JID)}
+}
+
 // outcomeUnknown words a job's missing result, and records it if it will never come.
 func (s *Session) outcomeUnknown(saved *record.Action, cause error, recovery string) error {
 	why := cause
@@ -171,7 +175,7 @@ func (s *Session) outcomeUnknown(saved *record.Action, cause error, recovery str
 		why = unknown.Err
 	}
 	if IsAway(cause) {
-		return &UnknownError{fmt.Sprintf("%v. 'plan resume %s' collects the result.", why, s.Job.JID)}
+		return s.stillAway(why)
 	}
 	err := &UnknownError{fmt.Sprintf("%v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", why)}
 	if recovery != "" {

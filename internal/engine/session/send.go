@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/result"
@@ -73,6 +74,10 @@ func (s *Session) Touch(ctx context.Context) error {
 		_, err := s.link.Run(ctx, sshexec.Command{Script: ":"})
 		return err
 	})
+	if IsAway(err) && s.Tape.HasUncollected() {
+		// As merely unreachable, allow_fail would cover the host, and the job could succeed without that result.
+		s.NoteUnknown(s.stillAway(fmt.Errorf("the command may still be running; %w", err)))
+	}
 	if err != nil {
 		return s.Lose(err)
 	}
