@@ -78,6 +78,10 @@ func (p *planProgress) actsSince(failed int) (acts laterActs) {
 			acts.handled.Handlers = append(acts.handled.Handlers, laterID)
 			acts.handled.Hosts = slices.Compact(slices.Sorted(slices.Values(append(acts.handled.Hosts, hosts...))))
 		}
+		if hosts := common(own.unfinished, acted); len(hosts) > 0 && p.applied(failed).Result.Unfinished {
+			acts.warnings = append(acts.warnings, fmt.Sprintf("the handler '%s' has acted on %s while '%s' was unfinished there. What that step had done is not done again; if it was undone, start a new job",
+				laterID, strings.Join(hosts, ", "), id))
+		}
 		for _, earlier := range order[:position] {
 			if hosts := common(hostsOf(earlier).succeeded, acted); len(hosts) > 0 && !hasFailed(p.applied(earlier)) {
 				acts.warnings = append(acts.warnings, fmt.Sprintf("the handler '%s' has acted on %s since '%s' succeeded there. That step does not run again; if it was undone, start a new job",
@@ -89,10 +93,10 @@ func (p *planProgress) actsSince(failed int) (acts laterActs) {
 }
 
 // stepHosts holds sets of the hosts of a step, and of the plans that it runs.
-type stepHosts struct{ all, succeeded, acted map[string]bool }
+type stepHosts struct{ all, succeeded, unfinished, acted map[string]bool }
 
 func hostsOfStep(outcomes []result.Outcome, path string) stepHosts {
-	hosts := stepHosts{map[string]bool{}, map[string]bool{}, map[string]bool{}}
+	hosts := stepHosts{map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}}
 	latest := map[string]result.Outcome{} // of each step's attempts and firings
 	for _, o := range outcomes {
 		if o.Step != path && !strings.HasPrefix(o.Step, path+"/") {
@@ -109,6 +113,8 @@ func hostsOfStep(outcomes []result.Outcome, path string) stepHosts {
 	for _, o := range latest {
 		for _, ret := range o.Returns {
 			hosts.all[ret.Host], hosts.succeeded[ret.Host] = true, hosts.succeeded[ret.Host] || ret.Status == result.Succeeded
+			isOpen := ret.Status == result.Unknown || ret.Status == result.Paused || (ret.Status == result.Unreachable && len(ret.States) > 0)
+			hosts.unfinished[ret.Host] = hosts.unfinished[ret.Host] || isOpen
 		}
 	}
 	return hosts
