@@ -1,4 +1,5 @@
 # make sim: the long run of the simulation. SEED picks other plans and faults.
 set -eu
 
-go test -count=1 -timeout 1h -v -run 'Random|Sweep' ./internal/engine/sim -seed "${SEED:-1}" -faults 100000 -full
+# Jobs are small and short-lived, so garbage need not be collected often.
+GOGC=400 go test -count=1 -timeout 1h -v -run 'Random|Sweep' ./internal/engine/sim -seed "${SEED:-1}" -faults 100000 -full

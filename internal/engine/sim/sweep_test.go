@@ -44,7 +44,7 @@ func TestSweep(t *testing.T) {
 		r.check(v, fmt.Sprint("the sweep, at ", all[i]))
 		count.add(v)
 	}
-	t.Log(count)
+	t.Logf("%d of %d points: %v", count.jobs, len(all), count)
 }
 
 // faultsAt gives a write every fault at its two ends. At the bytes between, those that tear it take turns.

@@ -2,10 +2,12 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/tests/scenario"
 )
 
@@ -157,13 +159,21 @@ func (w *world) Entries() []scenario.Entry {
 	return entries
 }
 
+// gaveUpOnAHost reports whether allow_fail let the job end without a host, whose nested step may have been under way.
+func (w *world) gaveUpOnAHost() bool {
+	report := w.process.run.Report
+	return report != nil && slices.ContainsFunc(report.Outcomes(), func(o result.Outcome) bool {
+		return o.From == "" && slices.ContainsFunc(o.Returns, func(ret result.Return) bool { return ret.Status == result.Unreachable })
+	})
+}
+
 // checkEnd checks the journal and the hosts once the operator is done.
 func (w *world) checkEnd() {
 	if last := w.process; last.run.Report != nil && last.refusedAt.IsZero() {
 		last.checkJournal()
 	}
 	for _, name := range scenario.Names(hostCount) {
-		if h := w.hosts[name]; !h.untidy && (len(h.jobs) > 0 || h.hasLease) {
+		if h := w.hosts[name]; !h.untidy && (name != scenario.Balancer || !w.gaveUpOnAHost()) && (len(h.jobs) > 0 || h.hasLease) {
 			w.violate(nothingLeft, "%s has %d job folders, and a lease: %t", name, len(h.jobs), h.hasLease)
 		}
 	}

@@ -113,7 +113,15 @@ func (a *audit) stoodFailed(step *Step, at time.Time) (failed bool) {
 
 // checkNotRolledBack checks that a success does not stand, unasked, after the step's handler has acted on the host.
 func (a *audit) checkNotRolledBack(step *Step, t *try) {
-	success := t.announced(func(ret *result.Return) bool { return ret.Status == result.Succeeded })
+	// The first success that stood. A power cut can take one back, and the host is then in mid-work again.
+	var success *event
+	for i, e := range t.returns {
+		if e.Return.Status != result.Succeeded {
+			success = nil
+		} else if success == nil {
+			success = &t.returns[i]
+		}
+	}
 	if success == nil || a.isHandler(step) || slices.ContainsFunc(a.Runs, func(run *Run) bool { return run.KeepSucceeded }) {
 		return
 	}
