@@ -28,9 +28,9 @@ func next(t *testing.T, file *enginetest.File) *record.Tape {
 	return j.Rollout().Try("web1").Tape
 }
 
-func action(t *testing.T, s *record.Scope, name string) *record.Action {
+func runAction(t *testing.T, s *record.Scope) *record.Action {
 	t.Helper()
-	a, err := s.Action(name, false)
+	a, err := s.Action("run", false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,7 +49,7 @@ func halfDone(t *testing.T) *enginetest.File {
 	s := tape.Function()
 	s.NoteAnswer(probe, modules.Output{Stdout: "old\xff"})
 	s.Marked("fresh", true)
-	action(t, s, "run").NoteSending(record.Sending{At: time.Now(), Boot: "boot"})
+	runAction(t, s).NoteSending(record.Sending{At: time.Now(), Boot: "boot"})
 	equal(t, "the commit", tape.Commit(), nil)
 	equal(t, "lines that are safe", file.Synced, len(file.Lines))
 	return file
@@ -60,7 +60,7 @@ func TestAReplayComesToTheSameAction(t *testing.T) {
 	answer, found := s.Answer(modules.Probe{Name: probe.Name, Script: "cat thing # edited"})
 	equal(t, "the answer", []any{found, answer.Stdout}, []any{true, "old\xff"})
 	equal(t, "the mark", s.Marked("fresh", false), true)
-	equal(t, "the action's boot", action(t, s, "run").Sent.Boot, "boot")
+	equal(t, "the action's boot", runAction(t, s).Sent.Boot, "boot")
 	_, found = s.Answer(probe)
 	equal(t, "a second answer", found, false)
 	equal(t, "the rest", []error{s.MayAsk(probe), s.Finish()}, "[<nil> <nil>]")
@@ -104,7 +104,7 @@ func TestATryThatWasTakenUpAfterAllHasNotDeparted(t *testing.T) {
 	file.Open(t).Rollout().Try("web1").SaveEnding(record.EndedDeparted)
 	try := file.Open(t).Rollout().Try("web1")
 	equal(t, "at first", try.Ending, record.EndedDeparted)
-	action(t, try.Tape.Function(), "run").NoteOutput(modules.Output{})
+	runAction(t, try.Tape.Function()).NoteOutput(modules.Output{})
 	try.Tape.Save()
 	equal(t, "then", file.Open(t).Rollout().Try("web1").Ending, record.NotEnded)
 }
@@ -118,7 +118,7 @@ func TestAJobsFilesMayGoOnlyOnceItsOutcomeIsOnRecord(t *testing.T) {
 		func(c *record.Call, a *record.Action) { a.NoteOutput(modules.Output{}); c.NoteResult(record.Result{}) },
 	} {
 		c := tape.Steps().Call(record.CallKey{State: strconv.Itoa(i)})
-		a := action(t, c.Attempt().Scope, "run")
+		a := runAction(t, c.Attempt().Scope)
 		a.NoteSending(record.Sending{At: time.Now()})
 		tape.Save()
 		end(c, a)
