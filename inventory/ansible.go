@@ -76,7 +76,7 @@ func (l *loader) addGrains(h *Host, vars hostVars, checked map[string]bool) {
 			l.warnIfMisspelt(s)
 		}
 		switch {
-		case vars.secret[s.name] || isAnsibles && secretVar.MatchString(s.name):
+		case vars.secret[s.name] || (isAnsibles && secretVar.MatchString(s.name)):
 		case ansible.IsEncrypted(s.value):
 			l.warn(s.errorf("is encrypted with Ansible Vault, which plan cannot read; it is left out").Error())
 		default:
@@ -238,7 +238,7 @@ func setSSHArguments(h *Host, s setting) error {
 			options = append(options, map[string]string{"-4": "AddressFamily=inet", "-6": "AddressFamily=inet6"}[word])
 			continue
 		}
-		if len(word) < 2 || word[0] != '-' || word[1] != 'o' && sshFlags[word[1]] == "" || len(word) == 2 && i+1 == len(words) {
+		if len(word) < 2 || word[0] != '-' || (word[1] != 'o' && sshFlags[word[1]] == "") || (len(word) == 2 && i+1 == len(words)) {
 			return s.errorf("has %q, which plan cannot use; write it as -o Key=value", word)
 		}
 		argument := word[2:]

@@ -220,12 +220,12 @@ func isAnsible(top *value.Map) bool {
 	for name, body := range top.All() {
 		entry, ok := body.(*value.Map)
 		host, _ := entry.Get("host")
-		if _, isEntry := host.(string); !ok || isEntry || isNodegroupsKey(value.Str(name)) && !entry.Has("hosts") {
+		if _, isEntry := host.(string); !ok || isEntry || (isNodegroupsKey(value.Str(name)) && !entry.Has("hosts")) {
 			continue
 		}
 		hosts, hasHosts := entry.Get("hosts")
 		_, isAddress := hosts.(string)
-		if name == "all" || entry.Has("children") || entry.Has("vars") || hasHosts && !isAddress {
+		if name == "all" || entry.Has("children") || entry.Has("vars") || (hasHosts && !isAddress) {
 			return true
 		}
 	}

@@ -179,7 +179,7 @@ func TestCompoundLogic(t *testing.T) {
 		b, y := draw(t, depth-1)
 		c, z := draw(t, depth-1)
 		return fmt.Sprintf([]string{"( %s or %s and %s )", "( not %s and %s or %s )", "( %s or %s not %s )"}[form-1], a, b, c),
-			[]bool{x || y && z, !x && y || z, x || y && !z}[form-1]
+			[]bool{x || (y && z), (!x && y) || z, x || (y && !z)}[form-1]
 	}
 	down := errors.New("down")
 	rapid.Check(t, func(rt *rapid.T) {
@@ -192,7 +192,7 @@ func TestCompoundLogic(t *testing.T) {
 			got, err := target.Match(t.Context(), inv.Host("web1"), Facts{Grains: func(context.Context) (*value.Map, error) {
 				return value.MapOf("os", "Debian"), failure
 			}})
-			if err == nil && got != want || err != nil && !errors.Is(err, failure) {
+			if (err == nil && got != want) || (err != nil && !errors.Is(err, failure)) {
 				rt.Fatalf("%s: got %v, %v", expression, got, err)
 			}
 		}

@@ -68,7 +68,7 @@ func Start(ctx context.Context, kind Kind, o Options) (*Fleet, error) {
 var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9.-]{0,61}[A-Za-z0-9])?$`)
 
 func hostNames(o Options) ([]string, error) {
-	if o.Hosts < 0 || o.Hosts > 0 && o.Names != nil && o.Hosts != len(o.Names) {
+	if o.Hosts < 0 || (o.Hosts > 0 && o.Names != nil && o.Hosts != len(o.Names)) {
 		return nil, fmt.Errorf("cannot start %d hosts with %d names", o.Hosts, len(o.Names))
 	}
 	names := o.Names

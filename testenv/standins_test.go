@@ -60,7 +60,7 @@ func requireNoAbsolutePaths(t *testing.T) {
 	read := 0
 	for _, dir := range []string{"../internal", "../modules", "../plan", "../sshexec"} {
 		must(t, filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-			if ext := filepath.Ext(path); err != nil || ext != ".go" && ext != ".sh" || strings.HasSuffix(path, "_test.go") {
+			if ext := filepath.Ext(path); err != nil || (ext != ".go" && ext != ".sh") || strings.HasSuffix(path, "_test.go") {
 				return err
 			}
 			text, err := os.ReadFile(path)

@@ -92,7 +92,7 @@ type faultCommand struct {
 }
 
 func (c faultCommand) Run(dir folder) error {
-	if c.After < 0 || c.After > 0 && c.Fault != "cut" || c.RTT != 0 && c.Fault != "delay" {
+	if c.After < 0 || (c.After > 0 && c.Fault != "cut") || (c.RTT != 0 && c.Fault != "delay") {
 		return fmt.Errorf("%s: --after takes a positive number and goes with cut, --rtt goes with delay", c.Fault)
 	}
 	if err := dir.check(); err != nil {

@@ -96,7 +96,7 @@ func (l *partialLine) allFlags() []*kong.Flag { return slices.Concat(l.node.AllF
 
 func (l *partialLine) flag(word string) *kong.Flag {
 	for _, flag := range l.allFlags() {
-		if long, isLong := strings.CutPrefix(word, "--"); isLong && (long == flag.Name || slices.Contains(flag.Aliases, long)) || word == "-"+string(flag.Short) {
+		if long, isLong := strings.CutPrefix(word, "--"); (isLong && (long == flag.Name || slices.Contains(flag.Aliases, long))) || word == "-"+string(flag.Short) {
 			return flag
 		}
 	}

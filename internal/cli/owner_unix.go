@@ -15,7 +15,7 @@ func othersControl(path string) bool {
 			return true
 		}
 		owner := int(info.Sys().(*syscall.Stat_t).Uid)
-		if owner != 0 && owner != os.Getuid() || info.Mode().IsRegular() && info.Mode()&0o002 != 0 {
+		if (owner != 0 && owner != os.Getuid()) || (info.Mode().IsRegular() && info.Mode()&0o002 != 0) {
 			return true
 		}
 	}

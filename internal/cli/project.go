@@ -147,7 +147,7 @@ func (r *projectReader) read(section *value.Map, command string) settings {
 func (r *projectReader) keysOf(command string) (flags map[string]*kong.Flag, allowed []string) {
 	flags = map[string]*kong.Flag{}
 	for _, node := range r.app.Children {
-		if _, reads := projectCommands[node.Name]; !reads || command != "" && command != node.Name {
+		if _, reads := projectCommands[node.Name]; !reads || (command != "" && command != node.Name) {
 			continue
 		}
 		if command == "" {
@@ -239,7 +239,7 @@ func (r *projectReader) anchor(flag *kong.Flag, text string) string {
 	case "inventory":
 		// It may also be 'vagrant', or a list of hosts.
 		info, err := os.Stat(r.path(text))
-		isWord := text == "vagrant" && (err != nil || info.IsDir()) || err != nil && strings.ContainsAny(text, ",@:")
+		isWord := (text == "vagrant" && (err != nil || info.IsDir())) || (err != nil && strings.ContainsAny(text, ",@:"))
 		if !isWord {
 			return r.path(text)
 		}

@@ -129,7 +129,7 @@ func TestStreamedDocumentsEqualWholeOnes(t *testing.T) {
 
 func assertSafe(t *testing.T, what, text string) {
 	t.Helper()
-	if strings.ContainsFunc(text, words.Unsafe) || !utf8.ValidString(text) || !strings.Contains(text, "owned") && !strings.Contains(text, "!!binary") {
+	if strings.ContainsFunc(text, words.Unsafe) || !utf8.ValidString(text) || (!strings.Contains(text, "owned") && !strings.Contains(text, "!!binary")) {
 		t.Errorf("%s: %q", what, text)
 	}
 }

@@ -76,8 +76,8 @@ func TestEventsSurviveJSON(t *testing.T) {
 		}
 		same := reflect.DeepEqual(got.Job, e.Job) && got.Text == e.Text && got.Host == e.Host && got.Count == e.Count &&
 			(e.State == nil || value.Equal(got.State.Value(), e.State.Value())) &&
-			(e.Return == nil || got.Return.Cause == e.Return.Cause && value.Equal(got.Return.Value(), e.Return.Value())) &&
-			(e.Rollout == nil || reflect.DeepEqual(got.Rollout.Hosts, e.Rollout.Hosts) && got.Rollout.Name == e.Rollout.Name)
+			(e.Return == nil || (got.Return.Cause == e.Return.Cause && value.Equal(got.Return.Value(), e.Return.Value()))) &&
+			(e.Rollout == nil || (reflect.DeepEqual(got.Rollout.Hosts, e.Rollout.Hosts) && got.Rollout.Name == e.Rollout.Name))
 		if !same {
 			t.Errorf("got %+v, want %+v", got, e)
 		}

@@ -57,7 +57,7 @@ type State struct {
 // Highstate picks the returns that a salt.state step reports: those of hosts that changed or failed.
 func Highstate(returns []Return) []Return {
 	return slices.DeleteFunc(slices.Clone(returns), func(ret Return) bool {
-		return ret.Status == NotStarted || ret.Status == Succeeded && !ret.Changed()
+		return ret.Status == NotStarted || (ret.Status == Succeeded && !ret.Changed())
 	})
 }
 

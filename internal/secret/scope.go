@@ -104,7 +104,7 @@ func (s *Scope) Hide(texts ...Text) (added []Text) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, text := range texts {
-		if text.Text == "" || s.known[text] || !text.Secret && len(text.Text) < mask.MinLength {
+		if text.Text == "" || s.known[text] || (!text.Secret && len(text.Text) < mask.MinLength) {
 			continue
 		}
 		if s.known == nil {

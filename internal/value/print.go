@@ -103,7 +103,7 @@ func (p *printer) list(l *List) {
 
 func (p *printer) container(identity Value, before, after string, n int, item func(int)) {
 	p.write(before)
-	if len(p.open) > MaxDepth || identity != nil && slices.Contains(p.open, identity) {
+	if len(p.open) > MaxDepth || (identity != nil && slices.Contains(p.open, identity)) {
 		p.write("..." + after)
 		return
 	}

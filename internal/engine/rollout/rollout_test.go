@@ -99,13 +99,13 @@ func TestTheWindowKeepsItsBounds(t *testing.T) {
 			canaryFailed := slices.ContainsFunc(outcomes[:min(canaries, len(tr.starts))], func(o Outcome) bool { return o.Failed })
 			broken := tr.busy != 0 || len(tr.starts) != tr.stop.Started
 			for i, s := range tr.starts {
-				broken = broken || s.host != i || s.busy >= w.Parallel || s.failed > w.MaxFail || i > 0 && s.at < tr.starts[i-1].at
+				broken = broken || s.host != i || s.busy >= w.Parallel || s.failed > w.MaxFail || (i > 0 && s.at < tr.starts[i-1].at)
 				if i >= canaries {
-					broken = broken || s.busy+s.down >= size || canaryFailed || i == canaries && s.busy > 0 && canaries > 0 && tr.starts[i-1].at == s.at
+					broken = broken || s.busy+s.down >= size || canaryFailed || (i == canaries && s.busy > 0 && canaries > 0 && tr.starts[i-1].at == s.at)
 				}
 			}
 			hadReason := tr.failed > w.MaxFail || tr.down >= size || canaryFailed
-			if broken || tr.stop.Started < len(outcomes) && (!hadReason || tr.stop.Reason == "") {
+			if broken || (tr.stop.Started < len(outcomes) && (!hadReason || tr.stop.Reason == "")) {
 				t.Fatalf("%+v with %v: started %+v, then %+v", w, outcomes, tr.starts, tr.stop)
 			}
 		}

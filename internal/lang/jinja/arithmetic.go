@@ -81,7 +81,7 @@ func arithmetic(operator string, a, b value.Value) value.Value {
 	if (operator[0] == '/' || operator == "%") && !value.Truth(b) {
 		failf("division by zero")
 	}
-	if isFloat(a) || isFloat(b) || operator == "/" || operator == "**" && isNegative(b) {
+	if isFloat(a) || isFloat(b) || operator == "/" || (operator == "**" && isNegative(b)) {
 		return floatArithmetic(operator, toFloat(a), toFloat(b))
 	}
 	x, xIsInt := a.(int)

@@ -105,7 +105,7 @@ func roundHalfEven(n value.Value, digits int) value.Value {
 	unit := arithmetic("**", 10, -digits)
 	units := arithmetic("//", n, unit)
 	past, _ := value.CompareNumbers(arithmetic("*", 2, arithmetic("%", n, unit)), unit)
-	if past > 0 || past == 0 && value.Truth(arithmetic("%", units, 2)) {
+	if past > 0 || (past == 0 && value.Truth(arithmetic("%", units, 2))) {
 		units = arithmetic("+", units, 1)
 	}
 	return arithmetic("*", units, unit)

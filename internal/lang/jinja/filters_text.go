@@ -76,7 +76,7 @@ func indent(a Args) value.Value {
 		if i > 0 {
 			out.WriteByte('\n')
 		}
-		if i == 0 && first || i > 0 && (blank || line != "") {
+		if (i == 0 && first) || (i > 0 && (blank || line != "")) {
 			out.WriteString(margin)
 		}
 		out.WriteString(line)

@@ -80,7 +80,7 @@ func (f formatSpec) integerDigits(n value.Value) string {
 }
 
 func (f formatSpec) floatDigits(x float64) string {
-	if math.IsNaN(x) || math.IsInf(x, 0) || f.verb == 0 && f.precision < 0 {
+	if math.IsNaN(x) || math.IsInf(x, 0) || (f.verb == 0 && f.precision < 0) {
 		return f.groupWhole(value.Repr(x))
 	}
 	precision := f.precision
@@ -104,7 +104,7 @@ func (f formatSpec) significant(x float64, digits int) string {
 	mantissa, exponent, _ := strings.Cut(strconv.FormatFloat(x, 'e', digits-1, 64), "e")
 	power, _ := strconv.Atoi(exponent)
 	exponent = "e" + exponent
-	if power >= -4 && (power < digits-1 || power == digits-1 && f.verb != 0) {
+	if power >= -4 && (power < digits-1 || (power == digits-1 && f.verb != 0)) {
 		mantissa, exponent = strconv.FormatFloat(x, 'f', digits-1-power, 64), ""
 	}
 	if strings.Contains(mantissa, ".") && !f.alternate {

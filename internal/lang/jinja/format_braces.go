@@ -125,7 +125,7 @@ func (r *renderer) formatValue(v value.Value, text string) string {
 		return spec.number(n)
 	}
 	s, ok := v.(string)
-	if !ok || spec.verb != 0 && spec.verb != 's' {
+	if !ok || (spec.verb != 0 && spec.verb != 's') {
 		failf("the format '%s' does not suit an object of type '%s'", text, value.TypeName(v))
 	}
 	return spec.text(s)

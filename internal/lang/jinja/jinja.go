@@ -93,7 +93,7 @@ func (e *Environment) Parse(name, source string) (_ *Template, err error) {
 		}
 	}()
 	p.parseTemplate()
-	if len(t.body) == 0 || len(t.body) == 1 && isText(t.body[0]) {
+	if len(t.body) == 0 || (len(t.body) == 1 && isText(t.body[0])) {
 		output, err := t.Render(context.Background(), Input{})
 		if err != nil {
 			return nil, err

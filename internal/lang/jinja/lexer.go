@@ -284,7 +284,7 @@ func trimSign(s string) string {
 }
 
 // isSpace is Python's str.isspace.
-func isSpace(r rune) bool { return unicode.IsSpace(r) || 0x1c <= r && r <= 0x1f }
+func isSpace(r rune) bool { return unicode.IsSpace(r) || (0x1c <= r && r <= 0x1f) }
 
 func trimLeftSpace(s string) string { return strings.TrimLeftFunc(s, isSpace) }
 

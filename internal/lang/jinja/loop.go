@@ -108,7 +108,7 @@ func (l *loop) length() int {
 
 func (l *loop) Attr(name string) (value.Value, bool, error) {
 	v := l.attribute(name)
-	return v, v != nil || name == "previtem" && l.index > 0 || name == "nextitem" && !l.isLast(), nil
+	return v, v != nil || (name == "previtem" && l.index > 0) || (name == "nextitem" && !l.isLast()), nil
 }
 
 func (l *loop) attribute(name string) value.Value {

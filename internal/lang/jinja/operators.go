@@ -182,7 +182,7 @@ func (r *renderer) indexOf(items []value.Value, wanted value.Value) int {
 		r.spend(len(items) / 10)
 		return slices.IndexFunc(items, func(item value.Value) bool {
 			text, ok := item.(string)
-			return ok && text == name || !ok && r.equal(item, wanted)
+			return (ok && text == name) || (!ok && r.equal(item, wanted))
 		})
 	}
 	r.spend(len(items))

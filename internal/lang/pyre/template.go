@@ -101,4 +101,4 @@ func groupIndex(reference string, names map[string]int, groups int) (int, error)
 	return i, nil
 }
 
-func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' }
+func isLetter(r rune) bool { return ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') }

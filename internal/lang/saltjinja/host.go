@@ -39,7 +39,7 @@ func ifElse(a jinja.Args) value.Value {
 	}
 	for ; len(args) > 1; args = args[2:] {
 		matches, decided := args[0].(bool)
-		if matches || !decided && a.Truth(callSalt(a, matcher, kwargs, args[0])) {
+		if matches || (!decided && a.Truth(callSalt(a, matcher, kwargs, args[0]))) {
 			return args[1]
 		}
 	}

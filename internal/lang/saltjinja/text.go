@@ -104,7 +104,7 @@ func humanToBytes(a jinja.Args) value.Value {
 		return 0
 	}
 	power, suffix, base := strings.IndexByte("bkmgtpezy", unit[0]), unit[1:], 1024
-	if power < 0 || suffix != "" && (power == 0 || suffix != "b" && suffix != "ib") {
+	if power < 0 || (suffix != "" && (power == 0 || (suffix != "b" && suffix != "ib"))) {
 		return 0
 	}
 	if suffix == "b" && a.Bool("handle_metric") {
@@ -117,7 +117,7 @@ func snakeCase(camel string) string {
 	var out strings.Builder
 	letters := []rune(camel)
 	for i, c := range letters {
-		if i > 0 && unicode.IsUpper(c) && (unicode.IsLower(letters[i-1]) || i+1 < len(letters) && unicode.IsLower(letters[i+1])) {
+		if i > 0 && unicode.IsUpper(c) && (unicode.IsLower(letters[i-1]) || (i+1 < len(letters) && unicode.IsLower(letters[i+1]))) {
 			out.WriteByte('_')
 		}
 		out.WriteRune(unicode.ToLower(c))

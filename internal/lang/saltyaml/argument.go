@@ -30,7 +30,7 @@ func SpeltArgument(word string) (value.Value, value.Origin) {
 	case *value.List:
 		asText = asText || !strings.HasPrefix(word, "[")
 	case string:
-		asText = asText || strings.Contains(word, "#") || v == "" && !strings.ContainsAny(word, `'"`)
+		asText = asText || strings.Contains(word, "#") || (v == "" && !strings.ContainsAny(word, `'"`))
 	case nil:
 		asText = asText || strings.Contains(word, "#") || at.Spelling == ""
 	}

@@ -64,7 +64,7 @@ func (e *emitter) node(v value.Value, at place) {
 	}
 	switch v := value.Plain(v).(type) {
 	case *value.List:
-		if at.inFlow || v.Len() == 0 || e.Flow || e.FlowLeaves && !slices.ContainsFunc(v.Items, isContainer) {
+		if at.inFlow || v.Len() == 0 || e.Flow || (e.FlowLeaves && !slices.ContainsFunc(v.Items, isContainer)) {
 			e.flow("[", "]", v.Len(), at, func(i int, inner place) { e.node(v.Items[i], inner) })
 		} else {
 			e.blockList(v, at)
@@ -160,7 +160,7 @@ func (e *emitter) mapping(m *value.Map, at place) {
 		v, _ := m.Get(keys[i])
 		e.pair(keys[i], v, inner)
 	}
-	if at.inFlow || len(keys) == 0 || e.Flow || e.FlowLeaves && leaf {
+	if at.inFlow || len(keys) == 0 || e.Flow || (e.FlowLeaves && leaf) {
 		e.flow("{", "}", len(keys), at, pair)
 		return
 	}
@@ -238,7 +238,7 @@ func (e *emitter) lineBreak() {
 }
 
 func (e *emitter) startLine(indent int) {
-	if !e.inMargin || e.column > indent || e.column == indent && !e.afterSpace {
+	if !e.inMargin || e.column > indent || (e.column == indent && !e.afterSpace) {
 		e.lineBreak()
 	}
 	e.out.WriteString(strings.Repeat(" ", indent-e.column))

@@ -74,7 +74,7 @@ func TestFaultsNameLineAndCause(t *testing.T) {
 	} {
 		_, err := Load(c.text, Options{File: "f.sls"})
 		fault, ok := errors.AsType[*Error](err)
-		if !ok || fault.File != "f.sls" || c.line != 0 && fault.Line != c.line || !strings.Contains(fault.Cause, c.cause) || strings.Contains(err.Error(), "\x1b") {
+		if !ok || fault.File != "f.sls" || (c.line != 0 && fault.Line != c.line) || !strings.Contains(fault.Cause, c.cause) || strings.Contains(err.Error(), "\x1b") {
 			t.Errorf("%.40q: got %v; want line %d and %q", c.text, err, c.line, c.cause)
 		}
 	}

@@ -43,7 +43,7 @@ func needsEscape(r rune) bool {
 	case '\u2028', '\u2029', '\ufeff':
 		return true
 	}
-	return r < ' ' || r > '~' && r < '\u00a0' || r > '\ufffd'
+	return r < ' ' || (r > '~' && r < '\u00a0') || r > '\ufffd'
 }
 
 func looksLikeSyntax(s string, inFlow bool) bool {
@@ -55,7 +55,7 @@ func looksLikeSyntax(s string, inFlow bool) bool {
 	}
 	return strings.ContainsAny(s[:1], " #,[]{}&*!|>'\"%@`") || strings.HasSuffix(s, " ") ||
 		strings.Contains(spaced, ": ") || strings.Contains(s, " #") || strings.Contains(s, "\n") ||
-		inFlow && strings.ContainsAny(s, ",?[]{}:")
+		(inFlow && strings.ContainsAny(s, ",?[]{}:"))
 }
 
 // DoubleQuoted returns text in double quotes, on one line, as Salt's yaml_dquote does.

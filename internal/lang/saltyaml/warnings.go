@@ -56,5 +56,5 @@ func isFileMode(key value.Value, spelling string) bool {
 	name, _ := key.(string)
 	name = strings.ToLower(name)
 	named := strings.Contains(name, "mode") || strings.Contains(name, "mask") || strings.Contains(name, "perm")
-	return usualMode.MatchString(spelling) || named && !strings.ContainsAny(spelling, ".:")
+	return usualMode.MatchString(spelling) || (named && !strings.ContainsAny(spelling, ".:"))
 }

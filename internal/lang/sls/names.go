@@ -190,7 +190,7 @@ func (r *roots) holder(env, given string) (found root, name string, ok bool) {
 	}
 	for _, root := range r.all {
 		inner, inside := relativeTo(root.real, filepath.Join(dir, filepath.Base(given)))
-		if inside && (!ok || found.env != env && root.env == env) {
+		if inside && (!ok || (found.env != env && root.env == env)) {
 			found, name, ok = root, filepath.ToSlash(inner), true
 		}
 	}

@@ -65,7 +65,7 @@ func newRoot(env, dir string) (root, error) {
 	if err != nil {
 		return root{}, err
 	}
-	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+	if info, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) || (err == nil && !info.IsDir()) {
 		return root{}, errors.New("there is no such folder")
 	}
 	real, err := filepath.EvalSymlinks(dir)

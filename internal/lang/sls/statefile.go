@@ -139,7 +139,7 @@ func readExclusions(v value.Value, faults *diag.List) []exclusion {
 			kind, entry = m.At(0)
 			at = m.Origin(kind)
 		}
-		if kind != "sls" && kind != "id" || !isName(entry) {
+		if (kind != "sls" && kind != "id") || !isName(entry) {
 			faults.Add(at, "An entry of exclude must be 'sls: NAME' or 'id: ID'")
 			continue
 		}

@@ -22,7 +22,7 @@ func (c *compiler) verify() {
 				switch strict := slices.Contains(strictRequisites, key); {
 				case key == "names" && !isList:
 					c.faults.Add(d.args.KeyOrigin(key), "The 'names' argument in state '%s' in SLS '%s' needs to be formed as a list", b.id, b.sls)
-				case !isList && (strict || isRequisite(key) && v != nil):
+				case !isList && (strict || (isRequisite(key) && v != nil)):
 					c.faults.Add(d.args.KeyOrigin(key), "The %s statement in state '%s' in SLS '%s' needs to be formed as a list", key, b.id, b.sls)
 				case strict:
 					c.checkMutual(needs, b, d.module, c.readRequisites(b, d.args, key))

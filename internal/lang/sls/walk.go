@@ -38,7 +38,7 @@ func (r *roots) walk(folder location, depth int, visit func(walked) bool) error 
 			continue
 		}
 		place, info, err := r.confine(filepath.Join(root.dir, filepath.FromSlash(name)))
-		if errors.Is(err, fs.ErrNotExist) || err == nil && !info.IsDir() {
+		if errors.Is(err, fs.ErrNotExist) || (err == nil && !info.IsDir()) {
 			continue
 		}
 		if err != nil {

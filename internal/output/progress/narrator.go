@@ -63,12 +63,12 @@ func (n *narrator) take() []string {
 
 // inDetail reports whether a rollout's ordinary course is told.
 func (n *narrator) inDetail(l *lane) bool {
-	return n.Verbose || !n.live && len(l.Hosts) <= fewHosts && l.From == ""
+	return n.Verbose || (!n.live && len(l.Hosts) <= fewHosts && l.From == "")
 }
 
 // mayTell reports whether there is room for one more line about a single host, and takes it.
 func (n *narrator) mayTell(l *lane) bool {
-	if n.Verbose || l != nil && len(l.Hosts) <= fewHosts {
+	if n.Verbose || (l != nil && len(l.Hosts) <= fewHosts) {
 		return true
 	}
 	if n.spent++; n.spent == linesPerBeat+1 {
@@ -117,7 +117,7 @@ func (n *narrator) after(e result.Event) {
 	case result.Warned, result.Noted:
 		n.remark(l, e)
 	case result.Rebooting, result.Booted, result.LinkLost, result.LinkRestored, result.Waiting:
-		if n.Verbose || !n.live && (l == nil || len(l.Hosts) <= fewHosts) {
+		if n.Verbose || (!n.live && (l == nil || len(l.Hosts) <= fewHosts)) {
 			n.say("", "%s%s", about(e.Host), happening(e))
 		}
 	}
@@ -154,7 +154,7 @@ func (n *narrator) remark(l *lane, e result.Event) {
 }
 
 func (n *narrator) rolloutStarted(l *lane) {
-	if !n.Verbose && (l.From != "" || l.Name == "" && len(l.Batch) == 0) {
+	if !n.Verbose && (l.From != "" || (l.Name == "" && len(l.Batch) == 0)) {
 		return
 	}
 	text := about(l.Name) + l.Function + " on " + words.Count(len(l.Hosts), "host")
@@ -165,7 +165,7 @@ func (n *narrator) rolloutStarted(l *lane) {
 }
 
 func (n *narrator) stateFinished(l *lane, host string, s *result.State) {
-	worthALine := n.Verbose || s.Failed() || s.Verdict == result.True && s.Changed() || s.Duration >= slow
+	worthALine := n.Verbose || s.Failed() || (s.Verdict == result.True && s.Changed()) || s.Duration >= slow
 	if n.inDetail(l) && worthALine {
 		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), words.Duration(s.Duration))
 	}

@@ -18,7 +18,7 @@ func Unsafe(r rune) bool {
 	if r <= '~' {
 		return r < ' ' && r != '\n' && r != '\t'
 	}
-	return r <= 0x9f || 0x202a <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
+	return r <= 0x9f || (0x202a <= r && r <= 0x202e) || (0x2066 <= r && r <= 0x2069)
 }
 
 // Clean replaces each unsafe character with "?", as Salt's strip_esc_sequence

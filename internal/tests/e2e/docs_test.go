@@ -69,7 +69,7 @@ func TestThePagesLinksLeadSomewhere(t *testing.T) {
 			if found[1] != "" {
 				target = filepath.Join(filepath.Dir(page), found[1])
 			}
-			if _, err := os.Stat(target); err != nil || found[2] != "" && !hasHeading(target, found[2]) {
+			if _, err := os.Stat(target); err != nil || (found[2] != "" && !hasHeading(target, found[2])) {
 				t.Errorf("%s: %s leads nowhere", page, found[0])
 			}
 		}

@@ -120,7 +120,7 @@ func TestEveryAccountAgreesWithTheHosts(t *testing.T) {
 		}
 		r.ended(want, printed)
 		r.says(printed.Stderr, fmt.Sprintf("# of minions targeted: %d\n", hosts), fmt.Sprintf("# of minions with errors: %d\n", len(failed)))
-		mayStop := batch != "" && (strings.Contains(batch, ",") && slices.Contains(failed, "web1") || !isStep && len(failed) > maxFail)
+		mayStop := batch != "" && ((strings.Contains(batch, ",") && slices.Contains(failed, "web1")) || (!isStep && len(failed) > maxFail))
 		if len(notStarted) > 0 && !mayStop {
 			t.Errorf("%v were not started: %v", notStarted, printed)
 		}

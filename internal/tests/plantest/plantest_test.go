@@ -49,7 +49,7 @@ func TestLifecycleCanFail(t *testing.T) {
 			p.Lifecycle(got, lifecycle)
 		}()
 		<-done
-		if !strings.Contains(got.failure, want) || want == "" && got.failure != "" {
+		if !strings.Contains(got.failure, want) || (want == "" && got.failure != "") {
 			t.Errorf("%+v failed with %q, want %q", lifecycle, got.failure, want)
 		}
 	}

@@ -58,7 +58,7 @@ func (g *Graph) jsonGroup(gr *group, body value.Value, at value.Origin) ([]strin
 	children, childrenOK := jsonNames(sections, "children")
 	entry, _ := sections.Get("vars")
 	vars, varsOK := entry.(*value.Map)
-	if !hostsOK || !childrenOK || !varsOK && entry != nil {
+	if !hostsOK || !childrenOK || (!varsOK && entry != nil) {
 		return nil, errorAt(at, "in group '%s', hosts and children must be lists of names, and vars an object", gr.name)
 	}
 	for _, name := range hosts {

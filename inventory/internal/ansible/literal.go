@@ -28,7 +28,7 @@ func literal(text string) (v value.Value, spelling string) {
 		ok = s.items(tuple, "", 0)
 		v, end = tuple, len(text)
 	}
-	if !ok || !s.take("#") && s.rest != "" {
+	if !ok || (!s.take("#") && s.rest != "") {
 		return text, ""
 	}
 	if _, isText := v.(string); isText {

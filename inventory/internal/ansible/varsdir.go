@@ -80,7 +80,7 @@ func (g *Graph) readVars(path string, into *value.Map, depth int) error {
 	for _, entry := range entries {
 		name := entry.Name()
 		extension := filepath.Ext(name)
-		if name[0] == '.' || strings.HasSuffix(name, "~") || !slices.Contains(varsExtensions, extension) || entry.IsDir() && extension != "" {
+		if name[0] == '.' || strings.HasSuffix(name, "~") || !slices.Contains(varsExtensions, extension) || (entry.IsDir() && extension != "") {
 			continue
 		}
 		if err := g.readVars(filepath.Join(path, name), into, depth+1); err != nil {

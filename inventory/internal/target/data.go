@@ -91,7 +91,7 @@ func (d dataSearch) inValue(found value.Value, pattern string) bool {
 		return m.Len() > 0 && d.inMap(m, pattern)
 	}
 	for _, item := range members(found) {
-		if m, ok := item.(*value.Map); ok && d.inMap(m, pattern) || d.scalar(item, pattern) {
+		if m, ok := item.(*value.Map); (ok && d.inMap(m, pattern)) || d.scalar(item, pattern) {
 			return true
 		}
 	}

@@ -35,7 +35,7 @@ func TestAQueueCostsNoTimeWhileItMoves(t *testing.T) {
 				case <-ctx.Done():
 				}
 			})
-			if took := time.Since(began); answers && served.Load() != logins || !answers && took != timeout {
+			if took := time.Since(began); (answers && served.Load() != logins) || (!answers && took != timeout) {
 				t.Errorf("a server that answers (%v) served %d in %s", answers, served.Load(), took)
 			}
 		})

@@ -72,7 +72,7 @@ func serverConfig(spec machine.Spec) (*ssh.ServerConfig, error) {
 	}
 	config := &ssh.ServerConfig{MaxAuthTries: -1}
 	config.PublicKeyCallback = func(conn ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if user := conn.User(); user != "root" && user != "ops" || !bytes.Equal(key.Marshal(), authorized.Marshal()) {
+		if user := conn.User(); (user != "root" && user != "ops") || !bytes.Equal(key.Marshal(), authorized.Marshal()) {
 			return nil, errors.New("unknown user or key")
 		}
 		return &ssh.Permissions{}, nil
