@@ -21,6 +21,8 @@ var (
 	errGone       = errors.New("the command's record is gone from the host")
 )
 
+const maxOpenTime = 100 * time.Microsecond
+
 // pool is a process's way to the hosts.
 type pool struct {
 	*process
@@ -33,10 +35,14 @@ func (p *process) connect(sshexec.Options) transport.Pool {
 	return pool{p, life, end}
 }
 
+// Open takes a moment, so that hosts which start at once go on in an order that the seed fixes.
 func (p pool) Open(endpoint sshexec.Endpoint, use sshexec.Use) transport.Link {
 	defer p.world.lock()()
+	h := p.world.hosts[endpoint.Name]
+	moment := p.latency(h) % maxOpenTime
+	p.world.unlocked(func() { time.Sleep(moment) })
 	p.openLinks++
-	return &link{pool: p, peer: p.peer(p.world.hosts[endpoint.Name]), use: use}
+	return &link{pool: p, peer: p.peer(h), use: use}
 }
 
 func (p pool) Route(context.Context, sshexec.Endpoint) (sshexec.Route, error) {

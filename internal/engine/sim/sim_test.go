@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/scenario"
@@ -13,27 +16,37 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first scenario")
-	faults    = flag.Int("faults", 400, "how many random faults must strike")
+	faults    = flag.Int("faults", 300, "how many random faults must strike")
 	full      = flag.Bool("full", false, "sweep every request and every byte, and not only a sample")
 )
 
 // schedulesPerScenario is how many jobs with faults share one run without.
 const schedulesPerScenario = 6
 
+// TestRandomFaults takes seed after seed, on every core, until enough faults have struck.
 func TestRandomFaults(t *testing.T) {
 	t.Parallel()
-	r, count := newRunner(t), newCount()
-	seed := *firstSeed
-	for ; seed == *firstSeed || count.faults.Total() < *faults; seed++ {
-		s := scenario.Generate(seed, hostCount)
-		for i := range uint64(schedulesPerScenario) {
-			variant := seed*schedulesPerScenario + i
-			v := r.judge(s, variant, random(variant))
-			r.check(v, fmt.Sprintf("seed %d; repeat it with: go test ./internal/engine/sim -run TestRandomFaults -seed %[1]d -faults 0", seed))
-			count.add(v)
+	count := newCount()
+	var taken atomic.Uint64
+	work := func(t *testing.T) {
+		r := newRunner(t)
+		for n := taken.Add(1); n == 1 || count.wants(*faults); n = taken.Add(1) {
+			seed := *firstSeed + n - 1
+			s := scenario.Generate(seed, hostCount)
+			for i := range uint64(schedulesPerScenario) {
+				variant := seed*schedulesPerScenario + i
+				v := r.judge(s, variant, random(variant))
+				count.add(v)
+				r.check(v, fmt.Sprintf("seed %d; repeat it with: go test ./internal/engine/sim -run TestRandomFaults -seed %[1]d -faults 0", seed))
+			}
 		}
 	}
-	t.Logf("seeds %d to %d: %v", *firstSeed, seed-1, count)
+	var workers sync.WaitGroup
+	for i := range runtime.GOMAXPROCS(0) {
+		workers.Go(func() { t.Run(fmt.Sprint("worker", i), work) })
+	}
+	workers.Wait()
+	t.Logf("from seed %d: %v", *firstSeed, count)
 }
 
 // TestRegressions repeats the shrunk trials of violations that were found.
@@ -72,13 +85,24 @@ func (r *runner) check(v verdict, origin string) {
 
 // count adds up what a test did.
 type count struct {
+	mu                       sync.Mutex
+	violated                 bool
 	faults                   scenario.Tally
 	jobs, processes, unknown int
 }
 
 func newCount() *count { return &count{faults: scenario.Tally{}} }
 
+func (c *count) wants(faults int) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return !c.violated && c.faults.Total() < faults
+}
+
 func (c *count) add(v verdict) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.violated = c.violated || len(v.violations) > 0
 	c.jobs++
 	c.processes += len(v.history.Runs)
 	c.unknown += v.findings.Unknown

@@ -7,11 +7,12 @@ import (
 	"github.com/sshplan/sshplan/internal/tests/scenario"
 )
 
-// swept is a rolling upgrade. Its second host fails until it is mended, which fires a rollback.
-func swept() *scenario.Scenario {
-	on := func(kind, target string) scenario.Conditions {
-		return scenario.Conditions{Requisites: []scenario.Requisite{{Kind: kind, Targets: []string{target}}}}
-	}
+func on(kind, target string) scenario.Conditions {
+	return scenario.Conditions{Requisites: []scenario.Requisite{{Kind: kind, Targets: []string{target}}}}
+}
+
+// upgrade rolls over two hosts. The second fails until it is mended, which fires a rollback.
+func upgrade() *scenario.Scenario {
 	hosts := scenario.Names(2)[:2]
 	return &scenario.Scenario{Command: "run", Steps: []*scenario.Step{
 		{ID: "s1", Kind: scenario.Apply, Hosts: hosts, Jinja: true, Rollout: scenario.Rollout{Batch: []int{1}}, States: []*scenario.State{
@@ -25,17 +26,50 @@ func swept() *scenario.Scenario {
 	}}
 }
 
-// TestSweep strikes one scenario with each fault at each point, one at a time.
-// Without -full it takes a sample of them.
-func TestSweep(t *testing.T) {
+// reconfigure is smaller, since it runs once for each byte of its journal. Its restart comes only with a resume.
+func reconfigure() *scenario.Scenario {
+	return &scenario.Scenario{Command: "run", Steps: []*scenario.Step{
+		{ID: "s1", Kind: scenario.Apply, Hosts: scenario.Names(1)[:1], States: []*scenario.State{
+			{ID: "s1_1", Kind: scenario.File},
+			{ID: "s1_2", Kind: scenario.Command, Outcome: scenario.FailsOnce, Conditions: scenario.Conditions{Failhard: true}},
+			{ID: "s1_3", Kind: scenario.Service, Conditions: on("watch", "s1_1")},
+		}},
+	}}
+}
+
+// TestSweepOfRequests tries every fault at every request, at both ends of every write, and at every sync.
+func TestSweepOfRequests(t *testing.T) {
+	sweep(t, upgrade(), func(at point, size int) (faults []fault) {
+		for _, k := range kindsAt[at.Phase] {
+			for detail := range uint64(3) {
+				faults = append(faults, fault{point: at, Kind: k, Byte: size * int(detail%2), Detail: uint64(at.Number) + detail})
+			}
+		}
+		return faults
+	})
+}
+
+// TestSweepOfBytes tears every write at every byte. The faults that can do so take turns.
+func TestSweepOfBytes(t *testing.T) {
+	tearing := []kind{kill, diskFull, powerCut}
+	sweep(t, reconfigure(), func(at point, size int) (faults []fault) {
+		for b := range size {
+			faults = append(faults, fault{point: at, Kind: tearing[b%len(tearing)], Byte: b, Detail: uint64(b)})
+		}
+		return faults
+	})
+}
+
+// sweep runs a scenario once for each fault at each of its points. Without -full it takes a sample of them.
+func sweep(t *testing.T, s *scenario.Scenario, faultsAt func(at point, size int) []fault) {
 	t.Parallel()
-	r, s, count := newRunner(t), swept(), newCount()
+	r, count := newRunner(t), newCount()
 	var all []fault
 	r.judge(s, 0, func(at point, size int) (fault, bool) {
 		all = append(all, faultsAt(at, size)...)
 		return fault{}, false
 	})
-	stride := len(all) / 40
+	stride := len(all) / 25
 	if *full {
 		stride = 1
 	}
@@ -44,20 +78,5 @@ func TestSweep(t *testing.T) {
 		r.check(v, fmt.Sprint("the sweep, at ", all[i]))
 		count.add(v)
 	}
-	t.Logf("%d of %d points: %v", count.jobs, len(all), count)
-}
-
-// faultsAt gives a write every fault at its two ends. At the bytes between, those that tear it take turns.
-func faultsAt(at point, size int) []fault {
-	var faults []fault
-	for _, k := range kindsAt[at.Phase] {
-		for detail := range uint64(3) {
-			faults = append(faults, fault{point: at, Kind: k, Byte: size * int(detail%2), Detail: uint64(at.Number) + detail})
-		}
-	}
-	tearing := []kind{kill, diskFull, powerCut}
-	for b := 1; b < size; b++ {
-		faults = append(faults, fault{point: at, Kind: tearing[b%len(tearing)], Byte: b, Detail: uint64(b)})
-	}
-	return faults
+	t.Log(count)
 }

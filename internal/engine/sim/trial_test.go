@@ -51,7 +51,7 @@ func (r *runner) simulate(s *scenario.Scenario, seed uint64, faults schedule) ve
 	var operated *scenario.History
 	synctest.Test(r.t, func(*testing.T) { operated = s.Operate(w) })
 	history = operated
-	history.Losses, history.Edited = w.losses, r.project.edited
+	history.Losses, history.Edited, history.Slack = w.losses, r.project.edited, maxOpenTime
 	w.checkEnd()
 	findings := s.Audit(history)
 	return verdict{trial{s, seed, w.struck}, history, findings, slices.Concat(findings.Violations, w.violations)}
