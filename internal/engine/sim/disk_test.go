@@ -81,7 +81,7 @@ func (m mount) store() journal.Store { return journal.Store{Dir: stateDir, FS: m
 
 // change lets a fault strike before the disk is changed, and says why it then cannot be.
 func (m mount) change(needsSpace bool) error {
-	m.reach(m.process, "", diskChange, 0)
+	m.reach(m.process, "", diskChange)
 	return m.process.diskError(needsSpace)
 }
 

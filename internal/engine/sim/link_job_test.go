@@ -78,7 +78,7 @@ func (r *jobRun) start() {
 func (r *jobRun) await(ctx context.Context) error {
 	h, connection := r.host, r.cuts
 	if j := h.jobs[r.ID]; j != nil && j.endsAt.After(time.Now()) {
-		r.pool.world.reach(r.pool.process, h.name, midJob, 0)
+		r.pool.world.reach(r.pool.process, h.name, midJob)
 		if err := r.sleep(ctx, time.Until(j.endsAt)); err != nil {
 			return err
 		}

@@ -143,7 +143,7 @@ func (l *link) exchange(ctx context.Context, r request) error {
 	if r.sent != nil {
 		r.sent()
 	}
-	w.reach(p, h.name, beforeRequest, 0)
+	w.reach(p, h.name, beforeRequest)
 	if err := l.travel(ctx, connection); err != nil {
 		return err
 	}
@@ -153,7 +153,7 @@ func (l *link) exchange(ctx context.Context, r request) error {
 		r.serve()
 	}
 	boot := h.boot()
-	w.reach(p, h.name, afterRequest, 0)
+	w.reach(p, h.name, afterRequest)
 	if err := l.travel(ctx, connection); err != nil {
 		return err
 	}

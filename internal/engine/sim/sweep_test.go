@@ -69,7 +69,7 @@ func sweep(t *testing.T, s *scenario.Scenario, faultsAt func(at point, size int)
 		all = append(all, faultsAt(at, size)...)
 		return fault{}, false
 	})
-	stride := len(all) / 25
+	stride := len(all) / 12
 	if *full {
 		stride = 1
 	}

@@ -83,8 +83,8 @@ func (w *world) inject(f fault) {
 }
 
 // reach lets a point's fault strike.
-func (w *world) reach(p *process, host string, at phase, size int) {
-	if f, isDue := w.due(p, host, at, size); isDue {
+func (w *world) reach(p *process, host string, at phase) {
+	if f, isDue := w.due(p, host, at, 0); isDue {
 		w.inject(f)
 	}
 }
