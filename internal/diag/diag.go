@@ -25,6 +25,8 @@ const (
 	NoSuchSLS Code = "no_such_sls"
 	// MissingAttribute is a template's use of a key, such as a grain, that is not there.
 	MissingAttribute Code = "missing_attribute"
+	// Handled is a failed step whose handler has acted on hosts that had succeeded in it.
+	Handled Code = "handled"
 )
 
 // ErrNeedsHost is the answer to every question for a host while files are only checked.

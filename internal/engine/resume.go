@@ -100,7 +100,9 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	}
 	changed := changedSources(s.Record.Sources())
 	if len(changed) > 0 && !o.AcceptChanges {
-		return nil, fmt.Errorf("these files have changed since job %s read them:\n  %s\nPass --accept-changes to go on with them as they are now",
+		return nil, fmt.Errorf("these files have changed since job %s read them:\n  %s\nPass --accept-changes to go on. "+
+			"Hosts that start, or start over, then get the changes. The plan, and hosts that were interrupted, keep their states as they were: "+
+			"to change those, start a new job",
 			s.JID, strings.Join(slices.Sorted(maps.Keys(changed)), "\n  "))
 	}
 	if s.Project, err = e.open(ctx, o.over(request)); err != nil {

@@ -60,6 +60,9 @@ func work(ctx context.Context, j *job.Job) result.Event {
 	finished := result.Event{Kind: result.JobFinished}
 	if j.Request.Command == CommandRun {
 		finished.Errors, finished.Code = runPlan(ctx, j)
+		if _, refused := errors.AsType[*HandledError](j.Stopped()); refused || j.NeedsDecision.Load() {
+			finished.Code = diag.Handled
+		}
 		return finished
 	}
 	_, err := fanout.Run(ctx, j, fanout.Request{

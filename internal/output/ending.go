@@ -76,7 +76,7 @@ func (e *ending) wrap(indent int, color words.Color, text string) {
 func (e *ending) explain() {
 	e.text.WriteString("\n")
 	for _, outcome := range e.outcomes {
-		if outcome.From == "" && len(outcome.Returns) > 0 {
+		if !e.isSuperseded(outcome) && len(outcome.Returns) > 0 {
 			e.rollout(outcome)
 		}
 	}
@@ -257,6 +257,10 @@ func (e *ending) advise() {
 		e.say(0, "", "Mend that. 'plan check' lists every fault in the files.")
 	case e.report.ExitStatus() == 0 || len(c.Errors) > 0 || c.Test:
 	case c.Finished && c.Stopped == "" && !e.worthResuming():
+	case c.ErrorCode == diag.Handled:
+		e.wrap(0, "", "An onfail step has acted on hosts that had succeeded in the failed step.")
+		e.next("To go on, and run that step again on all its hosts:", "resume", "--rerun-step")
+		e.next("To go on, and count those hosts as done:", "resume", "--keep-succeeded")
 	default:
 		if slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status == result.Unknown }) {
 			e.wrap(0, "", "Look at each host whose outcome is unknown: its last action may or may not have happened. Only resume --rerun-unknown repeats it.")

@@ -33,7 +33,7 @@ type Course struct {
 	// Stopped says why the job stopped short, and Errors why its plan did not compile.
 	Stopped string
 	Errors  []string
-	// ErrorCode is that of the first of Errors.
+	// ErrorCode is that of the first of Errors or, without any, says what a resume must be told.
 	ErrorCode diag.Code
 }
 

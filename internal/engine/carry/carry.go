@@ -135,6 +135,9 @@ func (s *Set) Merged(state result.State) result.State {
 	if state.NotRun { // which is true only of this try
 		state.NotRun, state.Comment = false, earlier.Comment
 	}
+	if !state.Changed() && !state.Failed() {
+		state.Started, state.Duration = earlier.Started, earlier.Duration
+	}
 	if len(state.Highstate) == 0 {
 		state.Highstate = earlier.Highstate
 	}

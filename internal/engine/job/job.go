@@ -68,6 +68,8 @@ type Job struct {
 	// Secrets hides the command line's pillar, and the passwords of all logins.
 	Secrets    *secret.Scope
 	Controller *Node
+	// NeedsDecision is set if a resume would be refused without RerunStep or KeepSucceeded.
+	NeedsDecision atomic.Bool
 
 	admitting context.Context
 	stop      context.CancelCauseFunc

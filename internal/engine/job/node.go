@@ -176,3 +176,10 @@ func (n *Node) SawBoot(boot sshexec.Boot) (isNews bool) {
 	n.newBoot, n.grains = boot, nil
 	return isNews
 }
+
+// HasBootedSince reports whether SawBoot was last given another boot than one that an earlier process knew.
+func (n *Node) HasBootedSince(boot sshexec.Boot) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.newBoot != "" && n.newBoot != boot
+}

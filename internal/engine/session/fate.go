@@ -2,6 +2,8 @@ package session
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/record"
@@ -76,9 +78,10 @@ func (f Fate) Verdict(succeeded bool) Verdict {
 func (f Fate) lostVerdict() Verdict {
 	const notTakenUp = "It was left at work, and could not be taken up: "
 	cause, begun := f.Lost.Error(), f.Resumed || f.Reached || f.Acted || f.Down
-	busy := isA[*sshexec.LeaseError](f.Lost)
+	held, busy := errors.AsType[*sshexec.LeaseError](f.Lost)
 	if busy && !f.Nested {
-		cause += "; try again later, or wait for it with queue=True"
+		cause += fmt.Sprintf("; if that job is yours and was stopped, go on with 'plan resume %s'. "+
+			"Else try again later, or wait for it with queue=True (in a step, 'queue: true')", held.Job)
 	}
 	v := Verdict{Status: result.Unreachable, Cause: cause, KeepsSlot: begun}
 	if !begun {

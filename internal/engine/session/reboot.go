@@ -39,6 +39,9 @@ func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Outpu
 		return out, err
 	}
 	s.fate.Acted = true
+	if saved.Output != nil && s.Node.HasBootedSince(saved.From) {
+		return out, nil // it is played back, and this process has already seen the new boot
+	}
 	s.Job.SetDueReboot(s.Node, s.dueReboot(saved, reboot))
 	if reboot.NoWait {
 		s.Job.Record.Sync() // the call's success may be announced next, and later work must still wait

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/record"
@@ -145,6 +146,8 @@ func (r *Run) Skipped(c requisite.Call, instead result.State) result.State {
 		// Its failure would keep the job from ever succeeding, though nothing calls for it any more.
 		earlier.Verdict = instead.Verdict
 		earlier.Comment = "It ran before the job was resumed, and failed: " + earlier.Comment + "\nIts requisites keep it from being tried again."
+	} else {
+		earlier.Comment = strings.TrimSpace(earlier.Comment + "\nThat was before the job was resumed. It did not run again.")
 	}
 	return earlier
 }

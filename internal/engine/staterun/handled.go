@@ -54,6 +54,15 @@ func (p *planProgress) checkHandled() error {
 	return nil
 }
 
+// noteHandled tells the job, at the end of a plan, if its next resume will need a decision.
+func (p *planProgress) noteHandled() {
+	for state := range p.run.States {
+		if hasFailed(p.applied(state)) && p.actsSince(state).handled != nil {
+			p.run.Session.Job.NeedsDecision.Store(true)
+		}
+	}
+}
+
 func (p *planProgress) actsSince(failed int) (acts laterActs) {
 	r := p.run
 	outcomes := r.Session.Job.Report.Outcomes()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sshplan/sshplan/internal/engine/record"
@@ -143,6 +144,9 @@ func (p *planProgress) startOf(c *stateCall) (start record.Start, enters bool) {
 	}
 	for _, warning := range since.warnings {
 		s.Job.Warn(warning)
+	}
+	if h := since.handled; h != nil && s.Job.Resume.KeepSucceeded {
+		s.Job.Warn(fmt.Sprintf("the step '%s' counts as done on %s, which stay as '%s' left them", h.Step, strings.Join(h.Hosts, ", "), strings.Join(h.Handlers, "', '")))
 	}
 	again.Rerun = s.Job.Resume.RerunStep && since.handled != nil
 	return again, true

@@ -121,6 +121,9 @@ func (r *Run) Execute(ctx context.Context) []result.State {
 	}
 	outcome := r.Run(ctx, r)
 	r.announceNotRun(outcome.NotRun)
+	if r.plan != nil {
+		r.plan.noteHandled()
+	}
 	return outcome.States
 }
 

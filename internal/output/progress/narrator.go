@@ -29,6 +29,8 @@ const (
 
 // narrator chooses the lines that stay. With a live view, those are only what the view cannot keep showing.
 type narrator struct {
+	// resumed is when this process took the job up, or zero.
+	resumed time.Time
 	Options
 	board   *board
 	palette words.Palette
@@ -99,6 +101,7 @@ func (n *narrator) after(e result.Event) {
 	switch e.Kind {
 	case result.JobStarted:
 		if job := n.board.job; job.Resumed {
+			n.resumed = e.Time
 			n.say("", "Resuming job %s: %s %s", job.JID, job.Command, job.Subject)
 		}
 	case result.RolloutStarted:
@@ -107,7 +110,7 @@ func (n *narrator) after(e result.Event) {
 		}
 	case result.StepFinished:
 		if s := e.State; s != nil {
-			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s", s.Label(), s.Outcome(), words.Duration(s.Duration))
+			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s", s.Label(), s.Outcome(), n.when(s))
 		}
 	case result.Interrupted:
 		n.say(words.LightYellow, "No new host starts: %s.", cmp.Or(e.Text, "the job was interrupted"))
@@ -121,6 +124,14 @@ func (n *narrator) after(e result.Event) {
 			n.say("", "%s%s", about(e.Host), happening(e))
 		}
 	}
+}
+
+// when returns how long a state took, or says that its result is only played back.
+func (n *narrator) when(s *result.State) string {
+	if s.Started.Before(n.resumed) {
+		return "before this resume"
+	}
+	return words.Duration(s.Duration)
 }
 
 func about(host string) string {
@@ -167,7 +178,7 @@ func (n *narrator) rolloutStarted(l *lane) {
 func (n *narrator) stateFinished(l *lane, host string, s *result.State) {
 	worthALine := n.Verbose || s.Failed() || (s.Verdict == result.True && s.Changed()) || s.Duration >= slow
 	if n.inDetail(l) && worthALine {
-		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), words.Duration(s.Duration))
+		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), n.when(s))
 	}
 }
 
@@ -181,7 +192,7 @@ func (n *narrator) hostFinished(l *lane, r *row, e result.Event) {
 			n.say(words.Red, "%s: %s: %s", e.Host, ret.Status, words.Cut(words.Line(ret.Reason()), reasonWidth))
 		}
 	case r != nil && n.inDetail(l) && (n.Verbose || len(l.Batch) > 0 || e.Time.Sub(r.started) >= slow):
-		n.say(words.Green, "%s: done, %s (%d of %d)", e.Host, words.Duration(e.Time.Sub(r.started)), l.finished()+1, len(l.Hosts))
+		n.say(words.Green, "%s: done, %s (%d of %d)", e.Host, words.Duration(e.Time.Sub(r.started)), l.finished()-l.skipped+1, len(l.Hosts))
 	}
 }
 

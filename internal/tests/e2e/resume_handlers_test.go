@@ -21,13 +21,15 @@ func TestResumeAsksAboutHostsThatAHandlerActedOn(t *testing.T) {
 		r.sub(flag, func(r rig) {
 			r.onAll("rm -f ~/log ~/well")
 			r.on("web1", "touch ~/well")
-			r.run(1, deployAndRollBack)
+			r.says(r.plan(1, "run", r.Write("site.yaml", deployAndRollBack)).Stderr, " --rerun-step", " --keep-succeeded")
 			r.on("web2", "touch ~/well")
 			events := r.plan(0, "events").Stdout
 			r.says(r.plan(1, "resume").Stderr, "'rollback'", "in it: web1.", "--rerun-step", "--keep-succeeded")
 			r.equal("events after the refusal", r.plan(0, "events").Stdout, events)
 
-			steps := r.Steps(r.plan(0, "resume", flag, "--out", "json"))
+			resumed := r.plan(0, "resume", flag, "--out", "json")
+			steps := r.Steps(resumed)
+			r.says(resumed.Stderr, "rollback (salt.function): changed, before this resume")
 			r.equal("records", strings.Join(r.onAll(readLog), "; "), web1+"; deploy rollback deploy")
 			r.says(steps["rollback"].Comment, "ran on web1, web2")
 		})
