@@ -9,5 +9,5 @@
 //
 // Never edit or remake these. To add the samples of another release, run as root:
 //
-//	go test ./internal/tests/released -run TestRecord -record /path/to/plan -as version2
+//	go test ./internal/tests/released -run TestRecord -record /path/to/plan -as versionN
 package released
