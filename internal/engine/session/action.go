@@ -100,7 +100,7 @@ func (s *Session) runRepeatable(ctx context.Context, action modules.Action, next
 		if err := s.beforeNewAction(ctx); err != nil {
 			return done, err
 		}
-		if err := s.Commit(); err != nil {
+		if err := s.commitAnswers(); err != nil {
 			return done, err
 		}
 	}

@@ -35,6 +35,21 @@ func TestWhatAStateSawIsSafeBeforeItActs(t *testing.T) {
 	}
 }
 
+func TestOnlyNewAnswersCostARepeatableActionASync(t *testing.T) {
+	r := enginetest.New(t)
+	c := r.Frame().Module()
+	var synced []bool
+	for _, looks := range []bool{true, false, true} {
+		before := r.Synced
+		if looks {
+			_, _ = c.Look(t.Context(), modules.Probe{Script: ":"})
+		}
+		enginetest.Equal(t, "the action", c.Do(t.Context(), logging(r, "write", true)), nil)
+		synced = append(synced, r.Synced > before)
+	}
+	enginetest.Equal(t, "syncs", synced, "[true false true]")
+}
+
 func TestNothingActsOnceTheRecordCannotBeWritten(t *testing.T) {
 	for _, repeatable := range []bool{false, true} {
 		r := enginetest.New(t)

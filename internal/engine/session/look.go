@@ -30,7 +30,7 @@ func (h *Live) Look(ctx context.Context, asked ...modules.Probe) ([]modules.Outp
 	}
 	for _, i := range unrecorded {
 		outputs[i] = answers[asked[i]]
-		h.scope.NoteAnswer(asked[i], outputs[i])
+		h.noteAnswer(asked[i], outputs[i])
 	}
 	return outputs, nil
 }
@@ -38,9 +38,14 @@ func (h *Live) Look(ctx context.Context, asked ...modules.Probe) ([]modules.Outp
 func (h *Live) Recall(probe modules.Probe, kept *modules.Output) (modules.Output, bool) {
 	recorded, found := h.scope.Answer(probe)
 	if !found && kept != nil {
-		h.scope.NoteAnswer(probe, *kept)
+		h.noteAnswer(probe, *kept)
 	}
 	return recorded, found
+}
+
+func (h *Live) noteAnswer(probe modules.Probe, answer modules.Output) {
+	h.scope.NoteAnswer(probe, answer)
+	h.session.answersSafe = false
 }
 
 // answer returns a cache that holds the answers to questions.

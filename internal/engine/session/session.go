@@ -59,6 +59,8 @@ type Session struct {
 
 	answers   probes.Cache
 	answersAt int64 // Node.Changes when the answers were got
+	// answersSafe is set while every answer that calls have been given is committed.
+	answersSafe bool
 	// collected lists jobs whose results are noted, and whose files may go once those are committed.
 	collected []string
 
@@ -121,6 +123,15 @@ func (s *Session) Commit() error {
 	return nil
 }
 
+// commitAnswers is Commit for what is safe to repeat. It spares the wait for the disk if
+// all that was seen is there already, as for each further file of one folder.
+func (s *Session) commitAnswers() error {
+	if s.Tape.Save(); s.answersSafe && s.Job.Record.Err() == nil {
+		return nil
+	}
+	return s.Commit()
+}
+
 // commit lets the host drop its copy of results only once they are safe.
 func (s *Session) commit() error {
 	if err := s.Tape.Commit(); err != nil {
@@ -129,7 +140,7 @@ func (s *Session) commit() error {
 	for _, id := range s.collected {
 		s.link.Forget(id)
 	}
-	s.collected = nil
+	s.collected, s.answersSafe = nil, true
 	return nil
 }
 
