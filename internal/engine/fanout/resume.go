@@ -100,6 +100,7 @@ func (r *run) beginTry(m member) *carry.Set {
 			m.try.SaveChanges(m.try.Earlier().With(carry.Try{States: m.earlier.States, Hidden: hidden}), false)
 		}
 		m.try.StartOver()
+		r.job.Record.Sync() // before an event replaces the earlier try's return
 	}
 	return m.try.Earlier()
 }
