@@ -186,6 +186,7 @@ func TestUnknownOutcomes(t *testing.T) {
 		want(t, "new boot", unknown(t, h, "killed", <-startJob(t, h, job("killed", "kill -9 0")), "was killed"), false)
 	})
 	t.Run("folder removed", func(t *testing.T) {
+		unknown(t, h, "silenced", <-startJob(t, h, job("silenced", "echo x; rm /var/lib/sshplan/.plan-job-*/out")), "output is gone")
 		unknown(t, h, "removed", <-startJob(t, h, job("removed", "echo x >>removed; rm -r /var/lib/sshplan/.plan-job-*")), "gone")
 		want(t, "what ran", r.sh(t, "cat removed"), "x")
 	})

@@ -365,6 +365,9 @@ func (r *jobRun) collect(report *wire.Reply) error {
 	if err != nil {
 		return &UnknownOutcomeError{Err: err}
 	}
+	if _, gone := report.Note("output"); gone {
+		return &UnknownOutcomeError{Err: fmt.Errorf("the command ended with status %d, but its output is gone from the host", outputs[0].Status)}
+	}
 	note, _ := report.Note("ended")
 	pid, how, _ := strings.Cut(note, " ")
 	output := outputs[0]

@@ -151,6 +151,9 @@ plan_lock_output() {
 }
 plan_unlock_output() { [ ! -e "$plan_own_flag" ] || rm -f "$plan_own_flag"; }
 
+# The wrapper makes both output files before the command starts, so a missing one is not an empty one.
+plan_print() { if [ -s "$1" ]; then head -c "$plan_cap" "$1"; else [ -e "$1" ]; fi || plan_gone=yes; }
+
 # The request defines plan_then.
 plan_report() {
 	plan_say note state "$plan_state"
@@ -158,11 +161,13 @@ plan_report() {
 		plan_say note ended "$plan_pid" "$plan_how"
 		[ ! -e "$plan_dir/full" ] || plan_say note disk full
 		[ -e "$plan_dir/full" ] || [ -z "${plan_tight-}" ] || plan_say note disk tight
+		plan_gone=
 		plan_say out
-		[ ! -s "$plan_dir/out" ] || head -c "$plan_cap" "$plan_dir/out"
+		plan_print "$plan_dir/out"
 		plan_say joberr
-		[ ! -s "$plan_dir/err" ] || head -c "$plan_cap" "$plan_dir/err"
+		plan_print "$plan_dir/err"
 		plan_say status "$plan_status"
+		[ -z "$plan_gone" ] || plan_say note output gone
 		plan_then
 	fi
 	plan_end
