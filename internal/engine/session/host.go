@@ -98,11 +98,11 @@ func (h *Live) Within(scope *record.Scope, f func()) {
 
 // Finish must be called when the call has ended. If it has not come to all that its record has, the session is lost.
 func (h *Live) Finish() error {
-	if cutShort := h.session.fate.Lost != nil; cutShort {
-		return nil
-	}
-	if err := h.scope.Finish(); err != nil {
-		return h.session.Lose(err)
+	// A call that was cut short did not get to its end, so it has left nothing out.
+	if h.session.fate.Lost == nil {
+		if err := h.scope.Finish(); err != nil {
+			return h.session.Lose(err)
+		}
 	}
 	return nil
 }
