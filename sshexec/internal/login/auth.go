@@ -189,12 +189,17 @@ type prompter struct {
 	typed     sync.Map // the passwords that are known without waiting, by user
 }
 
-func (p *prompter) prompt(text string) (string, error) {
+// offTheClock runs f, one at a time, while no login's timeout counts.
+func (p *prompter) offTheClock(f func()) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.active.hold(true)
 	defer p.active.hold(false)
-	answer, err := p.ask(text)
+	f()
+}
+
+func (p *prompter) prompt(text string) (answer string, err error) {
+	p.offTheClock(func() { answer, err = p.ask(text) })
 	if err != nil {
 		return "", err
 	}

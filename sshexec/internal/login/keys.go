@@ -187,7 +187,9 @@ func (f *keyFile) ask(p *prompter) {
 		if err != nil || passphrase == "" {
 			return
 		}
-		f.asked, prompt = f.decrypt(passphrase), "Wrong passphrase. Try again for "+f.path+": "
+		// Trying a passphrase is slow on purpose, and says nothing of the host.
+		p.offTheClock(func() { f.asked = f.decrypt(passphrase) })
+		prompt = "Wrong passphrase. Try again for " + f.path + ": "
 	}
 }
 
