@@ -35,8 +35,9 @@ const (
 	atGate    = "test -e /srv/gate/reached"
 	readTrace = "xargs </var/log/trace"
 	// readBoot prints a boot as plan names it.
-	readBoot      = `echo "$(cat /proc/sys/kernel/random/boot_id)/$(cut -d' ' -f22 /proc/1/stat)"`
-	listPlanFiles = `find /var /run /tmp /dev/shm /root /home /etc /srv -ignore_readdir_race \( -name '.plan-*' -o -name '.sshplan-*' \) -prune`
+	readBoot = `echo "$(cat /proc/sys/kernel/random/boot_id)/$(cut -d' ' -f22 /proc/1/stat)"`
+	// logind removes /run/user/UID at any time, which find takes for an error.
+	listPlanFiles = `find /var /run /tmp /dev/shm /root /home /etc /srv -ignore_readdir_race -path /run/user -prune -o \( -name '.plan-*' -o -name '.sshplan-*' \) -prune -print`
 	// effectPaths are all that the samples change, packages aside, and the folders in which plan keeps jobs.
 	effectPaths  = "/var/log/trace /var/log/demo-slow /run/reboot-required /etc/app /srv/checkout /var/spool/cron/crontabs/root /var/lib/sshplan /home/ops/.sshplan"
 	listPackages = `dpkg-query -W -f '${db:Status-Status} ${Package}_${Version}\n' 'demo-*' | sed -n 's/^installed //p'`
