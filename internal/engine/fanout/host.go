@@ -46,9 +46,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	}
 	s.Close()
 	ret := earlier.Into(verdict.Apply(own))
-	r.conclude(m.try, s, verdict.Ending, ret, func() *carry.Set {
-		return earlier.With(carry.Try{States: own.States, Inner: inner, Hidden: s.Secrets.Own()})
-	})
+	r.conclude(m.try, s, verdict.Ending, ret, earlier, carry.Try{States: own.States, Inner: inner})
 	m.try.Tape.Release()
 
 	r.mu.Lock()
@@ -58,11 +56,12 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 }
 
 // conclude records and announces the end of a try, in an order that is safe wherever it is cut.
-func (r *run) conclude(try *record.Try, s *session.Session, ending record.Ending, ret result.Return, changes func() *carry.Set) {
+func (r *run) conclude(try *record.Try, s *session.Session, ending record.Ending, ret result.Return, earlier *carry.Set, own carry.Try) {
 	succeeded := ending == record.EndedSucceeded
-	mayRunAgain := ending == record.EndedFailed || ending == record.EndedUnknown || (succeeded && (r.MayRepeat || try.HasEarlier()))
+	mayRunAgain := ending == record.EndedFailed || ending == record.EndedUnknown || (succeeded && (r.MayRepeat || earlier != nil))
 	if mayRunAgain && !r.isTest() {
-		try.SaveChanges(changes(), succeeded)
+		own.Hidden = s.Secrets.Own()
+		try.SaveChanges(earlier.With(own), succeeded)
 	}
 	// In a job's first process the event is record enough of a host that did nothing, so such a run writes no tape.
 	didNothing := !try.Tape.Written() && (ending == record.EndedUnreached || (succeeded && !r.job.Resumed))

@@ -66,10 +66,9 @@ type Try struct {
 	Tape *Tape
 	History
 
-	rollout    *Rollout
-	host       string
-	number     int
-	hasEarlier bool
+	rollout *Rollout
+	host    string
+	number  int
 }
 
 // History is what earlier processes noted of a try.
@@ -148,13 +147,10 @@ func (t *Try) Earlier() *carry.Set {
 
 // NoteEarlier makes the result of Earlier the first entry of a new tape, so that a replay sees the same.
 func (t *Try) NoteEarlier(set *carry.Set) {
-	if t.hasEarlier = set != nil; t.hasEarlier && !t.Begun {
+	if set != nil && !t.Begun {
 		t.Tape.note(carryKey, set)
 	}
 }
-
-// HasEarlier reports whether NoteEarlier was given any changes.
-func (t *Try) HasEarlier() bool { return t.hasEarlier }
 
 // SaveChanges records what this try and those before it have changed, for the next.
 func (t *Try) SaveChanges(set *carry.Set, succeeded bool) {
