@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ type Fleet struct {
 
 	Dir        string
 	Roster     string // logs in as root
-	SudoRoster string // logs in as ops, who has passwordless sudo
+	SudoRoster string // logs in as ops, who has passwordless sudo, or on Alpine doas
 	SSHConfig  string // names each host, KeyFile and KnownHosts
 	KeyFile    string // the private key of both users; KeyFile+".pub" is its public half
 	KnownHosts string
@@ -53,6 +54,9 @@ type Fleet struct {
 func Start(ctx context.Context, kind Kind, o Options) (*Fleet, error) {
 	names, err := hostNames(o)
 	if err != nil {
+		return nil, err
+	}
+	if o.Distros, err = dealDistros(kind, o.Distros, len(names)); err != nil {
 		return nil, err
 	}
 	f := &Fleet{Kind: kind}
@@ -73,7 +77,7 @@ func hostNames(o Options) ([]string, error) {
 	}
 	names := o.Names
 	if len(names) == 0 {
-		for i := range max(o.Hosts, 1) {
+		for i := range cmp.Or(o.Hosts, len(o.Distros), 1) {
 			names = append(names, fmt.Sprintf("web%d", i+1))
 		}
 	}
@@ -111,6 +115,7 @@ func (f *Fleet) makeDir(dir string) (err error) {
 	return err
 }
 
+// start takes o with one distro for each name.
 func (f *Fleet) start(ctx context.Context, names []string, o Options) (err error) {
 	spec := machine.Spec{Dir: filepath.Join(f.Dir, "hosts"), Tools: o.Tools, DemoApp: o.DemoApp, Log: o.Log}
 	if spec.Log == nil {
@@ -121,7 +126,7 @@ func (f *Fleet) start(ctx context.Context, names []string, o Options) (err error
 	}
 	switch f.Kind {
 	case SystemHosts:
-		f.rack, err = nspawn.NewRack(ctx, spec)
+		f.rack, err = nspawn.NewRack(spec)
 	case EmbeddedHosts:
 		f.rack, err = embedded.NewRack(spec)
 	default:
@@ -130,8 +135,8 @@ func (f *Fleet) start(ctx context.Context, names []string, o Options) (err error
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		host, err := newHost(f.rack, name)
+	for i, name := range names {
+		host, err := newHost(ctx, f.rack, name, o.Distros[i])
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}

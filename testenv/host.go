@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -18,6 +19,7 @@ type Host struct {
 	Name    string
 	Address string // always 127.0.0.1
 	Port    int    // of the relay to its sshd
+	Distro  Distro
 
 	machine machine.Machine
 	link    *relay.Relay
@@ -34,8 +36,8 @@ type Host struct {
 // often the host spoke after the client).
 type Traffic = relay.Traffic
 
-func newHost(rack machine.Rack, name string) (*Host, error) {
-	m, err := rack.Add(name)
+func newHost(ctx context.Context, rack machine.Rack, name string, distro Distro) (*Host, error) {
+	m, err := rack.Add(ctx, name, string(distro))
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +46,7 @@ func newHost(rack machine.Rack, name string) (*Host, error) {
 		return nil, err
 	}
 	link := relay.Start(listener, func() (net.Conn, error) { return m.Dial(22) })
-	return &Host{Name: name, Address: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, machine: m, link: link}, nil
+	return &Host{Name: name, Address: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Distro: distro, machine: m, link: link}, nil
 }
 
 // Addr returns Address and Port, joined.

@@ -58,7 +58,7 @@ func (f *Fleet) writeInventories(grains map[string]map[string]string) error {
 	for _, h := range f.Hosts {
 		entry := fmt.Sprintf("%s:\n  host: %s\n  port: %d\n  priv: %s\n%s", yamlText(h.Name), h.Address, h.Port, yamlText(f.KeyFile), yamlGrains(grains[h.Name]))
 		roster.WriteString(entry + "  user: root\n")
-		sudoRoster.WriteString(entry + "  user: ops\n  sudo: true\n")
+		sudoRoster.WriteString(entry + "  user: ops\n  " + h.Distro.becomeKey() + "\n")
 		fmt.Fprintf(&config, "Host %s\n  HostName %s\n  Port %d\n", h.Name, h.Address, h.Port)
 		fmt.Fprintf(&known, "[%s]:%d %s\n", h.Address, h.Port, f.HostKey)
 	}

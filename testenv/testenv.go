@@ -24,11 +24,14 @@ import (
 type Options struct {
 	Hosts int      // how many, named web1, web2 and so on
 	Names []string // their names, instead of Hosts
+	// Distros are dealt round the hosts, in order. The default is Debian12.
+	// Without Hosts and Names, there is one host of each.
+	Distros []Distro
 	// Grains are written to the rosters, by host name.
 	Grains map[string]map[string]string
 	RTT    time.Duration // added to each round trip
 	// Tools adds dnf, zypper, fixture RPMs, Python with pip and virtualenv,
-	// needrestart and fish to system hosts.
+	// needrestart and fish to system hosts of Debian12.
 	Tools bool
 	// DemoApp installs the fixture demo-app and starts its service.
 	DemoApp bool

@@ -26,7 +26,7 @@ type commandLine struct {
 	SSH   sshCommand   `cmd:"" help:"Log in to a host with OpenSSH."`
 	Fault faultCommand `cmd:"" help:"Break a host or its link, or mend it."`
 	Down  downCommand  `cmd:"" help:"End the hosts and remove their folder."`
-	Check checkCommand `cmd:"" help:"Boot one system host, building the image if need be, or say why that cannot be done."`
+	Check checkCommand `cmd:"" help:"Boot one system host of each kind, building its image if need be, or say why that cannot be done."`
 	Serve serveCommand `cmd:"" hidden:""`
 }
 
@@ -40,7 +40,8 @@ func main() {
 	defer stop()
 	var line commandLine
 	parsed := kong.Parse(&line, kong.Name("testfleet"), kong.Description("Throwaway SSH hosts on this machine, to rehearse plans on."),
-		kong.Vars{"dir": filepath.Join(os.TempDir(), fmt.Sprintf("plan-testfleet-%d", realUser()))}, kong.BindTo(ctx, (*context.Context)(nil)))
+		kong.Vars{"kinds": kindsHelp, "dir": filepath.Join(os.TempDir(), fmt.Sprintf("plan-testfleet-%d", realUser()))},
+		kong.BindTo(ctx, (*context.Context)(nil)))
 	parsed.FatalIfErrorf(parsed.Run(folder(line.Dir)))
 }
 
@@ -115,11 +116,12 @@ func (downCommand) Run(dir folder) error {
 }
 
 type checkCommand struct {
-	Tools bool `help:"With the image's second layer."`
+	Kind  kinds `placeholder:"KIND,..." help:"${kinds}"`
+	Tools bool  `help:"With the second layer of Debian 12."`
 }
 
 func (c checkCommand) Run(ctx context.Context) error {
-	fleet, err := testenv.Start(ctx, testenv.SystemHosts, testenv.Options{Tools: c.Tools, Log: os.Stderr})
+	fleet, err := testenv.Start(ctx, testenv.SystemHosts, testenv.Options{Distros: c.Kind, Tools: c.Tools, Log: os.Stderr})
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,8 @@ func (f folder) part(n int) folder { return folder(f.path(fmt.Sprintf("part%d", 
 func (s *service) start(ctx context.Context, dir folder, o order) (err error) {
 	shares := slices.Collect(slices.Chunk(o.Names, hostsPerProcess))
 	options := testenv.Options{
-		Names: shares[0], Grains: map[string]map[string]string{}, RTT: o.RTT, Tools: o.Tools, DemoApp: true, Dir: string(dir), Log: os.Stdout,
+		Names: shares[0], Distros: o.Distros[:min(len(o.Distros), len(shares[0]))], Grains: map[string]map[string]string{},
+		RTT: o.RTT, Tools: o.Tools, DemoApp: true, Dir: string(dir), Log: os.Stdout,
 	}
 	for _, name := range options.Names {
 		options.Grains[name] = map[string]string{"role": roleOf(name)}

@@ -14,15 +14,33 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/sshplan/sshplan/testenv"
 )
 
 type upCommand struct {
 	Count    int           `arg:"" help:"How many hosts. A fifth are db1, db2...; the rest web1, web2..."`
 	Embedded bool          `help:"Simulate packages and reboots. Needs no root, and scales to 10,000 hosts."`
-	Tools    bool          `help:"Add dnf, zypper, Python, pip, needrestart and fish to system hosts."`
+	Kind     kinds         `placeholder:"KIND,..." help:"${kinds} They are dealt round the hosts."`
+	Tools    bool          `help:"Add dnf, zypper, Python, pip, needrestart and fish to Debian 12 hosts."`
 	RTT      time.Duration `help:"Add this to each round trip."`
 	For      time.Duration `default:"8h" help:"Take the hosts down after this long."`
+}
+
+// kinds is the value of --kind.
+type kinds []testenv.Distro
+
+const kindsHelp = "Of debian12 (the default), debian13, rocky, suse, arch and alpine, or all for these six; and fedora, ubuntu and selinux."
+
+func (k *kinds) Decode(ctx *kong.DecodeContext) error {
+	var list string
+	if err := ctx.Scan.PopValueInto("kinds", &list); err != nil {
+		return err
+	}
+	distros, err := testenv.ParseDistros(list)
+	*k = append(*k, distros...)
+	return err
 }
 
 // Each host takes a port from the system's range for clients.
@@ -34,6 +52,10 @@ func (c upCommand) Validate() error {
 		return fmt.Errorf("the count must be from 1 to %d", maxHosts)
 	case c.Embedded && c.Tools:
 		return errors.New("--tools is for system hosts, not with --embedded")
+	case c.Embedded && c.Kind != nil:
+		return errors.New("--kind is for system hosts, not with --embedded")
+	case c.Count < len(c.Kind):
+		return fmt.Errorf("%d kinds need at least %d hosts", len(c.Kind), len(c.Kind))
 	case c.RTT < 0 || c.For <= 0:
 		return errors.New("--rtt and --for must be positive")
 	}
@@ -51,7 +73,7 @@ func (c upCommand) Run(ctx context.Context, dir folder) error {
 			return fmt.Errorf("%w; --embedded hosts need nothing", err)
 		}
 	}
-	server, err := startServer(ctx, dir, order{Kind: kind, Names: hostNames(c.Count), Tools: c.Tools, RTT: c.RTT, For: c.For})
+	server, err := startServer(ctx, dir, order{Kind: kind, Names: hostNames(c.Count), Distros: c.Kind, Tools: c.Tools, RTT: c.RTT, For: c.For})
 	if err != nil {
 		return err
 	}
@@ -81,6 +103,7 @@ func roleOf(name string) string { return strings.TrimRight(name, "0123456789") }
 type order struct {
 	Kind     testenv.Kind
 	Names    []string
+	Distros  []testenv.Distro
 	Tools    bool
 	RTT, For time.Duration
 }

@@ -7,6 +7,7 @@ package embedded
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"crypto/rand"
 	_ "embed"
 	"errors"
@@ -103,7 +104,7 @@ func (r *rack) install() (err error) {
 	return err
 }
 
-func (r *rack) Add(name string) (machine.Machine, error) {
+func (r *rack) Add(_ context.Context, name, _ string) (machine.Machine, error) {
 	h := &host{rack: r, name: name, root: filepath.Join(r.Dir, name)}
 	r.hosts.Store(name, h)
 	return h, nil

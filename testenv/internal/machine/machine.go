@@ -2,6 +2,7 @@
 package machine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -33,7 +34,8 @@ type Machine interface {
 
 // A Rack makes the machines of one fleet.
 type Rack interface {
-	Add(name string) (Machine, error)
+	// Add builds the image of the distro, if need be.
+	Add(ctx context.Context, name, distro string) (Machine, error)
 	// Close powers its machines off for good, and removes all traces of them.
 	Close() error
 }

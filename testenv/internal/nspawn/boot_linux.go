@@ -56,7 +56,7 @@ func (h *host) startBoot() (*boot, error) {
 	b.cmd = exec.Command("/bin/sh", append([]string{"-c", bootScript, "boot"}, b.cgroups...)...)
 	b.cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "NOTIFY_SOCKET=" + socket, "NAME=" + h.name, "DISK=" + h.disk,
-		"LAYERS=" + strings.Join(h.rack.layers, ":"), "NETWORK=" + h.namespacePath(), fmt.Sprintf("MACHINE_ID=%x", machineID),
+		"LAYERS=" + strings.Join(h.layers, ":"), "NETWORK=" + h.namespacePath(), fmt.Sprintf("MACHINE_ID=%x", machineID),
 		"AUTHORIZED_KEY=" + string(h.rack.AuthorizedKey), "HOST_KEY=" + string(h.rack.HostKey),
 		"PUBLIC_HOST_KEY=" + string(ssh.MarshalAuthorizedKey(hostKey.PublicKey())),
 	}

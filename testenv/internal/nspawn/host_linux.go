@@ -19,6 +19,7 @@ const (
 type host struct {
 	network
 	rack       *rack
+	layers     []string
 	name, disk string
 
 	mu       sync.Mutex

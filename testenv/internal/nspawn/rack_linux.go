@@ -35,7 +35,6 @@ rm -rf "$disks"`
 
 type rack struct {
 	machine.Spec
-	layers  []string
 	cgroups []string // the fleet's own, one in each hierarchy that systemd uses
 	sweep   func() error
 	hosts   []*host
@@ -62,8 +61,8 @@ var check = sync.OnceValue(func() error {
 	return err
 })
 
-// NewRack builds the image if the cache lacks it.
-func NewRack(ctx context.Context, spec machine.Spec) (machine.Rack, error) {
+// NewRack returns a rack without hosts.
+func NewRack(spec machine.Spec) (machine.Rack, error) {
 	if err := Check(); err != nil {
 		return nil, err
 	}
@@ -72,9 +71,6 @@ func NewRack(ctx context.Context, spec machine.Spec) (machine.Rack, error) {
 		return nil, err
 	}
 	r := &rack{Spec: spec}
-	if r.layers, err = image.Layers(ctx, spec.Tools, spec.Log); err != nil {
-		return nil, err
-	}
 	name := "plan-testenv-" + rand.Text()[:10]
 	for _, parent := range parents {
 		r.cgroups = append(r.cgroups, filepath.Join(parent, name))
@@ -85,12 +81,19 @@ func NewRack(ctx context.Context, spec machine.Spec) (machine.Rack, error) {
 	return r, nil
 }
 
-func (r *rack) Add(name string) (machine.Machine, error) {
+func (r *rack) Add(ctx context.Context, name, distro string) (machine.Machine, error) {
+	if distro != "debian12" {
+		return nil, fmt.Errorf("there is no image of %s yet", distro)
+	}
+	layers, err := image.Layers(ctx, r.Tools, r.Log)
+	if err != nil {
+		return nil, err
+	}
 	network, err := newNetwork()
 	if err != nil {
 		return nil, err
 	}
-	h := &host{rack: r, network: network, name: name, disk: filepath.Join(r.Dir, name)}
+	h := &host{rack: r, network: network, layers: layers, name: name, disk: filepath.Join(r.Dir, name)}
 	r.hosts = append(r.hosts, h)
 	return h, nil
 }

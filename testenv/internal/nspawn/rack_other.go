@@ -3,7 +3,6 @@
 package nspawn
 
 import (
-	"context"
 	"errors"
 
 	"github.com/sshplan/sshplan/testenv/internal/machine"
@@ -13,4 +12,4 @@ import (
 func Check() error { return errors.New("system hosts need Linux") }
 
 // NewRack fails as Check does.
-func NewRack(context.Context, machine.Spec) (machine.Rack, error) { return nil, Check() }
+func NewRack(machine.Spec) (machine.Rack, error) { return nil, Check() }
