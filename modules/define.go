@@ -58,15 +58,18 @@ type State[A any] struct {
 // result. With Act, the Outcome is the prediction that a test run reports.
 type Decision struct {
 	Outcome
-	// Act makes the changes. If it returns an error too, its Outcome's changes are kept.
+	// Act makes the changes. If it returns an error, that is the whole comment; the rest of its Outcome is kept.
 	Act func(ctx context.Context) (Outcome, error)
 }
 
 // Outcome is a state's result.
 type Outcome struct {
-	Failed   bool
-	Comment  string
-	Changes  *Map
+	// Failed makes Comment that of a failure. Prefer an error from [Failf], which cannot
+	// be reported together with a sentence that was written for success.
+	Failed  bool
+	Comment string
+	Changes *Map
+	// Warnings are shown in every output, and again at the end of the job.
 	Warnings []string
 	// Extra holds further keys that Salt puts in this state's result.
 	Extra *Map

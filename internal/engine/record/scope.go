@@ -141,8 +141,8 @@ func (s *Scope) Answer(p modules.Probe) (modules.Output, bool) {
 
 // MayAsk returns an error if the answer to a new probe could show the effect of an action that is yet to be played back.
 func (s *Scope) MayAsk(p modules.Probe) error {
-	// Version 1 recorded grains only for the first call of a process that needed them.
-	if s.restaged || p.Name == grainsProbe {
+	// Version 1 recorded grains only for the first call of a process that needed them, and never the platform.
+	if s.restaged || p.Name == grainsProbe || p.Name == platformProbe {
 		return nil
 	}
 	what := cmp.Or(p.Name, "a script")
@@ -152,7 +152,10 @@ func (s *Scope) MayAsk(p modules.Probe) error {
 	return s.checkPlayed("it asks the host about " + what)
 }
 
-const grainsProbe = "grains"
+const (
+	grainsProbe   = "grains"
+	platformProbe = "platform"
+)
 
 // NoteAnswer records a probe's answer.
 func (s *Scope) NoteAnswer(p modules.Probe, answer modules.Output) {

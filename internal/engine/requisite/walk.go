@@ -30,6 +30,8 @@ type Call struct {
 	Watched []string
 	// Failures and Changes hold the states whose failure, or whose change, is the reason for the call.
 	Failures, Changes []int
+	// AfterPending is set if a state that this one needs, directly or not, has only predicted its change.
+	AfterPending bool
 }
 
 // Result is a state's result, and what the walk needs besides.
@@ -71,7 +73,7 @@ type Outcome struct {
 // Run runs the states.
 func (g *Graph) Run(ctx context.Context, runner Runner) Outcome {
 	n := len(g.States)
-	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n)}
+	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n), afterPending: make([]bool, n)}
 	w.ordered = make([]result.State, 0, n)
 	for state := 0; state < n && !w.stopped(); state++ {
 		w.run(ctx, state)
@@ -98,14 +100,15 @@ func (g *Graph) Blank(state int) result.State {
 
 type walk struct {
 	*Graph
-	runner      Runner
-	results     []*Result
-	predictions map[int]*Result // nil while one is being made
-	active      []bool
-	ordered     []result.State
-	notRun      []int
-	calls       int
-	failedHard  bool
+	runner       Runner
+	results      []*Result
+	predictions  map[int]*Result // nil while one is being made
+	active       []bool
+	afterPending []bool
+	ordered      []result.State
+	notRun       []int
+	calls        int
+	failedHard   bool
 }
 
 func (w *walk) stopped() bool { return w.failedHard || w.runner.Halted() }
@@ -120,7 +123,7 @@ func (w *walk) run(ctx context.Context, state int) {
 	if w.stopped() {
 		return
 	}
-	call := Call{State: state, Mode: Apply, Failures: verdict.failures, Changes: verdict.changes}
+	call := Call{State: state, Mode: Apply, Failures: verdict.failures, Changes: verdict.changes, AfterPending: w.afterPending[state]}
 	if verdict.instead != nil {
 		if verdict.instead.Failed() {
 			w.notRun = append(w.notRun, state)
@@ -134,7 +137,7 @@ func (w *walk) run(ctx context.Context, state int) {
 	// Salt also lets the watch action replace a failure, which would hide it.
 	if len(verdict.watched) > 0 && !r.Changed() && !r.SkipWatch && !r.Failed() {
 		w.calls += r.Calls
-		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Changes: verdict.watched}
+		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Changes: verdict.watched, AfterPending: call.AfterPending}
 		r = w.runner.Call(ctx, call)
 	}
 	w.results[state] = w.finish(call, r)
@@ -162,8 +165,15 @@ func (w *walk) prepare(ctx context.Context, state int, mode Mode) judgement {
 		if w.stopped() {
 			return judgement{}
 		}
+		w.afterPending[state] = w.afterPending[state] || (e.kind != prereq && w.isPending(e.target))
 	}
 	return w.judge(state, edges)
+}
+
+// isPending reports whether a state, or one that it needs, has only predicted its change.
+func (w *walk) isPending(state int) bool {
+	r := w.results[state]
+	return w.afterPending[state] || (r != nil && r.Verdict == result.WouldChange)
 }
 
 func (w *walk) predict(ctx context.Context, state int) {
@@ -174,7 +184,7 @@ func (w *walk) predict(ctx context.Context, state int) {
 	case verdict.instead != nil:
 		w.predictions[state] = &Result{State: *verdict.instead}
 	default:
-		r := w.runner.Call(ctx, Call{State: state, Mode: Predict})
+		r := w.runner.Call(ctx, Call{State: state, Mode: Predict, AfterPending: w.afterPending[state]})
 		if len(verdict.watched) > 0 && r.Verdict == result.True && !r.SkipWatch {
 			r.Verdict = result.WouldChange
 		}
@@ -237,7 +247,7 @@ func (w *walk) listeners() []int {
 }
 
 func (w *walk) notifyListener(ctx context.Context, state int) {
-	call := Call{State: state, Mode: Listen}
+	call := Call{State: state, Mode: Listen, AfterPending: w.afterPending[state]}
 	for _, missing := range w.missing[state] {
 		if missing.Kind == listen {
 			w.finish(call, Result{State: listenError(missing), Calls: 1})
@@ -246,6 +256,7 @@ func (w *walk) notifyListener(ctx context.Context, state int) {
 	for _, e := range w.edges[state] {
 		if w.fired(state, e) {
 			call.Changes = append(call.Changes, e.target)
+			call.AfterPending = call.AfterPending || w.isPending(e.target)
 		}
 	}
 	if call.Watched = w.labels(call.Changes); len(call.Watched) > 0 {

@@ -2,8 +2,8 @@ package staterun
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/record"
@@ -54,15 +54,23 @@ func (a *attempt) run(ctx context.Context) requisite.Result {
 			a.fail(err)
 		}
 	}
-	if s.Fate().Lost != nil || s.Doubts().Actions > before.Actions {
-		state.Verdict = result.False // whatever the module made of the error
+	// A module may have passed over the error.
+	if lost := s.Fate().Lost; lost != nil && !state.Failed() {
+		a.fail(lost)
+	} else if s.Doubts().Actions > before.Actions && !state.Failed() {
+		a.fail(s.Fate().Unknown)
 	}
 	a.reload(ctx)
 	return requisite.Result{State: *state, Excused: a.step.Excused}
 }
 
+// fail keeps the comment so far only if it was a failure's too.
 func (a *attempt) fail(err error) {
-	a.state.Verdict, a.state.Comment = result.False, strings.TrimSpace(a.state.Comment+"\n"+err.Error())
+	comment := err.Error()
+	if a.state.Failed() && a.state.Comment != "" {
+		comment = a.state.Comment + "\n" + comment
+	}
+	a.state.Verdict, a.state.Comment = result.False, comment
 }
 
 func (a *attempt) isWatchAction() bool {
@@ -134,8 +142,24 @@ func (a *attempt) applyState(ctx context.Context) error {
 		a.host.Allow(session.Rights{Act: true, Local: true})
 		outcome, err = decision.Act(ctx)
 	}
+	if _, notReady := errors.AsType[*modules.NotReadyError](err); notReady && a.frame.View.Test && a.AfterPending {
+		outcome, predicted, err = untold(err), true, nil
+	}
 	a.take(outcome, predicted)
-	return err
+	if err == nil {
+		return nil
+	}
+	a.state.Comment = "" // it may have been written for success
+	if _, ranAndFailed := errors.AsType[*modules.FailedError](err); !ranAndFailed {
+		return err
+	}
+	a.fail(err)
+	return nil
+}
+
+// untold is the prediction of a state that lacks what a pending state may bring.
+func untold(lacks error) modules.Outcome {
+	return modules.Outcome{Comment: "The changes cannot be told until the states that it requires have run: " + lacks.Error()}
 }
 
 func (a *attempt) applyStep(ctx context.Context) (err error) {

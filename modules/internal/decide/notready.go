@@ -7,14 +7,13 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-type notReady struct{ error }
-
 // NotReady marks an error that an earlier state may be about to fix, such as a missing user or program.
-func NotReady(err error) error { return notReady{err} }
+func NotReady(err error) error { return &modules.NotReadyError{Err: err} }
 
-// Undecided fails a state. In a test run, an error that is [NotReady] predicts a change instead.
+// Undecided fails a state. In a test run, an error that is [NotReady] predicts a change instead, whether
+// or not a required state is pending. That is for states that Salt does not look at in a test run.
 func Undecided(c *modules.Call, err error) (modules.Decision, error) {
-	if _, isNotReady := errors.AsType[notReady](err); !isNotReady || !c.Test {
+	if _, isNotReady := errors.AsType[*modules.NotReadyError](err); !isNotReady || !c.Test {
 		return modules.Decision{}, err
 	}
 	return modules.Decision{
