@@ -4,10 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/sshplan/sshplan/internal/text/suggest"
 )
@@ -29,6 +30,16 @@ var usedKeywords = map[string]reader{
 	"ciphers": word, "macs": word, "kexalgorithms": word, "hostkeyalgorithms": word,
 	"canonicalizehostname": choice("yes", "no", "always"), "canonicaldomains": words,
 	"canonicalizemaxdots": count, "canonicalizefallbacklocal": flag,
+	"refuseconnection": words,
+	// These are read only to explain a failure: see lackedKeywords.
+	"bindinterface": words, "controlpath": words, "gssapiauthentication": words, "gssapikeyexchange": words,
+	"hostbasedauthentication": words, "knownhostscommand": words, "pkcs11provider": words, "securitykeyprovider": words,
+}
+
+// lackedKeywords are the directives that may be how ssh reaches a host, and that the built-in client does not carry out.
+var lackedKeywords = []string{
+	"BindInterface", "ControlPath", "GSSAPIAuthentication", "GSSAPIKeyExchange",
+	"HostbasedAuthentication", "KnownHostsCommand", "PKCS11Provider", "SecurityKeyProvider",
 }
 
 var olderNames = map[string]string{
@@ -36,20 +47,19 @@ var olderNames = map[string]string{
 }
 
 // idleKeywords are OpenSSH's other directives, past and present.
-var idleKeywords = strings.Fields(`addkeystoagent bindinterface canonicalizepermittedcnames casignaturealgorithms
-	channeltimeout checkhostip cipher clearallforwardings compression compressionlevel connectionattempts controlmaster
-	controlpath controlpersist dsaauthentication dynamicforward enableescapecommandline enablesshkeysign escapechar
-	exitonforwardfailure fallbacktorsh fingerprinthash forkafterauthentication forwardagent forwardx11 forwardx11timeout
-	forwardx11trusted gatewayports globalknownhostsfile2 gssapiauthentication gssapiclientidentity
-	gssapidelegatecredentials gssapikexalgorithms gssapikeyexchange gssapirenewalforcesrekey gssapiserveridentity
-	gssapitrustdns hostbasedacceptedalgorithms hostbasedauthentication hostbasedkeytypes ipqos kbdinteractivedevices
-	keepalive knownhostscommand localcommand localforward loglevel logverbose numberofpasswordprompts
-	obscurekeystroketiming permitlocalcommand permitremoteopen pkcs11provider protocol pubkeyacceptedalgorithms
-	pubkeyacceptedkeytypes refuseconnection rekeylimit remotecommand remoteforward requesttty requiredrsasize
-	rhostsauthentication rhostsrsaauthentication rsaauthentication securitykeyprovider sendenv serveralivecountmax
-	serveraliveinterval sessiontype setenv setuptimeout stdinnull streamlocalbindmask streamlocalbindunlink syslogfacility
-	tcpkeepalive tunnel tunneldevice updatehostkeys useblacklistedkeys usekeychain useprivilegedport userknownhostsfile2
-	useroaming usersh verifyhostkeydns versionaddendum visualhostkey warnweakcrypto xauthlocation`)
+var idleKeywords = strings.Fields(`addkeystoagent canonicalizepermittedcnames casignaturealgorithms channeltimeout
+	checkhostip cipher clearallforwardings compression compressionlevel connectionattempts controlmaster controlpersist
+	dsaauthentication dynamicforward enableescapecommandline enablesshkeysign escapechar exitonforwardfailure
+	fallbacktorsh fingerprinthash forkafterauthentication forwardagent forwardx11 forwardx11timeout forwardx11trusted
+	gatewayports globalknownhostsfile2 gssapiclientidentity gssapidelegatecredentials gssapikexalgorithms
+	gssapirenewalforcesrekey gssapiserveridentity gssapitrustdns hostbasedacceptedalgorithms hostbasedkeytypes ipqos
+	kbdinteractivedevices keepalive localcommand localforward loglevel logverbose numberofpasswordprompts
+	obscurekeystroketiming permitlocalcommand permitremoteopen protocol pubkeyacceptedalgorithms pubkeyacceptedkeytypes
+	rekeylimit remotecommand remoteforward requesttty requiredrsasize rhostsauthentication rhostsrsaauthentication
+	rsaauthentication sendenv serveralivecountmax serveraliveinterval sessiontype setenv setuptimeout stdinnull
+	streamlocalbindmask streamlocalbindunlink syslogfacility tcpkeepalive tunnel tunneldevice updatehostkeys
+	useblacklistedkeys usekeychain useprivilegedport userknownhostsfile2 useroaming usersh verifyhostkeydns
+	versionaddendum visualhostkey warnweakcrypto xauthlocation`)
 
 type unknownKeyword struct{ name, hint string }
 
@@ -70,7 +80,7 @@ func parseDirective(name, rest string) (directive, error) {
 		return d, nil
 	}
 	var err error
-	if d.args = []string{rest}; d.keyword != "proxycommand" { // that one is for a shell to split
+	if d.args = []string{rest}; d.keyword != "proxycommand" && d.keyword != "knownhostscommand" { // those are for a shell to split
 		d.args, err = splitArguments(rest)
 	}
 	if err == nil {
@@ -139,15 +149,24 @@ var count = checked("a whole number", func(text string) (string, bool) {
 	return text, err == nil
 })
 
-var interval = checked("a time such as 30 or 1m", func(text string) (string, bool) {
+var intervalPart = regexp.MustCompile(`^(?:(\d+)([mhdw])|(\d*\.?\d+)s?)`)
+
+// interval follows OpenSSH's convtime, and gives the time as time.ParseDuration reads it.
+var interval = checked("a time such as 30, 1m30s or 1d", func(text string) (string, bool) {
 	if text == "none" {
 		return "0s", true
 	}
-	if text = strings.ToLower(text); strings.TrimRight(text, "0123456789") != text {
-		text += "s"
+	secondsIn := map[string]float64{"": 1, "m": 60, "h": 60 * 60, "d": 24 * 60 * 60, "w": 7 * 24 * 60 * 60}
+	var seconds float64
+	for rest := strings.ToLower(text); rest != ""; {
+		part := intervalPart.FindStringSubmatch(rest)
+		if part == nil {
+			return "", false
+		}
+		number, _ := strconv.ParseFloat(part[1]+part[3], 64) // too many digits give infinity
+		seconds, rest = seconds+number*secondsIn[part[2]], rest[len(part[0]):]
 	}
-	duration, err := time.ParseDuration(text)
-	return text, err == nil && duration >= 0
+	return fmt.Sprintf("%ds", int64(seconds)), seconds <= math.MaxInt32
 })
 
 func checked(want string, normalize func(string) (string, bool)) reader {

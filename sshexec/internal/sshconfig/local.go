@@ -74,6 +74,12 @@ func ShellCommand(ctx context.Context, command string) *exec.Cmd {
 // tokens holds the values of %h and its kin.
 type tokens map[byte]string
 
+type unknownToken struct{ template, letter string }
+
+func (e *unknownToken) Error() string {
+	return fmt.Sprintf("%q has the token %q, which means nothing there; write %%%% for a percent sign", e.template, strings.TrimSpace("%"+e.letter))
+}
+
 func (t tokens) expand(template string, withEnvironment bool) (string, error) {
 	var out strings.Builder
 	for rest := template; rest != ""; rest = rest[1:] {
@@ -94,7 +100,7 @@ func (t tokens) expand(template string, withEnvironment bool) (string, error) {
 		default:
 			text, known := t[(rest + " ")[1]]
 			if !known || len(rest) == 1 {
-				return "", fmt.Errorf("%q has the token %.2q, which means nothing there; write %%%% for a percent sign", template, rest)
+				return "", &unknownToken{template, (rest + " ")[1:2]}
 			}
 			out.WriteString(text)
 			rest = rest[1:]

@@ -107,7 +107,7 @@ func (r *resolution) meets(c criterion) (bool, error) {
 }
 
 func (r *resolution) execute(template string) (bool, error) {
-	t, err := r.tokens()
+	t, err := r.matchTokens()
 	if err != nil {
 		return false, err
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sshplan/sshplan/internal/text/textfile"
 )
@@ -28,6 +29,8 @@ type Config struct {
 	byName         map[string][]int
 	general        []int
 	wantsFinalPass bool
+	// perHost holds the files that an Include with a host's tokens has named so far.
+	perHost sync.Map
 }
 
 // A section is a run of directives under one Host or Match line.
@@ -39,6 +42,17 @@ type section struct {
 type directive struct {
 	keyword string // in lower case
 	args    []string
+	// at is the file and line, or empty for an option.
+	at string
+	// in is where an Include was read, if it must wait for a host.
+	in scope
+}
+
+func (d directive) locate(err error) error {
+	if err == nil || d.at == "" {
+		return err
+	}
+	return fmt.Errorf("%s: %w", d.at, err)
 }
 
 // Load reads file, as ssh -F does. If file is empty, it reads the user's and the
@@ -111,8 +125,9 @@ func (p *parser) parse(path, text string, in scope) error {
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
-		if err := p.line(line, in); err != nil {
-			return fmt.Errorf("%s:%d: %w", path, number, err)
+		at := fmt.Sprintf("%s:%d", path, number)
+		if err := p.line(line, at, in); err != nil {
+			return fmt.Errorf("%s: %w", at, err)
 		}
 	}
 	return nil
@@ -130,7 +145,7 @@ func (p *parser) open(g *guard) {
 	}
 }
 
-func (p *parser) line(line string, in scope) error {
+func (p *parser) line(line, at string, in scope) error {
 	name, rest := cutKeyword(line)
 	if name == "" || name[0] == '#' {
 		return nil
@@ -143,7 +158,7 @@ func (p *parser) line(line string, in scope) error {
 	if err != nil {
 		return err
 	}
-	switch d.keyword {
+	switch d.at = at; d.keyword {
 	case "host":
 		p.open(&guard{parent: in.guard, hosts: d.args})
 	case "match":
@@ -154,54 +169,20 @@ func (p *parser) line(line string, in scope) error {
 		p.wantsFinalPass = p.wantsFinalPass || slices.ContainsFunc(criteria, func(c criterion) bool { return c.name == "final" })
 		p.open(&guard{parent: in.guard, criteria: criteria})
 	case "include":
-		return p.include(d.args, in)
+		return p.include(d, in)
 	case "ignoreunknown":
 		p.ignoreUnknown = append(p.ignoreUnknown, strings.Split(strings.ToLower(d.args[0]), ",")...)
 	default:
 		if usedKeywords[d.keyword] != nil {
-			current := &p.sections[len(p.sections)-1]
-			current.directives = append(current.directives, d)
+			p.add(d)
 		}
 	}
 	return nil
 }
 
-func (p *parser) include(patterns []string, in scope) error {
-	if in.depth >= maxIncludeDepth {
-		return fmt.Errorf("Include nests more than %d deep; does a file include itself?", maxIncludeDepth)
-	}
-	enclosing := p.sections[len(p.sections)-1].guard
-	for _, pattern := range patterns {
-		paths, err := p.local.glob(pattern, in.dir)
-		if err != nil {
-			return err
-		}
-		for _, path := range paths {
-			if err := p.readIfPresent(path, scope{in.dir, enclosing, in.depth + 1}); err != nil {
-				return err
-			}
-		}
-	}
-	p.open(enclosing)
-	return nil
-}
-
-func (l Local) glob(pattern, dir string) ([]string, error) {
-	pattern, err := tokens{'d': l.Home, 'u': l.User, 'i': l.UID}.expand(l.ExpandTilde(pattern), true)
-	if err != nil {
-		return nil, fmt.Errorf("Include: %w", err)
-	}
-	if !filepath.IsAbs(pattern) {
-		pattern = filepath.Join(dir, pattern)
-	}
-	paths, err := filepath.Glob(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("Include %s: %w", pattern, err)
-	}
-	// As in C's glob, a wildcard passes over hidden files such as an editor's.
-	return slices.DeleteFunc(paths, func(path string) bool {
-		return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(pattern), ".")
-	}), nil
+func (p *parser) add(d directive) {
+	current := &p.sections[len(p.sections)-1]
+	current.directives = append(current.directives, d)
 }
 
 // cutKeyword splits at white space or at one '='.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha1"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -24,13 +25,14 @@ type Query struct {
 
 // A resolution is the state of one query. For each keyword the first value wins.
 type resolution struct {
-	ctx      context.Context
-	local    Local
-	original string // the name that was asked for
-	name     string // what Host lines are compared with
-	final    bool
-	values   map[string][]string
-	entered  map[*guard]bool
+	ctx            context.Context
+	local          Local
+	original       string // the name that was asked for
+	name           string // what Host lines are compared with
+	final          bool
+	wantsFinalPass bool
+	values         map[string][]string
+	entered        map[*guard]bool
 }
 
 // Resolve returns the settings for one host. It runs the commands of Match exec.
@@ -59,8 +61,13 @@ func (c *Config) Resolve(ctx context.Context, q Query) (*Settings, error) {
 		}
 	}
 	r.final = true
-	if canonical || c.wantsFinalPass || options.wantsFinalPass {
+	if canonical || r.wantsFinalPass {
 		if err := r.pass(options, c); err != nil {
+			return nil, err
+		}
+	}
+	if q.User == "" {
+		if err := r.expandUser(); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +81,7 @@ func (c *Config) parseOptions(options []string) (*Config, error) {
 		if err := CheckOption(option); err != nil {
 			return nil, fmt.Errorf("an SSH option of the inventory: %w", err)
 		}
-		if err := p.line(option, scope{dir: filepath.Join(c.local.Home, ".ssh")}); err != nil {
+		if err := p.line(option, "", scope{dir: filepath.Join(c.local.Home, ".ssh")}); err != nil {
 			return nil, err
 		}
 	}
@@ -84,25 +91,39 @@ func (c *Config) parseOptions(options []string) (*Config, error) {
 func (r *resolution) pass(configs ...*Config) error {
 	r.entered = map[*guard]bool{}
 	for _, c := range configs {
-		indexes := slices.Concat(c.general, c.byName[r.name])
-		slices.Sort(indexes)
-		for _, index := range indexes {
-			entered, err := r.enters(c.sections[index].guard)
-			if err != nil {
-				return err
-			}
-			if entered {
-				r.apply(c.sections[index].directives)
-			}
+		if err := r.applyConfig(c); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (r *resolution) apply(directives []directive) {
+func (r *resolution) applyConfig(c *Config) error {
+	r.wantsFinalPass = r.wantsFinalPass || c.wantsFinalPass
+	indexes := slices.Concat(c.general, c.byName[r.name])
+	slices.Sort(indexes)
+	for _, index := range indexes {
+		entered, err := r.enters(c.sections[index].guard)
+		if entered && err == nil {
+			err = r.apply(c, c.sections[index].directives)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *resolution) apply(c *Config, directives []directive) error {
 	for _, d := range directives {
 		earlier := r.values[d.keyword]
 		switch d.keyword {
+		case "refuseconnection":
+			return d.locate(errors.New("RefuseConnection: " + strings.Join(d.args, " ")))
+		case "include":
+			if err := r.include(c, d); err != nil {
+				return d.locate(err)
+			}
 		case "identityfile", "certificatefile":
 			if !slices.Contains(earlier, d.args[0]) {
 				r.values[d.keyword] = append(earlier, d.args[0])
@@ -117,6 +138,31 @@ func (r *resolution) apply(directives []directive) {
 			}
 		}
 	}
+	return nil
+}
+
+// expandUser follows OpenSSH 10. A name with a percent sign that is no token, such
+// as me%corp for a gateway, stays as it is, as in earlier versions.
+func (r *resolution) expandUser() error {
+	template := r.get("user")
+	if !strings.ContainsAny(template, "%$") {
+		return nil
+	}
+	t, err := r.tokens()
+	if err != nil {
+		return err
+	}
+	delete(t, 'r')
+	delete(t, 'C')
+	user, err := t.expand(template, true)
+	if _, isLiteral := errors.AsType[*unknownToken](err); isLiteral {
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("User: %w", err)
+	}
+	r.values["user"] = []string{user}
+	return nil
 }
 
 func (r *resolution) get(keyword string) string {
@@ -189,4 +235,11 @@ func (r *resolution) tokens() (tokens, error) {
 		'k': cmp.Or(r.get("hostkeyalias"), r.original), 'L': short, 'l': r.local.Hostname,
 		'n': r.original, 'p': port, 'r': r.user(), 'u': r.local.User,
 	}, err
+}
+
+// matchTokens are those of Match exec and Include, where %k falls back to the host's real name.
+func (r *resolution) matchTokens() (tokens, error) {
+	t, err := r.tokens()
+	t['k'] = cmp.Or(r.get("hostkeyalias"), t['h'])
+	return t, err
 }

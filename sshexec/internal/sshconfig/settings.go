@@ -47,6 +47,9 @@ type Settings struct {
 	NoHostAuthenticationForLocalhost bool
 
 	Ciphers, MACs, KexAlgorithms, HostKeyAlgorithms Algorithms
+
+	// Lacked names the directives that are on for this host, and that only ssh itself carries out.
+	Lacked []string
 }
 
 func (r *resolution) settings() (*Settings, error) {
@@ -68,6 +71,11 @@ func (r *resolution) settings() (*Settings, error) {
 		KexAlgorithms: Algorithms(r.get("kexalgorithms")), HostKeyAlgorithms: Algorithms(r.get("hostkeyalgorithms")),
 	}
 	s.ConnectTimeout, _ = time.ParseDuration(r.get("connecttimeout")) // checked when parsed; 0 if unset
+	for _, name := range lackedKeywords {
+		if !slices.Contains([]string{"", "no", "false", "none", "internal"}, strings.ToLower(r.get(strings.ToLower(name)))) {
+			s.Lacked = append(s.Lacked, name)
+		}
+	}
 	t, err := r.tokens()
 	if err != nil {
 		return nil, err
@@ -126,7 +134,7 @@ func (r *resolution) setProxy(s *Settings, t tokens) (err error) {
 		return fmt.Errorf("ProxyCommand: %w", err)
 	}
 	if s.ProxyCommand != "" && r.get("proxyusefdpass") == "yes" {
-		return errors.New("ProxyUseFdpass is not supported; use a ProxyCommand that relays its standard input and output")
+		return errors.New("the built-in client lacks ProxyUseFdpass; use --ssh-command ssh, or a ProxyCommand that relays its standard input and output")
 	}
 	chain, err := t.expand(r.unlessNone("proxyjump"), false)
 	if err != nil {
