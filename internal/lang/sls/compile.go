@@ -125,7 +125,7 @@ func compile(files gathered, exclude value.Value, warn func(string)) (*Compiled,
 	}
 	c.verify()
 	chunks := c.expand(excluded)
-	c.resolveRequisites(chunks)
+	c.resolveRequisites(chunks, files.opened)
 	if c.faults != nil {
 		return nil, c.faults
 	}

@@ -37,6 +37,20 @@ tool-{{ saltenv }}: test.nop
 extra: test.nop
 -- more/web.yaml --
 hidden: test.nop`, want: "b; a; web; tool-dev; extra; main"},
+		"a file of includes stands for them": {files: `
+include: [bundle, empty]
+first: {test.nop: [require_in: [sls: bundle.inner]]}
+last: {test.nop: [onchanges: [sls: bundle], require: [sls: empty]]}
+-- bundle/init.sls --
+include: [.inner, 'part.*', main]
+-- bundle/inner.sls --
+include: [deep, bundle.init]
+-- deep.sls --
+deep: test.nop
+-- part/a.sls --
+a: test.nop
+-- empty.sls --
+`, want: "deep require(test:first); a require(test:first); first; last onchanges(sls:deep) onchanges(sls:part.a) require(sls:empty)"},
 		"a glob passes over data files": {files: `
 include: [app.*, 'new.*']
 -- app/b.sls --

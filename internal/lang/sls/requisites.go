@@ -29,11 +29,11 @@ func (c *compiler) readRequisites(b *block, args *value.Map, key value.Value) []
 	var all []Requisite
 	add := func(module string, pattern value.Value, at value.Origin) {
 		r := Requisite{Kind: value.Str(key), Module: module, Pattern: value.Text(pattern, at), Origin: orOrigin(at, args.KeyOrigin(key))}
-		switch plain, _, dotted := strings.Cut(module, "."); {
-		case dotted && isRequisite(key) && key != "listen" && !slices.Contains(strictRequisites, key):
+		switch plain, _, hasDot := strings.Cut(module, "."); {
+		case hasDot && isRequisite(key) && key != "listen" && !slices.Contains(strictRequisites, key):
 			r.Module = plain // as Salt's trim_req does
 			all = append(all, r)
-		case dotted:
+		case hasDot:
 			c.faults.Add(r.Origin, "Invalid requisite type '%s' in state '%s', in SLS '%s'. Requisite types must not contain dots, did you mean '%s'?", module, b.id, b.sls, plain)
 		case pattern == nil && module != "id" && isRequisite(key):
 			c.warnAt(r.Origin, "%s of '%s' has nothing after '%s:'; as in Salt, that entry is ignored", key, b.id, module)
@@ -64,13 +64,14 @@ func (c *compiler) take(ch *chunk, key value.Value) []Requisite {
 	return c.readRequisites(ch.block, ch.Args, key)
 }
 
-func (c *compiler) resolveRequisites(chunks []*chunk) {
+func (c *compiler) resolveRequisites(chunks []*chunk, files []*stateFile) {
 	index := newIndex(chunks)
+	bundles := newBundles(files, index)
 	c.resolveUse(chunks, index)
 	for _, ch := range chunks {
 		for _, key := range ch.Args.Keys() {
 			if isRequisite(key) {
-				ch.Requisites = append(ch.Requisites, c.take(ch, key)...)
+				ch.Requisites = append(ch.Requisites, bundles.expand(ch, c.take(ch, key))...)
 			}
 		}
 	}
@@ -82,7 +83,7 @@ func (c *compiler) resolveRequisites(chunks []*chunk) {
 	tied := map[tie]bool{}
 	for _, ch := range chunks {
 		for _, key := range reverseKinds {
-			for _, r := range c.take(ch, key) {
+			for _, r := range bundles.expand(ch, c.take(ch, key)) {
 				turned := Requisite{Kind: strings.TrimSuffix(r.Kind, "_in"), Module: ch.Module, Pattern: ch.ID, Origin: r.Origin, Turned: true}
 				for _, target := range c.targets(index, ch, r) {
 					if t := (tie{target, ch.declaration, turned.Kind}); !tied[t] {
