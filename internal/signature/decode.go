@@ -50,7 +50,11 @@ func (s *Signature) Decode(target any, positional *value.List, named *value.Map)
 func (s *Signature) setDefaults(target reflect.Value) error {
 	for _, param := range s.Params {
 		if param.Default != "" {
-			if err := assign(target.FieldByIndex(param.field), param.Default, value.Origin{}); err != nil {
+			text := param.Default
+			if text == "''" { // a tag has no other way to declare empty text
+				text = ""
+			}
+			if err := assign(target.FieldByIndex(param.field), text, value.Origin{}); err != nil {
 				return err
 			}
 		}

@@ -95,7 +95,7 @@ func set(ctx context.Context, c *modules.Call, args setArgs) (value.Value, error
 	if err != nil {
 		return nil, err
 	}
-	v := lookup.Default(args.Value)
+	v := args.Value
 	if g.found && value.Equal(g.value, v) && (v != nil || !args.Destructive) {
 		return answer(true, "Grain is already set", nil), nil
 	}

@@ -55,16 +55,7 @@ func (k Key) Or(v value.Value, found bool) value.Value {
 	if found {
 		return v
 	}
-	return Default(k.Default)
-}
-
-// Default reads an argument whose default is declared as two single quotes.
-// A tag cannot declare empty text, and None must stay apart from it.
-func Default(v value.Value) value.Value {
-	if v == "''" {
-		return ""
-	}
-	return v
+	return k.Default
 }
 
 // Delimited is the argument that says how a path is split.

@@ -15,6 +15,7 @@ var calls = [][2]string{
 	{"salt.pillar.get('app:tls', {'on': false, 'cert': 'c'}, merge=True)", "{'on': True, 'cert': 'c'}"},
 	{"salt.pillar.get('app:ports', [8, 80], True), salt.pillar.get('app:ports', {'a': 1}, True)", "([8, 80, 443], [80, 443])"},
 	{"salt.pillar.item('tier', 'no', default=0), salt.pillar.keys('app'), salt.pillar.ls(), salt.pillar.raw('no')", "({'tier': 'gold', 'no': 0}, ['ports', 'tls'], ['app', 'tier', 'kernel'], {})"},
+	{`salt.pillar.get('no', "''"), salt.grains.get('no', "''"), salt.pillar.item('no', default="''")`, `("''", "''", {'no': "''"})`},
 	{"salt.pillar.obfuscate('app:ports')", "{'app:ports': ['<int>', '<int>']}"},
 	{"salt.pillar.filter_by({'g*': {'a': 1}, 'all': {'a': 0, 'b': 0}}, 'tier', merge={'c': 3}, base='all')", "{'a': 1, 'b': 0, 'c': 3}"},
 	{"salt.grains.filter_by({'web?': 1, 'other': nothing}, grain='id'), salt.grains.filter_by({'default': 2}, 'no'), salt.grains.filter_by({})", "(1, 2, None)"},
