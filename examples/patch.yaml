@@ -11,7 +11,7 @@ reboot:
     - require: [upgrade]
 
 healthy:
-  cmd.run:
-    - name: systemctl is-active demo-app
+  module.run:
+    - service.status: [demo-app]
     - retry: {attempts: 10, interval: 1}
     - require: [reboot]
