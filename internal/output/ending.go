@@ -28,7 +28,8 @@ type EndingOptions struct {
 const endingWidth = 80
 
 // Ending writes for a person how a job stands: hosts grouped by outcome with
-// failures last, what still runs where, and the next command. Success takes one line.
+// failures last, what still runs where, and the next command. Success takes one line,
+// after any warnings.
 func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
 	e := ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes()}
 	e.palette = words.PaletteFor(stderr) && !words.Palette(o.NoColor)
@@ -43,6 +44,7 @@ func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
 	case r.NoMatch():
 		e.say(0, "", "No minions matched the target. 'plan hosts' lists the inventory.")
 	case r.ExitStatus() == 0 && !slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status != result.Succeeded }):
+		e.warnings()
 		e.say(0, words.Green, e.verdict())
 	default:
 		e.explain()
@@ -74,6 +76,7 @@ func (e *ending) wrap(indent int, color words.Color, text string) {
 }
 
 func (e *ending) explain() {
+	e.warnings()
 	e.text.WriteString("\n")
 	for _, outcome := range e.outcomes {
 		if !e.isSuperseded(outcome) && len(outcome.Returns) > 0 {
@@ -96,6 +99,24 @@ func (e *ending) explain() {
 	}
 	e.wrap(0, color, e.verdict())
 	e.advise()
+}
+
+// warnings repeats them, as a job may succeed and yet leave something undone.
+func (e *ending) warnings() {
+	all, limit, width := e.report.Warnings(), 8, 5*endingWidth
+	if e.Verbose {
+		limit, width = math.MaxInt, math.MaxInt
+	}
+	for _, w := range all[:min(len(all), limit)] {
+		from := words.Cut(words.Line(w.Label), endingWidth)
+		if len(w.Hosts) > 0 {
+			from += " on " + words.Some(w.Hosts, limit)
+		}
+		e.wrap(0, words.LightYellow, "Warning from "+from+": "+words.Cut(words.Line(w.Text), width))
+	}
+	if len(all) > limit {
+		e.say(0, words.LightYellow, fmt.Sprintf("There are %d warnings in all; -v shows every one.", len(all)))
+	}
 }
 
 func (e *ending) rollout(o result.Outcome) {

@@ -58,7 +58,7 @@ func (p *printer) states(ret *result.Return) {
 		}
 		clean := s.Verdict == result.True && !changed
 		switch {
-		case clean && !p.options.StateVerbose:
+		case clean && !p.options.StateVerbose && len(s.Warnings) == 0:
 		case mode == "terse", mode == "mixed" && !s.Failed(), mode == "changes" && clean:
 			p.terseState(s, words.StateColor(s, changed), name)
 		default:

@@ -56,6 +56,16 @@ type host struct {
 	activity Activity
 	// earlier holds the states that had changed something when the host was started again.
 	earlier []State
+	// warnings holds those that were logged since it last started over.
+	warnings []string
+}
+
+// states returns the results so far.
+func (h *host) states() []State {
+	if h.finished != nil {
+		return h.finished.States
+	}
+	return h.activity.Done
 }
 
 // changes returns the states that are known to have changed the host.
@@ -153,12 +163,19 @@ func (ro *rollout) add(e Event) {
 		ro.notRun[e.Host] = e.Names
 	case e.Kind == HostStarted:
 		ro.hosts[e.Host] = &host{earlier: h.changes(), activity: Activity{JID: ro.jid, Host: e.Host, Function: ro.Function, Since: e.Time, Total: e.Count}}
+		if h != nil && (h.finished == nil || !h.finished.Answered()) {
+			ro.hosts[e.Host].warnings = h.warnings // it is taken up where it was
+		}
 	case e.Kind == HostFinished && e.Return != nil:
 		ret := e.Return
 		if !ret.Answered() && len(ret.States) == 0 {
 			ret = new(ret.WithStates(h.changes())) // it could not be taken up, and what it has changed stays so
 		}
-		ro.hosts[e.Host] = &host{finished: ret}
+		if ro.hosts[e.Host] = (&host{finished: ret}); h != nil {
+			ro.hosts[e.Host].warnings = h.warnings
+		}
+	case e.Kind == Warned && h != nil:
+		h.warnings = append(h.warnings, e.Text)
 	case h != nil && h.finished == nil:
 		if h.activity.Add(e); e.Kind == StateFinished {
 			delete(ro.notRun, e.Host) // the run has begun anew, and will say what it leaves out

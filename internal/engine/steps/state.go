@@ -82,6 +82,11 @@ func (a *stateStep) Run(ctx context.Context, c *staterun.StepCall) (staterun.Ste
 	if step.Highstate = result.Highstate(done.Returns); len(step.Highstate) > 0 && c.Session.Node.IsController {
 		step.HighstateOf = done.JID
 	}
+	if c.Session.Node.IsController { // a host's own warnings would repeat those of its nested rollout
+		for _, w := range result.WarningsLeftOut(done.Returns) {
+			step.Warnings = append(step.Warnings, w.Label+" on "+strings.Join(w.Hosts, ", ")+": "+w.Text)
+		}
+	}
 	step.Predicted = (c.View.Test || a.Test) && len(step.Highstate) > 0
 	return step, nil
 }

@@ -24,6 +24,7 @@ type view struct {
 	Counts               []count
 	Steps                []stepRow
 	Troubles             []*trouble
+	Warnings             []warning
 	Timeline             timeline
 	Packages             []*packageChange
 	Changes              []*change
@@ -32,6 +33,11 @@ type view struct {
 type count struct {
 	Number       int
 	Label, Class string
+}
+
+type warning struct {
+	*hostList
+	Label, Text string
 }
 
 type stepRow struct{ Label, Verdict, Class, Took, Comment string }
@@ -67,6 +73,9 @@ func describe(report *result.Report, drawing *tracer, running bool) view {
 		Counts: countHosts(hosts, course.Test), Troubles: troubles(outcomes), Timeline: drawing.timeline(hosts, course),
 	}
 	v.Packages, v.Changes = changesOf(outcomes)
+	for _, w := range report.Warnings() {
+		v.Warnings = append(v.Warnings, warning{&hostList{w.Hosts}, w.Label, w.Text})
+	}
 	switch {
 	case running && !course.Finished:
 		v.Verdict, v.Class = "still running", "running"

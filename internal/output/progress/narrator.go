@@ -180,6 +180,12 @@ func (n *narrator) stateFinished(l *lane, host string, s *result.State) {
 	if n.inDetail(l) && worthALine {
 		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), n.when(s))
 	}
+	// The ending says the same; a line here is for those who could still stop the rollout.
+	for _, warning := range s.Warnings {
+		if len(l.Batch) > 0 && n.mayTell(l) {
+			n.say(words.LightYellow, "warning: %s: %s", host, words.Cut(words.Line(warning), reasonWidth))
+		}
+	}
 }
 
 func (n *narrator) hostFinished(l *lane, r *row, e result.Event) {
