@@ -1,9 +1,11 @@
 package inventory
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/suggest"
@@ -26,8 +28,10 @@ var connectionVars = []struct {
 	{[]string{"ansible_timeout", "ansible_ssh_timeout"}, setTimeout},
 	{[]string{"ansible_sudo", "ansible_become"}, setSudo},
 	{[]string{"ansible_become_method"}, setBecomeMethod},
-	{[]string{"ansible_become_user", "ansible_sudo_user"}, setSudoUser},
-	{[]string{"ansible_become_password", "ansible_become_pass", "ansible_sudo_pass"}, setSudoPassword},
+	{[]string{"ansible_become_user", "ansible_sudo_user", "ansible_doas_user", "ansible_su_user"}, setSudoUser},
+	{[]string{"ansible_become_password", "ansible_become_pass", "ansible_sudo_pass", "ansible_doas_pass", "ansible_su_pass"}, setSudoPassword},
+	{[]string{"ansible_become_exe", "ansible_sudo_exe", "ansible_doas_exe", "ansible_su_exe"}, setBecomeExe},
+	{[]string{"ansible_become_flags", "ansible_sudo_flags", "ansible_doas_flags", "ansible_su_flags"}, setBecomeFlags},
 	{[]string{"ansible_connection"}, setConnection},
 	// Each of these goes ahead of the one before, which gives the order of Ansible's ssh command.
 	{[]string{"ansible_ssh_extra_args"}, setSSHArguments},
@@ -37,8 +41,7 @@ var connectionVars = []struct {
 }
 
 // lookalikeVars are Ansible's own variables that resemble those above, without the prefix.
-var lookalikeVars = strings.Fields(`become_exe become_flags sudo_exe sudo_flags su_user su_pass
-	scp_extra_args sftp_extra_args private_key ssh_private_key`)
+var lookalikeVars = strings.Fields(`scp_extra_args sftp_extra_args private_key ssh_private_key`)
 
 var secretVar = regexp.MustCompile(`(?i)^ansible_(.*_)?(pass|passwd|password|passphrase|private_key|secret|secret_key|token)$`)
 
@@ -111,7 +114,7 @@ func (v hostVars) connect(h *Host) error {
 	for _, variable := range connectionVars {
 		var s setting
 		for _, name := range variable.names {
-			if found, _ := v.Vars.Get(name); found != nil {
+			if found, _ := v.Vars.Get(name); found != nil && !isForOtherMethod(name, h) {
 				s = settingOf(v.Vars, name)
 			}
 		}
@@ -201,10 +204,19 @@ func setConnection(h *Host, s setting) error {
 
 func setBecomeMethod(h *Host, s setting) error {
 	method, err := s.text()
-	if h.Endpoint.Sudo && strings.TrimPrefix(method, "ansible.builtin.") != "sudo" {
-		h.Endpoint.Down = "its ansible_become_method is " + value.Repr(method) + ", and plan knows only sudo"
+	// The name may start with its collection, as in community.general.doas.
+	if short := method[strings.LastIndex(method, ".")+1:]; slices.Contains(becomeMethods, short) {
+		h.Endpoint.Become = short
+	} else if h.Endpoint.Sudo {
+		h.Endpoint.Down = "its ansible_become_method is " + value.Repr(method) + ", and plan knows only sudo, doas and su"
 	}
 	return err
+}
+
+// isForOtherMethod reports whether a variable is like ansible_su_user on a host that uses sudo.
+func isForOtherMethod(name string, h *Host) bool {
+	method, _, more := strings.Cut(strings.TrimPrefix(name, "ansible_"), "_")
+	return more && slices.Contains(becomeMethods, method) && method != cmp.Or(h.Endpoint.Become, "sudo")
 }
 
 func setHostKeyChecking(h *Host, s setting) error {

@@ -148,7 +148,7 @@ func (l *loader) buildHosts() error {
 	slices.SortFunc(inv.hosts, func(a, b *Host) int { return strings.Compare(a.ID(), b.ID()) })
 	for _, h := range inv.hosts {
 		if !h.Endpoint.Sudo {
-			h.Endpoint.SudoUser = ""
+			h.Endpoint.SudoUser, h.Endpoint.Become = "", ""
 		}
 		slices.Sort(h.Groups)
 		h.Groups = slices.Compact(h.Groups)

@@ -21,6 +21,9 @@ var rosterFields = map[string]field{
 	"sudo":            setSudo,
 	"sudo_user":       setSudoUser,
 	"sudo_password":   setSudoPassword,
+	"become":          setBecome,
+	"become_exe":      setBecomeExe,
+	"become_flags":    setBecomeFlags,
 	"tty":             setTTY,
 	"identities_only": setIdentitiesOnly,
 	"ssh_options":     setSSHOptions,
@@ -120,7 +123,8 @@ func (l *loader) rosterSettings(entry setting, dir string) ([]setting, error) {
 // What other tools call the roster's keys.
 var rosterSynonyms = map[string]string{
 	"hostname": "host", "address": "host", "ip": "host", "username": "user", "password": "passwd",
-	"key": "priv", "identity_file": "priv", "private_key": "priv", "passphrase": "priv_passwd", "become": "sudo",
+	"key": "priv", "identity_file": "priv", "private_key": "priv", "passphrase": "priv_passwd",
+	"become_method": "become", "become_user": "sudo_user", "become_password": "sudo_password", "doas": "become", "su": "become",
 }
 
 func rosterHint(name string) string {
@@ -184,6 +188,22 @@ func (l *loader) readNodegroups(section setting) error {
 			words = strings.Fields(strings.Join(words, " "))
 		}
 		l.inv.groups.Defined[s.name], l.nodegroupAt[s.name] = words, s.at
+	}
+	return nil
+}
+
+var becomeMethods = []string{"sudo", "doas", "su"}
+
+// setBecome takes a program, or true or false as "sudo" does.
+func setBecome(h *Host, s setting) error {
+	method, err := s.text()
+	switch {
+	case err != nil:
+		return err
+	case slices.Contains(becomeMethods, method):
+		h.Endpoint.Sudo, h.Endpoint.Become = true, method
+	case setSudo(h, s) != nil:
+		return s.errorf("must be sudo, doas, su or false, not %q", method)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -73,6 +74,19 @@ func (s setting) texts() ([]string, error) {
 	return texts, nil
 }
 
+// words takes a list, or text that it splits as a shell would.
+func (s setting) words() ([]string, error) {
+	texts, err := s.texts()
+	if _, isList := s.value.(*value.List); isList || err != nil {
+		return texts, err
+	}
+	words, err := shell.Splitter{}.Split(texts[0])
+	if err != nil {
+		return nil, errorAt(s.at, "%s: %w", s.name, err)
+	}
+	return words, nil
+}
+
 func (s setting) boolean() (bool, error) {
 	text, err := s.text()
 	switch strings.ToLower(text) {
@@ -116,6 +130,8 @@ var (
 	setSudo         = endpointField(setting.boolean, func(e *sshexec.Endpoint) *bool { return &e.Sudo })
 	setSudoUser     = endpointField(setting.text, func(e *sshexec.Endpoint) *string { return &e.SudoUser })
 	setSudoPassword = endpointField(setting.secret, func(e *sshexec.Endpoint) *string { return &e.SudoPassword })
+	setBecomeExe    = endpointField(setting.words, func(e *sshexec.Endpoint) *[]string { return &e.BecomeExe })
+	setBecomeFlags  = endpointField(setting.words, func(e *sshexec.Endpoint) *[]string { return &e.BecomeFlags })
 	setTTY          = endpointField(setting.boolean, func(e *sshexec.Endpoint) *bool { return &e.TTY })
 	setTimeout      = endpointField(setting.seconds, func(e *sshexec.Endpoint) *time.Duration { return &e.Timeout })
 )

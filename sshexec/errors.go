@@ -3,6 +3,7 @@ package sshexec
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/sshexec/internal/login"
@@ -55,7 +56,8 @@ func (e linkError) Unwrap() error { return e.error }
 // A startError is a shell that ended before it greeted us, so it ran nothing.
 type startError struct {
 	said string
-	sudo bool
+	// become is sudo, doas or su, or empty.
+	become string
 }
 
 func (e *startError) Error() string {
@@ -64,13 +66,20 @@ func (e *startError) Error() string {
 	if e.said != "" {
 		message += ": " + e.said
 	}
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(said, phrase) })
+	}
 	switch {
-	case e.sudo && strings.Contains(said, "must have a tty"):
+	case e.become == "":
+	case says("must have a tty", "tty is required", "must be run from a terminal"):
 		return message + "; set 'tty: true' for this host"
-	case e.sudo && strings.Contains(said, "password is required"):
+	// The words of sudo, of sudo-rs, and of new and old doas.
+	case says("password is required", "authentication is required", "authentication required", "authorization required"):
 		return message + "; set sudo_password or pass --ask-sudo-password"
-	case e.sudo:
-		return message + "; check that the user may run /bin/sh through sudo"
+	case says(e.become+": not found", e.become+": command not found"):
+		return message + "; install " + e.become + ", or set 'become' to another of sudo, doas and su"
+	default:
+		return message + "; check that the user may run /bin/sh through " + e.become
 	}
 	return message + "; check the user's login shell, and that sshd does not force a command"
 }

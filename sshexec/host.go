@@ -38,7 +38,7 @@ type Host struct {
 }
 
 // A Command is sh text, which runs in a subshell with the login's environment,
-// folder and umask. PATH has the sbin folders appended. LC_ALL is C and LANGUAGE
+// folder and umask. PATH has every folder that a service's has. LC_ALL is C and LANGUAGE
 // is unset; the shell variables PLAN_LC_ALL and PLAN_LANGUAGE hold what they were.
 type Command struct {
 	Script string

@@ -61,18 +61,16 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	left := awake.NewBudget(max(p.timeout()-time.Since(began), p.timeout()/2))
 	starting, stop := left.Spend(ctx)
 	defer stop()
-	e, tag := p.endpoint, p.family()+rand.Text()[:10]
-	shell, err := wire.Start(starting, client, wire.Launch{
-		Tag: tag, TTY: e.TTY, Silence: min(maxSilence, p.timeout()),
-		Sudo: p.usesSudo(), SudoUser: e.SudoUser, SudoPassword: e.SudoPassword,
-	})
+	launch := p.launch()
+	launch.Tag, launch.Silence = p.family()+rand.Text()[:10], min(maxSilence, p.timeout())
+	shell, err := wire.Start(starting, client, launch)
 	if err != nil {
 		return nil, p.explainStart(err)
 	}
 	l := &link{Shell: shell, peer: p, greeted: make(chan struct{}), loaded: map[*part]bool{}}
 	hello := l.Expect(0)
 	go l.greet(hello, left.Left())
-	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d\n%splan_hello\n} </dev/null\n", l.Token, tag, hello.ID, coreScript)
+	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d plan_become=%s\n%splan_hello\n} </dev/null\n", l.Token, launch.Tag, hello.ID, launch.Become, coreScript)
 	return l, nil
 }
 
@@ -80,7 +78,7 @@ func (p *peer) explainStart(err error) error {
 	var exit *wire.ExitError
 	switch {
 	case errors.As(err, &exit):
-		return &startError{said: exit.Said, sudo: p.usesSudo()}
+		return &startError{said: exit.Said, become: p.launch().Become}
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("logged in, but the shell did not answer within %v; check the user's start-up files and sudo, or raise the host's timeout", p.timeout())
 	case errors.Is(err, wire.ErrLost):

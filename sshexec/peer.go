@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/sshexec/internal/awake"
+	"github.com/sshplan/sshplan/sshexec/internal/wire"
 )
 
 // A peer is what the pool knows of one host, across connections.
@@ -97,7 +98,21 @@ func (p *peer) markReached() {
 // family starts the tag of every shell of this run on this host.
 func (p *peer) family() string { return "plan-" + digest(p.pool.options.Run, p.endpoint.Name) + "-" }
 
-func (p *peer) usesSudo() bool { return p.endpoint.Sudo || p.endpoint.SudoUser != "" }
+// becomes reports whether commands go through sudo, doas or su.
+func (p *peer) becomes() bool {
+	return p.endpoint.Sudo || p.endpoint.SudoUser != "" || p.endpoint.Become != ""
+}
+
+// launch is what all of this host's shells have in common.
+func (p *peer) launch() wire.Launch {
+	e := p.endpoint
+	if !p.becomes() {
+		return wire.Launch{TTY: e.TTY}
+	}
+	return wire.Launch{
+		TTY: e.TTY, Become: cmp.Or(e.Become, wire.Sudo), Exe: e.BecomeExe, Flags: e.BecomeFlags, User: e.SudoUser, Password: e.SudoPassword,
+	}
+}
 
 func (p *peer) timeout() time.Duration { return p.pool.dialer.Timeout(p.endpoint) }
 

@@ -47,7 +47,7 @@ func compact(names ...string) string {
 // runScript returns the sh text that runs commands, each with a result of its own.
 func (p *peer) runScript(commands ...Command) string {
 	run := "plan_run "
-	if p.endpoint.TTY {
+	if p.launch().OnTerminal() {
 		run = "plan_run_tty "
 	}
 	var text strings.Builder

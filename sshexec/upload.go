@@ -146,7 +146,7 @@ func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) 
 		return "", err
 	}
 	// SFTP runs as the login's user, who cannot write the file under sudo.
-	if !h.peer.usesSudo() && !l.noSFTP.Load() {
+	if !h.peer.becomes() && !l.noSFTP.Load() {
 		sum, err := l.uploadBySFTP(ctx, u, path)
 		if err == nil {
 			stored, err := h.one(ctx, l, request{script: h.peer.runScript(Command{Script: shell.Join("plan_sum", path)})})

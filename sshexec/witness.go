@@ -35,7 +35,7 @@ func (p *peer) witness() witness {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	e := p.endpoint
-	login := digest(e.Host, strconv.Itoa(e.Port), e.User, strconv.FormatBool(p.usesSudo()), e.SudoUser)
+	login := digest(e.Host, strconv.Itoa(e.Port), e.User, strconv.FormatBool(p.becomes()), e.SudoUser)
 	return witness{Login: login, hostLogin: p.login}
 }
 

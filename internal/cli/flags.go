@@ -15,7 +15,7 @@ type globalFlags struct {
 	Inventory         []string `short:"i" sep:"none" placeholder:"SOURCE" project:"inventory" group:"Hosts" help:"A roster, an Ansible inventory, a script, 'vagrant', or a list such as 'web1,root@db:2222'. Repeat to merge. Default: inventory.yaml, roster or a Vagrantfile, beside the plan or here."`
 	SSHConfig         string   `name:"ssh-config" short:"F" placeholder:"FILE" project:"file" group:"Hosts" help:"Read this instead of ~/.ssh/config."`
 	AcceptNewHostKeys bool     `group:"Hosts" help:"Record the keys of unknown hosts. A changed key is always refused."`
-	AskSudoPassword   bool     `project:"" group:"Hosts" help:"Ask for the sudo password. PLAN_SUDO_PASSWORD gives it too."`
+	AskSudoPassword   bool     `project:"" group:"Hosts" help:"Ask for the password of sudo, doas or su. PLAN_SUDO_PASSWORD gives it too."`
 
 	Root       []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of state files. Repeatable. Default: the plan's folder, else this one."`
 	PillarRoot []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of pillar files. Default: pillar/ in the first root."`

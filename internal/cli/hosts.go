@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -61,6 +62,9 @@ func describeHosts(hosts []engine.HostInfo) *value.Map {
 			"via", value.Strings(h.Route.Via), "identity_files", value.Strings(h.Route.IdentityFiles),
 			"groups", value.Strings(h.Groups), "grains", h.Grains,
 		)
+		if h.Endpoint.Become != "" {
+			described.Set("become", h.Endpoint.Become)
+		}
 		if h.Problem != nil {
 			described.Set("unreachable", h.Problem.Error())
 		}
@@ -74,7 +78,7 @@ func printHostTable(w io.Writer, hosts []engine.HostInfo) error {
 	for _, h := range hosts {
 		var notes []string
 		if h.Endpoint.Sudo {
-			notes = append(notes, "sudo")
+			notes = append(notes, cmp.Or(h.Endpoint.Become, "sudo"))
 		}
 		if len(h.Route.Via) > 0 {
 			notes = append(notes, "via "+strings.Join(h.Route.Via, ", "))

@@ -1,13 +1,25 @@
-# What every request relies on. The controller sets plan_token and plan_tag first.
+# What every request relies on. The controller sets plan_token, plan_tag and plan_become first.
 # Whole-line comments and indentation are dropped before sending.
 # shellcheck disable=SC2034,SC2154 # the controller and the other files share these variables
 PLAN_LC_ALL=${LC_ALL-} PLAN_LANGUAGE=${LANGUAGE-}
 export LC_ALL=C
 unset LANGUAGE
-for plan_d in /usr/local/sbin /usr/sbin /sbin; do
+# As for a service, PATH has all the system's folders, with those of /usr/local ahead of them.
+# What the login has put in front stays in front.
+plan_text=:$PATH:
+for plan_d in /usr/sbin /usr/bin /sbin /bin; do
+	case $plan_text in *:$plan_d:*) plan_text=${plan_text%%:"$plan_d":*}: ;; esac
 	case :$PATH: in *:$plan_d:*) ;; *) PATH=$PATH:$plan_d ;; esac
 done
+PATH=${PATH#"${plan_text#:}"}
+for plan_d in /usr/local/bin /usr/local/sbin; do
+	case $plan_text in *:$plan_d:*) ;; *) PATH=$plan_d:$PATH ;; esac
+done
+PATH=${plan_text#:}$PATH
 export PATH
+# Who logged in. For root, su leaves that name in the environment, where sudo and doas put root's.
+plan_login=${SUDO_USER:-${DOAS_USER:-${LOGNAME-}}}
+[ "$plan_become" = su ] && [ -O / ] && export LOGNAME=root USER=root
 
 # One write, so a frame stays whole among other processes' output.
 plan_say() { printf '\036%s %s %s\n' "$plan_token" "$plan_id" "$*"; }

@@ -1,12 +1,12 @@
 # systemd may kill a login's cgroup: a service's when sshd restarts, and a session's when the
 # link drops, if logind is so set. A scope of its own takes a job out of both.
-# shellcheck disable=SC2034 # job.sh reads plan_scope
+# shellcheck disable=SC2034,SC2154 # job.sh reads plan_scope, and core.sh sets the others
 
 # Sets plan_scope to the command that makes a scope, or to nothing. It fails if logind may kill
 # this login's jobs, and they cannot be protected.
 plan_choose_scope() {
 	plan_scope='' plan_risk=''
-	[ -O / ] || [ -n "${XDG_SESSION_ID-}${SUDO_UID-}" ] || return 0
+	[ -O / ] || [ -n "${XDG_SESSION_ID-}${SUDO_UID-}$plan_become" ] || return 0
 	while read -r plan_text; do
 		case $plan_text in
 		*/user-0.slice/session-*) return 0 ;;
@@ -30,7 +30,7 @@ plan_choose_scope() {
 plan_logind_kills() {
 	plan_text=$(exec busctl --timeout=5 get-property org.freedesktop.login1 /org/freedesktop/login1 \
 		org.freedesktop.login1.Manager KillExcludeUsers KillOnlyUsers KillUserProcesses)
-	set -- "\"${SUDO_USER:-${LOGNAME-}}\""
+	set -- "\"$plan_login\""
 	case $plan_text in
 	*"$1"*'as '*) return 1 ;;
 	*"$1"*) return 0 ;;

@@ -27,10 +27,15 @@ type Endpoint struct {
 	// SSHOptions are "Key=value" settings, as for ssh -o.
 	SSHOptions []string
 
+	// Sudo runs commands as SudoUser, or as root. Setting SudoUser or Become does so too.
 	Sudo         bool
 	SudoUser     string
 	SudoPassword string
 	TTY          bool
+	// Become is the program for that: "sudo", which is the default, "doas" or "su".
+	Become string
+	// BecomeExe is run in place of that program, and BecomeFlags are added to its arguments.
+	BecomeExe, BecomeFlags []string
 
 	// Timeout covers dial, handshake, login, sudo and the first reply. Zero is the default.
 	Timeout time.Duration

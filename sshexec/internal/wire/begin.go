@@ -25,13 +25,13 @@ func (s *Shell) IsOpenSSH() bool { return bytes.Contains(s.client.ServerVersion(
 // one compound command that ends in a newline.
 func (s *Shell) Begin(blocks ...string) error {
 	text := strings.Join(blocks, "")
-	if s.launch.TTY {
+	if s.launch.OnTerminal() {
 		text = "exec >&3 3>&-\n" + text
 	}
 	if !s.launch.converses() {
-		command := s.launch.command()
+		command := s.launch.Command()
 		// sudo would keep the variable for as long as it runs.
-		if s.IsOpenSSH() && !s.launch.Sudo && len(text) <= maxEarly && isASCII(text) {
+		if s.IsOpenSSH() && s.launch.Become == "" && len(text) <= maxEarly && isASCII(text) {
 			if err := s.sendEarly(text); err != nil {
 				return err
 			}

@@ -25,6 +25,8 @@ var ErrLost = errors.New("the connection was closed")
 type ExitError struct {
 	// Said is the last that was printed outside of any reply.
 	Said string
+	// Status is the exit status, or 0 if there is none.
+	Status int
 }
 
 func (e *ExitError) Error() string {
@@ -74,7 +76,7 @@ func (s *Shell) Expect(limit int) *Reply {
 	defer s.mu.Unlock()
 	s.lastID++
 	r := &Reply{ID: s.lastID, limit: limit, ends: 2, done: make(chan struct{}), noted: make(chan struct{})}
-	if s.launch.TTY {
+	if s.launch.OnTerminal() {
 		r.ends = 1
 	}
 	s.replies[r.ID] = r
@@ -154,8 +156,12 @@ func (s *Shell) dispatch(frame string, section *Section) *Section {
 // channel open, so the exit status counts too.
 func (s *Shell) watchExit(requests <-chan *ssh.Request) {
 	exited := false
+	var exit struct{ Status uint32 }
 	for request := range requests {
 		if exited = strings.HasPrefix(request.Type, "exit-"); exited {
+			if request.Type == "exit-status" {
+				_ = ssh.Unmarshal(request.Payload, &exit) // then there is none
+			}
 			break
 		}
 		_ = request.Reply(false, nil) // a broken link closes requests
@@ -163,7 +169,7 @@ func (s *Shell) watchExit(requests <-chan *ssh.Request) {
 	go ssh.DiscardRequests(requests)
 	cause := func() error {
 		if exited {
-			return &ExitError{Said: s.lastWords()}
+			return &ExitError{Said: s.lastWords(), Status: int(exit.Status)}
 		}
 		return ErrLost
 	}
