@@ -14,9 +14,11 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/sshplan/sshplan/testenv/internal/image"
 	"github.com/sshplan/sshplan/testenv/internal/machine"
 )
 
@@ -35,7 +37,7 @@ type boot struct {
 
 	init    *os.Process   // set before started is closed
 	started chan struct{} // the namespaces are set up
-	ready   chan struct{} // systemd has finished starting
+	ready   chan struct{} // its init system has finished starting
 	ended   chan struct{}
 	log     string // set before ended is closed
 }
@@ -56,9 +58,12 @@ func (h *host) startBoot() (*boot, error) {
 	b.cmd = exec.Command("/bin/sh", append([]string{"-c", bootScript, "boot"}, b.cgroups...)...)
 	b.cmd.Env = []string{
 		"PATH=" + os.Getenv("PATH"), "NOTIFY_SOCKET=" + socket, "NAME=" + h.name, "DISK=" + h.disk,
-		"LAYERS=" + strings.Join(h.layers, ":"), "NETWORK=" + h.namespacePath(), fmt.Sprintf("MACHINE_ID=%x", machineID),
+		"LAYERS=" + strings.Join(h.image.Layers, ":"), "NETWORK=" + h.namespacePath(), fmt.Sprintf("MACHINE_ID=%x", machineID),
 		"AUTHORIZED_KEY=" + string(h.rack.AuthorizedKey), "HOST_KEY=" + string(h.rack.HostKey),
 		"PUBLIC_HOST_KEY=" + string(ssh.MarshalAuthorizedKey(hostKey.PublicKey())),
+	}
+	if h.image.UnifiedCgroups {
+		b.cmd.Env = append(b.cmd.Env, "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1")
 	}
 	b.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Unshareflags: syscall.CLONE_NEWNS}
 	if b.console, err = machine.Scratch(); err != nil {
@@ -75,7 +80,30 @@ func (h *host) startBoot() (*boot, error) {
 		return nil, err
 	}
 	go b.listen()
+	if !h.image.Systemd {
+		go b.watchForReadyFile()
+	}
 	return b, nil
+}
+
+// has reports whether the running host has a file.
+func (b *boot) has(path string) bool {
+	if !isClosed(b.started) {
+		return false
+	}
+	_, err := os.Stat(fmt.Sprintf("/proc/%d/root%s", b.init.Pid, path))
+	return err == nil
+}
+
+func (b *boot) watchForReadyFile() {
+	for !b.has(image.ReadyFile) {
+		select {
+		case <-b.ended:
+			return
+		case <-time.After(20 * time.Millisecond):
+		}
+	}
+	close(b.ready)
 }
 
 // listen follows systemd-nspawn's sd_notify messages.

@@ -8,18 +8,16 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sshplan/sshplan/testenv/internal/image"
 	"github.com/sshplan/sshplan/testenv/internal/machine"
 )
 
-const (
-	bootLimit      = 3 * time.Minute // generous, for a loaded machine
-	installDemoApp = "dpkg -i /srv/repo/demo-app_1.0.deb && systemctl enable --now demo-app"
-)
+const bootLimit = 3 * time.Minute // generous, for a loaded machine
 
 type host struct {
 	network
 	rack       *rack
-	layers     []string
+	image      image.Image
 	name, disk string
 
 	mu       sync.Mutex
@@ -40,7 +38,7 @@ func (h *host) PowerOn() error {
 	h.mu.Unlock()
 	_, err := h.await(func(b *boot) bool { return isClosed(b.ready) })
 	if err == nil && prepare {
-		_, err = h.Sh(installDemoApp)
+		_, err = h.Sh(h.image.StartDemoApp)
 	}
 	return err
 }
@@ -104,13 +102,11 @@ func (h *host) Wipe() error {
 
 // Sh enters the host's namespaces, so it depends on neither the link nor sshd.
 func (h *host) Sh(script string) (string, error) {
-	b, err := h.await(func(b *boot) bool {
-		if !isClosed(b.started) {
-			return false
-		}
-		_, err := os.Stat(fmt.Sprintf("/proc/%d/root/run/systemd/private", b.init.Pid))
-		return err == nil
-	})
+	signOfInit := "/run/systemd/private"
+	if !h.image.Systemd {
+		signOfInit = image.ReadyFile
+	}
+	b, err := h.await(func(b *boot) bool { return b.has(signOfInit) })
 	if err != nil {
 		return "", err
 	}
@@ -125,8 +121,9 @@ func (h *host) Sh(script string) (string, error) {
 	}
 	// A shell is the script's parent, because nsenter stops for good when a shutdown
 	// stops its child. The clock and the kernel are this machine's, and stay out of reach.
-	cmd := exec.Command("nsenter", "--target", strconv.Itoa(b.init.Pid), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--no-fork",
-		"/bin/sh", "-c", "setpriv --bounding-set=-sys_time,-sys_module,-sys_rawio /bin/sh /proc/self/fd/3; exit")
+	cmd := exec.Command("setpriv", "--bounding-set=-sys_time,-sys_module,-sys_rawio",
+		"nsenter", "--target", strconv.Itoa(b.init.Pid), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--no-fork",
+		"/bin/sh", "-c", "/bin/sh /proc/self/fd/3; exit")
 	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "USER=root",
 		"LOGNAME=root", "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive"}
 	cmd.ExtraFiles = []*os.File{file}

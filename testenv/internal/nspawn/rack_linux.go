@@ -48,7 +48,7 @@ var check = sync.OnceValue(func() error {
 	if os.Geteuid() != 0 {
 		return errors.New("system hosts need root")
 	}
-	for _, need := range [][2]string{{"systemd-nspawn", "systemd-container"}, {"mmdebstrap", "mmdebstrap"}, {"nsenter", "util-linux"}} {
+	for _, need := range [][2]string{{"systemd-nspawn", "systemd-container"}, {"mmdebstrap", "mmdebstrap"}, {"nsenter", "util-linux"}, {"setpriv", "util-linux"}} {
 		if _, err := exec.LookPath(need[0]); err != nil {
 			return fmt.Errorf("system hosts need %s, from the package %s", need[0], need[1])
 		}
@@ -82,10 +82,7 @@ func NewRack(spec machine.Spec) (machine.Rack, error) {
 }
 
 func (r *rack) Add(ctx context.Context, name, distro string) (machine.Machine, error) {
-	if distro != "debian12" {
-		return nil, fmt.Errorf("there is no image of %s yet", distro)
-	}
-	layers, err := image.Layers(ctx, r.Tools, r.Log)
+	system, err := image.Get(ctx, distro, r.Tools, r.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +90,7 @@ func (r *rack) Add(ctx context.Context, name, distro string) (machine.Machine, e
 	if err != nil {
 		return nil, err
 	}
-	h := &host{rack: r, network: network, layers: layers, name: name, disk: filepath.Join(r.Dir, name)}
+	h := &host{rack: r, network: network, image: system, name: name, disk: filepath.Join(r.Dir, name)}
 	r.hosts = append(r.hosts, h)
 	return h, nil
 }

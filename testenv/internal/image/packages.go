@@ -1,6 +1,7 @@
 package image
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,9 +15,9 @@ type files map[string]string
 
 func (f files) paths() []string { return slices.Sorted(maps.Keys(f)) }
 
-func debSources() files {
+func debSources(packages []fixture.Package) files {
 	out := files{}
-	for _, p := range fixture.Packages() {
+	for _, p := range packages {
 		_, version := splitEpoch(p.Version)
 		tree := "deb/" + p.Name + "_" + version + "/"
 		out[tree+"DEBIAN/control"] = field("Package", p.Name) + field("Version", p.Version) + field("Architecture", "all") +
@@ -36,16 +37,13 @@ func debSources() files {
 	return out
 }
 
-func rpmSources() files {
-	// The RPM database starts empty, and every scriptlet depends on a shell.
-	base := fixture.Package{Name: "demo-base", Version: "1.0", Provides: "/bin/sh", Installed: true}
+// The RPM database starts empty, and every scriptlet depends on a shell.
+var rpmBase = fixture.Package{Name: "demo-base", Version: "1.0", Provides: "/bin/sh", Installed: true}
+
+func rpmSources(packages []fixture.Package) files {
 	out := files{}
-	for _, p := range append(fixture.Packages(), base) {
-		epoch, rest := splitEpoch(p.Version)
-		version, release, found := strings.Cut(rest, "-")
-		if !found {
-			release = "1"
-		}
+	for _, p := range packages {
+		epoch, version, release := splitVersion(p.Version, "1")
 		name := p.Name + "-" + version + "-" + release
 		out["rpm/"+name+".spec"] = field("Name", p.Name) + field("Epoch", epoch) + field("Version", version) +
 			field("Release", release) + field("Requires", p.Depends) + field("Provides", p.Provides) + specBody(p)
@@ -80,6 +78,61 @@ func specBody(p fixture.Package) string {
 	return body
 }
 
+func pacmanSources(packages []fixture.Package) files {
+	out := files{}
+	for _, p := range packages {
+		epoch, version, release := splitVersion(p.Version, "1")
+		dir := "pacman/" + p.Name + "-" + version + "/"
+		var backup []string
+		for _, path := range files(p.Files).paths() {
+			out[dir+"files/"+path] = p.Files[path]
+			if isConfiguration(path) {
+				backup = append(backup, path)
+			}
+		}
+		out[dir+"PKGBUILD"] = fmt.Sprintf(pkgbuild, p.Name, epoch, version, release, p.Depends, p.Provides, strings.Join(backup, " "))
+		if p.Configure != "" {
+			out[dir+"PKGBUILD"] += "install=hooks\n"
+			out[dir+"hooks"] = "post_install() {\nROOT=\n" + p.Configure + "\n}\npost_upgrade() { post_install; }\n"
+		}
+		if p.Installed {
+			out["installed"] += p.Name + "-" + version + "-" + release + "-any.pkg.tar.gz\n"
+		}
+	}
+	return out
+}
+
+const pkgbuild = `pkgname=%s
+epoch=%s
+pkgver=%s
+pkgrel=%s
+pkgdesc='test fixture'
+arch=(any)
+depends=(%s)
+provides=(%s)
+backup=(%s)
+options=(!strip !debug !zipman !purge)
+package() { cp -R "$startdir/files/." "$pkgdir"; }
+`
+
+// apkSources are folders, not packages: Debian has no apk to make or read them with.
+func apkSources(packages []fixture.Package) files {
+	out := files{}
+	for _, p := range packages {
+		_, version, release := splitVersion(p.Version, "0")
+		name := p.Name + "-" + version + "-r" + release
+		dir := "apk/" + name + "/"
+		out[dir+"configure"], out[dir+"depends"], out[dir+"provides"] = p.Configure+"\n", p.Depends+"\n", p.Provides+"\n"
+		for path, text := range p.Files {
+			out[dir+"files/"+path] = text
+		}
+		if p.Installed {
+			out["installed"] += name + "\n"
+		}
+	}
+	return out
+}
+
 func isConfiguration(path string) bool { return strings.HasPrefix(path, "etc/") }
 
 func splitEpoch(version string) (epoch, rest string) {
@@ -87,6 +140,12 @@ func splitEpoch(version string) (epoch, rest string) {
 		return epoch, rest
 	}
 	return "", version
+}
+
+func splitVersion(full, defaultRelease string) (epoch, version, release string) {
+	epoch, rest := splitEpoch(full)
+	version, release, _ = strings.Cut(rest, "-")
+	return epoch, version, cmp.Or(release, defaultRelease)
 }
 
 func field(name, value string) string {
