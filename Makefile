@@ -1,6 +1,8 @@
 GOLANGCI_LINT_VERSION := 2.12.2
+# Debian 12 is left to make test.
+KINDS := debian13,rocky,suse,arch,alpine
 
-.PHONY: build testfleet demo test test-vagrant lint docs dist sim chaos bench
+.PHONY: build testfleet demo test test-kinds test-dnf5 test-ubuntu test-selinux test-vagrant lint docs dist sim chaos bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/plan ./cmd/plan
@@ -15,6 +17,21 @@ demo: build testfleet
 # Every test, on system hosts too where they can run. TESTFLAGS go to go test.
 test: testfleet
 	@sh scripts/test.sh $(TESTFLAGS)
+
+# The tests named TestDistro..., on each of KINDS.
+test-kinds: testfleet
+	@sh scripts/test-kinds.sh $(KINDS) $(TESTFLAGS)
+
+# The same, on hosts that are built from Debian's unstable release.
+test-dnf5: testfleet
+	@sh scripts/test-kinds.sh fedora $(TESTFLAGS)
+
+test-ubuntu: testfleet
+	@sh scripts/test-kinds.sh ubuntu $(TESTFLAGS)
+
+# SELinux and a real kernel upgrade, in an emulated machine.
+test-selinux: testfleet
+	@sh scripts/test-selinux.sh $(TESTFLAGS)
 
 # A rollout on real virtual machines; see docs/vagrant.md.
 test-vagrant:

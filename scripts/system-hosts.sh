@@ -1,4 +1,4 @@
-# Sourced by demo.sh and test.sh, in the project's folder.
+# Sourced by the scripts that start hosts, in the project's folder.
 
 # as_root runs a command as root, with the settings that building an image needs.
 as_root() {
@@ -10,8 +10,8 @@ as_root() {
 	fi
 }
 
-# prepare_system_hosts [--tools] installs what system hosts need, and builds their image.
-# --tools adds what only the tests need. If system hosts cannot run here, it says why and fails.
+# prepare_system_hosts [--tools | --kind KINDS] installs what system hosts need, and builds their
+# images. --tools adds what only the tests need. If system hosts cannot run here, it says why and fails.
 prepare_system_hosts() {
 	if [ "$(uname -s)" != Linux ] || ! command -v apt-get >/dev/null; then
 		echo "System hosts need Linux with apt." >&2
@@ -21,8 +21,13 @@ prepare_system_hosts() {
 		echo "System hosts need root or passwordless sudo." >&2
 		return 1
 	fi
+	case $* in
+	--tools) more=ansible-core ;;
+	*selinux*) more='qemu-system-x86 e2fsprogs' ;;
+	*) more= ;;
+	esac
 	missing=
-	for package in mmdebstrap systemd-container debian-archive-keyring openssh-client ${1:+ansible-core}; do
+	for package in mmdebstrap systemd-container debian-archive-keyring openssh-client $more; do
 		[ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
 	done
 	if [ -n "$missing" ]; then
@@ -33,4 +38,16 @@ prepare_system_hosts() {
 			apt-get -qqy --no-install-recommends --no-remove install $missing >/dev/null || return 1
 	fi
 	as_root bin/testfleet check "$@"
+}
+
+# test_as_root ARGUMENT... is go test, with tests that may start system hosts, and must not skip them.
+test_as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		PLAN_TEST_REQUIRE_SYSTEM=1 go test "$@"
+	else
+		# Only the test programs run as root, so nothing of root's lands in your build cache.
+		go mod download
+		go test -exec "sudo -n env PLAN_TEST_REQUIRE_SYSTEM=1 'PATH=$PATH:/usr/sbin:/sbin' 'GOMODCACHE=$(go env GOMODCACHE)'
+			GOFLAGS=-buildvcs=false 'PLAN_TESTENV_CACHE=${PLAN_TESTENV_CACHE-}' 'PLAN_TEST_KINDS=${PLAN_TEST_KINDS-}'" "$@"
+	fi
 }

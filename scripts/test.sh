@@ -8,15 +8,9 @@ else
 	echo "There is no C compiler, so the tests run without the race detector." >&2
 fi
 
-if ! prepare_system_hosts --tools; then
-	echo "The tests on system hosts will be skipped; those on embedded hosts will run." >&2
-elif [ "$(id -u)" = 0 ]; then
-	export PLAN_TEST_REQUIRE_SYSTEM=1
+if prepare_system_hosts --tools; then
+	test_as_root -timeout 30m "$@" ./...
 else
-	# Only the test programs run as root, so nothing of root's lands in your build cache.
-	go mod download
-	set -- -exec "sudo -n env PLAN_TEST_REQUIRE_SYSTEM=1 'PATH=$PATH:/usr/sbin:/sbin' 'GOMODCACHE=$(go env GOMODCACHE)'
-		GOFLAGS=-buildvcs=false 'PLAN_TESTENV_CACHE=${PLAN_TESTENV_CACHE-}'" "$@"
+	echo "The tests on system hosts will be skipped; those on embedded hosts will run." >&2
+	go test -timeout 30m "$@" ./...
 fi
-
-exec go test -timeout 30m "$@" ./...

@@ -17,7 +17,7 @@ import (
 	"github.com/sshplan/sshplan/testenv/internal/embedded"
 	"github.com/sshplan/sshplan/testenv/internal/janitor"
 	"github.com/sshplan/sshplan/testenv/internal/machine"
-	"github.com/sshplan/sshplan/testenv/internal/nspawn"
+	"github.com/sshplan/sshplan/testenv/internal/system"
 )
 
 // Kind is what a fleet's hosts are made of.
@@ -126,7 +126,7 @@ func (f *Fleet) start(ctx context.Context, names []string, o Options) (err error
 	}
 	switch f.Kind {
 	case SystemHosts:
-		f.rack, err = nspawn.NewRack(spec)
+		f.rack, err = system.NewRack(spec)
 	case EmbeddedHosts:
 		f.rack, err = embedded.NewRack(spec)
 	default:

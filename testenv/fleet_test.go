@@ -218,6 +218,8 @@ func TestToolsLayer(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	for _, o := range []testenv.Options{
 		{Hosts: -1}, {Hosts: 2, Names: []string{"a"}}, {Names: []string{"a", "a"}}, {Names: []string{"a/b"}}, {Dir: t.TempDir()},
+		{Distros: []testenv.Distro{"centos"}}, {Distros: []testenv.Distro{testenv.Rocky}},
+		{Hosts: 1, Distros: []testenv.Distro{testenv.Debian12, testenv.Debian12}},
 	} {
 		if f, err := testenv.Start(t.Context(), testenv.EmbeddedHosts, o); err == nil {
 			t.Errorf("%+v started a fleet (closing it: %v)", o, f.Close())

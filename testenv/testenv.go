@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sshplan/sshplan/testenv/internal/nspawn"
+	"github.com/sshplan/sshplan/testenv/internal/system"
 )
 
 // Options describe a fleet. The zero value is one host, web1.
@@ -76,7 +76,7 @@ func Embedded(t testing.TB, o Options) *Fleet {
 }
 
 // CheckSystem says why system hosts cannot run here, or returns nil if they can.
-func CheckSystem() error { return nspawn.Check() }
+func CheckSystem() error { return system.Check() }
 
 func startFor(t testing.TB, kind Kind, o Options) *Fleet {
 	t.Helper()

@@ -45,6 +45,9 @@ func TestAFleetOfTwoProcesses(t *testing.T) {
 	}
 	expect(false, "no fleet is running", "fault", "web1", "cut")
 	expect(false, "from 1 to", "up", "0")
+	expect(false, `no kind of host "centos"`, "up", "2", "--kind", "rocky,centos")
+	expect(false, "need at least 6 hosts", "up", "2", "--kind", "all")
+	expect(false, "not with --embedded", "up", "1", "--kind", "rocky", "--embedded")
 
 	names := hostNames(hostsPerProcess + 1)
 	last := names[len(names)-1]

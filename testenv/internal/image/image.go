@@ -15,6 +15,8 @@ type Image struct {
 	Systemd bool
 	// UnifiedCgroups is set for a systemd that is too new for the old hierarchies.
 	UnifiedCgroups bool
+	// Virtual is set for a virtual machine. Its only layer holds the file "disk".
+	Virtual bool
 	// StartDemoApp is the script that installs the fixture demo-app, and starts it for good.
 	StartDemoApp string
 }
@@ -69,6 +71,10 @@ func Get(ctx context.Context, distro string, tools bool, log io.Writer) (Image, 
 	case "alpine":
 		image = Image{StartDemoApp: "cp -R /srv/apk/demo-app-1.0-r0/files/. / && rc-update add demo-app default && rc-service demo-app start"}
 		layers = []layer{trixie, export("busybox"), configure(distro, apkSources(alpineFixtures()), "alpine")}
+	case "selinux":
+		image.Virtual = true
+		layers = []layer{trixie, install("policy", "selinux-policy-default policycoreutils selinux-utils kmod tiny-initramfs apt-utils"), kernels(),
+			configure(distro, debSources(mergedFixtures()), "accounts", "systemd", "apt", "selinux"), labelledDisk()}
 	default:
 		return Image{}, fmt.Errorf("there is no image of %s", distro)
 	}

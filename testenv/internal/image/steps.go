@@ -77,6 +77,26 @@ func configure(name string, recipe files, steps ...string) layer {
 	return layer{name: name, build: buildConfigure, recipe: recipe}
 }
 
+// kernels installs a real kernel, and fetches a newer one.
+func kernels() layer {
+	return layer{name: "kernels", build: buildInstall, recipe: files{"script": script("kernels")}}
+}
+
+const buildDisk = mountRoot + `
+mount --bind root root/mnt
+chroot root setfiles -F -r /mnt /etc/selinux/default/contexts/files/file_contexts /mnt
+mkdir image
+chroot root mke2fs -q -t ext4 -O ^orphan_file -d /mnt /tmp/disk 2G
+cp --sparse=always root/tmp/disk image
+umount -R root
+rm -r tree
+mv image tree`
+
+// labelledDisk is the layers below as one file system in a file, with the labels of their SELinux policy.
+func labelledDisk() layer {
+	return layer{name: "disk", build: buildDisk, recipe: files{"script": ""}, standalone: true}
+}
+
 func script(name string) string {
 	text, err := scripts.ReadFile("sh/" + name + ".sh")
 	if err != nil {

@@ -1,4 +1,4 @@
-package nspawn
+package system
 
 import (
 	"context"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -82,7 +83,7 @@ func NewRack(spec machine.Spec) (machine.Rack, error) {
 }
 
 func (r *rack) Add(ctx context.Context, name, distro string) (machine.Machine, error) {
-	system, err := image.Get(ctx, distro, r.Tools, r.Log)
+	img, err := image.Get(ctx, distro, r.Tools, r.Log)
 	if err != nil {
 		return nil, err
 	}
@@ -90,8 +91,13 @@ func (r *rack) Add(ctx context.Context, name, distro string) (machine.Machine, e
 	if err != nil {
 		return nil, err
 	}
-	h := &host{rack: r, network: network, image: system, name: name, disk: filepath.Join(r.Dir, name)}
+	h := &host{rack: r, network: network, image: img, name: name, disk: filepath.Join(r.Dir, name)}
 	r.hosts = append(r.hosts, h)
+	if img.Virtual {
+		h.runner, h.bootLimit = virtual{h}, 15*time.Minute
+		return virtual{h}, nil
+	}
+	h.runner, h.bootLimit = container{h}, 3*time.Minute
 	return h, nil
 }
 

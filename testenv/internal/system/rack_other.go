@@ -1,6 +1,6 @@
 //go:build !linux
 
-package nspawn
+package system
 
 import (
 	"errors"

@@ -1,10 +1,8 @@
-package nspawn
+package system
 
 import (
 	"fmt"
 	"os"
-	"os/exec"
-	"strconv"
 	"sync"
 	"time"
 
@@ -12,13 +10,20 @@ import (
 	"github.com/sshplan/sshplan/testenv/internal/machine"
 )
 
-const bootLimit = 3 * time.Minute // generous, for a loaded machine
+// A runner is what differs between a container and a virtual machine.
+type runner interface {
+	startBoot() (*boot, error)
+	askedForReboot(ended *boot) bool
+	sh(script string) (stdout string, err error)
+}
 
 type host struct {
 	network
 	rack       *rack
 	image      image.Image
 	name, disk string
+	runner     runner
+	bootLimit  time.Duration // generous, for a loaded machine
 
 	mu       sync.Mutex
 	boot     *boot // nil while off
@@ -45,19 +50,19 @@ func (h *host) PowerOn() error {
 
 // start boots the host, and again whenever it reboots. The caller holds h.mu.
 func (h *host) start() {
-	b, err := h.startBoot()
+	b, err := h.runner.startBoot()
 	if h.boot, h.failure = b, err; err != nil {
 		return
 	}
 	go func() {
-		again := b.wait()
+		b.wait()
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		defer close(b.ended)
 		h.boot = nil
 		switch {
 		case h.stopping:
-		case again:
+		case h.runner.askedForReboot(b):
 			h.start()
 		case !isClosed(b.ready):
 			h.failure = fmt.Errorf("the host did not boot: %s", b.log)
@@ -67,7 +72,7 @@ func (h *host) start() {
 
 // await returns the boot that is running, or a later one, once it has got far enough.
 func (h *host) await(farEnough func(*boot) bool) (*boot, error) {
-	for deadline := time.Now().Add(bootLimit); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(h.bootLimit); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		h.mu.Lock()
 		b, failure := h.boot, h.failure
 		h.mu.Unlock()
@@ -80,7 +85,7 @@ func (h *host) await(farEnough func(*boot) bool) (*boot, error) {
 			return b, nil
 		}
 	}
-	return nil, fmt.Errorf("the host did not finish booting in %v", bootLimit)
+	return nil, fmt.Errorf("the host did not finish booting in %v", h.bootLimit)
 }
 
 func (h *host) PowerOff() {
@@ -100,35 +105,10 @@ func (h *host) Wipe() error {
 	return os.RemoveAll(h.disk)
 }
 
-// Sh enters the host's namespaces, so it depends on neither the link nor sshd.
-func (h *host) Sh(script string) (string, error) {
-	signOfInit := "/run/systemd/private"
-	if !h.image.Systemd {
-		signOfInit = image.ReadyFile
-	}
-	b, err := h.await(func(b *boot) bool { return b.has(signOfInit) })
-	if err != nil {
-		return "", err
-	}
-	// From a file, a script has no size limit, and its own pgrep does not find it.
-	file, err := machine.Scratch()
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	if _, err := file.WriteString("exec 3<&-; umask 022; cd; " + script); err != nil {
-		return "", err
-	}
-	// A shell is the script's parent, because nsenter stops for good when a shutdown
-	// stops its child. The clock and the kernel are this machine's, and stay out of reach.
-	cmd := exec.Command("setpriv", "--bounding-set=-sys_time,-sys_module,-sys_rawio",
-		"nsenter", "--target", strconv.Itoa(b.init.Pid), "--mount", "--uts", "--ipc", "--net", "--pid", "--cgroup", "--no-fork",
-		"/bin/sh", "-c", "/bin/sh /proc/self/fd/3; exit")
-	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "USER=root",
-		"LOGNAME=root", "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive"}
-	cmd.ExtraFiles = []*os.File{file}
-	return machine.Output(cmd)
-}
+func (h *host) Sh(script string) (string, error) { return h.runner.sh(script) }
+
+var scriptEnvironment = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/root", "USER=root",
+	"LOGNAME=root", "LC_ALL=C", "DEBIAN_FRONTEND=noninteractive"}
 
 func isClosed(c <-chan struct{}) bool {
 	select {

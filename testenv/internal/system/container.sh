@@ -1,14 +1,6 @@
-# One boot of a system host, in a mount namespace of its own. The arguments are its cgroups.
-set -eu
-umask 022
-
-for cgroup; do
-	mkdir -p "$cgroup"
-	echo $$ >"$cgroup/cgroup.procs"
-done
-
+# One boot of a container.
 mkdir -p "$DISK/upper" "$DISK/root" /run/systemd/nspawn
-cd "$DISK"
+cd "$DISK" || exit
 rm -rf work
 mkdir work
 # "volatile" skips every sync, but needs Linux 5.10.
