@@ -39,10 +39,7 @@ func (a maskArgs) isMasked(s *service) bool {
 }
 
 func (a maskArgs) command(s *service, v verb) string {
-	if a.Runtime {
-		return s.command(v, "--runtime")
-	}
-	return s.command(v)
+	return s.command(order{verb: v, runtime: a.Runtime})
 }
 
 func registerFunctions(r *modules.Registry) {
@@ -55,7 +52,7 @@ func registerFunctions(r *modules.Registry) {
 		modules.AddFunction(r, modules.Function[orderArgs]{
 			Name: "service." + strings.ReplaceAll(string(v), "-", "_"), Help: help + returns,
 			Run: func(ctx context.Context, c *modules.Call, args orderArgs) (modules.Return, error) {
-				return order(ctx, c, args.Name, v, func(s *service) []string { return args.commands(s, v) })
+				return give(ctx, c, args.Name, v, func(s *service) []string { return args.commands(s, v) })
 			},
 		})
 	}
@@ -63,7 +60,7 @@ func registerFunctions(r *modules.Registry) {
 		modules.AddFunction(r, modules.Function[maskArgs]{
 			Name: "service." + string(v), Help: help + returns,
 			Run: func(ctx context.Context, c *modules.Call, args maskArgs) (modules.Return, error) {
-				return order(ctx, c, args.Name, v, func(s *service) []string { return []string{args.command(s, v)} })
+				return give(ctx, c, args.Name, v, func(s *service) []string { return []string{args.command(s, v)} })
 			},
 		})
 	}
@@ -76,8 +73,12 @@ func registerFunctions(r *modules.Registry) {
 	registerQuestions(r)
 }
 
-func order(ctx context.Context, c *modules.Call, name string, v verb, commands func(*service) []string) (modules.Return, error) {
-	s, err := find(ctx, c, name, "")
+// give gives an order for a function.
+func give(ctx context.Context, c *modules.Call, name string, v verb, commands func(*service) []string) (modules.Return, error) {
+	s, err := find(ctx, c, name)
+	if err == nil && (v == mask || v == unmask) {
+		err = s.canMask()
+	}
 	if err != nil {
 		return modules.Return{}, err
 	}
@@ -90,7 +91,7 @@ func order(ctx context.Context, c *modules.Call, name string, v verb, commands f
 		c.Log(modules.Warning, out.Err().Error())
 		return modules.Return{Value: false, Retcode: out.Status}, nil
 	}
-	return modules.Return{Value: true}, out.Err()
+	return modules.Return{Value: out.Err() == nil}, out.Err()
 }
 
 func registerQuestions(r *modules.Registry) {
@@ -106,7 +107,7 @@ func registerQuestions(r *modules.Registry) {
 		modules.AddFunction(r, modules.Function[named]{
 			Name: "service." + q.name, Help: q.help,
 			Run: func(ctx context.Context, c *modules.Call, args named) (modules.Return, error) {
-				s, err := find(ctx, c, args.Name, "")
+				s, err := find(ctx, c, args.Name)
 				return modules.Return{Value: q.answer(s)}, err
 			},
 		})
@@ -114,7 +115,7 @@ func registerQuestions(r *modules.Registry) {
 	modules.AddFunction(r, modules.Function[maskArgs]{
 		Name: "service.masked", Help: "Says whether a systemd unit is masked.",
 		Run: func(ctx context.Context, c *modules.Call, args maskArgs) (modules.Return, error) {
-			s, err := find(ctx, c, args.Name, "")
+			s, err := find(ctx, c, args.Name)
 			return modules.Return{Value: args.isMasked(s)}, err
 		},
 	})
@@ -132,7 +133,7 @@ func registerQuestions(r *modules.Registry) {
 
 func statusFunction(ctx context.Context, c *modules.Call, args statusArgs) (modules.Return, error) {
 	if !strings.ContainsAny(args.Name, "*?[") {
-		s, err := find(ctx, c, args.Name, args.Sig)
+		s, err := findRunning(ctx, c, args.Name, args.Sig)
 		return modules.Return{Value: s.running}, err
 	}
 	names, err := allNames(ctx, c)
@@ -148,22 +149,36 @@ func statusFunction(ctx context.Context, c *modules.Call, args statusArgs) (modu
 	answers, err := c.Host.Look(ctx, probes...)
 	running := value.NewMap()
 	for i, answer := range answers {
-		if err := answer.Err(); err != nil {
-			return modules.Return{}, fmt.Errorf("Failed to get information on unit '%s': %w", probes[i].Subject, err)
+		s := &service{name: probes[i].Subject, call: c, mustKnow: true}
+		if err := s.read(ctx, answer); err != nil {
+			return modules.Return{}, err
 		}
-		running.Set(probes[i].Subject, parseStatus(answer.Stdout).running)
+		running.Set(s.name, s.running)
 	}
 	return modules.Return{Value: running}, err
 }
 
+// askNames prints "Init=SYSTEM" first. The first release did not.
+var askNames = "printf Init=\n" + onEachSystem(driver.list)
+
 func allNames(ctx context.Context, c *modules.Call) ([]string, error) {
-	out, err := c.Look(ctx, modules.Probe{Name: "service.list", Script: listScript.String()})
+	out, err := c.Look(ctx, modules.Probe{Name: "service.list", Script: askNames})
+	if err != nil {
+		return nil, err
+	}
+	if err := out.Err(); err != nil {
+		return nil, fmt.Errorf("Failed to list the services: %w", err)
+	}
 	var names []string
 	for line := range strings.Lines(out.Stdout) {
-		if words := strings.Fields(line); len(words) > 0 {
+		if system, found := strings.CutPrefix(strings.TrimSpace(line), "Init="); found {
+			if _, err := driverFor(ctx, c, system); err != nil {
+				return nil, err
+			}
+		} else if words := strings.Fields(line); len(words) > 0 {
 			names = append(names, strings.TrimSuffix(words[0], ".service"))
 		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names), err
+	return slices.Compact(names), nil
 }

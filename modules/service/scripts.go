@@ -10,6 +10,10 @@ import (
 var scripts embed.FS
 
 var (
-	statusScript = shell.Load(scripts, "status")
-	listScript   = shell.Load(scripts, "list")
+	systemdScript       = shell.Load(scripts, "systemd")
+	linkedScript        = shell.Load(scripts, "linked")
+	sysvScript          = shell.Load(scripts, "sysv")
+	sysvBootScript      = shell.Load(scripts, "sysv_boot")
+	openRCScript        = shell.Load(scripts, "openrc")
+	openRCDisableScript = shell.Load(scripts, "openrc_disable")
 )

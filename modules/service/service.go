@@ -1,5 +1,4 @@
-// Package service starts, stops and enables services, with systemd or, where
-// that does not run, with init scripts.
+// Package service starts, stops and enables services, with systemd, OpenRC or SysV init scripts.
 package service
 
 import (
@@ -8,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -33,46 +31,47 @@ const (
 	unmask      verb = "unmask"
 )
 
+// order is a verb and its flags, which only systemd has.
+type order struct {
+	verb             verb
+	noBlock, runtime bool
+}
+
 // service is a service as a host reported it.
 type service struct {
-	name string
-	call *modules.Call
+	name   string
+	call   *modules.Call
+	driver driver // nil if the name is impossible
 	// sig, if set, tells a running service by its processes where there is no systemd.
 	sig string
+	// mustKnow makes it an error if the host cannot tell whether the service runs.
+	mustKnow bool
 	status
 }
 
-// command returns the sh command that gives an order. The flags are systemctl's.
-func (s *service) command(v verb, flags ...string) string {
-	if s.systemd {
-		unit := unitName(s.name)
-		// systemctl will not enable or disable a unit by its alias.
-		if (v == enable || v == disable) && s.id != "" {
-			unit = s.id
-		}
-		return "systemctl " + shell.Join(append(flags, string(v), "--", unit)...)
+// command returns the sh command that gives an order.
+func (s *service) command(o order) string {
+	if s.driver == nil {
+		return "" // send refuses the name
 	}
-	name := shell.Quote(s.name)
-	switch v {
-	case enable:
-		return fmt.Sprintf(atBoot, "update-rc.d "+name+" defaults && update-rc.d "+name+" enable", "chkconfig "+name+" on", "rc-update add "+name+" default")
-	case disable:
-		return fmt.Sprintf(atBoot, "update-rc.d "+name+" disable", "chkconfig "+name+" off", "rc-update --all del "+name)
-	case mask, unmask:
-		return "{ echo 'Service masking needs systemd' >&2; false; }"
-	}
-	return "service " + name + " " + string(v)
+	return s.driver.command(s, o)
 }
 
-const atBoot = "if command -v update-rc.d >/dev/null; then %s; elif command -v chkconfig >/dev/null; then %s; else %s; fi"
+// canMask returns an error for a host whose init system has no masks.
+func (s *service) canMask() error {
+	if s.driver != nil && !s.hasUnits {
+		return fmt.Errorf("Service masking needs systemd, and this host's init system is '%s'", s.driver.system())
+	}
+	return nil
+}
 
 // send runs commands in one job until one fails. The job outlives the link, so the service may be the SSH server.
 func (s *service) send(ctx context.Context, name verb, commands []string, then ...modules.Probe) (modules.Output, error) {
 	if !isValidName(s.name) {
 		return modules.Output{}, fmt.Errorf("%.80q is not a service's name", s.name)
 	}
-	if s.stale {
-		commands = append([]string{"systemctl daemon-reload"}, commands...)
+	if s.prepare != "" {
+		commands = append([]string{s.prepare}, commands...)
 	}
 	return s.call.Host.Act(ctx, modules.Action{Name: string(name), Script: strings.Join(commands, " &&\n"), Then: then})
 }
@@ -97,20 +96,20 @@ type ordering struct {
 func (o ordering) unmasking(s *service) []string {
 	var commands []string
 	if o.Unmask && s.masked {
-		commands = append(commands, s.command(unmask))
+		commands = append(commands, s.command(order{verb: unmask}))
 	}
 	if o.UnmaskRuntime && s.runtimeMasked {
-		commands = append(commands, s.command(unmask, "--runtime"))
+		commands = append(commands, s.command(order{verb: unmask, runtime: true}))
 	}
 	return commands
 }
 
 func (o ordering) commands(s *service, v verb) []string {
-	if o.NoBlock {
-		return append(o.unmasking(s), s.command(v, "--no-block"))
-	}
-	return append(o.unmasking(s), s.command(v))
+	return append(o.unmasking(s), s.command(order{verb: v, noBlock: o.NoBlock}))
 }
+
+// isQueued reports whether orders return before the service has obeyed them.
+func (o ordering) isQueued(s *service) bool { return o.NoBlock && s.hasUnits }
 
 // pause returns the command that waits, if any.
 func pause(d time.Duration) []string {

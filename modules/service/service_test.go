@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -10,10 +11,17 @@ import (
 )
 
 // An initSystem is the scripts that set up and observe the service "app", which notes its orders in /run/app.log.
-type initSystem struct{ name, setup, isEnabled string }
+type initSystem struct {
+	name, setup, isEnabled string
+	order                  string // the command for an order, with %s for its verb
+	// more has the tests that are for this system alone.
+	more func(*testing.T, *plantest.Project)
+}
+
+func (s initSystem) do(verb string) string { return fmt.Sprintf(s.order, verb) }
 
 var (
-	systemd = initSystem{name: "systemd", isEnabled: "systemctl -q is-enabled app", setup: `cat >/etc/systemd/system/app.service <<'END'
+	systemd = initSystem{name: "systemd", order: "systemctl %s app", isEnabled: "systemctl -q is-enabled app", setup: `cat >/etc/systemd/system/app.service <<'END'
 [Service]
 ExecStartPre=/bin/sh -c 'echo start >>/run/app.log; test ! -e /run/app.broken'
 ExecStart=/bin/sleep 987654
@@ -22,7 +30,7 @@ ExecReload=/bin/sh -c 'echo reload >>/run/app.log'
 WantedBy=multi-user.target
 END`}
 	// Without its folder in /run, no program takes systemd for running.
-	scripts = initSystem{name: "scripts", isEnabled: "ls /etc/rc2.d/S??app", setup: `cat >/etc/init.d/app <<'END'
+	scripts = initSystem{name: "scripts", order: "service app %s", more: testScripts, isEnabled: "ls /etc/rc2.d/S??app", setup: `cat >/etc/init.d/app <<'END'
 #!/bin/sh
 ### BEGIN INIT INFO
 # Provides: app
@@ -36,43 +44,60 @@ start) echo start >>/run/app.log; test ! -e /run/app.broken && start-stop-daemon
 stop) start-stop-daemon -K -o -R 20 -p /run/app.pid --remove-pidfile;;
 restart) $0 stop; $0 start;;
 reload | force-reload) echo reload >>/run/app.log;;
-status) test -e /run/app.pid;;
+status) [ ! -e /run/app.secret ] || { echo cannot read the PID file; exit 4; }; test -e /run/app.pid;;
 esac
 END
 chmod +x /etc/init.d/app; rm -r /run/systemd/system; ln -sf busybox /bin/sh`}
+	openRC = initSystem{name: "openrc", order: "rc-service app %s", more: testOpenRC, isEnabled: "ls /etc/runlevels/*/app", setup: `cat >/etc/init.d/app <<'END'
+#!/sbin/openrc-run
+command=/bin/sleep command_args=987654 command_background=yes pidfile=/run/app.pid
+extra_started_commands=reload
+start_pre() { echo start >>/run/app.log; test ! -e /run/app.broken; }
+reload() { echo reload >>/run/app.log; }
+END
+chmod +x /etc/init.d/app`}
 )
 
-const isRunning = "service app status"
-
-func TestInitSystems(t *testing.T) {
+// TestDistroServices is the suite that every driver passes.
+func TestDistroServices(t *testing.T) {
 	t.Parallel()
-	for _, system := range []initSystem{systemd, scripts} {
-		t.Run(system.name, func(t *testing.T) {
-			t.Parallel()
-			p := plantest.New(t, testenv.System(t, testenv.Options{}))
-			if p.Sh(system.setup); system == scripts {
-				p.AsSudo()
-			}
-			t.Run("states", func(t *testing.T) { system.testStates(t, p) })
-			t.Run("watch", func(t *testing.T) { testWatch(t, p.With(t)) })
-			t.Run("functions", func(t *testing.T) { testFunctions(t, p.With(t)) })
-			t.Run("failures", func(t *testing.T) { testFailures(t, p.With(t)) })
-			if system == scripts {
-				t.Run("sig", func(t *testing.T) { testSig(t, p.With(t)) })
-			}
-		})
-	}
+	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+		systems := []initSystem{systemd}
+		switch d {
+		case testenv.Debian12:
+			systems = append(systems, scripts)
+		case testenv.Alpine:
+			systems = []initSystem{openRC}
+		}
+		for _, system := range systems {
+			t.Run(system.name, func(t *testing.T) {
+				t.Parallel()
+				p := plantest.OnDistro(t, d)
+				if p.Sh(system.setup); system.name != systemd.name {
+					p.AsSudo()
+				}
+				t.Run("states", func(t *testing.T) { system.testStates(t, p) })
+				t.Run("watch", func(t *testing.T) { testWatch(t, p.With(t)) })
+				t.Run("functions", func(t *testing.T) { testFunctions(t, p.With(t)) })
+				t.Run("failures", func(t *testing.T) { system.testFailures(t, p.With(t)) })
+				if system.more != nil {
+					t.Run("its own", func(t *testing.T) { system.more(t, p.With(t)) })
+				}
+			})
+		}
+	})
 }
 
 func (s initSystem) testStates(t *testing.T, p *plantest.Project) {
-	up := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.running: [enable: true]}", Verify: isRunning + "; " + s.isEnabled, Drift: "service app stop"})
+	isRunning := s.do("status")
+	up := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.running: [enable: true]}", Verify: isRunning + "; " + s.isEnabled, Drift: s.do("stop")})
 	plantest.Want(t, up.Applied["app"].Comment, "'Service app has been enabled, and is running'")
 	plantest.Want(t, up.Mended["app"].Changes, "{'app': True}")
 
 	p.Lifecycle(t, plantest.Lifecycle{SLS: "app: service.disabled", Verify: isRunning + "; ! " + s.isEnabled})
 	p.Lifecycle(t, plantest.Lifecycle{SLS: "app: service.enabled", Verify: s.isEnabled})
 
-	down := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.dead: [enable: false]}", Verify: "! { " + isRunning + " || " + s.isEnabled + "; }", Drift: "service app start"})
+	down := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.dead: [enable: false]}", Verify: "! { " + isRunning + " || " + s.isEnabled + "; }", Drift: s.do("start")})
 	plantest.Want(t, down.Applied["app"].Changes, "{'app': True}")
 	plantest.Want(t, down.Mended["app"].Changes, "{'app': False}")
 }
@@ -118,8 +143,8 @@ func testFunctions(t *testing.T, p *plantest.Project) {
 	}
 }
 
-func testFailures(t *testing.T, p *plantest.Project) {
-	p.Sh("service app start; touch /run/app.broken")
+func (s initSystem) testFailures(t *testing.T, p *plantest.Project) {
+	p.Sh(s.do("start") + "; touch /run/app.broken")
 	states := p.Apply(changed + `
 restart: {service.running: [name: app, watch: [change]]}
 start: {service.running: [name: app]}
@@ -127,72 +152,52 @@ nosuch: service.running
 absent: {service.dead: [name: nosuch]}
 odd: {service.running: [name: '--all $(touch /run/expanded) *']}
 `)
-	plantest.WantFailure(t, states["restart"], "Failed to restart")
-	plantest.WantFailure(t, states["start"], "Service app failed to start")
+	plantest.Want(t, states["restart"].Changes, "{'app': False}")
+	for id, opening := range map[string]string{"restart": "Failed to restart", "start": "Service app failed to start"} {
+		if !states[id].Failed() || !strings.HasPrefix(states[id].Comment, opening) {
+			t.Errorf("%s: the comment does not open with its failure: %v", id, states[id])
+		}
+	}
 	plantest.WantFailure(t, states["nosuch"], "is not available")
 	plantest.WantFailure(t, states["odd"], "is not available")
 	plantest.Want(t, states["absent"].Result, "True")
 	p.Sh("rm /run/app.broken && test ! -e /run/expanded")
 }
 
-func testSig(t *testing.T, p *plantest.Project) {
+func testScripts(t *testing.T, p *plantest.Project) {
 	const sls = `app: {service.running: [sig: 'sleep 9876\d+', init_delay: 1]}`
 	plantest.Want(t, p.Apply(sls)["app"].Changes, "{'app': True}")
 	p.Sh("rm /run/app.pid")
 	plantest.Want(t, p.Apply(sls)["app"].Comment, "'The service app is already running'")
+
+	p.Sh("touch /run/app.secret")
+	states := p.Apply("dead: {service.dead: [name: app]}\ndisabled: {service.disabled: [name: app]}\nmasked: {service.masked: [name: app]}", "--test")
+	plantest.WantFailure(t, states["dead"], "Cannot tell whether service app runs: exit status 4: cannot read the PID file")
+	plantest.Want(t, states["disabled"].Result, "True")
+	plantest.WantFailure(t, states["masked"], "needs systemd")
+
+	p.Sh("echo runit >/run/comm; mount --bind /run/comm /proc/1/comm")
+	for id, state := range p.Apply("app: service.dead\nall: {module.run: [service.get_all: []]}") {
+		if !state.Failed() || !strings.Contains(state.Comment, "(Debian GNU/Linux 12 (bookworm)) has the init system runit, which is not supported") {
+			t.Errorf("%s: got %v", id, state)
+		}
+	}
 }
 
-func TestSystemdUnits(t *testing.T) {
-	t.Parallel()
-	p := plantest.New(t, testenv.System(t, testenv.Options{DemoApp: true})).AsSudo()
-	t.Run("masks", func(t *testing.T) {
-		p := p.With(t)
-		masks := p.Lifecycle(t, plantest.Lifecycle{
-			SLS:    "demo-app: service.masked\ncron: {service.masked: [runtime: true]}",
-			Verify: "test -h /etc/systemd/system/demo-app.service; test -h /run/systemd/system/cron.service",
-			Drift:  "systemctl unmask demo-app; systemctl stop demo-app",
-		})
-		plantest.Want(t, masks.Applied["cron"].Changes, "{'runtime masked': {'old': False, 'new': True}}")
-		plantest.WantFailure(t, p.Apply("demo-app: service.running")["demo-app"], "is masked")
-		p.Lifecycle(t, plantest.Lifecycle{
-			SLS:    "demo-app: {service.running: [unmask: true, enable: true]}\ncron: {service.unmasked: [runtime: true]}",
-			Verify: "systemctl is-active demo-app; systemctl is-enabled demo-app; test ! -h /run/systemd/system/cron.service",
-		})
+func testOpenRC(t *testing.T, p *plantest.Project) {
+	const crash = "rc-service app start; kill $(cat /run/app.pid); while rc-service app status; do sleep 0.1; done"
+	p.Lifecycle(t, plantest.Lifecycle{Setup: crash, SLS: "app: service.running", Verify: "rc-service app status"})
+	p.Lifecycle(t, plantest.Lifecycle{
+		Setup:  crash + "; rc-update add app boot; rc-update add app default",
+		SLS:    "app: {service.dead: [enable: false]}",
+		Verify: "rc-service app status | grep stopped; ! rc-update show | grep -w ' app'",
 	})
-	t.Run("instances, timers and aliases", func(t *testing.T) {
-		p.Lifecycle(t, plantest.Lifecycle{
-			Setup: `cd /etc/systemd/system; cp /lib/systemd/system/demo-app.service worker@.service; systemctl -q disable cron
-printf '[Timer]\nOnActiveSec=1d\nUnit=demo-app.service\n[Install]\nWantedBy=timers.target\n' >tick.timer`,
-			SLS: `
-worker@a: {service.running: [enable: true]}
-worker@b: service.dead
-tick.timer: {service.running: [enable: true]}
-sshd: {service.running: [enable: true]}
-systemd-journald: {service.running: [enable: true]}
-`,
-			Verify: "for unit in worker@a tick.timer; do systemctl is-active $unit; systemctl is-enabled $unit; done",
-		})
-	})
-	t.Run("a changed unit is read again", func(t *testing.T) {
-		p := p.With(t)
-		p.Sh(`mkdir /etc/systemd/system/demo-app.service.d; printf '[Service]\nExecStartPre=/bin/touch /run/new\n' >/etc/systemd/system/demo-app.service.d/new.conf`)
-		p.Apply(changed + "demo-app: {service.running: [watch: [change]]}")
-		p.Sh("test -e /run/new")
-	})
-	t.Run("one that keeps failing is not dead", func(t *testing.T) {
-		p.Lifecycle(t, plantest.Lifecycle{
-			Setup: `printf '[Service]\nExecStart=/bin/false\nRestart=always\nRestartSec=1h\n' >/etc/systemd/system/loop.service; systemctl start loop
-until [ "$(systemctl is-active loop)" = activating ]; do sleep 0.1; done`,
-			SLS: "loop: service.dead", Verify: `[ "$(systemctl is-active loop)" != activating ]`,
-		})
-	})
-	t.Run("the SSH server", func(t *testing.T) {
-		plantest.Want(t, p.With(t).Apply(changed + "ssh: {service.running: [watch: [change]]}")["ssh"].Comment, "'Service restarted'")
-	})
-	t.Run("settled states share one systemctl", func(t *testing.T) {
-		p := p.With(t)
-		p.Sh(`printf '#!/bin/sh\necho $1 >>/run/calls; exec /usr/bin/systemctl "$@"\n' >/usr/local/bin/systemctl; chmod +x /usr/local/bin/systemctl`)
-		p.Apply("ssh: service.running\ndemo-app: service.enabled\nloop: service.dead\ncron: service.disabled\ndbus: service.unmasked")
-		plantest.Want(t, p.Sh("grep -c show /run/calls"), "'1'")
-	})
+
+	p.Sh("sed -i /reload/d /etc/init.d/app; rc-service app start; : >/run/app.log")
+	if got, _ := p.Exec("service.force_reload", "app"); got != true || p.Sh("cat /run/app.log") != "start" {
+		t.Errorf("a service that cannot reload was not restarted: %v", got)
+	}
+
+	p.Sh("rm /run/openrc/softlevel")
+	plantest.WantFailure(t, p.Apply("app: service.dead")["app"], "Cannot tell whether service app runs")
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 type stateArgs struct {
@@ -61,42 +62,47 @@ var (
 	down = goal{false, stop, "dead", "stopped", "Service %s is set to be killed", "Service %s was killed", "Service %s failed to die"}
 )
 
-// isReached takes a service that is about to start, or to start again, for neither running nor dead.
+// isReached takes an unsettled service for neither running nor dead.
 func (g goal) isReached(s *service) bool {
-	return s.running == g.running && (s.running || !s.starting)
+	return s.running == g.running && (s.running || !s.unsettled)
 }
 
 func comment(format string, args ...any) modules.Outcome {
 	return modules.Outcome{Comment: fmt.Sprintf(format, args...)}
 }
 
-// absent decides for a service that does not exist. In a test run, an earlier state may yet make it.
-func (s *service) absent(wouldHave string, fails bool) modules.Decision {
-	outcome := comment("The named service %s is not available", s.name)
-	outcome.Failed = fails
+// absent decides for a service that does not exist. As in Salt, a test run takes it that an earlier state makes it.
+func (s *service) absent(wouldHave string, fails bool) (modules.Decision, error) {
+	outcome, err := comment("The named service %s is not available", s.name), error(nil)
+	if fails {
+		outcome, err = modules.Outcome{}, decide.NotReady(modules.Failf("%s", outcome.Comment))
+	}
 	if !s.call.Test || wouldHave == "" {
-		return modules.Decision{Outcome: outcome}
+		return modules.Decision{Outcome: outcome}, err
 	}
 	return modules.Decision{
 		Outcome: comment("Service %s not present; if created in this state run, it would have been %s", s.name, wouldHave),
-		Act:     func(context.Context) (modules.Outcome, error) { return outcome, nil },
-	}
+		Act:     func(context.Context) (modules.Outcome, error) { return outcome, err },
+	}, nil
 }
 
 func (g goal) decide(ctx context.Context, c *modules.Call, args stateArgs) (modules.Decision, error) {
-	s, err := find(ctx, c, args.Name, args.Sig)
+	s, err := findRunning(ctx, c, args.Name, args.Sig)
 	switch {
 	case err != nil:
 		return modules.Decision{}, err
 	case !s.available:
-		return s.absent(g.wouldHave, g.running), nil
+		return s.absent(g.wouldHave, g.running)
 	case !g.isReached(s):
 		return modules.Decision{Outcome: comment(g.setTo, s.name), Act: func(ctx context.Context) (modules.Outcome, error) { return g.reach(ctx, s, args) }}, nil
 	case args.Enable != nil && *args.Enable != s.enabled:
 		return s.setAtBoot(*args.Enable, args.ordering), nil
 	case len(args.unmasking(s)) > 0:
 		return modules.Decision{Outcome: comment("Service %s would be unmasked", s.name), Act: func(ctx context.Context) (modules.Outcome, error) {
-			return s.change(ctx, unmask, "Service "+s.name+" was unmasked", args.unmasking(s))
+			if err := s.change(ctx, unmask, args.unmasking(s)...); err != nil {
+				return modules.Outcome{}, err
+			}
+			return s.changed("Service %s was unmasked", s.name), nil
 		}}, nil
 	}
 	return modules.Decision{Outcome: comment("The service %s is already %s", s.name, g.condition)}, nil
@@ -108,42 +114,74 @@ func (g goal) reach(ctx context.Context, s *service, args stateArgs) (modules.Ou
 	commands := append(args.commands(s, g.order), pause(args.InitDelay)...)
 	setsBoot := args.Enable != nil && *args.Enable != wasEnabled
 	if setsBoot {
-		commands = append(commands, s.command(bootVerb(*args.Enable)))
+		commands = append(commands, s.command(order{verb: bootVerb(*args.Enable)}))
 	}
 	out, err := s.do(ctx, g.order, commands...)
 	if err != nil {
 		return modules.Outcome{}, err
 	}
-	reached := g.isReached(s) || (args.NoBlock && out.Status == 0)
-	outcome := comment(g.done, s.name)
-	switch {
-	case s.enabled != wasEnabled:
-		outcome = comment("Service %s has been %sd, and is %s", s.name, bootVerb(s.enabled), g.condition)
+	queued := !g.isReached(s) && args.isQueued(s) && out.Status == 0
+	var outcome modules.Outcome
+	if s.enabled != wasEnabled {
 		outcome.Changes = modules.MapOf(s.name, true)
-	case reached:
+	} else if g.isReached(s) || queued {
 		outcome.Changes = modules.MapOf(s.name, g.running)
 	}
 	switch {
-	case !reached:
-		return outcome, errors.Join(fmt.Errorf(g.not, s.name), out.Err())
+	case !g.isReached(s) && !queued:
+		return outcome, modules.Failf("%w", errors.Join(fmt.Errorf(g.not, s.name), out.Err()))
 	case out.Err() != nil && setsBoot:
-		return outcome, fmt.Errorf("Service %s is %s, but could not be %sd: %w", s.name, g.condition, bootVerb(*args.Enable), out.Err())
-	case args.InitDelay > 0:
+		return outcome, modules.Failf("Service %s is %s, but was not %sd: %w", s.name, g.condition, bootVerb(*args.Enable), out.Err())
+	case out.Err() != nil:
+		return outcome, modules.Failf("Service %s is %s, but the order to %s it failed: %w", s.name, g.condition, g.order, out.Err())
+	}
+	outcome.Comment = g.describe(s, queued, s.enabled != wasEnabled)
+	if setsBoot && s.enabled == wasEnabled {
+		why, err := s.unmovedAtBoot(bootVerb(*args.Enable))
+		if err != nil {
+			return outcome, err
+		}
+		outcome.Comment += "\n" + why
+	}
+	if args.InitDelay > 0 {
 		outcome.Comment += fmt.Sprintf("\nDelayed return for %v seconds", args.InitDelay.Seconds())
 	}
-	return outcome, out.Err()
+	return outcome, nil
 }
 
-// change runs commands, and reports Salt's {name: true} if they succeed.
-func (s *service) change(ctx context.Context, v verb, done string, commands []string) (modules.Outcome, error) {
+// describe says what an order that succeeded has done.
+func (g goal) describe(s *service, queued, bootChanged bool) string {
+	switch {
+	case queued && bootChanged:
+		return fmt.Sprintf("Service %s has been %sd, and was told to %s", s.name, bootVerb(s.enabled), g.order)
+	case queued:
+		return fmt.Sprintf("Service %s was told to %s", s.name, g.order)
+	case bootChanged:
+		return fmt.Sprintf("Service %s has been %sd, and is %s", s.name, bootVerb(s.enabled), g.condition)
+	}
+	return fmt.Sprintf(g.done, s.name)
+}
+
+// unmovedAtBoot explains an order to enable or disable that succeeded, and had no effect.
+func (s *service) unmovedAtBoot(v verb) (string, error) {
+	if s.fixedAtBoot {
+		return fmt.Sprintf("Service %s cannot be %sd: it has no say in whether it starts at boot", s.name, v), nil
+	}
+	return "", modules.Failf("Service %s is still %sd after the order to %s it", s.name, bootVerb(s.enabled), v)
+}
+
+// change runs the commands that carry out an order.
+func (s *service) change(ctx context.Context, v verb, commands ...string) error {
 	out, err := s.do(ctx, v, commands...)
-	if err == nil {
-		err = out.Err()
+	if err == nil && out.Err() != nil {
+		return modules.Failf("Failed to %s service %s: %w", v, s.name, out.Err())
 	}
-	if err != nil {
-		return modules.Outcome{}, err
-	}
-	return modules.Outcome{Comment: done, Changes: modules.MapOf(s.name, true)}, nil
+	return err
+}
+
+// changed is a success, with Salt's changes.
+func (s *service) changed(format string, args ...any) modules.Outcome {
+	return decide.Outcome(modules.MapOf(s.name, true), format, args...)
 }
 
 func bootVerb(enabled bool) verb {
@@ -155,14 +193,14 @@ func bootVerb(enabled bool) verb {
 
 func bootState(enabled bool) func(context.Context, *modules.Call, bootArgs) (modules.Decision, error) {
 	return func(ctx context.Context, c *modules.Call, args bootArgs) (modules.Decision, error) {
-		s, err := find(ctx, c, args.Name, "")
+		s, err := find(ctx, c, args.Name)
 		switch {
 		case err != nil:
 			return modules.Decision{}, err
 		case !s.available && enabled:
-			return s.absent("enabled", true), nil
+			return s.absent("enabled", true)
 		case !s.available:
-			return s.absent("", false), nil
+			return s.absent("", false)
 		case s.enabled == enabled:
 			return modules.Decision{Outcome: comment("Service %s is already %sd, and is in the desired state", s.name, bootVerb(enabled))}, nil
 		}
@@ -173,23 +211,32 @@ func bootState(enabled bool) func(context.Context, *modules.Call, bootArgs) (mod
 func (s *service) setAtBoot(enabled bool, o ordering) modules.Decision {
 	v := bootVerb(enabled)
 	return modules.Decision{Outcome: comment("Service %s set to be %sd", s.name, v), Act: func(ctx context.Context) (modules.Outcome, error) {
-		outcome, err := s.change(ctx, v, fmt.Sprintf("Service %s has been %sd, and is in the desired state", s.name, v), append(o.unmasking(s), s.command(v)))
-		if err == nil && s.enabled != enabled {
-			outcome = comment("Service %s cannot be %sd: it has no say in whether it starts at boot", s.name, v)
+		if err := s.change(ctx, v, append(o.unmasking(s), s.command(order{verb: v}))...); err != nil {
+			return modules.Outcome{}, err
 		}
-		return outcome, err
+		if s.enabled != enabled {
+			why, err := s.unmovedAtBoot(v)
+			return modules.Outcome{Comment: why}, err
+		}
+		return s.changed("Service %s has been %sd, and is in the desired state", s.name, v), nil
 	}}
 }
 
 func maskState(v verb) func(context.Context, *modules.Call, maskArgs) (modules.Decision, error) {
 	return func(ctx context.Context, c *modules.Call, args maskArgs) (modules.Decision, error) {
-		s, err := find(ctx, c, args.Name, "")
+		s, err := find(ctx, c, args.Name)
 		kind, wanted := "", v == mask
 		if args.Runtime {
 			kind = "runtime "
 		}
-		if err != nil || args.isMasked(s) == wanted {
-			return modules.Decision{Outcome: comment("Service %s is already %s%sed", args.Name, kind, v)}, err
+		if err != nil {
+			return modules.Decision{}, err
+		}
+		if args.isMasked(s) == wanted {
+			return decide.Settled("Service %s is already %s%sed", args.Name, kind, v)
+		}
+		if err := s.canMask(); err != nil {
+			return modules.Decision{}, err
 		}
 		report := func(tense string) modules.Outcome {
 			outcome := comment("Service %s %s %s%sed", s.name, tense, kind, v)
@@ -197,11 +244,11 @@ func maskState(v verb) func(context.Context, *modules.Call, maskArgs) (modules.D
 			return outcome
 		}
 		return modules.Decision{Outcome: report("would be"), Act: func(ctx context.Context) (modules.Outcome, error) {
-			if _, err := s.change(ctx, v, "", []string{args.command(s, v)}); err != nil {
+			if err := s.change(ctx, v, args.command(s, v)); err != nil {
 				return modules.Outcome{}, err
 			}
 			if args.isMasked(s) != wanted {
-				return modules.Outcome{}, fmt.Errorf("Failed to %s service %s", v, s.name)
+				return modules.Outcome{}, modules.Failf("Failed to %s service %s", v, s.name)
 			}
 			return report("was"), nil
 		}}, nil

@@ -2,50 +2,74 @@ package service
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
-func restartOnWatch(ctx context.Context, c *modules.Call, args stateArgs) (modules.Decision, error) {
-	s, err := find(ctx, c, args.Name, args.Sig)
+// reaction is what a watched change does to a service, and its words.
+type reaction struct {
+	orders   []verb
+	do, done string
+	goal     goal
+}
+
+func (a stateArgs) reaction(s *service) reaction {
 	switch {
-	case err != nil:
-		return modules.Decision{}, err
 	case !s.running:
-		return args.onWatch(s, "started", start), nil
-	case args.Reload && args.Force:
-		return args.onWatch(s, "forcefully reloaded", forceReload), nil
-	case args.Reload:
-		return args.onWatch(s, "reloaded", reload), nil
-	case args.FullRestart:
-		return args.onWatch(s, "fully restarted", stop, start), nil
+		return reaction{[]verb{start}, "start", "started", up}
+	case a.Reload && a.Force:
+		return reaction{[]verb{forceReload}, "forcefully reload", "forcefully reloaded", up}
+	case a.Reload:
+		return reaction{[]verb{reload}, "reload", "reloaded", up}
+	case a.FullRestart:
+		return reaction{[]verb{stop, start}, "fully restart", "fully restarted", up}
 	}
-	return args.onWatch(s, "restarted", restart), nil
+	return reaction{[]verb{restart}, "restart", "restarted", up}
+}
+
+func restartOnWatch(ctx context.Context, c *modules.Call, args stateArgs) (modules.Decision, error) {
+	s, err := findRunning(ctx, c, args.Name, args.Sig)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	return args.reaction(s).decision(s, args), nil
 }
 
 func stopOnWatch(ctx context.Context, c *modules.Call, args stateArgs) (modules.Decision, error) {
-	s, err := find(ctx, c, args.Name, args.Sig)
-	if err != nil || down.isReached(s) {
-		return modules.Decision{Outcome: comment("Service is already stopped")}, err
+	s, err := findRunning(ctx, c, args.Name, args.Sig)
+	if err != nil {
+		return modules.Decision{}, err
 	}
-	return args.onWatch(s, "stopped", stop), nil
+	if down.isReached(s) {
+		return decide.Settled("Service is already stopped")
+	}
+	return reaction{[]verb{stop}, "stop", "stopped", down}.decision(s, args), nil
 }
 
-func (a stateArgs) onWatch(s *service, done string, orders ...verb) modules.Decision {
+func (r reaction) decision(s *service, args stateArgs) modules.Decision {
 	var commands []string
-	for _, v := range orders {
-		commands = append(commands, a.commands(s, v)...)
+	for _, v := range r.orders {
+		commands = append(commands, args.commands(s, v)...)
 	}
-	return modules.Decision{Outcome: comment("Service is set to be %s", done), Act: func(ctx context.Context) (modules.Outcome, error) {
-		outcome, err := s.change(ctx, "watch", "Service "+done, append(commands, pause(a.InitDelay)...))
-		last := orders[len(orders)-1]
-		switch {
-		case err != nil:
-			return outcome, fmt.Errorf("Failed to %s the service: %w", last, err)
-		case last != stop && !s.running && !a.NoBlock:
-			return outcome, fmt.Errorf("Service %s was %s, but is not running", s.name, done)
+	return modules.Decision{Outcome: comment("Service is set to be %s", r.done), Act: func(ctx context.Context) (modules.Outcome, error) {
+		wasRunning := s.running
+		out, err := s.do(ctx, "watch", append(commands, pause(args.InitDelay)...)...)
+		if err != nil {
+			return modules.Outcome{}, err
 		}
-		return outcome, nil
+		var failure modules.Outcome
+		if s.running != wasRunning {
+			failure.Changes = modules.MapOf(s.name, s.running)
+		}
+		switch {
+		case out.Err() != nil:
+			return failure, modules.Failf("Failed to %s the service: %w", r.do, out.Err())
+		case args.isQueued(s):
+			return s.changed("Service was told to %s", r.do), nil
+		case !r.goal.isReached(s):
+			return failure, modules.Failf("Service %s is not %s after the order to %s it", s.name, r.goal.condition, r.do)
+		}
+		return s.changed("Service %s", r.done), nil
 	}}
 }
