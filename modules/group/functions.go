@@ -48,31 +48,44 @@ func registerFunctions(r *modules.Registry) {
 		})
 	lookup.Add(r, modules.Function[addArgs]{Name: "group.add", Help: "Adds a group."},
 		func(ctx context.Context, c *modules.Call, a addArgs) (modules.Value, error) {
-			return true, c.Do(ctx, change(a.Name, a.addCommand()))
+			return run(ctx, c, a.Name, func(d account.Driver) (string, error) { return d.AddGroup(a.Name, a.id(), a.System) })
 		})
 	lookup.Add(r, modules.Function[nameArgs]{Name: "group.delete", Help: "Removes a group."},
 		func(ctx context.Context, c *modules.Call, a nameArgs) (modules.Value, error) {
-			return true, remove(ctx, c, a.Name)
+			return run(ctx, c, a.Name, removal(a.Name))
 		})
 	lookup.Add(r, modules.Function[gidArgs]{Name: "group.chgid", Help: "Changes a group's number. Files keep the old one."},
 		func(ctx context.Context, c *modules.Call, a gidArgs) (modules.Value, error) {
-			options := addArgs{GID: &a.GID, NonUnique: a.NonUnique}.gidOptions()
-			return true, c.Do(ctx, change(a.Name, account.Command("groupmod", a.Name, options...)))
+			id := account.ID{Number: &a.GID, Shared: a.NonUnique}
+			return run(ctx, c, a.Name, func(d account.Driver) (string, error) { return d.RenumberGroup(a.Name, id) })
 		})
 	lookup.Add(r, modules.Function[memberArgs]{Name: "group.adduser", Help: "Adds a user to a group."},
 		func(ctx context.Context, c *modules.Call, a memberArgs) (modules.Value, error) {
-			return true, c.Do(ctx, change(a.Name, eachMember(a.Name, "-a", []string{a.User})))
+			return run(ctx, c, a.Name, func(d account.Driver) (string, error) { return d.AddMember(a.Name, a.User), nil })
 		})
 	lookup.Add(r, modules.Function[memberArgs]{Name: "group.deluser", Help: "Removes a user from a group, if it is a member."},
 		func(ctx context.Context, c *modules.Call, a memberArgs) (modules.Value, error) {
-			group, err := account.FindGroup(ctx, c, a.Name)
+			group, err := find(ctx, c, a.Name)
 			if err != nil || group == nil || !slices.Contains(group.Members, a.User) {
 				return true, err
 			}
-			return true, c.Do(ctx, change(a.Name, eachMember(a.Name, "-d", []string{a.User})))
+			return run(ctx, c, a.Name, func(d account.Driver) (string, error) { return d.RemoveMember(a.Name, a.User), nil })
 		})
 	lookup.Add(r, modules.Function[membersArgs]{Name: "group.members", Help: "Replaces a group's members."},
 		func(ctx context.Context, c *modules.Call, a membersArgs) (modules.Value, error) {
-			return true, c.Do(ctx, change(a.Name, setMembers(a.Name, account.Names(a.Members...))))
+			members := account.Names(a.Members...)
+			if err := account.CheckNames("user", members...); err != nil {
+				return nil, err
+			}
+			return run(ctx, c, a.Name, func(d account.Driver) (string, error) { return d.SetMembers(a.Name, members), nil })
 		})
+}
+
+// run makes an edit for a function.
+func run(ctx context.Context, c *modules.Call, name string, e edit) (modules.Value, error) {
+	action, err := e.prepare(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
+	return true, c.Do(ctx, action)
 }

@@ -1,21 +1,24 @@
-// Package group manages local groups and their members, with the shadow utilities.
+// Package group manages local groups and their members.
 package group
 
 import (
 	"context"
-	"strconv"
-	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/account"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 // Register adds the group functions and states.
 func Register(r *modules.Registry) {
 	registerFunctions(r)
-	modules.AddState(r, modules.State[presentArgs]{Name: "group.present", Help: "Makes sure that a group exists, with these members.", Decide: present})
+	modules.AddState(r, modules.State[presentArgs]{
+		Name: "group.present", Decide: present,
+		Help: "Makes sure that a group exists, with these members. It uses the shadow utilities (groupadd) or, without them, BusyBox (addgroup), " +
+			"which refuses non_unique and a change of gid.",
+	})
 	modules.AddState(r, modules.State[nameArgs]{Name: "group.absent", Help: "Makes sure that a group does not exist.", Decide: absent})
 }
 
@@ -32,39 +35,14 @@ type addArgs struct {
 
 func (a addArgs) Validate() error { return account.CheckNames("group", a.Name) }
 
-func (a addArgs) gidOptions() []string {
-	switch {
-	case a.GID == nil:
-		return nil
-	case a.NonUnique:
-		return []string{"-o", "-g", strconv.Itoa(*a.GID)}
+func (a addArgs) id() account.ID { return account.ID{Number: a.GID, Shared: a.NonUnique} }
+
+// find returns a group or nil. It asks in the same request what the host's tools are.
+func find(ctx context.Context, c *modules.Call, name string) (*account.Group, error) {
+	if _, err := c.Host.Look(ctx, hostfile.Groups.Probe(name), platform.Probe); err != nil {
+		return nil, err
 	}
-	return []string{"-g", strconv.Itoa(*a.GID)}
-}
-
-func (a addArgs) addCommand() string {
-	options := a.gidOptions()
-	if a.System {
-		options = append(options, "-r")
-	}
-	return account.Command("groupadd", a.Name, options...)
-}
-
-func setMembers(name string, members []string) string {
-	return account.Command("gpasswd", name, "-M", strings.Join(members, ","))
-}
-
-// eachMember returns sh that adds (-a) or removes (-d) users.
-func eachMember(name, option string, users []string) string {
-	var script strings.Builder
-	for _, user := range users {
-		script.WriteString(account.Command("gpasswd", name, option, user))
-	}
-	return script.String()
-}
-
-func change(name, script string) modules.Action {
-	return modules.Action{Name: "group", Script: script, Then: []modules.Probe{hostfile.Groups.Probe(name)}}
+	return account.FindGroup(ctx, c, name)
 }
 
 // info is a group as Salt's group.info gives it.
@@ -75,9 +53,22 @@ func info(group *account.Group) *modules.Map {
 	return modules.MapOf("name", group.Name, "passwd", group.Passwd, "gid", group.GID, "members", value.Strings(group.Members))
 }
 
-func remove(ctx context.Context, c *modules.Call, name string) error {
+// edit writes the script of a change.
+type edit func(account.Driver) (string, error)
+
+// prepare returns the action for an edit, or why the host cannot make it.
+func (e edit) prepare(ctx context.Context, c *modules.Call, name string) (modules.Action, error) {
 	if err := account.CheckNames("group", name); err != nil {
-		return err
+		return modules.Action{}, err
 	}
-	return c.Do(ctx, change(name, account.Command("groupdel", name)))
+	driver, err := account.DriverOf(ctx, c)
+	if err != nil {
+		return modules.Action{}, err
+	}
+	script, err := e(driver)
+	return modules.Action{Name: "group", Script: script, Then: []modules.Probe{hostfile.Groups.Probe(name)}}, err
+}
+
+func removal(name string) edit {
+	return func(d account.Driver) (string, error) { return d.RemoveGroup(name), nil }
 }

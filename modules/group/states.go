@@ -31,47 +31,91 @@ func (a *presentArgs) Validate() error {
 	return errors.Join(a.addArgs.Validate(), account.CheckNames("user", slices.Concat(a.AddUsers, a.DelUsers, a.Members)...))
 }
 
-// differences returns what a group lacks, under Salt's keys, and the script that mends it.
-func (a presentArgs) differences(group *account.Group) (wanted *modules.Map, script string) {
-	wanted = value.NewMap()
-	if a.GID != nil && *a.GID != group.GID {
+// differences is what a group lacks.
+type differences struct {
+	gid, members   bool
+	missing, extra []string
+}
+
+func (a presentArgs) compare(group *account.Group) differences {
+	return differences{
+		gid:     a.GID != nil && *a.GID != group.GID,
+		members: a.Members != nil && len(account.Without(a.Members, group.Members))+len(account.Without(group.Members, a.Members)) > 0,
+		missing: account.Without(a.AddUsers, group.Members),
+		extra:   account.Without(group.Members, account.Without(group.Members, a.DelUsers)),
+	}
+}
+
+// describe returns differences under Salt's keys.
+func (a presentArgs) describe(lacks differences) *modules.Map {
+	wanted := value.NewMap()
+	if lacks.gid {
 		wanted.Set("gid", *a.GID)
-		script += account.Command("groupmod", a.Name, a.gidOptions()...)
 	}
-	if a.Members != nil && len(account.Without(a.Members, group.Members))+len(account.Without(group.Members, a.Members)) > 0 {
+	if lacks.members {
 		wanted.Set("members", value.Strings(a.Members))
-		script += setMembers(a.Name, a.Members)
 	}
-	if missing := account.Without(a.AddUsers, group.Members); len(missing) > 0 {
-		wanted.Set("addusers", value.Strings(missing))
-		script += eachMember(a.Name, "-a", missing)
+	if len(lacks.missing) > 0 {
+		wanted.Set("addusers", value.Strings(lacks.missing))
 	}
-	if extra := account.Without(group.Members, account.Without(group.Members, a.DelUsers)); len(extra) > 0 {
-		wanted.Set("delusers", value.Strings(extra))
-		script += eachMember(a.Name, "-d", extra)
+	if len(lacks.extra) > 0 {
+		wanted.Set("delusers", value.Strings(lacks.extra))
 	}
-	return wanted, script
+	return wanted
+}
+
+func (a presentArgs) mend(lacks differences) edit {
+	return func(d account.Driver) (script string, err error) {
+		if lacks.gid {
+			if script, err = d.RenumberGroup(a.Name, a.id()); err != nil {
+				return "", err
+			}
+		}
+		if lacks.members {
+			script += d.SetMembers(a.Name, a.Members)
+		}
+		for _, user := range lacks.missing {
+			script += d.AddMember(a.Name, user)
+		}
+		for _, user := range lacks.extra {
+			script += d.RemoveMember(a.Name, user)
+		}
+		return script, nil
+	}
+}
+
+func (a presentArgs) add(d account.Driver) (string, error) {
+	script, err := d.AddGroup(a.Name, a.id(), a.System)
+	if members := slices.Concat(a.Members, a.AddUsers); len(members) > 0 {
+		script += d.SetMembers(a.Name, members)
+	}
+	return script, err
 }
 
 func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decision, error) {
-	group, err := account.FindGroup(ctx, c, a.Name)
+	group, err := find(ctx, c, a.Name)
 	if err != nil {
 		return modules.Decision{}, err
 	}
 	if group == nil {
 		return a.create(ctx, c)
 	}
-	wanted, script := a.differences(group)
+	lacks := a.compare(group)
+	wanted := a.describe(lacks)
 	if wanted.Len() == 0 {
 		return decide.Settled("Group %s is present and up to date", a.Name)
+	}
+	action, err := a.mend(lacks).prepare(ctx, c, a.Name)
+	if err != nil {
+		return modules.Decision{}, err
 	}
 	comment := "The following group attributes are set to be changed:\n"
 	for key, v := range wanted.All() {
 		comment += fmt.Sprintf("%s: %s\n", key, value.Str(v))
 	}
 	return modules.Decision{Outcome: modules.Outcome{Comment: comment}, Act: func(ctx context.Context) (modules.Outcome, error) {
-		if _, failed, err := a.apply(ctx, c, script); err != nil {
-			return modules.Outcome{Changes: failed}, fmt.Errorf("%sSome changes could not be applied: %w", comment, err)
+		if _, failed, err := a.apply(ctx, c, action); err != nil {
+			return modules.Outcome{Changes: failed}, fmt.Errorf("Some changes could not be applied to group %s: %w", a.Name, err)
 		}
 		return modules.Outcome{Comment: comment, Changes: modules.MapOf("Final", "All changes applied successfully")}, nil
 	}}, nil
@@ -80,7 +124,7 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 func (a presentArgs) create(ctx context.Context, c *modules.Call) (modules.Decision, error) {
 	// In a test run, an earlier state may be about to free the number.
 	if a.GID != nil && !a.NonUnique && !c.Test {
-		holder, err := account.ResolveGroup(ctx, c, strconv.Itoa(*a.GID))
+		holder, err := account.GroupWithID(ctx, c, strconv.Itoa(*a.GID))
 		if err != nil {
 			return modules.Decision{}, err
 		}
@@ -88,12 +132,12 @@ func (a presentArgs) create(ctx context.Context, c *modules.Call) (modules.Decis
 			return modules.Decision{}, fmt.Errorf("Group %s is not present but gid %d is already taken by group %s", a.Name, *a.GID, holder.Name)
 		}
 	}
-	script := a.addCommand()
-	if members := slices.Concat(a.Members, a.AddUsers); len(members) > 0 {
-		script += setMembers(a.Name, members)
+	action, err := edit(a.add).prepare(ctx, c, a.Name)
+	if err != nil {
+		return modules.Decision{}, err
 	}
 	return modules.Decision{Outcome: decide.Outcome(nil, "Group %s set to be added", a.Name), Act: func(ctx context.Context) (modules.Outcome, error) {
-		switch group, failed, err := a.apply(ctx, c, script); {
+		switch group, failed, err := a.apply(ctx, c, action); {
 		case err == nil:
 			return decide.Outcome(info(group), "New group %s created", a.Name), nil
 		case group == nil:
@@ -104,9 +148,9 @@ func (a presentArgs) create(ctx context.Context, c *modules.Call) (modules.Decis
 	}}, nil
 }
 
-// apply runs a script and looks at the group again. If that still differs, failed is Salt's changes for it.
-func (a presentArgs) apply(ctx context.Context, c *modules.Call, script string) (group *account.Group, failed *modules.Map, err error) {
-	out, err := c.Host.Act(ctx, change(a.Name, script))
+// apply runs an action and looks at the group again. If that still differs, failed is Salt's changes for it.
+func (a presentArgs) apply(ctx context.Context, c *modules.Call, action modules.Action) (group *account.Group, failed *modules.Map, err error) {
+	out, err := c.Host.Act(ctx, action)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -114,7 +158,7 @@ func (a presentArgs) apply(ctx context.Context, c *modules.Call, script string) 
 		return nil, nil, err
 	}
 	if group != nil {
-		left, _ := a.differences(group)
+		left := a.describe(a.compare(group))
 		if left.Len() == 0 {
 			return group, nil, nil
 		}
@@ -127,16 +171,20 @@ func (a presentArgs) apply(ctx context.Context, c *modules.Call, script string) 
 }
 
 func absent(ctx context.Context, c *modules.Call, a nameArgs) (modules.Decision, error) {
-	group, err := account.FindGroup(ctx, c, a.Name)
+	group, err := find(ctx, c, a.Name)
 	if err != nil {
 		return modules.Decision{}, err
 	}
 	if group == nil {
 		return decide.Settled("Group not present")
 	}
+	action, err := removal(a.Name).prepare(ctx, c, a.Name)
+	if err != nil {
+		return modules.Decision{}, err
+	}
 	predicted := decide.Outcome(nil, "Group %s is set for removal", a.Name)
 	return decide.Pending(predicted, decide.Outcome(modules.MapOf(a.Name, ""), "Removed group %s", a.Name), func(ctx context.Context) error {
-		if err := remove(ctx, c, a.Name); err != nil {
+		if err := c.Do(ctx, action); err != nil {
 			return fmt.Errorf("Failed to remove group %s: %w", a.Name, err)
 		}
 		return nil

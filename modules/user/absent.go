@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/account"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 type absentArgs struct {
@@ -18,30 +19,31 @@ type absentArgs struct {
 }
 
 func absent(ctx context.Context, c *modules.Call, a absentArgs) (modules.Decision, error) {
-	u, err := find(ctx, c, a.Name)
+	u, err := find(ctx, c, a.Name, platform.Probe)
 	if err != nil {
 		return modules.Decision{}, err
 	}
 	if u == nil {
 		return decide.Settled("User %s is not present", a.Name)
 	}
+	if _, err := account.DriverOf(ctx, c); err != nil {
+		return modules.Decision{}, err
+	}
 	remove := func(ctx context.Context) (modules.Outcome, error) { return a.remove(ctx, c, u) }
 	return modules.Decision{Outcome: decide.Outcome(nil, "User %s set for removal", a.Name), Act: remove}, nil
 }
 
 func (a absentArgs) remove(ctx context.Context, c *modules.Call, u *user) (modules.Outcome, error) {
-	var options []string
-	if a.Purge {
-		options = append(options, "-r")
-	}
-	if a.Force {
-		options = append(options, "-f")
+	driver, err := account.DriverOf(ctx, c)
+	if err != nil {
+		return modules.Outcome{}, err
 	}
 	probes := []modules.Probe{hostfile.Passwd.Probe(a.Name)}
 	for _, group := range u.groups.All() {
 		probes = append(probes, hostfile.Groups.Probe(group))
 	}
-	out, err := c.Host.Act(ctx, modules.Action{Name: "userdel", Script: account.Command("userdel", a.Name, options...), Then: probes})
+	script := driver.RemoveUser(u.User, account.Removal{Purge: a.Purge, Force: a.Force})
+	out, err := c.Host.Act(ctx, modules.Action{Name: "userdel", Script: script, Then: probes})
 	if err != nil {
 		return modules.Outcome{}, err
 	}
@@ -66,7 +68,7 @@ func (a absentArgs) remove(ctx context.Context, c *modules.Call, u *user) (modul
 	case out.Err() != nil:
 		err = fmt.Errorf("Failed to remove user %s: %w", a.Name, out.Err())
 	case left != nil:
-		err = fmt.Errorf("userdel succeeded, but the host still knows user %s", a.Name)
+		err = fmt.Errorf("Failed to remove user %s: the host's tools reported no error, but it still knows the user", a.Name)
 	}
 	return done, err
 }

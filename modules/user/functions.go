@@ -2,7 +2,6 @@ package user
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/value"
@@ -17,8 +16,12 @@ func registerFunctions(r *modules.Registry) {
 	lookup.Add(r, modules.Function[addArgs]{Name: "user.add", Help: "Adds a user.", Ignores: []string{"loginclass"}},
 		func(ctx context.Context, c *modules.Call, a addArgs) (modules.Value, error) {
 			s, _, err := presentArgs{addArgs: a}.resolve(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			script, err := s.addScript(ctx, c)
 			if err == nil {
-				_, err = s.create(ctx, c)
+				_, err = s.create(ctx, c, script)
 			}
 			return true, err
 		})
@@ -102,7 +105,7 @@ func adjust(ctx context.Context, c *modules.Call, name string, set func(*present
 		return nil, err
 	}
 	if u == nil {
-		return nil, fmt.Errorf("User '%s' does not exist", name)
+		return nil, account.NoSuchUser(name)
 	}
 	r, err := s.compare(ctx, c, u)
 	if err == nil && r.wanted.Len() > 0 {

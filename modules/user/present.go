@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
@@ -12,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/account"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 // resolvedArgs is a state's arguments, checked against the groups that the host has:
@@ -22,7 +22,7 @@ type resolvedArgs struct {
 }
 
 func (a presentArgs) probes() []modules.Probe {
-	probes := account.UserProbes(a.Name)
+	probes := append(account.UserProbes(a.Name), platform.Probe)
 	for _, group := range slices.Concat([]string{a.Name, a.GID}, a.Groups, a.OptionalGroups) {
 		if group != "" {
 			probes = append(probes, hostfile.Groups.Probe(group))
@@ -45,7 +45,7 @@ func (a presentArgs) findUser(ctx context.Context, c *modules.Call) (*user, erro
 		return u, err
 	}
 	if u.shadow, err = readShadow(ctx, c, a.Name); err == nil && u.shadow.name == "" {
-		err = fmt.Errorf("Cannot read the shadow entry of user %s: that needs root, getent and a local user", a.Name)
+		err = fmt.Errorf("User %s has no entry in /etc/shadow: only a local user has a password that can be managed", a.Name)
 	}
 	return u, err
 }
@@ -66,7 +66,7 @@ func (a presentArgs) resolve(ctx context.Context, c *modules.Call) (resolvedArgs
 		exists[name] = group != nil || decide.Promised(c, "group.present", "name", name)
 	}
 	if missing := slices.DeleteFunc(slices.Clone(a.Groups), func(name string) bool { return exists[name] }); len(missing) > 0 {
-		return s, nil, fmt.Errorf("The following group(s) are not present: %s", strings.Join(missing, ","))
+		return s, nil, decide.NotReady(fmt.Errorf("The following group(s) are not present: %s", strings.Join(missing, ",")))
 	}
 	for _, name := range a.OptionalGroups {
 		if exists[name] && !slices.Contains(s.Groups, name) {
@@ -79,8 +79,8 @@ func (a presentArgs) resolve(ctx context.Context, c *modules.Call) (resolvedArgs
 	}
 	if s.GID == "" && ownGroup && exists[a.Name] {
 		s.GID = a.Name
-	}
-	if s.GID != "" {
+		s.primary, err = account.FindGroup(ctx, c, a.Name)
+	} else if s.GID != "" {
 		s.primary, err = account.ResolveGroup(ctx, c, s.GID)
 	}
 	return s, u, err
@@ -92,7 +92,11 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 		return modules.Decision{}, err
 	}
 	if u == nil {
-		create := func(ctx context.Context) (modules.Outcome, error) { return s.create(ctx, c) }
+		script, err := s.addScript(ctx, c)
+		if err != nil {
+			return modules.Decision{}, err
+		}
+		create := func(ctx context.Context) (modules.Outcome, error) { return s.create(ctx, c, script) }
 		return modules.Decision{Outcome: decide.Outcome(nil, "User %s set to be added", a.Name), Act: create}, nil
 	}
 	r, err := s.compare(ctx, c, u)
@@ -103,6 +107,9 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 		return decide.Settled("User %s is present and up to date", a.Name)
 	}
 	if err := s.checkIDChanges(u, r); err != nil {
+		return modules.Decision{}, err
+	}
+	if _, err := r.script(ctx, c); err != nil {
 		return modules.Decision{}, err
 	}
 	predicted := "The following user attributes are set to be changed:\n"
@@ -139,84 +146,4 @@ func changesBetween(before, after *user) *modules.Map {
 		changes.Set("passwd", redacted)
 	}
 	return changes
-}
-
-func (a addArgs) uidOptions() []string {
-	switch {
-	case a.UID == nil:
-		return nil
-	case !a.Unique:
-		return []string{"-o", "-u", strconv.Itoa(*a.UID)}
-	}
-	return []string{"-u", strconv.Itoa(*a.UID)}
-}
-
-func (a addArgs) addCommand() string {
-	options := a.uidOptions()
-	for _, option := range [][]string{
-		{"-g", a.GID}, {"-G", strings.Join(a.Groups, ",")}, {"-d", a.Home}, {"-s", a.Shell}, {"-c", a.gecosOver(gecos{}).String()},
-	} {
-		if option[1] != "" {
-			options = append(options, option...)
-		}
-	}
-	choosesGroup := a.GID == "" && a.UserGroup != nil
-	for _, flag := range []struct {
-		option string
-		set    bool
-	}{
-		{"-m", a.CreateHome}, {"-M", !a.CreateHome}, {"-r", a.System}, {"-l", a.NoLogInit},
-		{"-U", choosesGroup && *a.UserGroup}, {"-N", choosesGroup && !*a.UserGroup},
-	} {
-		if flag.set {
-			options = append(options, flag.option)
-		}
-	}
-	return account.Command("useradd", a.Name, options...)
-}
-
-// create adds the user, and then mends what useradd does not set.
-func (s resolvedArgs) create(ctx context.Context, c *modules.Call) (modules.Outcome, error) {
-	if err := c.Do(ctx, modules.Action{Name: "useradd", Script: s.addCommand(), Then: s.probes()}); err != nil {
-		return modules.Outcome{}, fmt.Errorf("Failed to create new user %s: %w", s.Name, err)
-	}
-	u, err := s.findUser(ctx, c)
-	if u == nil {
-		if err == nil {
-			err = fmt.Errorf("useradd succeeded, but the host does not know user %s", s.Name)
-		}
-		return modules.Outcome{}, err
-	}
-	done := decide.Outcome(u.info(), "New user %s created", s.Name)
-	if !s.CreateHome {
-		done.Changes.Set("home", "")
-	}
-	if err != nil {
-		return done, err
-	}
-	// The host's defaults may have added groups, and a new user's password is always set.
-	s.RemoveGroups, s.EnforcePassword = false, true
-	r, err := s.compare(ctx, c, u)
-	if err == nil && r.wanted.Len() > 0 {
-		_, err = s.applyRepair(ctx, c, r)
-	}
-	if err != nil {
-		return done, fmt.Errorf("User %s created, but: %w", s.Name, err)
-	}
-	s.reportShadow(done.Changes)
-	return done, nil
-}
-
-// reportShadow adds the keys that Salt reports for a new user.
-func (a shadowArgs) reportShadow(changes *modules.Map) {
-	if a.EmptyPassword {
-		changes.Set("password", "")
-	} else if a.Password != "" {
-		changes.Set("password", redacted)
-	}
-	for _, p := range a.periods() {
-		if p.days != nil && (*p.days != 0 || p.key == "date") {
-			changes.Set(p.key, *p.days)
-		}
-	}
 }

@@ -1,12 +1,12 @@
 package user
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -19,71 +19,91 @@ const missingHome = "homeDoesNotExist"
 
 // repair is what an existing user lacks, and how to mend it.
 type repair struct {
-	wanted       *modules.Map // under the keys of Salt's prediction
-	script       string
-	setsPassword bool
+	wanted   *modules.Map // under the keys of Salt's prediction
+	user     *account.User
+	change   account.UserChange
+	password passwordRepair
+	makeHome string // sh
 }
 
 // compare finds the repair for a user.
 func (s resolvedArgs) compare(ctx context.Context, c *modules.Call, u *user) (repair, error) {
-	r := repair{wanted: value.NewMap()}
-	var options []string
-	set := func(key string, v modules.Value, option ...string) {
-		r.wanted.Set(key, v)
-		options = append(options, option...)
-	}
+	r := repair{wanted: value.NewMap(), user: u.User}
 	uid, gid := u.UID, strconv.Itoa(u.GID)
 	if s.UID != nil && *s.UID != u.UID {
-		uid = *s.UID
-		set("uid", uid, s.uidOptions()...)
+		uid, r.change.UID = *s.UID, s.uid()
+		r.wanted.Set("uid", uid)
 	}
 	primary := u.groups.Primary
-	if s.GID != "" && s.GID != gid && (s.primary == nil || s.primary.GID != u.GID) {
-		gid, primary = s.GID, s.GID
-		if s.primary != nil {
-			primary = s.primary.Name
+	if s.primaryDiffers(u) {
+		r.change.Primary = s.primaryRef()
+		if gid, primary = s.GID, r.change.Primary.Name; s.primary != nil {
+			gid = strconv.Itoa(s.primary.GID)
 		}
-		set("gid", s.GID, "-g", s.GID)
+		r.wanted.Set("gid", s.GID)
 	}
 	if local, differs := s.localGroups(u, primary); differs {
-		shown := account.Membership{Local: account.Without(local, []string{primary})}.All()
-		set("groups", value.Strings(shown), "-G", strings.Join(local, ","))
-	}
-	home := u.Home
-	if s.Home != "" && s.Home != home {
-		home = s.Home
-		set("home", home, "-d", home)
-	}
-	if s.Shell != "" && s.Shell != u.Shell {
-		set("shell", s.Shell, "-s", s.Shell)
-	}
-	old := parseGECOS(u.GECOS)
-	if fields := s.gecosOver(old); fields != old {
-		options = append(options, "-c", fields.String())
-		for i, field := range fields {
-			if field != old[i] {
-				set(gecosKeys[i], field)
-			}
+		refs, err := groupRefs(ctx, c, local)
+		if err != nil {
+			return r, err
 		}
+		r.change.Groups = &account.GroupsChange{Old: u.groups.Local, New: refs}
+		r.wanted.Set("groups", value.Strings(account.Membership{Local: account.Without(local, []string{primary})}.All()))
 	}
+	s.compareTexts(&r)
 	if s.needsShadow() {
-		s.addShadowRepairs(&r, u.Name, u.shadow)
+		r.password = s.comparePassword(r.wanted, u.shadow)
 	}
-	if options != nil {
-		r.script = account.Command("usermod", u.Name, options...) + r.script
-	}
-	if s.CreateHome && home != "" {
+	if home := cmp.Or(s.Home, u.Home); s.CreateHome && home != "" {
 		info, err := hostfile.Lookup(ctx, c, home)
 		if err != nil {
 			return r, err
 		}
 		if !info.Exists() {
 			r.wanted.Set(missingHome, home)
-			r.script += "umask 022\n" + hostfile.MakeDirs(hostfile.Parent(home), hostfile.Owner{}, "") +
+			r.makeHome = "umask 022\n" + hostfile.MakeDirs(hostfile.Parent(home), hostfile.Owner{}, "") +
 				hostfile.MakeDirs(home, hostfile.Owner{User: strconv.Itoa(uid), Group: gid}, "0755")
 		}
 	}
 	return r, nil
+}
+
+func (s resolvedArgs) primaryDiffers(u *user) bool {
+	if s.primary != nil {
+		return s.primary.GID != u.GID
+	}
+	return s.GID != "" && s.GID != strconv.Itoa(u.GID)
+}
+
+// compareTexts adds the home, the shell and the comment field to a repair.
+func (a addArgs) compareTexts(r *repair) {
+	if a.Home != "" && a.Home != r.user.Home {
+		r.change.Home = a.Home
+		r.wanted.Set("home", a.Home)
+	}
+	if a.Shell != "" && a.Shell != r.user.Shell {
+		r.change.Shell = a.Shell
+		r.wanted.Set("shell", a.Shell)
+	}
+	old := parseGECOS(r.user.GECOS)
+	if fields := a.gecosOver(old); fields != old {
+		r.change.GECOS = new(fields.String())
+		for i, field := range fields {
+			if field != old[i] {
+				r.wanted.Set(gecosKeys[i], field)
+			}
+		}
+	}
+}
+
+// script returns sh that makes the repair, or why the host cannot.
+func (r repair) script(ctx context.Context, c *modules.Call) (string, error) {
+	driver, err := account.DriverOf(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	script, err := driver.ChangeUser(r.user, r.change)
+	return driver.CheckAgeing(r.password.ageing) + script + r.password.script(driver, r.user.Name) + r.makeHome, err
 }
 
 // localGroups returns the groups of /etc/group that should list the user. Like
@@ -115,8 +135,12 @@ func (s resolvedArgs) checkIDChanges(u *user, r repair) error {
 
 // applyRepair runs a repair, and returns the user as it is afterwards, also with an error if that is known.
 func (s resolvedArgs) applyRepair(ctx context.Context, c *modules.Call, r repair) (*user, error) {
-	action := modules.Action{Name: "usermod", Script: r.script, Then: s.probes()}
-	if r.setsPassword {
+	script, err := r.script(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	action := modules.Action{Name: "usermod", Script: script, Then: s.probes()}
+	if r.password.setsHash {
 		action.Stdin = s.passwordInput(s.Name)
 	}
 	out, err := c.Host.Act(ctx, action)

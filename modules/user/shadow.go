@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/account"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
@@ -15,7 +14,7 @@ import (
 // redacted is Salt's stand-in for a password in results.
 const redacted = "XXX-REDACTED-XXX"
 
-// shadow is an entry of the shadow database. Its name is empty if there is none, or it cannot be read.
+// shadow is an entry of the shadow database. Its name is empty if there is none.
 type shadow struct {
 	name, hash string
 	days       [len(dayKeys)]int // -1 if not set
@@ -24,10 +23,13 @@ type shadow struct {
 var dayKeys = [...]string{"lstchg", "min", "max", "warn", "inact", "expire"}
 
 func readShadow(ctx context.Context, c *modules.Call, name string) (shadow, error) {
-	line, err := hostfile.Shadow.Line(ctx, c, name)
+	line, err := hostfile.Shadow.Named(ctx, c, name)
+	if err != nil {
+		return shadow{}, fmt.Errorf("%w (reading passwords needs root)", err)
+	}
 	fields := strings.Split(line, ":")
 	if len(fields) < 2+len(dayKeys) {
-		return shadow{}, err
+		return shadow{}, nil
 	}
 	entry := shadow{name: fields[0], hash: fields[1]}
 	for i := range entry.days {
@@ -37,7 +39,7 @@ func readShadow(ctx context.Context, c *modules.Call, name string) (shadow, erro
 		}
 		entry.days[i] = days
 	}
-	return entry, err
+	return entry, nil
 }
 
 // info is an entry as Salt's shadow.info gives it.
@@ -55,81 +57,6 @@ func (s shadow) locked() bool { return strings.HasPrefix(s.hash, "!") }
 
 // unset reports what useradd leaves: "!", or "!!" on Red Hat.
 func (s shadow) unset() bool { return s.hash == "!" || s.hash == "!!" }
-
-// period is an argument that is a number of days, and chage's option for it.
-type period struct {
-	key, option string
-	days        *int
-}
-
-// periods are in the order of dayKeys.
-func (a shadowArgs) periods() []period {
-	expire := a.Expire
-	if expire != nil && *expire == 0 {
-		expire = nil // as in Salt; shadow(5) gives 0 no clear meaning
-	}
-	return []period{
-		{"date", "-d", a.Date}, {"mindays", "-m", a.MinDays}, {"maxdays", "-M", a.MaxDays},
-		{"warndays", "-W", a.WarnDays}, {"inactdays", "-I", a.InactDays}, {"expire", "-E", expire},
-	}
-}
-
-func (a shadowArgs) matches(hash string) bool {
-	if a.HashPassword {
-		return isHashOf(a.Password, hash)
-	}
-	return hash == a.Password
-}
-
-// addShadowRepairs adds what an entry lacks to a repair.
-func (a shadowArgs) addShadowRepairs(r *repair, name string, s shadow) {
-	lock := a.PasswordLock != nil && *a.PasswordLock
-	hash, locked, unset := s.hash, s.locked(), s.unset()
-	if a.PasswordLock != nil && !a.matches(hash) {
-		hash = strings.TrimLeft(hash, "!")
-	}
-	switch {
-	case a.EmptyPassword && s.hash != "" && (!lock || !unset):
-		r.wanted.Set("empty_password", true)
-		r.script += account.Command("usermod", name, "-p", "")
-		locked, unset = false, false
-	case a.EmptyPassword || a.Password == "":
-	case (a.EnforcePassword || unset) && !a.matches(hash):
-		r.wanted.Set("passwd", redacted)
-		r.script += account.Command("chpasswd", "", "-e")
-		r.setsPassword = true
-		locked, unset = !a.HashPassword && strings.HasPrefix(a.Password, "!"), false
-	}
-	switch {
-	case lock && !locked:
-		r.wanted.Set("password_lock", true)
-		r.script += account.Command("usermod", name, "-L")
-	// Unlocking no password at all would open the account.
-	case a.PasswordLock != nil && !lock && locked && !unset:
-		r.wanted.Set("password_lock", false)
-		r.script += account.Command("usermod", name, "-U")
-	}
-	var options []string
-	for i, p := range a.periods() {
-		// A new password resets the date of the last change.
-		if p.days != nil && (*p.days != s.days[i] || (p.key == "date" && r.script != "")) {
-			r.wanted.Set(p.key, *p.days)
-			options = append(options, p.option, strconv.Itoa(*p.days))
-		}
-	}
-	if options != nil {
-		r.script += account.Command("chage", name, options...)
-	}
-}
-
-// passwordInput is for chpasswd, which keeps the hash out of process lists.
-func (a shadowArgs) passwordInput(name string) []byte {
-	hash := a.Password
-	if a.HashPassword {
-		hash = newHash(a.Password)
-	}
-	return []byte(name + ":" + hash + "\n")
-}
 
 type passwordArgs struct {
 	nameArgs

@@ -1,14 +1,14 @@
-// Package user manages local users and their passwords, with the shadow utilities.
+// Package user manages local users and their passwords.
 package user
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/account"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 // Register adds the user states, and the user and shadow functions.
@@ -16,10 +16,16 @@ func Register(r *modules.Registry) {
 	registerFunctions(r)
 	registerShadowFunctions(r)
 	modules.AddState(r, modules.State[presentArgs]{
-		Name: "user.present", Help: "Makes sure that a user exists, with these properties. It needs the shadow utilities (useradd).", Decide: present,
+		Name: "user.present", Decide: present,
+		Help: "Makes sure that a user exists, with these properties. It uses the shadow utilities (useradd) or, without them, BusyBox (adduser), " +
+			"which refuses a change of uid and 'unique: false'. What you leave out is the host's default, and those differ: the shell, the mode of the home, " +
+			"and whether the user gets a group of its own. Newer shadow utilities refuse a name of digits alone, " +
+			"and release 4.20 also refuses mindays, and MD5 and DES hashes.",
 		Ignores: []string{"loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"},
 	})
-	modules.AddState(r, modules.State[absentArgs]{Name: "user.absent", Help: "Makes sure that a user does not exist.", Decide: absent})
+	modules.AddState(r, modules.State[absentArgs]{
+		Name: "user.absent", Help: "Makes sure that a user does not exist. The group of its name goes too, unless others need it.", Decide: absent,
+	})
 }
 
 type nameArgs struct {
@@ -46,11 +52,11 @@ func find(ctx context.Context, c *modules.Call, name string, others ...modules.P
 	return &user{User: entry, groups: groups}, err
 }
 
-// mustFind is find for a user that has to exist.
+// mustFind is find for a user that has to exist, and is about to be changed.
 func mustFind(ctx context.Context, c *modules.Call, name string) (*user, error) {
-	u, err := find(ctx, c, name)
+	u, err := find(ctx, c, name, platform.Probe)
 	if err == nil && u == nil {
-		err = fmt.Errorf("User '%s' does not exist", name)
+		err = account.NoSuchUser(name)
 	}
 	return u, err
 }

@@ -110,9 +110,6 @@ root: user.absent
 			"uid": "allow_uid_change", "gid": "allow_gid_change", "taken": "not unique", "groups": "not present: ghosts",
 			"comma": "Unsupported char ','", "injected": "line break", "number": "not a valid user name", "root": "currently used",
 		})
-		p.Sh("mv /usr/sbin/useradd /usr/sbin/useradd.away")
-		statetest.Refused(t, p.Apply("new: user.present"), map[string]string{"new": "install the shadow utilities"})
-		p.Sh("mv /usr/sbin/useradd.away /usr/sbin/useradd")
 		if after := p.Sh("cat /etc/passwd /etc/shadow"); after != before {
 			t.Errorf("the accounts changed:\n%s", after)
 		}

@@ -1,4 +1,4 @@
-// Package account reads a host's users and groups with merged probes, and runs the shadow utilities that change them.
+// Package account reads a host's users and groups with merged probes, and has a driver for each set of tools that changes them.
 package account
 
 import (
@@ -9,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -44,6 +43,9 @@ func parseUser(line string) *User {
 
 func parseGroup(line string) *Group {
 	fields := strings.Split(line, ":")
+	if len(fields) == 3 {
+		fields = append(fields, "") // Alpine's getent leaves out an empty list of members
+	}
 	if len(fields) != 4 {
 		return nil
 	}
@@ -77,36 +79,47 @@ func Without(names, others []string) []string {
 
 // FindUser returns the user of that name, or nil.
 func FindUser(ctx context.Context, c *modules.Call, name string) (*User, error) {
-	line, err := hostfile.Passwd.Line(ctx, c, name)
-	if user := parseUser(line); user != nil && user.Name == name {
-		return user, err
-	}
-	return nil, err
+	line, err := hostfile.Passwd.Named(ctx, c, name)
+	return parseUser(line), err
+}
+
+// NoSuchUser is the error for a user that must exist.
+func NoSuchUser(name string) error {
+	return decide.NotReady(fmt.Errorf("User '%s' does not exist", name))
 }
 
 // FindGroup returns the group of that name, or nil.
 func FindGroup(ctx context.Context, c *modules.Call, name string) (*Group, error) {
-	group, err := ResolveGroup(ctx, c, name)
-	if group != nil && group.Name == name {
-		return group, err
-	}
-	return nil, err
+	line, err := hostfile.Groups.Named(ctx, c, name)
+	return parseGroup(line), err
 }
 
-// ResolveGroup returns the group of that name or number, or nil.
-func ResolveGroup(ctx context.Context, c *modules.Call, key string) (*Group, error) {
-	line, err := hostfile.Groups.Line(ctx, c, key)
+// GroupWithID returns the group of that number, or nil.
+func GroupWithID(ctx context.Context, c *modules.Call, gid string) (*Group, error) {
+	line, err := hostfile.Groups.Numbered(ctx, c, gid)
 	return parseGroup(line), err
+}
+
+// ResolveGroup returns the group of that number or else of that name, or nil.
+func ResolveGroup(ctx context.Context, c *modules.Call, key string) (*Group, error) {
+	if group, err := GroupWithID(ctx, c, key); group != nil || err != nil {
+		return group, err
+	}
+	return FindGroup(ctx, c, key)
 }
 
 // Users returns all users that the host can list.
 func Users(ctx context.Context, c *modules.Call) ([]*User, error) {
-	return entries(ctx, c, modules.Probe{Name: "account.users", Script: "getent passwd 2>/dev/null || cat /etc/passwd"}, parseUser)
+	return entries(ctx, c, modules.Probe{Name: "account.users", Script: listing("passwd")}, parseUser)
 }
 
 // Groups returns all groups that the host can list.
 func Groups(ctx context.Context, c *modules.Call) ([]*Group, error) {
-	return entries(ctx, c, modules.Probe{Name: "account.groups", Script: "getent group 2>/dev/null || cat /etc/group"}, parseGroup)
+	return entries(ctx, c, modules.Probe{Name: "account.groups", Script: listing("group")}, parseGroup)
+}
+
+func listing(database string) string {
+	return fmt.Sprintf("if command -v getent >/dev/null; then getent %[1]s; else cat /etc/%[1]s; fi", database)
 }
 
 func entries[E any](ctx context.Context, c *modules.Call, probe modules.Probe, parse func(string) *E) ([]*E, error) {
@@ -126,11 +139,11 @@ func entries[E any](ctx context.Context, c *modules.Call, probe modules.Probe, p
 	return all, modules.Output{Status: out.Status, Stderr: out.Stderr}.Err()
 }
 
-// CheckNames refuses names that a program would take for an option, a number, a path or several names.
-// What else is allowed differs between distributions, so that is left to the host.
+// CheckNames refuses names that a program would take for an option, a path or several names, and "0",
+// which chown would prefer to root's number. What else is allowed differs between distributions, so that is left to the host.
 func CheckNames(what string, names ...string) error {
 	for _, name := range names {
-		if strings.HasPrefix(name, "-") || strings.Trim(name, "0123456789") == "" || name == "." || name == ".." || name != strings.TrimSpace(name) {
+		if strings.HasPrefix(name, "-") || strings.Trim(name, "0") == "" || name == "." || name == ".." || name != strings.TrimSpace(name) {
 			return fmt.Errorf("%.80q is not a valid %s name", name, what)
 		}
 		if err := decide.OneLine("the "+what+" name", name, ":,/\t"); err != nil {
@@ -138,15 +151,4 @@ func CheckNames(what string, names ...string) error {
 		}
 	}
 	return nil
-}
-
-// Command returns sh that runs one of the shadow utilities on an account, or else exits with the reason.
-// Without a name, the program reads its accounts from standard input.
-func Command(program, name string, options ...string) string {
-	words := append([]string{program}, options...)
-	if name != "" {
-		words = append(words, "--", name)
-	}
-	missing := program + " is not on this host: install the shadow utilities. BusyBox's adduser and addgroup are not supported."
-	return fmt.Sprintf("command -v %s >/dev/null || { echo %s >&2; exit 127; }\n%s || exit\n", program, shell.Quote(missing), shell.Join(words...))
 }

@@ -2,6 +2,7 @@ package account
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -42,6 +43,9 @@ var gidsKind = &modules.ProbeKind{
 		answers := make([]modules.Output, len(names))
 		for i, name := range names {
 			answers[i].Stdout = gids[name]
+			if merged.Status != 0 {
+				answers[i] = modules.Output{Status: merged.Status, Stderr: merged.Stderr}
+			}
 		}
 		return answers, nil
 	},
@@ -63,6 +67,9 @@ func GroupsOf(ctx context.Context, c *modules.Call, user *User) (Membership, err
 	if err != nil {
 		return m, err
 	}
+	if err := gids.Err(); err != nil {
+		return m, fmt.Errorf("Cannot look up the groups of user %s: %w", user.Name, err)
+	}
 	var known []string
 	for _, group := range local {
 		if group.GID == user.GID && m.Primary == "" {
@@ -80,7 +87,7 @@ func GroupsOf(ctx context.Context, c *modules.Call, user *User) (Membership, err
 		return m, err
 	}
 	for _, probe := range probes {
-		switch group, err := ResolveGroup(ctx, c, probe.Subject); {
+		switch group, err := GroupWithID(ctx, c, probe.Subject); {
 		case err != nil:
 			return m, err
 		case group == nil:

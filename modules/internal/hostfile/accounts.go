@@ -24,44 +24,78 @@ const (
 
 var accountKinds = map[Database]*modules.ProbeKind{Passwd: accountKind(Passwd), Groups: accountKind(Groups), Shadow: accountKind(Shadow)}
 
-// accountKind answers a name or a number with its line, or with nothing.
+// IsNumber reports whether the name of an account could be taken for its number.
+func IsNumber(name string) bool { return name != "" && strings.Trim(name, "0123456789") == "" }
+
+// accountKind answers a key with the line of that name, and then with the line of that number. Either may be missing.
 func accountKind(database Database) *modules.ProbeKind {
-	// The file stands in for a getent that is missing, or stops at an unknown name. Others' hashes stay on the host.
-	fallback := "cat /etc/" + string(database)
-	if database == Shadow {
-		fallback = ":"
-	}
-	script := func(keys []string) string { return Getent(string(database), keys, fallback) }
-	return newKind("account."+string(database), script, func(keys []string, merged modules.Output) []modules.Output {
-		lines := map[string]string{}
+	return newKind("account."+string(database), database.script, func(keys []string, merged modules.Output) []modules.Output {
+		if merged.Status != 0 {
+			return repeated(modules.Output{Status: merged.Status, Stderr: merged.Stderr}, len(keys))
+		}
+		named, numbered := map[string]string{}, map[string]string{}
 		for line := range strings.SplitSeq(merged.Stdout, "\n") {
+			if database == Groups && strings.Count(line, ":") == 2 {
+				line += ":" // Alpine's getent leaves out an empty list of members
+			}
 			fields := strings.Split(line, ":")
 			if len(fields) < 4 {
 				continue
 			}
-			lines[fields[0]] = cmp.Or(lines[fields[0]], line)
+			named[fields[0]] = cmp.Or(named[fields[0]], line)
 			if database != Shadow {
-				lines[fields[2]] = cmp.Or(lines[fields[2]], line)
+				numbered[fields[2]] = cmp.Or(numbered[fields[2]], line)
 			}
 		}
 		answers := make([]modules.Output, len(keys))
 		for i, key := range keys {
-			answers[i].Stdout = lines[key]
+			answers[i].Stdout = strings.Trim(named[key]+"\n"+numbered[key], "\n")
 		}
 		return answers
 	})
 }
 
-// Getent returns sh that looks keys up in a database, and runs fallback if that fails for any.
+// script prints the entries of keys, and perhaps others. The file stands in for a getent that is missing, or stops at an unknown name.
+func (d Database) script(keys []string) string {
+	if d == Shadow {
+		return Getent(string(d), keys, shadowLines)
+	}
+	wholeFile := "cat /etc/" + string(d)
+	script := Getent(string(d), keys, wholeFile)
+	// getent takes digits for a number. Of a name, id can tell that number, also for a user in a directory.
+	numbers := slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !IsNumber(key) })
+	if d == Passwd && len(numbers) > 0 {
+		script += "for name in " + strings.Join(numbers, " ") + `; do uid=$(id -u "$name") && getent passwd "$uid"; done 2>/dev/null` + "\n"
+	}
+	if len(numbers) > 0 {
+		script += wholeFile
+	}
+	return script
+}
+
+// shadowLines prints the entries of "$@" alone, so that others' hashes stay on the host.
+const shadowLines = `[ ! -e /etc/shadow ] || while IFS= read -r line; do
+for name; do case $line in "$name":*) printf '%s\n' "$line";; esac; done
+done </etc/shadow`
+
+// Getent returns sh that looks keys up in a database. It runs fallback, with the keys in "$@", if getent is
+// missing, did not find them all (status 2), or lacks one of the rarer databases (1).
+// Any other failure ends the script.
 func Getent(database string, keys []string, fallback string) string {
 	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
 		return strings.HasPrefix(key, "-") || strings.ContainsAny(key, "\x00\n")
 	})
+	incomplete := "2"
+	if database != string(Passwd) && database != string(Groups) {
+		incomplete = "1|2"
+	}
 	var script strings.Builder
 	for batch := range batches(keys) {
-		fmt.Fprintf(&script, "getent %s %s 2>/dev/null || %s\n", database, shell.Join(batch...), fallback)
+		script.WriteString(shell.Args(batch...))
+		fmt.Fprintf(&script, "if command -v getent >/dev/null; then getent %s \"$@\"; status=$?; else status=2; fi\n", database)
+		fmt.Fprintf(&script, "case $status in 0) ;; %s) { %s; } || exit;; *) exit $status;; esac\n", incomplete, fallback)
 	}
-	return script.String() + ":"
+	return script.String()
 }
 
 // Probe asks for the entry of a name or a number.
@@ -69,10 +103,38 @@ func (d Database) Probe(key string) modules.Probe {
 	return modules.Probe{Kind: accountKinds[d], Subject: key}
 }
 
-// Line returns the entry of a name or a number, or "" if there is none.
-func (d Database) Line(ctx context.Context, c *modules.Call, key string) (string, error) {
+// lines returns the entries that have key as their name or their number.
+func (d Database) lines(ctx context.Context, c *modules.Call, key string) ([]string, error) {
 	out, err := ask(ctx, c, d.Probe(key))
-	return out.Stdout, err
+	switch {
+	case err != nil:
+		return nil, err
+	case out.Status != 0:
+		return nil, fmt.Errorf("Cannot look up '%s' in the host's %s database: %w", key, d, out.Err())
+	case out.Stdout == "":
+		return nil, nil
+	}
+	return strings.Split(out.Stdout, "\n"), nil
+}
+
+// Named returns the entry of a name, or "" if there is none.
+func (d Database) Named(ctx context.Context, c *modules.Call, name string) (string, error) {
+	return d.withField(ctx, c, 0, name)
+}
+
+// Numbered returns the entry of a uid or gid, or "" if there is none.
+func (d Database) Numbered(ctx context.Context, c *modules.Call, number string) (string, error) {
+	return d.withField(ctx, c, 2, number)
+}
+
+func (d Database) withField(ctx context.Context, c *modules.Call, field int, key string) (string, error) {
+	lines, err := d.lines(ctx, c, key)
+	for _, line := range lines {
+		if fields := strings.Split(line, ":"); len(fields) > field && fields[field] == key {
+			return line, nil
+		}
+	}
+	return "", err
 }
 
 // Owner is a user and a group, each a name, a number, or "" if not set.
@@ -108,6 +170,8 @@ func MissingAccounts(ctx context.Context, c *modules.Call, owner Owner) (Owner, 
 		switch {
 		case err != nil:
 			return missing, err
+		case out.Status != 0:
+			return missing, fmt.Errorf("Cannot look up '%s' among the host's accounts: %w", probe.Subject, out.Err())
 		case out.Stdout != "":
 		case probe.Kind == accountKinds[Passwd]:
 			missing.User = owner.User
