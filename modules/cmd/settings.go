@@ -22,7 +22,7 @@ type settings struct {
 	Cwd              string        `salt:"cwd" help:"The working folder, as an absolute path. By default, the user's home."`
 	Stdin            *string       `salt:"stdin" help:"Text for standard input, which is otherwise empty. The two characters \\n stand for a newline."`
 	Runas            string        `salt:"runas" help:"The user to run as, with that user's login environment. Needs root."`
-	Group            string        `salt:"group" help:"The group to run as. Needs root."`
+	Group            string        `salt:"group" help:"The group to run as, by name. Needs root. On a host without runuser, such as Alpine, the command is then in none of the user's other groups."`
 	Shell            string        `salt:"shell" help:"The shell that reads the command. By default, /bin/sh."`
 	PythonShell      bool          `salt:"python_shell" default:"true" help:"If false, the command is only split into words: pipes, globs and variables mean nothing."`
 	Env              runas.Env     `salt:"env" help:"Environment variables, as a map or a list of maps. Values are not expanded."`

@@ -42,15 +42,15 @@ func (s stateful) nameFor(c *modules.Call, name string) string {
 }
 
 // reinterpret lets a command's output say what changed, as Salt's _reinterpreted_state does.
-func reinterpret(result outcome) modules.Outcome {
-	state := modules.Outcome{Failed: result.retcode != 0}
+func reinterpret(result outcome) (modules.Outcome, error) {
+	var state modules.Outcome
 	if result.stdout == "" {
 		state.Comment = result.stderr
-		return state
+		return result.judge(state)
 	}
 	report, rest, err := parseReport(result.stdout)
 	if err != nil {
-		return modules.Outcome{Failed: true, Comment: err.Error(), Changes: result.value()}
+		return modules.Outcome{Changes: result.value()}, modules.Failf("%w", err)
 	}
 	if comment, found := report.Get("comment"); found {
 		state.Comment = value.Str(comment)
@@ -58,7 +58,7 @@ func reinterpret(result outcome) modules.Outcome {
 	}
 	said, found := report.Get("changed")
 	if !found {
-		return state
+		return result.judge(state)
 	}
 	switch strings.ToLower(value.Str(said)) {
 	case "false", "no", "0":
@@ -71,9 +71,9 @@ func reinterpret(result outcome) modules.Outcome {
 		report.Set("stdout", rest)
 		state.Changes = report
 	default:
-		return modules.Outcome{Failed: true, Comment: "Failed parsing boolean value: " + value.Str(said), Changes: result.value()}
+		return modules.Outcome{Changes: result.value()}, modules.Failf("Failed parsing boolean value: %s", value.Str(said))
 	}
-	return state
+	return result.judge(state)
 }
 
 var errNoReport = errors.New("Failed parsing script output! Stdout must be JSON or a line of name=value pairs.")

@@ -90,7 +90,7 @@ func (r reporting) decide(ctx context.Context, c *modules.Call, subject string, 
 		if err != nil {
 			return modules.Outcome{}, err
 		}
-		return r.report(subject, result), nil
+		return r.report(subject, result)
 	}
 	switch {
 	case !r.Stateful.on:
@@ -99,15 +99,15 @@ func (r reporting) decide(ctx context.Context, c *modules.Call, subject string, 
 		return modules.Decision{Act: act}, nil
 	}
 	predicted, err := act(ctx)
-	if predicted.Failed || predicted.Changes.Len() == 0 {
+	if err != nil || predicted.Changes.Len() == 0 {
 		act = nil
 	}
 	return modules.Decision{Outcome: predicted, Act: act}, err
 }
 
-func (r reporting) report(subject string, result outcome) modules.Outcome {
+func (r reporting) report(subject string, result outcome) (modules.Outcome, error) {
 	if result.missing != "" {
-		return modules.Outcome{Failed: true, Comment: result.missing, Changes: result.value()}
+		return modules.Outcome{Changes: result.value()}, modules.Failf("%s", result.missing)
 	}
 	if result.timedOut && r.IgnoreTimeout {
 		result.retcode = 0
@@ -115,5 +115,13 @@ func (r reporting) report(subject string, result outcome) modules.Outcome {
 	if r.Stateful.on {
 		return reinterpret(result)
 	}
-	return modules.Outcome{Failed: result.retcode != 0, Comment: subject + " run", Changes: result.value()}
+	return result.judge(modules.Outcome{Comment: subject + " run", Changes: result.value()})
+}
+
+// judge fails a state for its command's exit status. As in Salt, the comment stays: it says only that the command ran, or what that reported.
+func (o outcome) judge(state modules.Outcome) (modules.Outcome, error) {
+	if o.retcode != 0 {
+		return state, modules.Failf("%s", state.Comment)
+	}
+	return state, nil
 }
