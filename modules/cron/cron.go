@@ -22,7 +22,10 @@ func Register(r *modules.Registry) {
 		Name: "cron.absent", Help: "Makes sure that a job is not in the managed part of a user's crontab.", Decide: absent,
 		Ignores: []string{"minute", "hour", "daymonth", "month", "dayweek", "comment", "commented"},
 	})
-	modules.AddState(r, modules.State[envPresentArgs]{Name: "cron.env_present", Help: "Makes sure that a variable is set in a user's crontab.", Decide: envPresent})
+	modules.AddState(r, modules.State[envPresentArgs]{
+		Name: "cron.env_present", Decide: envPresent,
+		Help: "Makes sure that a variable is set in a user's crontab. BusyBox's crond heeds only MAILTO, SHELL and PATH.",
+	})
 	modules.AddState(r, modules.State[envArgs]{Name: "cron.env_absent", Help: "Makes sure that a variable is not in the managed part of a user's crontab.", Decide: envAbsent})
 	modules.AddState(r, modules.State[fileArgs]{Name: "cron.file", Help: "Replaces a user's whole crontab.", Decide: file})
 }
@@ -56,10 +59,15 @@ func read(ctx context.Context, c *modules.Call, user string) (string, error) {
 		return "", errors.New("the crontab is too long")
 	case out.Status == 0:
 		return withoutBanner(out.Stdout), nil
-	case out.Status == noProgram || out.Status == noUser || strings.Contains(out.Stderr, "no crontab for"):
+	case out.Status == noProgram || out.Status == noUser || saysNoCrontab(out.Stderr, user):
 		return "", nil
 	}
 	return "", fmt.Errorf("Cannot read the crontab of user %s: %w", user, out.Err())
+}
+
+// saysNoCrontab knows the words of Debian's cron and cronie, and those of BusyBox. Their exit status is that of any failure.
+func saysNoCrontab(stderr, user string) bool {
+	return strings.Contains(stderr, "no crontab for") || strings.Contains(stderr, "can't open '"+user+"': No such file or directory")
 }
 
 // withoutBanner drops the three lines that SUSE's crontab adds at each write.
@@ -75,10 +83,25 @@ func readTable(ctx context.Context, c *modules.Call, user string) (*table, error
 	return parseTable(text), err
 }
 
-// write installs a crontab. The program checks it first, and keeps the old one if it is wrong.
+// write installs a crontab. Except on BusyBox, the program checks it first, and keeps the old one if it is wrong.
 func write(ctx context.Context, c *modules.Call, user, text string) error {
-	if err := c.Do(ctx, modules.Action{Name: "crontab", Script: crontab(user, "-"), Stdin: []byte(text), Repeatable: true}); err != nil {
-		return fmt.Errorf("The crontab of user %s failed to commit with error\n%w", user, err)
+	out, err := c.Host.Act(ctx, modules.Action{Name: "crontab", Script: crontab(user, "-"), Stdin: []byte(text), Repeatable: true})
+	if err != nil {
+		return err
+	}
+	failure := out.Err()
+	// BusyBox exits with 0 even if it could not write the file, while others may print a mere warning.
+	if complaint := strings.TrimSpace(out.Stderr); failure == nil && complaint != "" {
+		installed, err := read(ctx, c, user)
+		if err != nil {
+			return err
+		}
+		if installed != text {
+			failure = errors.New(complaint)
+		}
+	}
+	if failure != nil {
+		return fmt.Errorf("The crontab of user %s failed to commit with error\n%w", user, failure)
 	}
 	return nil
 }
