@@ -30,16 +30,29 @@ func (s scope) validate() error {
 	return checkFolder("repo", s.Repo)
 }
 
+// enter returns sh that goes where config must run. The git of RHEL 7 has no -C.
+func (s scope) enter() string {
+	if s.Global {
+		return ""
+	}
+	return enter(s.Repo)
+}
+
 func (s scope) config(words ...string) string {
 	if s.Global {
 		return "git config --global " + shell.Join(words...) + "\n"
 	}
-	return "git -C " + shell.Quote(s.Repo) + " config --local " + shell.Join(words...) + "\n"
+	return "git config --local " + shell.Join(words...) + "\n"
 }
 
 // get returns the entries that git config prints for a question.
 func (s scope) get(ctx context.Context, c *modules.Call, question ...string) ([]string, error) {
-	out, err := s.look(ctx, c, modules.Probe{Name: "git.config", Script: "{ " + s.config(append([]string{"-z"}, question...)...) + "} || [ $? = 1 ]"})
+	script := s.enter() + "{ " + s.config(append([]string{"-z"}, question...)...) + "} || means_no $?"
+	answer, err := c.Look(ctx, modules.Probe{Name: "git.config", Script: s.script(script)})
+	if err != nil {
+		return nil, err
+	}
+	out, err := stdoutOf(answer, nil)
 	if err != nil {
 		return nil, decide.NotReady(err) // the repository may be yet to come
 	}
@@ -102,7 +115,7 @@ func decideConfig(ctx context.Context, c *modules.Call, a configArgs) (modules.D
 	// Salt's prediction lacks the level of the key.
 	difference := modules.MapOf("old", old, "new", value.Strings(wanted))
 	decision, err := change("'"+a.Name+"' would be set to "+shown, "'"+a.Name+"' was set to "+shown, modules.MapOf(a.Name, difference),
-		func(ctx context.Context) error { return a.do(ctx, c, "config", script) })
+		func(ctx context.Context) error { return a.do(ctx, c, "config", a.enter()+script) })
 	decision.Changes = difference
 	return decision, err
 }
@@ -136,5 +149,5 @@ func decideUnset(ctx context.Context, c *modules.Call, a unsetArgs) (modules.Dec
 		return decide.Settled("No matching keys are set")
 	}
 	return change(fmt.Sprintf("%d key(s) would have value(s) unset", changes.Len()), "Value(s) successfully unset", changes,
-		func(ctx context.Context) error { return a.do(ctx, c, "config", script) })
+		func(ctx context.Context) error { return a.do(ctx, c, "config", a.enter()+script) })
 }

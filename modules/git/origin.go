@@ -19,7 +19,7 @@ type origin struct {
 	Name   string `salt:"name,required" help:"The repository's URL."`
 	Target string `salt:"target,required" help:"The folder of the checkout."`
 	account
-	Identity  []string `salt:"identity" help:"Private SSH keys to try: paths on the host, or salt:// URLs."`
+	Identity  []string `salt:"identity" help:"Private SSH keys to try: paths on the host, or salt:// URLs. They need git 2.3."`
 	HTTPSUser string   `salt:"https_user" help:"The user for an https URL."`
 	HTTPSPass string   `salt:"https_pass,secret" help:"That user's password or token. It is not stored on the host."`
 }
@@ -85,10 +85,15 @@ func (o origin) access(ctx context.Context, c *modules.Call) (string, error) {
 	return script + "online() { " + command + ` "$@"; }` + "\n", nil
 }
 
+// acceptNewHosts leaves the option out for an OpenSSH before 7.6, as on Amazon Linux 2, which refuses it. The server must be in known_hosts there.
+const acceptNewHosts = `export PLAN_GIT_SSH_OPTION=-oStrictHostKeyChecking=accept-new
+ssh "$PLAN_GIT_SSH_OPTION" -V 2>/dev/null || PLAN_GIT_SSH_OPTION=
+`
+
 func (o origin) sshKeys(ctx context.Context, c *modules.Call) (string, error) {
 	var bundle source.Bundle
-	var exports string
-	ssh := "ssh -o BatchMode=yes -o IdentitiesOnly=yes -o StrictHostKeyChecking=accept-new"
+	exports := acceptNewHosts
+	ssh := "ssh -o BatchMode=yes -o IdentitiesOnly=yes $PLAN_GIT_SSH_OPTION"
 	for i, key := range o.Identity {
 		word := shell.Quote(key)
 		if strings.HasPrefix(key, "salt://") {

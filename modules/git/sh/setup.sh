@@ -4,4 +4,6 @@
 command -v git >/dev/null || exit "$no_git"
 export GIT_TERMINAL_PROMPT=0 GIT_OPTIONAL_LOCKS=0
 unset GIT_DIR GIT_WORK_TREE
+# Git answers "no" with the status 1. Any other is a failure.
+means_no() { [ "$1" = 1 ] || exit "$1"; }
 set -e
