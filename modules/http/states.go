@@ -35,7 +35,7 @@ func (a *check) Validate() error {
 	case a.StatusType == "pcre" && len(a.Status) > 1:
 		return errors.New("status_type pcre takes one pattern")
 	}
-	if _, err := a.judge(nil); err != nil {
+	if _, _, err := a.judge(nil); err != nil {
 		return err
 	}
 	return a.validate(a.Name)
@@ -57,8 +57,8 @@ func decideQuery(_ context.Context, c *modules.Call, a queryState) (modules.Deci
 
 func decideWait(_ context.Context, c *modules.Call, a waitState) (modules.Decision, error) {
 	return a.decide(c, a.WaitFor, func(data *modules.Map) (bool, error) {
-		outcome, err := a.judge(data)
-		return !outcome.Failed, err
+		_, met, err := a.judge(data)
+		return met, err
 	}), nil
 }
 
@@ -71,13 +71,18 @@ func (a check) decide(c *modules.Call, waitFor time.Duration, good func(*modules
 			if err != nil {
 				return modules.Outcome{}, err
 			}
-			return a.judge(data)
+			comment, met, err := a.judge(data)
+			if err == nil && !met {
+				err = modules.Failf("%s", comment)
+			}
+			return modules.Outcome{Comment: comment, Extra: modules.MapOf("data", data)}, err
 		},
 	}
 }
 
-func (a check) judge(data *modules.Map) (modules.Outcome, error) {
-	outcome := modules.Outcome{Extra: modules.MapOf("data", data)}
+// judge says what an answer has and lacks, and whether it is as wanted.
+func (a check) judge(data *modules.Map) (comment string, met bool, err error) {
+	met = true
 	field := func(name string) string {
 		if content, found := data.Get(name); found {
 			return value.Str(content)
@@ -87,9 +92,9 @@ func (a check) judge(data *modules.Map) (modules.Outcome, error) {
 	note := func(subject string, found bool) {
 		verdict := " was found."
 		if !found {
-			verdict, outcome.Failed = " was not found.", true
+			verdict, met = " was not found.", false
 		}
-		outcome.Comment = strings.TrimSpace(outcome.Comment + " " + subject + verdict)
+		comment = strings.TrimSpace(comment + " " + subject + verdict)
 	}
 	var faults []error
 	search := func(pattern, text string) bool {
@@ -113,10 +118,10 @@ func (a check) judge(data *modules.Map) (modules.Outcome, error) {
 	case len(a.Status) == 1:
 		note("Status "+a.Status[0], false)
 	default:
-		outcome.Failed = true
-		outcome.Comment = strings.TrimSpace(outcome.Comment + " Statuses [" + strings.Join(a.Status, ", ") + "] were not found.")
+		met = false
+		comment = strings.TrimSpace(comment + " Statuses [" + strings.Join(a.Status, ", ") + "] were not found.")
 	}
-	return outcome, errors.Join(faults...)
+	return comment, met, errors.Join(faults...)
 }
 
 func searches(pattern, text string) (bool, error) {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math"
 	"net"
 	"net/http"
 	"slices"
@@ -88,7 +89,10 @@ func (t *hostTransport) curlScript(r *http.Request, hasBody bool) string {
 	address := *r.URL
 	address.User = nil // the client has made a header of it
 	set("url", address.String())
+	// The curl of RHEL 7 knows neither fractions of seconds nor http1.1, which is all that it speaks. In a file, it skips such lines.
+	set("max-time", fmt.Sprintf("%.0f", math.Ceil(t.Timeout.Seconds())))
 	set("max-time", fmt.Sprintf("%.3f", t.Timeout.Seconds()))
+	config.WriteString("http1.1\n")
 	set("header", "Expect:")
 	if r.Host != "" {
 		set("header", "Host: "+r.Host)
@@ -114,7 +118,7 @@ func (t *hostTransport) curlScript(r *http.Request, hasBody bool) string {
 		set([]string{"cert", "key"}[i], file)
 	}
 	return fmt.Sprintf(`command -v curl >/dev/null || exit %d
-{ printf %%s %s | curl -q -K /dev/fd/3 -sSgi --raw --http1.1 --proto =http,https --noproxy '*' --connect-timeout 20 3<&0 <&4; } 4<&0
+{ printf %%s %s | curl -q -sSgi -K /dev/fd/3 --raw --proto =http,https --noproxy '*' --connect-timeout 20 3<&0 <&4; } 4<&0
 `, noCurlStatus, shell.Quote(config.String()))
 }
 
@@ -152,7 +156,10 @@ func (t *hostTransport) tunnel(r *http.Request) (*http.Response, error) {
 	return &whole, nil
 }
 
-var systemBundles = []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem",
+	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+}
 
 // authorities returns those that the host trusts or, if it knows none, nil for the controller's.
 func (t *hostTransport) authorities(ctx context.Context) (*x509.CertPool, error) {
