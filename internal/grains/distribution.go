@@ -13,6 +13,7 @@ import (
 var osByID = map[string]string{
 	"rhel": "RedHat", "ol": "OEL", "linuxmint": "Mint", "pop": "Pop", "neon": "KDE neon", "archarm": "Arch ARM",
 	"scientific": "ScientificLinux", "cloudlinux": "CloudLinux", "alinux": "Alinux", "alpine": "Alpine",
+	"amzn": "Amazon", "fedora": "Fedora", "fedoraremixforwsl": "Fedora",
 }
 
 // familyByID is looked up with ID, and then with each word of ID_LIKE.
@@ -26,6 +27,7 @@ var familyByID = map[string]string{
 var (
 	wordLinux       = regexp.MustCompile(`(?i)\W(gnu/)?linux`)
 	bracketed       = regexp.MustCompile(`\((.+)\)`)
+	dottedRelease   = regexp.MustCompile(`\d+(\.\d+)+`)
 	shellEscapes    = regexp.MustCompile("\\\\([\\\\$\"'`])")
 	osReleaseEntry  = regexp.MustCompile(`(?m)^([A-Z_]+)=["']?(.*?)["']?\s*$`)
 	codenameInParen = map[string]bool{"rhel": true, "rocky": true, "almalinux": true}
@@ -40,7 +42,7 @@ func addDistribution(g *value.Map, s sections, k kernel) {
 	}
 	d := distribution{os: k.name, family: k.name, fullName: k.name, release: k.release}
 	if len(fields) > 0 {
-		d = describe(fields)
+		d = describe(fields, s["centos-release"])
 		g.Set("lsb_distrib_id", fields["NAME"])
 		g.Set("lsb_distrib_release", d.release)
 		g.Set("lsb_distrib_codename", d.codename)
@@ -58,13 +60,20 @@ func addDistribution(g *value.Map, s sections, k kernel) {
 	}
 }
 
-func describe(fields map[string]string) distribution {
+func describe(fields map[string]string, centOSRelease string) distribution {
 	id := fields["ID"]
 	d := distribution{
 		os:       cmp.Or(osByID[id], strings.TrimSpace(wordLinux.ReplaceAllString(fields["NAME"], "")), id),
 		fullName: cmp.Or(fields["NAME"], id),
 		release:  cmp.Or(fields["VERSION_ID"], fields["BUILD_ID"]),
-		codename: cmp.Or(fields["VERSION_CODENAME"], fields["PRETTY_NAME"]),
+		codename: fields["PRETTY_NAME"],
+	}
+	if codename, set := fields["VERSION_CODENAME"]; set {
+		d.codename = codename // Fedora's is empty
+	}
+	// The os-release of CentOS Linux has only the major release.
+	if release := dottedRelease.FindString(centOSRelease); release != "" && fields["NAME"] == "CentOS Linux" {
+		d.release = release
 	}
 	for _, like := range strings.Fields(id + " " + fields["ID_LIKE"]) {
 		d.family = cmp.Or(d.family, familyByID[like])
@@ -73,7 +82,7 @@ func describe(fields map[string]string) distribution {
 	if d.family == "Suse" {
 		d.os = "SUSE"
 	}
-	if id == "opensuse-leap" {
+	if d.fullName == "openSUSE Leap" {
 		d.fullName = "Leap"
 	}
 	if name := bracketed.FindStringSubmatch(fields["VERSION"]); name != nil && codenameInParen[id] {

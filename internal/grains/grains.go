@@ -40,6 +40,9 @@ func Parse(stdout string) (*value.Map, error) {
 		name, text, _ := strings.Cut(part, "\n")
 		s[name] = strings.TrimSpace(text)
 	}
+	if reason := s["unreadable"]; reason != "" {
+		return nil, fmt.Errorf("the host's own grains cannot be read: %s", reason)
+	}
 	g := value.MapOf("saltversion", fmt.Sprintf("%d.%d", saltMajor, saltMinor), "saltversioninfo", value.NewList(saltMajor, saltMinor))
 	k := parseUname(s["uname"])
 	addKernel(g, k)

@@ -34,20 +34,64 @@ func pick(t *testing.T, stdout, paths string) string {
 }
 
 func TestDistributionsAreSpeltAsInSalt(t *testing.T) {
+	// Each case is NAME|ID|ID_LIKE|VERSION_ID|VERSION|PRETTY_NAME and further lines of os-release, and then the grains.
 	for release, want := range map[string]string{
-		`NAME="Debian GNU/Linux";ID=debian;VERSION_ID="12";VERSION_CODENAME=bookworm`:                 "Debian|Debian|Debian-12|(12,)|12|bookworm|arm64",
-		`NAME="Ubuntu";ID=ubuntu;ID_LIKE=debian;VERSION_ID="24.04";VERSION_CODENAME=noble`:            "Ubuntu|Debian|Ubuntu-24.04|(24, 4)|24|noble|arm64",
-		`NAME="Red Hat Enterprise Linux";ID="rhel";VERSION_ID="9.3";VERSION="9.3 (Plow)"`:             "RedHat|RedHat|Red Hat Enterprise Linux-9|(9, 3)|9|Plow|aarch64",
-		`NAME="Rocky Linux";ID="rocky";ID_LIKE="rhel centos";VERSION_ID="9.4";VERSION="9.4 (Onyx)"`:   "Rocky|RedHat|Rocky Linux-9|(9, 4)|9|Onyx|aarch64",
-		`NAME="AlmaLinux";ID="almalinux";ID_LIKE="rhel";VERSION_ID="8.9";VERSION="8.9 (Cat)"`:         "AlmaLinux|RedHat|AlmaLinux-8|(8, 9)|8|Cat|aarch64",
-		`NAME="CentOS Stream";ID="centos";VERSION_ID="9";PRETTY_NAME="CentOS Stream 9"`:               "CentOS Stream|RedHat|CentOS Stream-9|(9,)|9|CentOS Stream 9|aarch64",
-		`NAME="openSUSE Leap";ID="opensuse-leap";ID_LIKE="suse";VERSION_ID="15.6";PRETTY_NAME='Leap'`: "SUSE|Suse|Leap-15|(15, 6)|15|Leap|aarch64",
-		`NAME="Alpine Linux";ID=alpine;VERSION_ID=3.20.1;PRETTY_NAME="Alpine Linux v3.20"`:            "Alpine|Alpine|Alpine Linux-3|(3, 20, 1)|3|Alpine Linux v3.20|aarch64",
-		`NAME="Arch Linux";ID=arch;BUILD_ID=rolling;PRETTY_NAME="Arch Linux"`:                         "Arch|Arch|Arch Linux-rolling|('rolling',)|None|Arch Linux|aarch64",
+		"Debian GNU/Linux|debian||12|12 (bookworm)||VERSION_CODENAME=bookworm":         "Debian|Debian|Debian-12|12|(12,)|12|bookworm|arm64",
+		"Ubuntu|ubuntu|debian|20.04|20.04.6 LTS (Focal Fossa)||VERSION_CODENAME=focal": "Ubuntu|Debian|Ubuntu-20.04|20.04|(20, 4)|20|focal|arm64",
+		"Ubuntu|ubuntu|debian|22.04|||VERSION_CODENAME=jammy":                          "Ubuntu|Debian|Ubuntu-22.04|22.04|(22, 4)|22|jammy|arm64",
+		"Ubuntu|ubuntu|debian|24.04|||VERSION_CODENAME=noble":                          "Ubuntu|Debian|Ubuntu-24.04|24.04|(24, 4)|24|noble|arm64",
+		"Ubuntu|ubuntu|debian|26.04|||VERSION_CODENAME=resolute":                       "Ubuntu|Debian|Ubuntu-26.04|26.04|(26, 4)|26|resolute|arm64",
+
+		"Red Hat Enterprise Linux Server|rhel|fedora|7.9|7.9 (Maipo)|":                    "RedHat|RedHat|Red Hat Enterprise Linux Server-7|7.9|(7, 9)|7|Maipo|aarch64",
+		"Red Hat Enterprise Linux|rhel|fedora|8.10|8.10 (Ootpa)|":                         "RedHat|RedHat|Red Hat Enterprise Linux-8|8.10|(8, 10)|8|Ootpa|aarch64",
+		"Red Hat Enterprise Linux|rhel|fedora|9.3|9.3 (Plow)|":                            "RedHat|RedHat|Red Hat Enterprise Linux-9|9.3|(9, 3)|9|Plow|aarch64",
+		"Red Hat Enterprise Linux|rhel|centos fedora|10.0|10.0 (Coughlan)|":               "RedHat|RedHat|Red Hat Enterprise Linux-10|10.0|(10, 0)|10|Coughlan|aarch64",
+		"CentOS Linux|centos|rhel fedora|7|7 (Core)|CentOS Linux 7 (Core)":                "CentOS|RedHat|CentOS Linux-7|7.9.2009|(7, 9, 2009)|7|CentOS Linux 7 (Core)|aarch64",
+		"CentOS Stream|centos|rhel fedora|9|9|CentOS Stream 9":                            "CentOS Stream|RedHat|CentOS Stream-9|9|(9,)|9|CentOS Stream 9|aarch64",
+		"Rocky Linux|rocky|rhel centos fedora|9.4|9.4 (Blue Onyx)|":                       "Rocky|RedHat|Rocky Linux-9|9.4|(9, 4)|9|Blue Onyx|aarch64",
+		"AlmaLinux|almalinux|rhel centos fedora|8.5|8.5 (Arctic Sphynx)|":                 "AlmaLinux|RedHat|AlmaLinux-8|8.5|(8, 5)|8|Arctic Sphynx|aarch64",
+		"Oracle Linux Server|ol||7.6|7.6|Oracle Linux Server 7.6":                         "OEL|RedHat|Oracle Linux Server-7|7.6|(7, 6)|7|Oracle Linux Server 7.6|aarch64",
+		"Amazon Linux AMI|amzn|rhel fedora|2018.03||Amazon Linux AMI 2018.03":             "Amazon|RedHat|Amazon Linux AMI-2018|2018.03|(2018, 3)|2018|Amazon Linux AMI 2018.03|aarch64",
+		"Amazon Linux|amzn|centos rhel fedora|2|2|Amazon Linux 2":                         "Amazon|RedHat|Amazon Linux-2|2|(2,)|2|Amazon Linux 2|aarch64",
+		"Amazon Linux|amzn|fedora|2023|2023|Amazon Linux 2023":                            "Amazon|RedHat|Amazon Linux-2023|2023|(2023,)|2023|Amazon Linux 2023|aarch64",
+		`Fedora Linux|fedora||40|40 (Server Edition)|Fedora Linux 40|VERSION_CODENAME=""`: "Fedora|RedHat|Fedora Linux-40|40|(40,)|40||aarch64",
+
+		"SLES|sles|suse|15.6|15-SP6|SUSE Linux Enterprise Server 15 SP6":                      "SUSE|Suse|SLES-15|15.6|(15, 6)|15|SUSE Linux Enterprise Server 15 SP6|aarch64",
+		"openSUSE Leap|opensuse-leap|suse opensuse|15.6|15.6|openSUSE Leap 15.6":              "SUSE|Suse|Leap-15|15.6|(15, 6)|15|openSUSE Leap 15.6|aarch64",
+		"openSUSE Tumbleweed|opensuse-tumbleweed|opensuse suse|20240823||openSUSE Tumbleweed": "SUSE|Suse|openSUSE Tumbleweed-20240823|20240823|(20240823,)|20240823|openSUSE Tumbleweed|aarch64",
+		"Alpine Linux|alpine||3.20.1||Alpine Linux v3.20":                                     "Alpine|Alpine|Alpine Linux-3|3.20.1|(3, 20, 1)|3|Alpine Linux v3.20|aarch64",
+		"Arch Linux|arch||||Arch Linux|BUILD_ID=rolling":                                      "Arch|Arch|Arch Linux-rolling|rolling|('rolling',)|None|Arch Linux|aarch64",
 	} {
-		stdout := output("", "uname", "Linux n 6.1 #1 SMP aarch64", "dpkg-arch", "arm64", "os-release", strings.ReplaceAll(release, ";", "\n"))
-		if got := pick(t, stdout, "os os_family osfinger osrelease_info osmajorrelease oscodename osarch"); got != want {
+		lines := strings.Split(release, "|")
+		for i, key := range []string{"NAME", "ID", "ID_LIKE", "VERSION_ID", "VERSION", "PRETTY_NAME"} {
+			if lines[i] != "" {
+				lines[i] = key + `="` + lines[i] + `"`
+			}
+		}
+		stdout := output("", "uname", "Linux n 6.1 #1 SMP aarch64", "dpkg-arch", "arm64", "os-release", strings.Join(lines, "\n"),
+			"centos-release", "CentOS Linux release 7.9.2009 (Core)")
+		if got := pick(t, stdout, "os os_family osfinger osrelease osrelease_info osmajorrelease oscodename osarch"); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func TestAnAnswerOfTheFirstReleaseStillParses(t *testing.T) {
+	stdout := output("", "os-release", "NAME=\"CentOS Linux\"\nID=centos\nVERSION_ID=7")
+	if got, want := pick(t, stdout, "os osrelease"), "CentOS|7"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestGatewayIsThatOfTheDefaultRoute(t *testing.T) {
+	for routes, want := range map[string]string{
+		"": "False", "default dev ppp0": "True", "default\n\tnexthop via 10.0.0.1 dev eth0": "10.0.0.1",
+		// BusyBox may list all routes.
+		"10.1.0.0/16 via 10.0.0.2 dev eth0": "False", "10.1.0.0/16 via 10.0.0.2 dev eth0\ndefault via 10.0.0.1 dev eth0": "10.0.0.1",
+		"default dev ppp0\n10.1.0.0/16 via 10.0.0.2 dev eth0": "True",
+	} {
+		if got := pick(t, output("", "routes", routes), "ip4_gw"); got != want {
+			t.Errorf("%q: got %s, want %s", routes, got, want)
 		}
 	}
 }

@@ -114,11 +114,21 @@ func addNetwork(g *value.Map, s sections) {
 	g.Set("ip4_interfaces", four)
 	g.Set("ip6_interfaces", six)
 	g.Set("hwaddr_interfaces", hardware)
-	g.Set("ip4_gw", s["routes"] != "")
-	if gateway := wordAfter(strings.Fields(s["routes"]), "via"); gateway != "" {
-		g.Set("ip4_gw", gateway)
-	}
+	g.Set("ip4_gw", gateway(s["routes"]))
 	g.Set("dns", parseResolver(s["resolver"]))
+}
+
+// gateway returns the address of the default route, or else whether there is one. BusyBox's ip lists the other routes too.
+func gateway(routes string) value.Value {
+	_, defaults, found := strings.Cut("\n"+routes, "\ndefault")
+	for i, line := range strings.Split(defaults, "\n") {
+		words := strings.Fields(line)
+		isDefault := i == 0 || slices.Contains(words, "default") || slices.Contains(words, "nexthop")
+		if address := wordAfter(words, "via"); isDefault && address != "" {
+			return address
+		}
+	}
+	return found
 }
 
 func byVersion(addresses []string) (four, six *value.List) {

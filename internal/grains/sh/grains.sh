@@ -13,6 +13,7 @@ has() { command -v "$1" >/dev/null; }
 	set -- $u
 	section hosts; grep -iwF -e "${2:-localhost}" /etc/hosts
 	section os-release; cat /etc/os-release || cat /usr/lib/os-release
+	line centos-release /etc/centos-release
 	section dpkg-arch; has dpkg && dpkg --print-architecture
 	section id; id
 	section hardware; grep -hE '^(processor|model name|MemTotal|SwapTotal)' /proc/meminfo /proc/cpuinfo
@@ -23,6 +24,7 @@ has() { command -v "$1" >/dev/null; }
 	if [ -e /.dockerenv ]; then echo docker
 	elif [ -e /run/.containerenv ]; then echo podman
 	elif has systemd-detect-virt; then systemd-detect-virt
+	else tr '\0' '\n' </proc/1/environ | sed -n 's/^container=//p'
 	fi
 	section interfaces; interfaces
 	section routes; has ip && ip -4 route show default
@@ -32,6 +34,7 @@ has() { command -v "$1" >/dev/null; }
 	for f in sys_vendor product_name product_serial product_uuid bios_version; do line "$f" "/sys/class/dmi/id/$f"; done
 	section path; printf '%s\n' "$PATH"
 	section shell; printf '%s\n' "${SHELL:-/bin/sh}"
+	section unreadable; [ ! -e "$own_file" ] || [ -r "$own_file" ] || cat "$own_file" 2>&1
 	# The host's own file comes last, so that nothing in it can pass for a section.
 	section own; cat "$own_file"
 } 2>/dev/null

@@ -4,6 +4,7 @@ interfaces() {
 	if command -v ip >/dev/null; then
 		ip addr show
 	else
-		for a in 127.0.0.1/8 $(hostname -I); do echo "inet $a"; done
+		addresses=$(hostname -I) || { echo 'the host has neither ip nor hostname -I: install iproute2' >&2; return 1; }
+		for a in 127.0.0.1/8 $addresses; do echo "inet $a"; done
 	fi
 }
