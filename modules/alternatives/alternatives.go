@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -76,6 +78,11 @@ type group struct {
 func (g group) has(path string) bool {
 	_, found := g.priorities[path]
 	return found
+}
+
+// followsPriority is false for a link that was changed by hand, which Red Hat's program takes for manual mode whatever the record says.
+func (g group) followsPriority() bool {
+	return g.auto && g.has(g.current) && g.priorities[g.current] == slices.Max(slices.Collect(maps.Values(g.priorities)))
 }
 
 // recordDirs are where Debian, Red Hat, SUSE and image-based Fedora keep the records.

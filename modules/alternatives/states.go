@@ -90,8 +90,7 @@ func set(ctx context.Context, c *modules.Call, a pathArgs) (modules.Decision, er
 	}
 	extra := modules.MapOf("path", a.Path)
 	if g.current != a.Path && !g.has(a.Path) && !decide.Promised(c, "alternatives.install", "path", a.Path) {
-		comment := fmt.Sprintf("Alternative %s for %s doesn't exist", a.Path, a.Name)
-		return modules.Decision{Outcome: modules.Outcome{Failed: true, Comment: comment, Extra: extra}}, nil
+		return modules.Decision{Outcome: modules.Outcome{Extra: extra}}, decide.NotReady(modules.Failf("Alternative %s for %s doesn't exist", a.Path, a.Name))
 	}
 	return a.decide(c, g, step{
 		holds:     func(g group) bool { return g.current == a.Path },
@@ -111,7 +110,7 @@ func auto(ctx context.Context, c *modules.Call, a nameArgs) (modules.Decision, e
 		return modules.Decision{}, err
 	}
 	return a.decide(c, g, step{
-		holds:     func(g group) bool { return g.auto },
+		holds:     group.followsPriority,
 		settled:   a.Name + " already in auto mode",
 		predicted: a.Name + " will be put in auto mode",
 		words:     []string{"--auto", a.Name},

@@ -118,8 +118,10 @@ func decideInstalled(ctx context.Context, c *modules.Call, a installedArgs) (mod
 		return modules.Decision{}, err
 	}
 	if c.Test && !mustInstall {
-		if would, err := in.env.WouldInstall(ctx, c, in.command); err != nil || !would {
-			return settled, err
+		if would, err := in.env.WouldInstall(ctx, c, in.command); err != nil {
+			return decide.Undecided(c, err)
+		} else if !would {
+			return settled, nil
 		}
 	}
 	return modules.Decision{Outcome: modules.Outcome{Comment: "Set to be installed: " + in.subject()}, Act: in.act}, nil
@@ -198,9 +200,6 @@ func (in install) act(ctx context.Context) (modules.Outcome, error) {
 	}
 	if done.Changes.Len() > 0 {
 		done.Comment = "All packages were successfully installed"
-	}
-	if err != nil {
-		done.Comment = ""
 	}
 	return done, err
 }

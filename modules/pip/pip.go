@@ -64,8 +64,10 @@ func decideRemoved(ctx context.Context, c *modules.Call, a removedArgs) (modules
 				return modules.Outcome{}, fmt.Errorf("Could not remove package: %w", err)
 			}
 			// pip succeeds for a package that lies outside the environment, and leaves it.
-			if present, err := isInstalled(ctx); err != nil || present {
-				return modules.Outcome{Failed: true, Comment: "Could not remove package: pip still lists it."}, err
+			if present, err := isInstalled(ctx); err != nil {
+				return modules.Outcome{}, err
+			} else if present {
+				return modules.Outcome{}, modules.Failf("Could not remove package: pip still lists it.")
 			}
 			return modules.Outcome{Comment: "Package was successfully removed.", Changes: modules.MapOf(a.Name, "Removed")}, nil
 		},

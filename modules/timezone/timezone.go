@@ -85,7 +85,7 @@ func hasZone(ctx context.Context, c *modules.Call, zone string) (bool, error) {
 		if decide.Promised(c, "pkg.installed", "name", "tzdata") {
 			return false, nil
 		}
-		return false, fmt.Errorf("Can't find a local timezone \"%s\" in %s", zone, zones)
+		return false, decide.NotReady(fmt.Errorf("Can't find a local timezone \"%s\" in %s, which the package tzdata fills", zone, zones))
 	}
 	current, err := hostfile.Read(ctx, c, localtime)
 	return current.Text == wanted.Text, err
@@ -109,6 +109,9 @@ func getZone(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, e
 	out, err := c.Look(ctx, modules.Probe{Name: "timezone.get_zone", Script: getZoneScript.String()})
 	if err != nil {
 		return nil, err
+	}
+	if err := out.Err(); err != nil {
+		return nil, fmt.Errorf("Unable to determine timezone: %w", err)
 	}
 	zone := strings.Trim(out.Stdout, "\"' \n")
 	if _, below, linked := strings.Cut(zone, "zoneinfo/"); linked {

@@ -107,5 +107,16 @@ func (e Environment) WouldInstall(ctx context.Context, c *modules.Call, install 
 	// Even a dry run checks out what a requirements file names as editable.
 	script := `src=$(mktemp -d) || exit` + "\n(\n" + install.script(` --dry-run --src="$src"`) + "\n)\n" + `status=$?; rm -rf "$src"; exit $status`
 	out, err := c.Host.Act(ctx, modules.Action{Name: "pip-dry-run", Script: e.script(script), Harmless: true, Quiet: true})
-	return out.Status != 0 || strings.Contains(out.Stdout, "Would install"), err
+	if err != nil {
+		return false, err
+	}
+	if strings.Contains(out.Stderr, "no such option: --dry-run") {
+		return true, nil
+	}
+	printed, err := e.stdoutOf(out, nil)
+	if err != nil {
+		// A requirements file, an index or a compiler may be yet to come.
+		return false, decide.NotReady(fmt.Errorf("pip install --dry-run failed: %w", err))
+	}
+	return strings.Contains(printed, "Would install"), nil
 }
