@@ -14,7 +14,7 @@ import (
 	"github.com/sshplan/sshplan/testenv"
 )
 
-var dangerous = strings.Fields("reboot shutdown poweroff halt systemctl systemd-run service apt-get apt-mark dpkg sudo")
+var dangerous = strings.Fields("reboot shutdown poweroff halt systemctl systemd-run service apt-get apt-mark dpkg sudo logger")
 
 // Each step runs only if those before it have shown it to be harmless, and a
 // command that got past the stand-ins would find a decoy, not the real program.

@@ -1,7 +1,7 @@
 // Package testenv starts throwaway SSH hosts, for tests and for rehearsing a plan.
 //
-// System hosts are Debian with real systemd, OpenSSH, sudo and apt, and really
-// reboot; they need Linux and root. Embedded hosts are SSH servers in this
+// System hosts run Debian, or another Distro, with a real init system, SSH server
+// and package manager, and really reboot; they need Linux and root. Embedded hosts are SSH servers in this
 // process that run the real sh, with simulated packages, services and reboots;
 // they need no privilege. Both are reached on loopback ports, through a relay
 // that can delay, cut and freeze. See docs/testing.md.

@@ -23,6 +23,7 @@ var standIns = map[string][]string{
 	"apt-tools.sh": {"apt-cache", "apt-mark", "dpkg", "dpkg-query"},
 	"facts.sh":     {"cat", "ls"},
 	"identity.sh":  {"hostname", "uname"},
+	"logger.sh":    {"logger"},
 	"power.sh":     {"reboot", "shutdown", "poweroff", "halt"},
 	"services.sh":  {"systemctl", "service"},
 	"wrappers.sh":  {"sudo", "systemd-run"},

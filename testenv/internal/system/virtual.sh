@@ -38,7 +38,8 @@ rm -f kernel
 debugfs -R "dump /$kernel kernel" disk
 
 # The kernel has NVMe and ext4 built in, so it needs no initramfs. The guest's network ends in the host's namespace.
-exec nsenter --net="$NETWORK" qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -accel tcg -m 768 \
+# QEMU 7.2 emulates cmpxchg16b wrongly, which makes the kernel panic.
+exec nsenter --net="$NETWORK" qemu-system-x86_64 -nodefaults -no-reboot -display none -serial stdio -accel tcg -cpu qemu64,-cx16 -m 768 \
 	-kernel kernel -append 'root=/dev/nvme0n1 rw rootwait console=ttyS0 quiet systemd.show_status=1 panic=-1 security=selinux enforcing=1 mitigations=off' \
 	-drive file=disk,format=raw,if=none,id=disk,cache=unsafe -device nvme,drive=disk,serial=disk -device virtio-rng-pci \
 	-netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:22-:22 -device virtio-net-pci,netdev=net,romfile=
