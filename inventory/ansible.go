@@ -33,6 +33,7 @@ var connectionVars = []struct {
 	{[]string{"ansible_become_exe", "ansible_sudo_exe", "ansible_doas_exe", "ansible_su_exe"}, setBecomeExe},
 	{[]string{"ansible_become_flags", "ansible_sudo_flags", "ansible_doas_flags", "ansible_su_flags"}, setBecomeFlags},
 	{[]string{"ansible_connection"}, setConnection},
+	{[]string{"ansible_ssh_executable"}, setSSHCommand},
 	// Each of these goes ahead of the one before, which gives the order of Ansible's ssh command.
 	{[]string{"ansible_ssh_extra_args"}, setSSHArguments},
 	{[]string{"ansible_ssh_common_args"}, setSSHArguments},
@@ -230,6 +231,12 @@ func setHostKeyChecking(h *Host, s setting) error {
 // The flags of ssh that take a value, as the options that they stand for.
 var sshFlags = map[byte]string{'J': "ProxyJump", 'i': "IdentityFile", 'p': "Port", 'l': "User", 'c': "Ciphers", 'm': "MACs", 'F': "Include"}
 
+// The flags without a value that matter to an ssh command. The built-in client passes over these options.
+var sshSwitches = map[rune][]string{
+	'C': {"Compression=yes"}, 'A': {"ForwardAgent=yes"}, 'a': {"ForwardAgent=no"},
+	'K': {"GSSAPIAuthentication=yes", "GSSAPIDelegateCredentials=yes"}, 'k': {"GSSAPIDelegateCredentials=no"},
+}
+
 func setSSHArguments(h *Host, s setting) error {
 	text, err := s.text()
 	if err != nil {
@@ -244,6 +251,9 @@ func setSSHArguments(h *Host, s setting) error {
 		word := words[i]
 		// These flags are about the terminal, logging, compression and forwarding.
 		if len(word) > 1 && word[0] == '-' && strings.Trim(word[1:], "CqvtTxXYaAkK") == "" {
+			for _, flag := range word[1:] {
+				options = append(options, sshSwitches[flag]...)
+			}
 			continue
 		}
 		if word == "-4" || word == "-6" {

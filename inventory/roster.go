@@ -27,6 +27,7 @@ var rosterFields = map[string]field{
 	"tty":             setTTY,
 	"identities_only": setIdentitiesOnly,
 	"ssh_options":     setSSHOptions,
+	"ssh_command":     setSSHCommand,
 	"winrm":           setWinRM,
 	"groups":          setGroups,
 	"grains":          setGrains,

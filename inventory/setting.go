@@ -87,6 +87,25 @@ func (s setting) words() ([]string, error) {
 	return words, nil
 }
 
+// sshCommand returns an empty list, and not nil, for "none": that asks for the built-in client.
+func (s setting) sshCommand() ([]string, error) {
+	words, err := s.words()
+	switch {
+	case err != nil:
+		return nil, err
+	case len(words) == 0 || words[0] == "":
+		return nil, s.errorf("names no program; write 'ssh', or 'none' for the built-in client")
+	case len(words) == 1 && words[0] == "none":
+		return []string{}, nil
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(words[0], "~/") {
+		words[0] = home + words[0][1:]
+	} else if strings.ContainsAny(words[0], "/"+string(filepath.Separator)) {
+		words[0] = s.path(words[0])
+	}
+	return words, nil
+}
+
 func (s setting) boolean() (bool, error) {
 	text, err := s.text()
 	switch strings.ToLower(text) {
@@ -132,6 +151,7 @@ var (
 	setSudoPassword = endpointField(setting.secret, func(e *sshexec.Endpoint) *string { return &e.SudoPassword })
 	setBecomeExe    = endpointField(setting.words, func(e *sshexec.Endpoint) *[]string { return &e.BecomeExe })
 	setBecomeFlags  = endpointField(setting.words, func(e *sshexec.Endpoint) *[]string { return &e.BecomeFlags })
+	setSSHCommand   = endpointField(setting.sshCommand, func(e *sshexec.Endpoint) *[]string { return &e.SSHCommand })
 	setTTY          = endpointField(setting.boolean, func(e *sshexec.Endpoint) *bool { return &e.TTY })
 	setTimeout      = endpointField(setting.seconds, func(e *sshexec.Endpoint) *time.Duration { return &e.Timeout })
 )

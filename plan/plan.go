@@ -24,11 +24,13 @@ type Options struct {
 	Pillar    string
 	Secrets   []string
 	SSHConfig string
-	StateDir  string
-	Test      bool
-	Limit     string
-	Batch     string
-	MaxFail   string
+	// SSHCommand is split into words as by a shell.
+	SSHCommand string
+	StateDir   string
+	Test       bool
+	Limit      string
+	Batch      string
+	MaxFail    string
 
 	// Modules add functions and states to the built-in ones.
 	Modules []func(*modules.Registry)
@@ -64,7 +66,7 @@ func Exec(ctx context.Context, target, function string, args []string, o Options
 func start(ctx context.Context, request engine.Request, o Options) (*Result, error) {
 	request.Options = engine.Options{
 		Inventory: o.Inventory, Roots: o.Roots, PillarRoots: o.PillarRoots, Secrets: o.Secrets, SSHConfig: o.SSHConfig,
-		Test: o.Test, Limit: o.Limit, Batch: o.Batch, MaxFail: o.MaxFail,
+		SSHCommand: o.SSHCommand, Test: o.Test, Limit: o.Limit, Batch: o.Batch, MaxFail: o.MaxFail,
 	}
 	if o.Pillar != "" {
 		request.Options.Pillar = []string{o.Pillar}

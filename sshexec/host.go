@@ -86,11 +86,20 @@ func (h *Host) Run(ctx context.Context, commands ...Command) ([]Output, error) {
 	return outputs, err
 }
 
-// Dial opens a TCP connection from the host to address, as ssh -W does.
+// Dial opens a TCP connection from the host to address, as ssh -W does. With an
+// SSHCommand, a connection that the host cannot make fails at its first Read or Write.
 func (h *Host) Dial(ctx context.Context, address string) (net.Conn, error) {
 	var conn net.Conn
 	err := h.persist(ctx, func(l *link, _ *outage) error {
 		if err := l.awaitHello(ctx); err != nil {
+			return err
+		}
+		if l.Client() == nil {
+			// This waits out an outage, as the command would not.
+			_, err := h.send(ctx, l, request{leaseOptional: true})
+			if err == nil {
+				conn, err = h.peer.pool.dialer.Forward(ctx, h.peer.endpoint, address)
+			}
 			return err
 		}
 		opened, err := l.Client().DialContext(ctx, "tcp", address)

@@ -51,8 +51,13 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.pool.life, cancel)()
+	launch := p.launch()
+	launch.Tag = p.family() + rand.Text()[:10]
+	if err := launch.Check(); err != nil {
+		return nil, err
+	}
 	began := time.Now()
-	client, err := p.pool.dialer.Dial(ctx, p.endpoint)
+	start, err := p.logIn(ctx, launch)
 	if err != nil {
 		return nil, err
 	}
@@ -61,17 +66,30 @@ func (p *peer) dial(ctx context.Context) (*link, error) {
 	left := awake.NewBudget(max(p.timeout()-time.Since(began), p.timeout()/2))
 	starting, stop := left.Spend(ctx)
 	defer stop()
-	launch := p.launch()
-	launch.Tag, launch.Silence = p.family()+rand.Text()[:10], min(maxSilence, p.timeout())
-	shell, err := wire.Start(starting, client, launch)
+	launch.Silence = min(maxSilence, p.timeout())
+	shell, err := start(starting, launch)
 	if err != nil {
 		return nil, p.explainStart(err)
 	}
 	l := &link{Shell: shell, peer: p, greeted: make(chan struct{}), loaded: map[*part]bool{}}
 	hello := l.Expect(0)
 	go l.greet(hello, left.Left())
-	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d plan_become=%s\n%splan_hello\n} </dev/null\n", l.Token, launch.Tag, hello.ID, launch.Become, coreScript)
+	library := coreScript
+	if pulse := l.Pulse(); pulse > 0 {
+		library += fmt.Sprintf("%splan_pulse %d\n", pulseScript, pulse/time.Second)
+	}
+	l.setUp = fmt.Sprintf("{\nplan_token=%s plan_tag=%s plan_id=%d plan_become=%s\n%splan_hello\n} </dev/null\n", l.Token, launch.Tag, hello.ID, launch.Become, library)
 	return l, nil
+}
+
+// logIn uses the built-in client or the host's ssh command, and returns what starts a shell on that login.
+func (p *peer) logIn(ctx context.Context, launch wire.Launch) (func(context.Context, wire.Launch) (*wire.Shell, error), error) {
+	if len(p.endpoint.SSHCommand) > 0 {
+		process, err := p.pool.dialer.Run(ctx, p.endpoint, launch.Command(), launch.OnTerminal())
+		return func(ctx context.Context, l wire.Launch) (*wire.Shell, error) { return wire.Adopt(ctx, process, l) }, err
+	}
+	client, err := p.pool.dialer.Dial(ctx, p.endpoint)
+	return func(ctx context.Context, l wire.Launch) (*wire.Shell, error) { return wire.Start(ctx, client, l) }, err
 }
 
 func (p *peer) explainStart(err error) error {

@@ -27,9 +27,6 @@ type (
 	Route = login.Route
 )
 
-// A proxy command takes three files, so this leaves most of 1,024 to hosts at work.
-const defaultMaxIdle = 128
-
 // Options apply to all hosts of a Pool.
 type Options struct {
 	// ConfigFile is read instead of the usual ssh_config files.
@@ -38,7 +35,9 @@ type Options struct {
 	AcceptNewHostKeys bool
 	// Ask reads a secret from the user. Nil means that nobody can be asked.
 	Ask func(prompt string) (string, error)
-	// MaxIdle bounds the connections that are open but unused. Zero means 128.
+	// Tell, if set, shows the user what an SSHCommand wants done, such as the touch of a hardware key.
+	Tell func(message string)
+	// MaxIdle bounds the connections that are open but unused. Zero means 128, or an eighth of the limit on open files.
 	MaxIdle int
 	// Run names the piece of work, which a later process may resume. No two live
 	// pools may share a name. Empty means a random one.
@@ -64,11 +63,11 @@ type Pool struct {
 
 // NewPool returns an empty Pool.
 func NewPool(o Options) *Pool {
-	o.MaxIdle = cmp.Or(o.MaxIdle, defaultMaxIdle)
+	o.MaxIdle = cmp.Or(o.MaxIdle, idleLimit())
 	o.Run = cmp.Or(o.Run, rand.Text())
 	p := &Pool{
 		options:  o,
-		dialer:   login.NewDialer(login.Options{ConfigFile: o.ConfigFile, AcceptNewHostKeys: o.AcceptNewHostKeys, Ask: o.Ask}),
+		dialer:   login.NewDialer(login.Options{ConfigFile: o.ConfigFile, AcceptNewHostKeys: o.AcceptNewHostKeys, Ask: o.Ask, Tell: o.Tell}),
 		instance: rand.Text()[:10],
 		peers:    map[string]*peer{},
 	}
@@ -111,12 +110,12 @@ func (p *Pool) Open(e Endpoint, use Use) *Host {
 func (p *Pool) Close() error {
 	p.end(errPoolClosed)
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	for _, peer := range p.peers {
 		if l := peer.detach(); l != nil {
 			l.Close(errPoolClosed)
 		}
 	}
+	p.mu.Unlock()
 	return p.dialer.Close()
 }
 

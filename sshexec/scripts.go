@@ -22,6 +22,7 @@ var (
 	resumePart = &part{compact("resume")} // needs jobPart
 
 	coreScript      = compact("core", "places", "shared")
+	pulseScript     = compact("pulse")
 	bootStateScript = compact("bootstate")
 	surveyScript    = compact("survey")
 	wrapper         = compact("shared", "wrapper")

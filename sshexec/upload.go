@@ -145,8 +145,8 @@ func (h *Host) uploadLarge(ctx context.Context, l *link, u Upload, name string) 
 	if err != nil {
 		return "", err
 	}
-	// SFTP runs as the login's user, who cannot write the file under sudo.
-	if !h.peer.becomes() && !l.noSFTP.Load() {
+	// SFTP runs as the login's user, who cannot write the file under sudo. An ssh command would have to log in again.
+	if !h.peer.becomes() && l.Client() != nil && !l.noSFTP.Load() {
 		sum, err := l.uploadBySFTP(ctx, u, path)
 		if err == nil {
 			stored, err := h.one(ctx, l, request{script: h.peer.runScript(Command{Script: shell.Join("plan_sum", path)})})

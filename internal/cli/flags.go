@@ -14,6 +14,7 @@ import (
 type globalFlags struct {
 	Inventory         []string `short:"i" sep:"none" placeholder:"SOURCE" project:"inventory" group:"Hosts" help:"A roster, an Ansible inventory, a script, 'vagrant', or a list such as 'web1,root@db:2222'. Repeat to merge. Default: inventory.yaml, roster or a Vagrantfile, beside the plan or here."`
 	SSHConfig         string   `name:"ssh-config" short:"F" placeholder:"FILE" project:"file" group:"Hosts" help:"Read this instead of ~/.ssh/config."`
+	SSHCommand        string   `name:"ssh-command" placeholder:"CMD" project:"command" group:"Hosts" help:"Log in with this command, such as 'ssh', instead of the built-in client. 'none' is the built-in one."`
 	AcceptNewHostKeys bool     `group:"Hosts" help:"Record the keys of unknown hosts. A changed key is always refused."`
 	AskSudoPassword   bool     `project:"" group:"Hosts" help:"Ask for the password of sudo, doas or su. PLAN_SUDO_PASSWORD gives it too."`
 
@@ -59,7 +60,7 @@ type jobFlags struct {
 func (g *globalFlags) options(f jobFlags) engine.Options {
 	return engine.Options{
 		Inventory: g.Inventory, Roots: g.Root, PillarRoots: g.PillarRoot,
-		SSHConfig: g.SSHConfig, AcceptNewHostKeys: g.AcceptNewHostKeys, AskSudoPassword: g.AskSudoPassword,
+		SSHConfig: g.SSHConfig, SSHCommand: g.SSHCommand, AcceptNewHostKeys: g.AcceptNewHostKeys, AskSudoPassword: g.AskSudoPassword,
 		Pillar: f.Pillar, Secrets: f.Secret, AllowLocal: f.AllowLocal, Lenient: f.Lenient,
 		Test: f.Test, Limit: f.Limit, Batch: f.Batch, BatchWait: time.Duration(f.BatchWait), MaxFail: f.MaxFail,
 		SkipUnreachable: f.SkipUnreachable, Parallel: f.Parallel, Timeout: time.Duration(f.Timeout),

@@ -19,6 +19,7 @@ import (
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/text/textfile"
@@ -214,6 +215,8 @@ func checkSetting(name, text string) (err error) {
 		_, err = rollout.ParseBatch(text)
 	case name == "max-fail":
 		_, err = rollout.ParseAmount(text)
+	case name == "ssh-command":
+		_, err = project.AnchorSSHCommand(text, filepath.Clean)
 	case name == "out":
 		err = output.Options{Format: text}.Validate()
 	case name == "state-output":
@@ -235,6 +238,11 @@ func (r *projectReader) anchor(flag *kong.Flag, text string) string {
 	case "file":
 		if text != "none" && text != "" {
 			return r.path(text)
+		}
+	case "command":
+		// checkSetting reports one that cannot be read.
+		if anchored, err := project.AnchorSSHCommand(text, r.path); err == nil {
+			return anchored
 		}
 	case "inventory":
 		// It may also be 'vagrant', or a list of hosts.

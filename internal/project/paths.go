@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -33,6 +34,9 @@ func anchored(r Request) (Request, []string, error) {
 		r.Words = append([]string{strings.Join(names, ",")}, r.Words[1:]...)
 	}
 	r.Options = r.Options.anchored(home, files)
+	if r.Options.SSHCommand, err = AnchorSSHCommand(r.Options.SSHCommand, absolute); err != nil {
+		return r, nil, fmt.Errorf("--ssh-command: %w", err)
+	}
 	return r, slices.Compact([]string{home, here}), nil
 }
 

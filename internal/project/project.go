@@ -46,8 +46,10 @@ type Project struct {
 	Limit *inventory.Target
 
 	sudoPassword string
-	warned       sync.Map
-	warnTo       atomic.Pointer[func(string)]
+	// runsSSH: some host is reached through an ssh command.
+	runsSSH bool
+	warned  sync.Map
+	warnTo  atomic.Pointer[func(string)]
 }
 
 // Open loads a request.
@@ -91,7 +93,7 @@ func (p *Project) loadInventory(ctx context.Context, searchDirs []string) (err e
 			return fmt.Errorf("--limit: %w", err)
 		}
 	}
-	return nil
+	return p.useSSHCommand()
 }
 
 func (p *Project) askSudoPassword(ask func(string) (string, error)) (err error) {
@@ -106,7 +108,13 @@ func (p *Project) askSudoPassword(ask func(string) (string, error)) (err error) 
 }
 
 // Parallel returns how many hosts may be worked on at once.
-func (p *Project) Parallel() int { return cmp.Or(p.Options.Parallel, DefaultParallel) }
+func (p *Project) Parallel() int {
+	wanted, possible := cmp.Or(p.Options.Parallel, DefaultParallel), sshexec.MaxHosts(p.runsSSH)
+	if possible < wanted && p.Inventory != nil && possible < len(p.Inventory.Hosts()) {
+		p.Warn(fmt.Sprintf("the limit on open files allows work on only %d hosts at once; raise 'ulimit -n' for more", possible))
+	}
+	return min(wanted, possible)
+}
 
 // SendWarningsTo makes warn the receiver of later warnings.
 func (p *Project) SendWarningsTo(warn func(message string)) { p.warnTo.Store(&warn) }

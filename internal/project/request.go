@@ -28,6 +28,7 @@ type Options struct {
 	Pillar            []string      `json:"pillar,omitempty"` // YAML texts
 	Secrets           []string      `json:"secrets,omitempty"`
 	SSHConfig         string        `json:"ssh_config,omitempty"`
+	SSHCommand        string        `json:"ssh_command,omitempty"`
 	AcceptNewHostKeys bool          `json:"accept_new_host_keys,omitempty"`
 	AskSudoPassword   bool          `json:"ask_sudo_password,omitempty"`
 	Test              bool          `json:"test,omitempty"`

@@ -57,7 +57,7 @@ func (a *attempt) run(ctx context.Context) (*ssh.Client, *Error) {
 		if result.err == nil {
 			return result.client, nil
 		}
-		failure = a.explain(result.err)
+		failure = a.withLacked(a.explain(result.err))
 	case <-ctx.Done():
 		a.link.Close()
 		failure = a.stalled(ctx)
@@ -111,7 +111,7 @@ func (a *attempt) clientConfig() (*ssh.ClientConfig, *Error) {
 		"KexAlgorithms": config.KeyExchanges, "Ciphers": config.Ciphers, "MACs": config.MACs, "HostKeyAlgorithms": config.HostKeyAlgorithms,
 	} {
 		if len(offered) == 0 {
-			return nil, failed(Config, nil, "the SSH configuration's %s for %s leaves no algorithm that plan has; add one", keyword, a.address())
+			return nil, failed(Config, nil, "the SSH configuration's %s for %s leaves no algorithm that plan has; add one, or "+useOwnSSH, keyword, a.address())
 		}
 	}
 	return config, nil

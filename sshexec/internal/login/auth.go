@@ -23,6 +23,8 @@ type authentication struct {
 	prompted bool
 	// For the message, if all fails.
 	tried, notes, allowed []string
+	// starved is set if a key could not be read for lack of file descriptors.
+	starved *Error
 }
 
 // A step is one way to log in. Its method is made only when its turn comes, and may be nil.
@@ -123,20 +125,25 @@ func (s lateSigner) SignWithAlgorithm(random io.Reader, data []byte, algorithm s
 // mayAsk is false in batch mode, and where nobody can be asked.
 func (a *attempt) mayAsk() bool { return a.prompter.ask != nil && !a.BatchMode }
 
-// loginPassword returns the inventory's password, or else the one that the user
-// types once for this user name. A host that let us in before is not a reason to
-// ask: it is likely still booting, and nobody may be watching.
+// loginPassword returns the inventory's password, or else the user's.
 func (a *attempt) loginPassword() string {
 	if a.password != "" || !a.mayAsk() {
 		return a.password
 	}
-	if _, known := a.loggedIn.Load(a.path()); known {
-		typed, _ := a.prompter.typed.Load(a.User)
+	_, known := a.loggedIn.Load(a.path())
+	a.prompted = a.prompted || !known
+	return a.typedPassword(a.destination, a.User, a.HostName)
+}
+
+// typedPassword returns the password that the user types once for a user name. A host that let
+// us in before is not a reason to ask: it is likely still booting, and nobody may be watching.
+func (d *Dialer) typedPassword(t *destination, user, host string) string {
+	if _, known := d.loggedIn.Load(t.path()); known {
+		typed, _ := d.prompter.typed.Load(user)
 		password, _ := typed.(string)
 		return password
 	}
-	a.prompted = true
-	return a.prompter.password(a.User, a.HostName)
+	return d.prompter.password(user, host)
 }
 
 func (a *attempt) passwordMethod() ssh.AuthMethod {
@@ -187,6 +194,26 @@ type prompter struct {
 
 	passwords cache[string, string]
 	typed     sync.Map // the passwords that are known without waiting, by user
+
+	passphrases cache[passphraseTry, string]
+}
+
+// A passphraseTry is one of the user's tries at the key in a file, counted from 0.
+type passphraseTry struct {
+	path string
+	try  int
+}
+
+// passphrase asks once for each try. So a key that is replaced under the same passphrase needs no new prompt.
+func (p *prompter) passphrase(path string, try int) string {
+	return p.passphrases.get(passphraseTry{path, try}, func() string {
+		prompt := "Passphrase for " + path + ": "
+		if try > 0 {
+			prompt = "Wrong passphrase. Try again for " + path + ": "
+		}
+		answer, _ := p.prompt(prompt) // without an answer the login goes on to its other keys
+		return answer
+	})
 }
 
 // offTheClock runs f, one at a time, while no login's timeout counts.

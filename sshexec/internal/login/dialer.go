@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/sshexec/internal/child"
 	"github.com/sshplan/sshplan/sshexec/internal/sshconfig"
 )
 
@@ -22,6 +24,8 @@ const maxJumps = 10
 // A Dialer logs in to hosts. It is safe for concurrent use.
 type Dialer struct {
 	acceptNewHostKeys bool
+	configFile        string
+	tell              func(string)
 	local             sshconfig.Local
 	config            func() (*sshconfig.Config, error)
 	prompter          *prompter
@@ -29,30 +33,37 @@ type Dialer struct {
 	lifetime context.Context
 	stop     context.CancelFunc
 
-	knownHosts   cache[string, *knownHostsFile]
-	revocations  cache[string, revocations]
-	keyFiles     cache[string, *keyFile]
-	certificates cache[string, *ssh.Certificate]
-	agents       cache[string, agentKeys]
-	gates        cache[string, *gate]
-	bastions     cache[string, *bastion]
+	knownHosts  cache[string, *knownHostsFile]
+	revocations cache[string, revocations]
+	keyFiles    cache[fileVersion, *keyFile]
+	publicKeys  cache[string, ssh.PublicKey] // by their text
+	agents      cache[string, *agentLink]
+	gates       cache[string, *gate]
+	bastions    cache[string, *bastion]
 	// loggedIn holds the destinations that have let us in, by their path.
 	loggedIn sync.Map
 	// timeouts holds what the last Dial allowed each endpoint, by its name.
 	timeouts sync.Map
+
+	// These serve SSHCommands. starting has a place for each that is starting.
+	children child.Group
+	askpass  askpass
+	starting chan struct{}
 }
 
 // NewDialer returns a Dialer. It reads nothing until it is used.
 func NewDialer(o Options) *Dialer {
 	d := &Dialer{acceptNewHostKeys: o.AcceptNewHostKeys, local: sshconfig.CurrentLocal(), prompter: &prompter{ask: o.Ask}}
+	d.configFile, d.tell, d.starting = o.ConfigFile, o.Tell, make(chan struct{}, maxStarting)
 	d.config = sync.OnceValues(func() (*sshconfig.Config, error) { return sshconfig.Load(o.ConfigFile, d.local) })
 	d.lifetime, d.stop = context.WithCancel(context.Background())
 	return d
 }
 
-// Close ends the connections to jump hosts and agents, and the proxy commands.
+// Close ends the connections to jump hosts and agents, the proxy commands and the ssh commands.
 func (d *Dialer) Close() error {
 	d.stop()
+	d.children.Close()
 	return nil
 }
 
@@ -90,7 +101,7 @@ func (d *Dialer) resolve(ctx context.Context, e Endpoint) (*destination, error) 
 	}
 	t, err := d.resolveHop(ctx, query, nil, 0)
 	if err != nil {
-		return nil, &Error{Kind: Config, Message: "SSH configuration: " + err.Error(), Err: err}
+		return nil, explainConfig(err)
 	}
 	keys := make([]string, len(e.IdentityFiles))
 	for i, path := range e.IdentityFiles {
@@ -132,10 +143,19 @@ func (d *Dialer) resolveHop(ctx context.Context, query sshconfig.Query, before [
 
 // Route resolves an Endpoint without connecting.
 func (d *Dialer) Route(ctx context.Context, e Endpoint) (Route, error) {
+	if len(e.SSHCommand) > 0 {
+		route := d.guessDestination(ctx, e).route()
+		route.Via = slices.Insert(route.Via, 0, shell.Join(e.SSHCommand...))
+		return route, nil
+	}
 	t, err := d.resolve(ctx, e)
 	if err != nil {
 		return Route{}, err
 	}
+	return t.route(), nil
+}
+
+func (t *destination) route() Route {
 	route := Route{User: t.User, Host: t.HostName, Port: t.Port, IdentityFiles: t.IdentityFiles}
 	for ; t.jump != nil; t = t.jump {
 		route.Via = append(route.Via, t.jump.String())
@@ -144,7 +164,7 @@ func (d *Dialer) Route(ctx context.Context, e Endpoint) (Route, error) {
 		route.Via = append(route.Via, t.ProxyCommand)
 	}
 	slices.Reverse(route.Via)
-	return route, nil
+	return route
 }
 
 // Dial logs in within the Endpoint's Timeout, which does not count the time spent

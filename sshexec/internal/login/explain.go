@@ -1,11 +1,14 @@
 package login
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"golang.org/x/crypto/ssh"
@@ -50,6 +53,8 @@ func (t *destination) explainDial(ctx context.Context, err error) *Error {
 	switch {
 	case ctx.Err() != nil:
 		return t.interrupted(ctx, "no answer")
+	case outOfFiles(err) != nil:
+		return outOfFiles(err)
 	case errors.As(err, &dns):
 		return failed(Network, err, "cannot find the address of %s: %s; check the name, or give its address in the inventory or in ssh_config", t.HostName, dns.Err)
 	case errors.As(err, &op):
@@ -57,6 +62,50 @@ func (t *destination) explainDial(ctx context.Context, err error) *Error {
 	}
 	return failed(Network, err, "cannot reach %s: %s; check the address and port, and that the host is up and runs sshd",
 		t.address(), strings.TrimPrefix(err.Error(), "connect: "))
+}
+
+// outOfFiles returns nil unless err is a lack of file descriptors, which says nothing of the host.
+func outOfFiles(err error) *Error {
+	// The resolver keeps only the text of its errors.
+	dns, isDNS := errors.AsType[*net.DNSError](err)
+	if !errors.Is(err, syscall.EMFILE) && !errors.Is(err, syscall.ENFILE) && (!isDNS || !strings.Contains(dns.Err, syscall.EMFILE.Error())) {
+		return nil
+	}
+	return failed(Network, err, "the host was not tried: plan has too many open files on your machine; lower --parallel, or raise 'ulimit -n'")
+}
+
+const useOwnSSH = "pass --ssh-command ssh to log in with your own ssh"
+
+func explainConfig(err error) *Error {
+	return cmp.Or(outOfFiles(err), failed(Config, err, "SSH configuration: %v; if ssh accepts this, %s", err, useOwnSSH))
+}
+
+// withLacked adds to a refusal what ssh could have tried, and we could not.
+func (a *attempt) withLacked(failure *Error) *Error {
+	if failure.Kind != Refused && failure.Kind != HostKey {
+		return failure
+	}
+	takesKerberos := slices.ContainsFunc(a.allowed, func(method string) bool { return strings.HasPrefix(method, "gssapi") })
+	// Most systems turn GSSAPIAuthentication on for all hosts.
+	lacked := slices.DeleteFunc(slices.Clone(a.Lacked), func(name string) bool { return name == "GSSAPIAuthentication" })
+	if takesKerberos {
+		lacked = append(lacked, "GSSAPIAuthentication")
+	}
+	if len(lacked) > 0 {
+		failure.Message += "; plan's own client lacks " + strings.Join(lacked, " and ") + ": " + useOwnSSH
+	}
+	return failure
+}
+
+func (a *attempt) explainMismatch(mismatch *ssh.AlgorithmNegotiationError) *Error {
+	what := strings.TrimPrefix(strings.TrimPrefix(mismatch.What, "client to server "), "server to client ")
+	advice := "plan's own client has none of these: " + useOwnSSH
+	ours := slices.Concat(allKex, allHostKeyAlgorithms, allCiphers, allMACs)
+	if i := slices.IndexFunc(mismatch.RequestedAlgorithms, func(name string) bool { return slices.Contains(ours, name) }); i >= 0 {
+		advice = fmt.Sprintf("allow one with '%s +%s' in ssh_config, or %s", algorithmKeywords[what], mismatch.RequestedAlgorithms[i], useOwnSSH)
+	}
+	return failed(Config, mismatch, "no %s algorithm suits both plan and %s, which offers %s; %s",
+		what, a.address(), printable(strings.Join(mismatch.RequestedAlgorithms, ", ")), advice)
 }
 
 // overheard quotes what came in place of an SSH greeting.
@@ -81,9 +130,9 @@ func (a *attempt) explain(err error) *Error {
 	case errors.As(err, &own):
 		return own
 	case errors.As(err, &mismatch):
-		what := strings.TrimPrefix(strings.TrimPrefix(mismatch.What, "client to server "), "server to client ")
-		return failed(Config, err, "no %s algorithm suits both plan and %s, which offers %s; allow one with '%s +NAME' in ssh_config",
-			what, a.address(), printable(strings.Join(mismatch.RequestedAlgorithms, ", ")), algorithmKeywords[what])
+		return a.explainMismatch(mismatch)
+	case a.starved != nil:
+		return a.starved
 	case !a.link.greeted() && a.ProxyCommand != "":
 		return failed(Network, err, "the ProxyCommand for %s ended before SSH began%s; try it by hand: %s", a.address(), a.overheard(), a.ProxyCommand)
 	case !a.link.greeted():

@@ -50,9 +50,12 @@ func (a *attempt) newHostKeyCheck() (*hostKeyCheck, *Error) {
 	}
 	for i, path := range slices.Concat(a.UserKnownHostsFiles, a.GlobalKnownHostsFiles) {
 		file := a.knownHosts.get(path, func() *knownHostsFile { return readKnownHosts(path) })
+		if outOfFiles(file.err) != nil {
+			a.knownHosts.entries.Delete(path) // the next login may have better luck
+		}
 		// Passing over the user's file could make a changed key look like a new one.
 		if file.err != nil && i < len(a.UserKnownHostsFiles) {
-			return nil, failed(Config, file.err, "cannot read the known host keys: %v", file.err)
+			return nil, cmp.Or(outOfFiles(file.err), failed(Config, file.err, "cannot read the known host keys: %v", file.err))
 		}
 		c.files, c.authorities = append(c.files, file), append(c.authorities, covering(file.authorities, c.name)...)
 		if len(c.authorities) == 0 {
@@ -62,7 +65,7 @@ func (a *attempt) newHostKeyCheck() (*hostKeyCheck, *Error) {
 	if path := a.RevokedHostKeys; path != "" {
 		revoked := a.revocations.get(path, func() revocations { return readRevocations(path) })
 		if revoked.err != nil {
-			return nil, failed(Config, revoked.err, "SSH configuration: RevokedHostKeys: %v", revoked.err)
+			return nil, failed(Config, revoked.err, "SSH configuration: RevokedHostKeys: %v; if ssh can read that file, %s", revoked.err, useOwnSSH)
 		}
 		c.revokedKeys = revoked.keys
 	}

@@ -1,11 +1,10 @@
 package login
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,15 +12,11 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/sshplan/sshplan/internal/text/textfile"
 )
 
-const (
-	passphraseTries  = 3
-	agentListTimeout = 10 * time.Second
-)
+const passphraseTries = 3
 
 var defaultKeyNames = []string{"id_rsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk"}
 
@@ -37,7 +32,7 @@ func blob(key ssh.PublicKey) string { return string(key.Marshal()) }
 // identities returns the keys that the configuration names and then the rest,
 // each once, with a key's certificates ahead of it.
 func (a *attempt) identities() (named, others []identity) {
-	held := a.agents.get(a.IdentityAgent, func() agentKeys { return a.listAgent(a.IdentityAgent) })
+	held := a.listAgent(a.IdentityAgent)
 	if held.err != nil {
 		a.notes = append(a.notes, held.err.Error())
 	}
@@ -75,12 +70,13 @@ func (a *attempt) identities() (named, others []identity) {
 }
 
 func (a *attempt) fromFile(path string, held agentKeys, named bool) []identity {
-	file := a.keyFiles.get(path, func() *keyFile { return readKeyFile(path) })
+	file := a.readKeyFile(path)
 	id := identity{label: path, public: file.public, signer: func() (ssh.Signer, error) { return file.unlock(a) }}
 	// The agent saves a passphrase, and serves keys that a file only points to.
 	if i := slices.IndexFunc(held.keys, file.holds); i >= 0 && file.signer == nil {
 		id.signer = held.keys[i].signer
 	} else if file.err != nil {
+		a.starved = cmp.Or(a.starved, outOfFiles(file.err))
 		if named || !errors.Is(file.err, fs.ErrNotExist) {
 			a.notes = append(a.notes, file.err.Error())
 		}
@@ -93,10 +89,7 @@ func (a *attempt) fromFile(path string, held agentKeys, named bool) []identity {
 func (a *attempt) certified(id identity, files []string) []identity {
 	var list []identity
 	for _, path := range files {
-		certificate := a.certificates.get(path, func() *ssh.Certificate {
-			certificate, _ := readPublicKey(path).(*ssh.Certificate)
-			return certificate
-		})
+		certificate, _ := a.readPublicKey(path).(*ssh.Certificate)
 		if certificate != nil && id.public != nil && blob(certificate.Key) == blob(id.public) {
 			list = append(list, identity{label: path + validity(certificate), public: certificate, signer: id.signer})
 		}
@@ -112,10 +105,28 @@ func validity(certificate *ssh.Certificate) string {
 }
 
 // readPublicKey returns nil for a file that is missing or holds none.
-func readPublicKey(path string) ssh.PublicKey {
+func (d *Dialer) readPublicKey(path string) ssh.PublicKey {
 	text, _ := textfile.Read(path)
+	return d.publicKeys.get(text, func() ssh.PublicKey { return parsePublicKey(text) })
+}
+
+func parsePublicKey(text string) ssh.PublicKey {
 	key, _, _, _, _ := ssh.ParseAuthorizedKey([]byte(text))
 	return key
+}
+
+// A fileVersion is what a key file and its .pub held at one time.
+type fileVersion struct{ path, private, public string }
+
+// readKeyFile reads the file each time, as a short-lived key may have been replaced, but parses each version once.
+func (d *Dialer) readKeyFile(path string) *keyFile {
+	public, _ := textfile.Read(path + ".pub") // it need not exist
+	private, err := textfile.Read(path)
+	if err != nil {
+		return &keyFile{path: path, public: parsePublicKey(public), err: fmt.Errorf("a key cannot be read: %w", err)}
+	}
+	version := fileVersion{path, private, public}
+	return d.keyFiles.get(version, version.parse)
 }
 
 // A keyFile is one file of a private key.
@@ -132,25 +143,24 @@ type keyFile struct {
 	asked    ssh.Signer
 }
 
-func readKeyFile(path string) *keyFile {
-	text, err := textfile.Read(path)
+func (v fileVersion) parse() *keyFile {
+	path, text := v.path, v.private
 	f := &keyFile{path: path, pem: []byte(text)}
 	var encrypted *ssh.PassphraseMissingError
-	if err != nil {
-		f.err = fmt.Errorf("a key cannot be read: %w", err)
-	} else if f.signer, err = ssh.ParsePrivateKey(f.pem); err == nil {
+	var err error
+	if f.signer, err = ssh.ParsePrivateKey(f.pem); err == nil {
 		f.public = f.signer.PublicKey()
 	} else if errors.As(err, &encrypted) {
 		f.public = encrypted.PublicKey
-	} else if f.public = readPublicKey(path); f.public != nil {
+	} else if f.public = parsePublicKey(text); f.public != nil {
 		f.err = fmt.Errorf("%s is a public key, and the agent does not hold its private key", path)
 	} else if strings.HasPrefix(text, "PuTTY-") {
 		f.err = fmt.Errorf("%s is in PuTTY's format: export it as an OpenSSH key with puttygen", path)
 	} else {
-		f.err = fmt.Errorf("%s is not a private key that plan can read (%w): try adding it to the agent", path, err)
+		f.err = fmt.Errorf("%s is not a private key that plan can read (%w): add it to the agent, or pass --ssh-command ssh", path, err)
 	}
 	if f.public == nil {
-		f.public = readPublicKey(path + ".pub")
+		f.public = parsePublicKey(v.public)
 	}
 	return f
 }
@@ -181,15 +191,13 @@ func (f *keyFile) unlock(a *attempt) (ssh.Signer, error) {
 }
 
 func (f *keyFile) ask(p *prompter) {
-	prompt := "Passphrase for " + f.path + ": "
 	for try := 0; try < passphraseTries && f.asked == nil; try++ {
-		passphrase, err := p.prompt(prompt)
-		if err != nil || passphrase == "" {
+		passphrase := p.passphrase(f.path, try)
+		if passphrase == "" {
 			return
 		}
 		// Trying a passphrase is slow on purpose, and says nothing of the host.
 		p.offTheClock(func() { f.asked = f.decrypt(passphrase) })
-		prompt = "Wrong passphrase. Try again for " + f.path + ": "
 	}
 }
 
@@ -197,40 +205,4 @@ func (f *keyFile) ask(p *prompter) {
 func (f *keyFile) decrypt(passphrase string) ssh.Signer {
 	signer, _ := ssh.ParsePrivateKeyWithPassphrase(f.pem, []byte(passphrase))
 	return signer
-}
-
-// agentKeys is what one agent held when it was first asked.
-type agentKeys struct {
-	keys []identity
-	err  error
-}
-
-func (d *Dialer) listAgent(socket string) agentKeys {
-	if socket == "" {
-		return agentKeys{}
-	}
-	signers, err := d.agentSigners(socket)
-	if err != nil {
-		return agentKeys{err: fmt.Errorf("the agent does not answer: %w", err)}
-	}
-	var held agentKeys
-	for _, signer := range signers {
-		held.keys = append(held.keys, identity{
-			label:  "the agent's key " + ssh.FingerprintSHA256(signer.PublicKey())[:15],
-			public: signer.PublicKey(),
-			signer: func() (ssh.Signer, error) { return signer, nil },
-		})
-	}
-	return held
-}
-
-func (d *Dialer) agentSigners(socket string) ([]ssh.Signer, error) {
-	conn, err := new(net.Dialer).DialContext(d.lifetime, "unix", socket)
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(d.lifetime, func() { conn.Close() })
-	// Only listing is bounded here: signing may wait for a touch of the key.
-	defer time.AfterFunc(agentListTimeout, func() { conn.Close() }).Stop()
-	return agent.NewClient(conn).Signers()
 }

@@ -2,6 +2,7 @@ package login
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -124,7 +125,7 @@ func (d *Dialer) startProxy(t *destination) (*link, *Error) {
 	}
 	if err != nil {
 		l.Close()
-		return nil, failed(Config, err, "cannot start the ProxyCommand for %s: %v", t.address(), err)
+		return nil, cmp.Or(outOfFiles(err), failed(Config, err, "cannot start the ProxyCommand for %s: %v", t.address(), err))
 	}
 	go func() {
 		_, _ = io.Copy(stdin, far)

@@ -1,6 +1,7 @@
 // Package login opens authenticated SSH connections the way OpenSSH's client
 // would: by its configuration files, through its jump hosts and proxy commands,
-// with its keys, agent and known_hosts. Files are read once for each Dialer.
+// with its keys, agent and known_hosts. It can also leave all of that to an ssh command.
+// Keys, certificates and the agent are read at each login, and other files once for each Dialer.
 package login
 
 import (
@@ -26,6 +27,9 @@ type Endpoint struct {
 	Password   string
 	// SSHOptions are "Key=value" settings, as for ssh -o.
 	SSHOptions []string
+	// SSHCommand, if not empty, is a program with its first arguments, such as {"ssh"}, which
+	// logs in instead of the built-in client. It is given the fields above as ssh's flags.
+	SSHCommand []string
 
 	// Sudo runs commands as SudoUser, or as root. Setting SudoUser or Become does so too.
 	Sudo         bool
@@ -61,6 +65,8 @@ type Options struct {
 	AcceptNewHostKeys bool
 	// Ask reads a secret from the user. Nil means that nobody can be asked.
 	Ask func(prompt string) (string, error)
+	// Tell, if set, shows the user what an SSHCommand wants done, such as the touch of a hardware key.
+	Tell func(message string)
 }
 
 // A Route is an Endpoint after ssh_config has had its say.
@@ -68,7 +74,7 @@ type Route struct {
 	User string
 	Host string
 	Port int
-	// Via lists the jump hosts from the nearest to the farthest, or the proxy command.
+	// Via lists the jump hosts from the nearest to the farthest, or the proxy command. An SSHCommand comes first.
 	Via []string
 	// IdentityFiles lists the keys that were named, not the default ones.
 	IdentityFiles []string

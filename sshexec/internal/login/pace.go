@@ -101,6 +101,12 @@ type moment struct {
 
 func (m *moment) touch() { m.hold(false) }
 
+func (m *moment) touchUnlessHeld() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.at = time.Now()
+}
+
 func (m *moment) hold(held bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -28,7 +28,7 @@ func (s *Shell) Begin(blocks ...string) error {
 	if s.launch.OnTerminal() {
 		text = "exec >&3 3>&-\n" + text
 	}
-	if !s.launch.converses() {
+	if !s.launch.converses() && s.client != nil {
 		command := s.launch.Command()
 		// sudo would keep the variable for as long as it runs.
 		if s.IsOpenSSH() && s.launch.Become == "" && len(text) <= maxEarly && isASCII(text) {

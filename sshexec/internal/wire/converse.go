@@ -14,6 +14,9 @@ const maxNoise = 4096
 
 // converse waits until the shell runs. It gives the password only when that is asked for, and only once.
 func (s *Shell) converse(l Launch) error {
+	if !l.converses() {
+		return nil
+	}
 	for asking, answered := false, false; ; {
 		select {
 		case <-s.onNoise:

@@ -30,7 +30,9 @@ func (s *Shell) keepAlive(limit time.Duration) {
 		}
 		select {
 		case <-answered:
-			go s.ping(answered)
+			if s.client != nil {
+				go s.ping(answered)
+			}
 		default:
 		}
 		silence += beat

@@ -1,4 +1,4 @@
-// Package wire runs one long-lived sh on an SSH connection, and splits what it
+// Package wire runs one long-lived sh on an SSH connection or through an ssh command, and splits what it
 // prints into replies. It notices a dead link, but never reconnects.
 package wire
 
@@ -38,13 +38,18 @@ type Shell struct {
 	// Token marks this shell's frames. It goes in the shell variable plan_token.
 	Token string
 
+	link  io.Closer
+	input io.Writer
+	// client and channel are nil if the link is a Process.
 	client  *ssh.Client
 	channel ssh.Channel
+
 	launch  Launch
 	life    context.Context
 	end     context.CancelCauseFunc
 	readers sync.WaitGroup
 
+	pulsing sync.Once
 	heard   atomic.Bool  // since the keepalive last looked
 	backlog atomic.Int64 // bytes written since the last reply or answered keepalive
 
@@ -64,10 +69,10 @@ func (s *Shell) Err() error { return context.Cause(s.life) }
 // Close ends the connection, with cause as Err unless it has ended already.
 func (s *Shell) Close(cause error) {
 	s.end(cause)
-	s.client.Close()
+	s.link.Close()
 }
 
-// Client returns the connection, for further channels.
+// Client returns the connection, for further channels, or nil if the link is a Process.
 func (s *Shell) Client() *ssh.Client { return s.client }
 
 // Expect returns a Reply with a new ID, which keeps up to limit bytes of each stream of each command.
@@ -96,7 +101,7 @@ func (s *Shell) Drop(r *Reply) {
 
 // Write sends to the shell's input. Only one goroutine may write at a time.
 func (s *Shell) Write(data []byte) (int, error) {
-	return s.Metered(s.channel).Write(data)
+	return s.Metered(s.input).Write(data)
 }
 
 // Wait returns nil once the reply is whole, or else why it never will be.
@@ -112,10 +117,15 @@ func (s *Shell) Wait(ctx context.Context, r *Reply) error {
 	return cmp.Or(context.Cause(ctx), s.Err())
 }
 
-func newShell(client *ssh.Client, launch Launch) *Shell {
-	s := &Shell{Token: rand.Text()[:16], client: client, launch: launch, replies: map[int]*Reply{}, onNoise: make(chan struct{}, 1)}
+func newShell(link io.Closer, launch Launch) *Shell {
+	s := &Shell{Token: rand.Text()[:16], link: link, launch: launch, replies: map[int]*Reply{}, onNoise: make(chan struct{}, 1)}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	return s
+}
+
+func (s *Shell) readFrom(stdout, stderr io.Reader) {
+	s.readers.Go(func() { s.read(stdout) })
+	s.readers.Go(func() { s.read(stderr) })
 }
 
 func (s *Shell) read(stream io.Reader) {
@@ -135,6 +145,10 @@ func (s *Shell) read(stream io.Reader) {
 func (s *Shell) dispatch(frame string, section *Section) *Section {
 	number, frame, _ := strings.Cut(frame, " ")
 	kind, text, _ := strings.Cut(frame, " ")
+	if number == "0" {
+		s.takeOwnFrame(kind)
+		return section
+	}
 	id, _ := strconv.Atoi(number)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,12 +181,15 @@ func (s *Shell) watchExit(requests <-chan *ssh.Request) {
 		_ = request.Reply(false, nil) // a broken link closes requests
 	}
 	go ssh.DiscardRequests(requests)
-	cause := func() error {
+	s.endAfterOutput(func() error {
 		if exited {
 			return &ExitError{Said: s.lastWords(), Status: int(exit.Status)}
 		}
 		return ErrLost
-	}
+	})
+}
+
+func (s *Shell) endAfterOutput(cause func() error) {
 	defer time.AfterFunc(time.Second, func() { s.Close(cause()) }).Stop()
 	s.readers.Wait()
 	s.Close(cause())

@@ -19,12 +19,17 @@ func (e *SetupError) Error() string { return e.message }
 const channelRetries = 6
 
 // Start opens a session, and deals with any password or terminal. Begin comes next.
-// On failure the client is closed.
+// The Launch must have passed Check. On failure the client is closed.
 func Start(ctx context.Context, client *ssh.Client, l Launch) (*Shell, error) {
 	s := newShell(client, l)
+	s.client = client
+	return s.finishStart(ctx, func() error { return s.start(ctx, l) })
+}
+
+func (s *Shell) finishStart(ctx context.Context, start func() error) (*Shell, error) {
 	stop := context.AfterFunc(ctx, func() { s.Close(context.Cause(ctx)) })
 	defer stop()
-	if err := s.start(ctx, l); err != nil {
+	if err := start(); err != nil {
 		s.Close(err)
 		if errors.As(err, new(*SetupError)) && ctx.Err() == nil {
 			return nil, err
@@ -35,16 +40,12 @@ func Start(ctx context.Context, client *ssh.Client, l Launch) (*Shell, error) {
 }
 
 func (s *Shell) start(ctx context.Context, l Launch) error {
-	if err := l.Check(); err != nil {
-		return err
-	}
 	channel, requests, err := openSession(ctx, s.client)
 	if err != nil {
 		return err
 	}
-	s.channel = channel
-	s.readers.Go(func() { s.read(channel) })
-	s.readers.Go(func() { s.read(channel.Stderr()) })
+	s.channel, s.input = channel, channel
+	s.readFrom(channel, channel.Stderr())
 	go s.watchExit(requests)
 	go s.keepAlive(l.Silence)
 	if l.OnTerminal() {

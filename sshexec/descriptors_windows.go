@@ -1,0 +1,5 @@
+package sshexec
+
+import "math"
+
+func fileLimit() int { return math.MaxInt32 }
