@@ -190,7 +190,7 @@ laptop ansible_connection=local ansible_become_user=unused
 		sshexec.Endpoint{
 			Name: "web1.lan", Host: "web1.example.com", User: "ops", Port: 2222, Password: "1.10", Timeout: 7 * time.Second,
 			Sudo: true, SudoUser: "app", SudoPassword: "0123", IdentityFiles: []string{"~/.ssh/ops"}, Passphrase: "from the environment",
-			SSHOptions: []string{"StrictHostKeyChecking=no", "ProxyCommand=ssh -W %h:%p gate", "Compression=no", "ProxyJump=other"},
+			SSHOptions: []string{"StrictHostKeyChecking=no", "Compression=yes", "ProxyCommand=ssh -W %h:%p gate", "Compression=no", "ProxyJump=other"},
 		})
 	grains := inv.Host("web1.lan").Grains
 	for _, secret := range []string{"ansible_ssh_pass", "ansible_become_password", "ansible_private_key_passphrase", "sudo_secret", "token"} {

@@ -396,6 +396,20 @@ func TestScratch(t *testing.T) {
 		wantError[error](t, err, "No space left")
 		want(t, "left behind", run(t, h, "ls -A /mnt /root/obeyed").Stdout, "/mnt:\n")
 	})
+	t.Run("few inodes", func(t *testing.T) {
+		for free := range 10 {
+			r.sh(t, fmt.Sprintf("mount -t tmpfs -o nr_inodes=%d tmpfs /var/lib/sshplan; chmod 700 /var/lib/sshplan", 1+free))
+			h := r.open(t)
+			if got := <-startJob(t, h, job("inodes", "echo out; echo err >&2")); got.err != nil {
+				wantError[error](t, got.err, "not run")
+				wantError[error](t, got.err, "inodes")
+			} else {
+				want(t, fmt.Sprint(free, " inodes"), got.Output, sshexec.Output{Stdout: "out\n", Stderr: "err\n", PID: got.PID})
+			}
+			closeHost(t, h)
+			r.sh(t, "umount -l /var/lib/sshplan")
+		}
+	})
 	t.Run("no place at all", func(t *testing.T) {
 		r.sh(t, "chmod 755 /tmp /dev/shm /home/ops; chown root /home/ops")
 		h := r.asOps().withLease("ann", "1").open(t)

@@ -346,10 +346,10 @@ func (r *jobRun) conclude(l *link, state string, report *wire.Reply) error {
 	case state == stateEnded:
 		return r.collect(report)
 	case state == stateFull:
-		return errors.New("the command was not run: no folder for it on the host (/var/lib/sshplan, ~/.sshplan, $TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space")
+		return errors.New("the command was not run: no folder for it on the host (/var/lib/sshplan, ~/.sshplan, $TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space or inodes (see df and df -i)")
 	case state == stateUnstarted:
 		r.host.Forget(r.ID)
-		return errors.New("the command was not run: the host could not start a process for it; check its memory, process limit and disk space")
+		return errors.New("the command was not run: the host could not start a process for it; check its memory, process limit, disk space and free inodes")
 	case state == stateCrashed || (l.boot != "" && !r.sameBoot(l)):
 		return unknown(true, "the host restarted before the command left a status")
 	case state == stateForeign:

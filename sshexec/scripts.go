@@ -25,7 +25,7 @@ var (
 	pulseScript     = compact("pulse")
 	bootStateScript = compact("bootstate")
 	surveyScript    = compact("survey")
-	wrapper         = compact("shared", "wrapper")
+	wrapper         = compact("shared", "pipes", "wrapper")
 )
 
 // compact joins scripts without comments and indentation: bash reads its input byte by byte.

@@ -191,7 +191,7 @@ func testTimeout(t *testing.T, h *sshexec.Host) {
 	want(t, "timed out", result.TimedOut, true)
 	want(t, "streamed", streamed.String(), result.Stdout)
 	eventually(t, "the child's end", func() bool {
-		return !strings.Contains(run(t, h, "ps -o args= -p "+result.Stdout).Stdout, "sleep 600")
+		return !strings.Contains(run(t, h, "cat /proc/"+strings.TrimSpace(result.Stdout)+"/cmdline").Stdout, "600")
 	})
 
 	quick := job("quick", "exit 4")
@@ -199,7 +199,7 @@ func testTimeout(t *testing.T, h *sshexec.Host) {
 	result = runJob(t, h, quick)
 	want(t, "in time", result.Output, sshexec.Output{Status: 4, PID: result.PID})
 	eventually(t, "the timer's end", func() bool {
-		return !strings.Contains(run(t, h, "ps -A -o pgid= -o args=").Stdout, fmt.Sprint(result.PID, " sleep"))
+		return !strings.Contains(run(t, h, "ps -A -o pgid,args").Stdout, fmt.Sprint(result.PID, " sleep"))
 	})
 }
 

@@ -71,7 +71,7 @@ func TestSSHCommand(t *testing.T) {
 		_, err = io.ReadAll(closed)
 		wantError[*ssh.OpenChannelError](t, err, "cannot connect to 127.0.0.1:1")
 	})
-	t.Run("reboot", func(t *testing.T) { testReboot(t, h) })
+	t.Run("reboot", func(t *testing.T) { awaitBoot(t, h, reboot(t, h, "reboot")) })
 	closeHost(t, h)
 	r.wantNothingLeft(t)
 
@@ -95,17 +95,6 @@ func TestSSHCommand(t *testing.T) {
 	pool.Close()
 	w.wantAllEnded(t)
 	r.until(t, "! pgrep -f 'sh -s [p]lan-'")
-}
-
-func testReboot(t *testing.T, h *sshexec.Host) {
-	before, err := h.Boot(t.Context())
-	want(t, "error", err, nil)
-	output, err := h.Reboot(t.Context(), sshexec.Reboot{ID: "reboot", Script: "reboot", From: before})
-	want(t, "error", err, nil)
-	want(t, "status", output.Status, 0)
-	after, err := h.AwaitBoot(t.Context(), sshexec.BootWait{From: before})
-	want(t, "error", err, nil)
-	want(t, "a new boot", after != before && after != "", true)
 }
 
 // The master is the operator's own and has no keepalives, so only the shell's pulse can show the freeze.

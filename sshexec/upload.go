@@ -123,7 +123,7 @@ func (h *Host) create(ctx context.Context, l *link, dir, name, write, check stri
 }
 
 func writeFailure(said string) error {
-	return fmt.Errorf("cannot write the file on the host (does the folder exist, and has its disk room?): %s", strings.TrimSpace(said))
+	return fmt.Errorf("cannot write the file on the host (does the folder exist, and has its disk room and free inodes?): %s", strings.TrimSpace(said))
 }
 
 func (h *Host) uploadInline(ctx context.Context, l *link, u Upload, name string) (string, error) {

@@ -7,9 +7,11 @@ plan_find_job() { plan_dir=$1/$plan_name; [ -d "$plan_dir" ] && plan_ours "$plan
 plan_find_foreign() { [ -e "$1/$plan_mark" ] || [ -e "$1/$plan_name" ]; }
 
 # The request defines plan_write, which writes the wrapper and its input. Two files keep space
-# for the record, and the wrapper empties each when it needs that.
+# for the record, and the wrapper empties each when it needs that. The output files are made
+# here, so that a place with no inodes for them is passed over.
 plan_fill() {
-	plan_write && printf '%8192s' '' >"$plan_dir/room-for-claim" && printf '%8192s' '' >"$plan_dir/room-for-status"
+	plan_write && printf '%8192s' '' >"$plan_dir/room-for-claim" && printf '%8192s' '' >"$plan_dir/room-for-status" &&
+		true >>"$plan_dir/out" && true >>"$plan_dir/err"
 } 2>/dev/null
 plan_make_job() {
 	plan_dir=$1/$plan_name
@@ -111,7 +113,7 @@ plan_launch() {
 		{ [ -n "$plan_scope" ] && plan_try setsid $plan_scope; } ||
 		plan_try setsid ||
 		{ set -m; plan_try nohup; }
-} >/dev/null 2>&1
+} >/dev/null 2>&1 3<&-
 
 # In the background. As the wrapper's parent it needs no polling.
 plan_watch() {
@@ -151,7 +153,7 @@ plan_lock_output() {
 }
 plan_unlock_output() { [ ! -e "$plan_own_flag" ] || rm -f "$plan_own_flag"; }
 
-# The wrapper makes both output files before the command starts, so a missing one is not an empty one.
+# Both output files are made before the command starts, so a missing one is not an empty one.
 plan_print() { if [ -s "$1" ]; then head -c "$plan_cap" "$1"; else [ -e "$1" ]; fi || plan_gone=yes; }
 
 # The request defines plan_then.

@@ -1,4 +1,4 @@
-# The detached process of a job. The controller puts plan_command, plan_limit and shared.sh first.
+# The detached process of a job. The controller puts plan_command, plan_limit, shared.sh and pipes.sh first.
 # It outlives signals that the command sends to its own group, so that a status is written.
 # shellcheck disable=SC2154 # set by the controller, and by plan_try in job.sh
 trap : HUP INT TERM
@@ -43,7 +43,11 @@ plan_finish() {
 
 # Output is appended, so that it overwrites nothing that came through /dev/stdout.
 plan_work() {
-	(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
+	if [ -e /sys/fs/selinux/enforce ]; then
+		plan_work_on_pipes
+	else
+		(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
+	fi
 	plan_finish $? whole
 }
 

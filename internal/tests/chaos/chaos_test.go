@@ -18,18 +18,26 @@ var (
 	systemFaults   = flag.Int("system-faults", 10, "how many faults to inject into system hosts")
 	embeddedFleets = flag.Int("embedded-fleets", 1, "how many fleets of embedded hosts run side by side")
 	systemFleets   = flag.Int("system-fleets", 1, "how many fleets of system hosts run side by side")
+	sshCommand     = flag.String("ssh-command", "", "reach the hosts through this command, such as ssh")
+	sshFaults      = flag.Int("ssh-faults", 8, "how many more faults to inject into embedded hosts that are reached through ssh")
 )
 
 func TestMain(m *testing.M) { plantest.Main(m) }
 
 func TestEmbeddedHosts(t *testing.T) {
 	t.Parallel()
-	runJobs(t, *embeddedFleets, *embeddedFaults, func() *testenv.Fleet { return testenv.Embedded(t, testenv.Options{Names: scenario.Names(4)}) })
+	runJobs(t, *embeddedFleets, *embeddedFaults, *sshCommand, func() *testenv.Fleet { return testenv.Embedded(t, testenv.Options{Names: scenario.Names(4)}) })
 }
 
 func TestSystemHosts(t *testing.T) {
 	t.Parallel()
-	runJobs(t, *systemFleets, *systemFaults, func() *testenv.Fleet { return testenv.System(t, testenv.Options{Names: scenario.Names(3)}) })
+	runJobs(t, *systemFleets, *systemFaults, *sshCommand, func() *testenv.Fleet { return testenv.System(t, testenv.Options{Names: scenario.Names(3)}) })
+}
+
+func TestThroughSSH(t *testing.T) {
+	t.Parallel()
+	const quickSSH = "ssh -o KexAlgorithms=ecdh-sha2-nistp256" // it spares the CPU a post-quantum key exchange
+	runJobs(t, 1, *sshFaults, quickSSH, func() *testenv.Fleet { return testenv.Embedded(t, testenv.Options{Names: scenario.Names(4)}) })
 }
 
 // totals is what the fleets of one kind have done together.
@@ -40,7 +48,7 @@ type totals struct {
 }
 
 // runJobs runs scenarios on fleets, side by side since they mostly wait, until that many faults have struck.
-func runJobs(t *testing.T, fleets, faults int, start func() *testenv.Fleet) {
+func runJobs(t *testing.T, fleets, faults int, sshCommand string, start func() *testenv.Fleet) {
 	total, began := &totals{faults: scenario.Tally{}}, time.Now()
 	var running sync.WaitGroup
 	defer func() {
@@ -53,7 +61,7 @@ func runJobs(t *testing.T, fleets, faults int, start func() *testenv.Fleet) {
 		prepare(t, fleet)
 		running.Go(func() {
 			for seed, more := total.next(faults); more && !t.Failed(); seed, more = total.next(faults) {
-				t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { runJob(t, fleet, seed, total) })
+				t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { runJob(t, fleet, seed, sshCommand, total) })
 			}
 		})
 	}
@@ -69,8 +77,9 @@ func (t *totals) next(faults int) (seed uint64, more bool) {
 	return *firstSeed + uint64(t.jobs) - 1, true
 }
 
-func runJob(t *testing.T, fleet *testenv.Fleet, seed uint64, total *totals) {
+func runJob(t *testing.T, fleet *testenv.Fleet, seed uint64, sshCommand string, total *totals) {
 	j := newJob(t, fleet, seed)
+	j.sshCommand = sshCommand
 	history := j.scenario.Operate(j)
 	history.Losses, history.Edited, history.Slack = j.faults.losses, j.edited, time.Second
 	findings := j.scenario.Audit(history)

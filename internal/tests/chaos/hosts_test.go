@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"strings"
 	"testing"
@@ -135,6 +136,7 @@ func parseLog(host, log string) []scenario.Entry {
 
 // checkLeftovers waits a while: a shell ends a moment after its connection does, and a reboot's files go with the boot.
 func (j *job) checkLeftovers() {
+	j.checkLeftoverSSH()
 	j.awaitHosts()
 	for _, host := range j.Fleet.Hosts {
 		script := listProcesses
@@ -147,6 +149,20 @@ func (j *job) checkLeftovers() {
 		}
 		if left != "" {
 			j.t.Errorf("%s: processes or files are left:\n%s", host.Name, left)
+		}
+	}
+}
+
+// checkLeftoverSSH looks for ssh commands on this machine, which all name the fleet's configuration.
+func (j *job) checkLeftoverSSH() {
+	for deadline := time.Now().Add(30 * time.Second); j.sshCommand != ""; time.Sleep(100 * time.Millisecond) {
+		listed, err := exec.Command("ps", "-A", "-ww", "-o", "args=").Output()
+		if err == nil && !strings.Contains(string(listed), "-F "+j.SSHConfig) {
+			return
+		}
+		if err != nil || time.Now().After(deadline) {
+			j.t.Errorf("an ssh command is left (%v):\n%s", err, listed)
+			return
 		}
 	}
 }

@@ -30,6 +30,8 @@ type job struct {
 	dialect  scenario.Dialect
 	random   *rand.Rand
 	faults   *injector
+	// sshCommand is passed to the first process only: a resume must remember it.
+	sshCommand string
 
 	editions scenario.Editions
 	edited   time.Time
@@ -122,6 +124,7 @@ func (j *job) arguments(order scenario.Order) []string {
 	args := slices.Concat([]string{in.Command, in.Target, in.Subject}, in.Words, []string{"--timeout=" + patience.String()})
 	flags := map[string]bool{
 		"--batch=" + in.Batch: in.Batch != "", "--max-fail=" + in.MaxFail: in.MaxFail != "", fmt.Sprint("--batch-wait=", in.BatchWait): in.BatchWait > 0,
+		"--ssh-command=" + j.sshCommand: j.sshCommand != "",
 	}
 	if order.Resume {
 		args, flags = []string{"resume"}, map[string]bool{

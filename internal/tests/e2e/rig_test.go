@@ -28,13 +28,13 @@ type rig struct {
 func onSystem(t *testing.T, o testenv.Options) rig {
 	t.Helper()
 	t.Parallel()
-	return rig{plantest.New(t, testenv.System(t, o)), t}
+	return rig{plantest.New(t, useSSHCommand(t, testenv.System(t, o))), t}
 }
 
 func onEmbedded(t *testing.T, o testenv.Options) rig {
 	t.Helper()
 	t.Parallel()
-	return rig{plantest.New(t, testenv.Embedded(t, o)), t}
+	return rig{plantest.New(t, useSSHCommand(t, testenv.Embedded(t, o))), t}
 }
 
 // sub runs a subtest on the same hosts, with folders of its own.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+	"golang.org/x/crypto/ssh/agent"
 
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -96,6 +97,37 @@ func TestAuthentication(t *testing.T) {
 		r.write("signed-cert.pub", certificate)
 		r.enters(r.as("keys", "IdentityFile="+r.write("signed", wrong[0].file())))
 		r.enters(r.as("keys", r.agent(wrong[0]), "CertificateFile="+r.write("elsewhere", certificate)))
+	})
+
+	once := &typist{answers: []string{"open"}}
+	run("keys and certificates are read at each login", Options{Ask: once.ask}, func(r *rig) {
+		e := r.as("keys", "IdentityFile="+r.write("short", wrong[0].encrypted("open")))
+		r.fails(e, Refused)
+		r.write("short-cert.pub", line(authority.certify(wrong[0].PublicKey(), ssh.UserCert, "keys")))
+		r.enters(e)
+		r.write("short", wrong[1].encrypted("open"))
+		r.write("short-cert.pub", line(authority.certify(wrong[1].PublicKey(), ssh.UserCert, "keys")))
+		r.enters(e)
+		if len(once.prompts) != 1 || r.readKeyFile(r.path("short")) != r.readKeyFile(r.path("short")) {
+			r.Errorf("the key is parsed anew, or the prompts are not one: %q", once.prompts)
+		}
+	})
+	run("the agent is asked at each login, also after its restart", Options{}, func(r *rig) {
+		ring := agent.NewKeyring()
+		option, conns := r.serveAgent(ring, 2)
+		r.fails(r.as("keys", option), Refused)
+		must(0, ring.Add(agent.AddedKey{PrivateKey: right.private}))
+		r.enters(r.as("keys", option))
+		(<-conns).Close()
+		r.enters(r.as("keys", option))
+	})
+	run("what only ssh can do is named", Options{}, func(r *rig) {
+		r.fails(r.as("keys", "PKCS11Provider=/lib/token.so"), Refused, "lacks PKCS11Provider", "--ssh-command")
+		r.fails(r.as("keys", "NewerThanPlan=yes"), Config, "--ssh-command")
+		const file = "/etc/ssh/sshd_config.d/0.conf"
+		sh(r, r.host, put(file, "KexAlgorithms sntrup761x25519-sha512@openssh.com")+"systemctl restart ssh")
+		defer sh(r, r.host, "rm "+file+"; systemctl reset-failed ssh; systemctl restart ssh")
+		r.fails(r.as("keys"), Config, "has none of these", "--ssh-command")
 	})
 
 	slow := &typist{answers: []string{"typo", "open"}, pause: 6 * time.Second}

@@ -106,7 +106,7 @@ func TestHostKeys(t *testing.T) {
 	t.Run("algorithms follow the configuration", func(t *testing.T) {
 		r := newRig(t, fleet, Options{})
 		r.enters(r.root("KexAlgorithms=curve25519*", "Ciphers=aes256-ctr", "MACs=-*etm*"))
-		r.fails(r.root("Ciphers=aes128-cbc"), Config, "which offers", "chacha20", "'Ciphers +NAME'")
+		r.fails(r.root("Ciphers=aes128-cbc"), Config, "which offers", "chacha20", "'Ciphers +chacha20-poly1305@openssh.com'")
 		r.fails(r.root("KexAlgorithms=sntrup*"), Config, "KexAlgorithms", "leaves no algorithm")
 	})
 	t.Run("a key that changes in a reboot is never accepted", func(t *testing.T) {

@@ -111,19 +111,28 @@ func (r *rig) agent(keys ...key) (option string) {
 	for _, k := range keys {
 		must(0, ring.Add(agent.AddedKey{PrivateKey: k.private}))
 	}
+	option, _ = r.serveAgent(ring, 1)
+	return option
+}
+
+// serveAgent takes only so many connections: one more would hang, and fail the test.
+func (r *rig) serveAgent(ring agent.Agent, count int) (option string, accepted <-chan net.Conn) {
 	dir := must(os.MkdirTemp("", "agent")) // a socket's path must be short
 	listener := must(net.Listen("unix", filepath.Join(dir, "socket")))
 	r.Cleanup(func() {
 		listener.Close()
 		os.RemoveAll(dir)
 	})
+	conns := make(chan net.Conn, count)
 	go func() {
-		// One connection only: a second would hang, and fail the test.
-		if conn, err := listener.Accept(); err == nil {
-			_ = agent.ServeAgent(ring, conn)
+		for range count {
+			if conn, err := listener.Accept(); err == nil {
+				conns <- conn
+				_ = agent.ServeAgent(ring, conn)
+			}
 		}
 	}()
-	return "IdentityAgent=" + listener.Addr().String()
+	return "IdentityAgent=" + listener.Addr().String(), conns
 }
 
 // enters logs in, and checks that a command runs as that user.
