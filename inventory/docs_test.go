@@ -19,7 +19,7 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 		inv := load(t, "example")
 		got = append(got, strings.Join(matching(t, inv, "not web*", ""), " ")+"; "+inv.Hosts()[0].Endpoint.SudoPassword)
 	}
-	if want := "cache1 db1 gate; a: #1 | db1; a: #1 | 10.0.0.5 2001:db8::5; "; strings.Join(got, " | ") != want {
+	if want := "cache1 db1 gate; a: #1 | db1; a: #1 | 10.0.0.5 2001:db8::5;  | db1;  | alpine1 legacy1 legacy2; "; strings.Join(got, " | ") != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

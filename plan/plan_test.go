@@ -59,6 +59,7 @@ func TestJobs(t *testing.T) {
 		"web1 succeeded 0, web2 succeeded 0: 0": func(o *plan.Options) { o.Test = true },
 		"web2 failed 2: 1":                      func(o *plan.Options) { o.Limit = "web2" },
 		"web1 failed 2, web2 not started 1: 2":  func(o *plan.Options) { o.Batch = "1" },
+		"web1 unreachable 1: 1":                 func(o *plan.Options) { o.Limit, o.SSHCommand = "web1", "false" },
 		"web1 failed 2, web2 failed 2: 2":       func(o *plan.Options) { o.Batch, o.MaxFail = "1", "1" },
 	} {
 		o := options
