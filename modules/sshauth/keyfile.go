@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/account"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/runas"
 )
 
 type configArgs struct {
@@ -67,7 +68,7 @@ func (f keyFile) steps() []string {
 // could lead root anywhere with a link, so the user's own rights are used if they can be.
 func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
 	if f.user == nil {
-		return fmt.Errorf("User '%s' does not exist", f.userName)
+		return account.NoSuchUser(f.userName)
 	}
 	probes := []modules.Probe{hostfile.Stat(f.user.Home)}
 	for _, step := range f.steps() {
@@ -133,5 +134,5 @@ func (f keyFile) writeAsUser(text string) string {
 	script := hostfile.Hasher(hostfile.SHA256) + replaceKeysScript.With(shell.Vars{
 		"f": hostfile.Operand(f.path), "old": sum(f.Text), "new": sum(text), "mode": string(mode), "gid": strconv.Itoa(gid),
 	})
-	return asUserScript.With(shell.Vars{"script": script, "user": f.user.Name, "uid": strconv.Itoa(f.user.UID)})
+	return runas.WithoutLogin(f.user.Name, f.user.UID, script)
 }

@@ -9,7 +9,4 @@ import (
 //go:embed sh/*.sh
 var scripts embed.FS
 
-var (
-	replaceKeysScript = shell.Load(scripts, "replace_keys")
-	asUserScript      = shell.Load(scripts, "as_user")
-)
+var replaceKeysScript = shell.Load(scripts, "replace_keys")

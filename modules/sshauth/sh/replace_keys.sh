@@ -13,8 +13,11 @@ esac
 t=$f.plan.$$
 trap 'rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM
 cat >"$t" || exit
-case $($hasher <"$t") in "$new"*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac
 chgrp "$gid" "$t" 2>/dev/null
-chmod "$mode" "$t" && mv -f "$t" "$f" || exit
+# cp brings the ACL and the extended attributes along. That of BusyBox cannot.
+[ -e "$f" ] && cp --attributes-only --preserve=mode,xattr "$f" "$t" 2>/dev/null
+chmod "$mode" "$t" || exit
+case $($hasher <"$t") in "$new"*) ;; *) echo 'the contents did not arrive whole' >&2; exit 1;; esac
+mv -f "$t" "$f" || exit
 if command -v restorecon >/dev/null; then restorecon "${f%/*}" "$f" >/dev/null 2>&1; fi
 exit 0

@@ -1,19 +1,19 @@
 # If $plan_user is set, logs in as that user with the shell $plan_shell, runs $plan_command, and exits.
-# That command first prints $plan_started. check_account.sh runs first.
-: "${plan_user?}" "${plan_group?}" "${plan_uid?}" "${plan_gid?}" "${plan_shell?}" "${plan_command?}" "${plan_started?}"
+# That command first prints $plan_started. check_account.sh and spell.sh run first.
+: "${plan_user?}" "${plan_group?}" "${plan_uid?}" "${plan_gid?}" "${plan_shell?}" "${plan_command?}" "${plan_started?}" "${plan_word?}"
 
 if [ -n "$plan_user" ]; then
 	plan_shell=$(command -v -- "$plan_shell")
 	if command -v runuser >/dev/null; then
 		set -- runuser
 		if [ -n "$plan_group" ]; then
-			set -- "$@" -g "$plan_group"
+			plan_spell "$plan_group" "$plan_gid"; set -- "$@" -g "$plan_word"
 			# By number, since a name may hold a space.
 			for plan_gid in $(id -G -- "$plan_user"); do
-				if plan_group=$(getent group "$plan_gid"); then set -- "$@" -G "${plan_group%%:*}"; fi
+				if plan_group=$(getent group "$plan_gid"); then plan_spell "${plan_group%%:*}" "$plan_gid"; set -- "$@" -G "$plan_word"; fi
 			done
 		fi
-		set -- "$@" -l -s "$plan_shell" -- "$plan_user"
+		plan_spell "$plan_user" "$plan_uid"; set -- "$@" -l -s "$plan_shell" -- "$plan_word"
 	elif [ -z "$plan_group" ] || [ "$plan_gid" = "$(id -g -- "$plan_user")" ]; then
 		set -- su -l -s "$plan_shell" -- "$plan_user"
 	else
