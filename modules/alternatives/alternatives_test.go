@@ -37,6 +37,14 @@ best: alternatives.auto
 		statetest.Changes(t, passes.Mended, map[string]string{"high": "{}", "tool": "{'path': '/bin/ls'}", "best": "{'result': ''}"})
 	})
 
+	t.Run("a link that was moved by hand is not in auto mode", func(t *testing.T) {
+		plantest.New(t, fleet).Lifecycle(t, plantest.Lifecycle{
+			Setup:  "for choice in '/bin/ls 1' '/bin/cat 2'; do update-alternatives --install /usr/bin/moved moved $choice; done; ln -sf /bin/ls /etc/alternatives/moved",
+			SLS:    "moved: alternatives.auto",
+			Verify: "test /usr/bin/moved -ef /bin/cat",
+		})
+	})
+
 	t.Run("refusals", func(t *testing.T) {
 		statetest.Refused(t, plantest.New(t, fleet).Apply(`
 missing: {alternatives.install: [link: /usr/bin/missing, path: /bin/none, priority: 1]}

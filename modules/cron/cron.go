@@ -45,9 +45,20 @@ func crontab(user, operand string) string {
 	return crontabScript.With(shell.Vars{"user": user, "operand": operand, "no_program": strconv.Itoa(noProgram), "no_user": strconv.Itoa(noUser)})
 }
 
-// read returns a user's crontab. It is empty if the user or cron is missing, which is an error only for a write.
-// Any other failure is an error: taking it for an empty crontab would lose the user's jobs.
+var errNoCron = errors.New("crontab is not on this host: install cron or cronie")
+
+// read is list for an edit. A host without cron has no jobs to remove, and refuses a write.
 func read(ctx context.Context, c *modules.Call, user string) (string, error) {
+	text, err := list(ctx, c, user)
+	if errors.Is(err, errNoCron) {
+		return "", nil
+	}
+	return text, err
+}
+
+// list returns a user's crontab, which is empty if there is none or no such user.
+// Any other failure is an error: taking it for an empty crontab would lose the user's jobs.
+func list(ctx context.Context, c *modules.Call, user string) (string, error) {
 	if err := account.CheckNames("user", user); err != nil {
 		return "", err
 	}
@@ -59,7 +70,9 @@ func read(ctx context.Context, c *modules.Call, user string) (string, error) {
 		return "", errors.New("the crontab is too long")
 	case out.Status == 0:
 		return withoutBanner(out.Stdout), nil
-	case out.Status == noProgram || out.Status == noUser || saysNoCrontab(out.Stderr, user):
+	case out.Status == noProgram:
+		return "", errNoCron
+	case out.Status == noUser || saysNoCrontab(out.Stderr, user):
 		return "", nil
 	}
 	return "", fmt.Errorf("Cannot read the crontab of user %s: %w", user, out.Err())

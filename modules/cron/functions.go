@@ -69,12 +69,12 @@ func registerFunctions(r *modules.Registry) {
 	const sets, removes = " Returns 'new', 'updated' or 'present'.", " Returns 'removed' or 'absent'."
 	lookup.Add(r, modules.Function[userArgs]{Name: "cron.raw_cron", Help: "Returns a user's crontab as text."},
 		func(ctx context.Context, c *modules.Call, a userArgs) (modules.Value, error) {
-			return read(ctx, c, a.User)
+			return list(ctx, c, a.User)
 		})
 	lookup.Add(r, modules.Function[userArgs]{Name: "cron.list_tab", Aliases: []string{"cron.ls"}, Help: "Returns a user's crontab: the unmanaged lines (pre), crons, special and env."},
 		func(ctx context.Context, c *modules.Call, a userArgs) (modules.Value, error) {
-			t, err := readTable(ctx, c, a.User)
-			return t.listing(), err
+			text, err := list(ctx, c, a.User)
+			return parseTable(text).listing(), err
 		})
 	addEdit(r, modules.Function[setJobArgs]{Name: "cron.set_job", Help: "Adds or updates a job." + sets}, func(a setJobArgs) editor {
 		return presentArgs{jobArgs{a.Command, ownerArgs(a.userArgs), a.Identifier, ""}, a.scheduleArgs, a.noteArgs}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/source"
 )
 
@@ -125,11 +126,16 @@ func parseRefs(lines string) refs {
 // listRefs asks the server. It is an action and not a probe, because probes are sent
 // ahead of time with other states', and a server that hangs would hold those up.
 func (o origin) listRefs(ctx context.Context, c *modules.Call, access string) (refs, error) {
-	lines, err := stdoutOf(c.Host.Act(ctx, modules.Action{
+	out, err := c.Host.Act(ctx, modules.Action{
 		Name: "ls-remote", Script: o.script(access + "online ls-remote -- " + shell.Quote(o.url())), Harmless: true, Repeatable: true, Quiet: true,
-	}))
+	})
 	if err != nil {
-		return nil, fmt.Errorf("Failed to check remote refs: %w", err)
+		return nil, err
+	}
+	lines, err := stdoutOf(out, nil)
+	if err != nil {
+		// The key, or the repository itself, may be yet to come.
+		return nil, decide.NotReady(fmt.Errorf("Failed to check remote refs: %w", err))
 	}
 	return parseRefs(lines), nil
 }

@@ -52,6 +52,9 @@ demo-lib: {pip.installed: [upgrade: true, ENV]}`)
 	if len(predicted.Changed()) != 2 {
 		t.Errorf("want two changes:%v", predicted)
 	}
+	if doubt := p.Apply(inEnv("none: {pip.installed: [requirements: /srv/t/none.txt, ENV]}"), "--test")["none"]; !strings.Contains(doubt.Comment, "Could not open requirements file") {
+		t.Errorf("want pip's reason for a dry run that failed: %v", doubt)
+	}
 	for want, state := range p.Apply(inEnv(`
 No matching distribution: {pip.installed: [name: demo-none, ENV]}
 Could not find a pip binary: {pip.installed: [name: demo-app, bin_env: /srv/t/none]}

@@ -50,6 +50,12 @@ never: {cron.absent: [user: daemon]}
 		Verify: `crontab -u ops -l | grep -qxF '5 * * * * backup'; crontab -l | grep -qx MAILTO=ops`,
 		Drift:  "crontab -u ops -r",
 	})
+	t.Run("without cron", func(t *testing.T) {
+		h.hide(t, "crontab")
+		if got, status := h.Exec("cron.raw_cron", "ops"); status == 0 {
+			t.Errorf("got the crontab %q", got)
+		}
+	})
 	// BusyBox's crontab ends so when it cannot write.
 	h.fake(t, "crontab", `case $* in *-l) exec `+h.Sh("command -v crontab")+` "$@";; esac; echo "crontab: can't create ops.new" >&2`)
 	statetest.Refused(t, h.Apply("other: {cron.present: [user: ops]}"), map[string]string{"other": "can't create ops.new"})
@@ -80,6 +86,12 @@ tier: {grains.present: [value: db]}
 	}
 	if passes := h.Lifecycle(t, l); !passes.Mended["checkout"].Changed() {
 		t.Errorf("the checkout did not follow: %v", passes.Mended["checkout"])
+	}
+	if h.has("setfacl") {
+		h.Sh("setfacl -m u:ops:r /home/keys/.ssh/authorized_keys")
+		acl := h.Sh("getfacl -p /home/keys/.ssh/authorized_keys")
+		h.succeed(t, "key: {ssh_auth.absent: [name: "+publicKey+", user: keys]}")
+		h.want(t, "cat /home/keys/.ssh/authorized_keys; getfacl -p /home/keys/.ssh/authorized_keys", acl)
 	}
 	// A repository that git cannot read is not one without changes.
 	h.Sh("echo broken >/srv/work/app/.git/index")
