@@ -12,8 +12,14 @@ ExecStart=/bin/sh -ec 'modprobe virtio_net; ip address add 10.0.2.15/24 dev eth0
 WantedBy=multi-user.target
 EOF
 systemctl -q enable network.service
-# Emulation is slow, and more so on a busy machine.
+# Emulation is slow, so units get more time, and those that no test needs are left out.
 printf '[Manager]\nDefaultTimeoutStartSec=10min\n' >/etc/systemd/system.conf.d/emulation.conf
+systemctl -q mask modprobe@.service dev-mqueue.mount sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount \
+	kmod-static-nodes.service systemd-modules-load.service systemd-random-seed.service systemd-sysctl.service \
+	systemd-tmpfiles-setup-dev-early.service systemd-tmpfiles-setup-dev.service systemd-update-done.service
+for generator in /usr/lib/systemd/system-generators/*; do
+	ln -sf /dev/null "/etc/systemd/system-generators/${generator##*/}"
+done
 # Each host fills these in, and keeps their labels.
 touch /etc/hostname /etc/hosts /etc/machine-id /root/.ssh/authorized_keys2
 rm -f /.autorelabel
