@@ -69,7 +69,7 @@ func Get(ctx context.Context, distro string, tools bool, log io.Writer) (Image, 
 		layers = []layer{trixie, install("pacman", "pacman-package-manager makepkg libarchive-tools fakeroot cronie"),
 			configure(distro, pacmanSources(archFixtures()), "accounts", "systemd", "foreign", "arch")}
 	case "alpine":
-		image = Image{StartDemoApp: "cp -R /srv/apk/demo-app-1.0-r0/files/. / && rc-update add demo-app default && rc-service demo-app start"}
+		image = Image{StartDemoApp: "apk add demo-app && rc-update add demo-app default && rc-service demo-app start"}
 		layers = []layer{trixie, export("busybox"), configure(distro, apkSources(alpineFixtures()), "alpine")}
 	case "selinux":
 		image.Virtual = true

@@ -117,7 +117,7 @@ package() { cp -R "$startdir/files/." "$pkgdir"; }
 
 // apkSources are folders, not packages: Debian has no apk to make or read them with.
 func apkSources(packages []fixture.Package) files {
-	out := files{}
+	out := files{"apk-standin": script("apk")}
 	for _, p := range packages {
 		_, version, release := splitVersion(p.Version, "0")
 		name := p.Name + "-" + version + "-r" + release
@@ -127,7 +127,7 @@ func apkSources(packages []fixture.Package) files {
 			out[dir+"files/"+path] = text
 		}
 		if p.Installed {
-			out["installed"] += name + "\n"
+			out["installed"] += p.Name + "=" + version + "-r" + release + "\n"
 		}
 	}
 	return out

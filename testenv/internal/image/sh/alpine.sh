@@ -63,6 +63,8 @@ service crond command=/usr/bin/crond 'command_args="-f -c /etc/crontabs"' comman
 service srv-http command=/usr/bin/httpd 'command_args="-f -p 127.0.0.1:8990 -h /srv"' command_background=yes
 
 cp -R /tmp/recipe/apk /srv/apk
-while read -r package; do
-	cp -R "/srv/apk/$package/files/." /
-done </tmp/recipe/installed
+install -m 755 /tmp/recipe/apk-standin /sbin/apk
+mkdir -p /etc/apk /lib/apk/db
+touch /etc/apk/world /lib/apk/db/installed
+xargs apk add </tmp/recipe/installed
+sed -i 's/=.*//' /etc/apk/world
