@@ -8,13 +8,28 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
-// apt is the manager of Debian and its relatives.
+// apt is the driver for Debian and its relatives.
 type apt struct{}
 
+const dpkgFields = `${Status}\t${Package}\t${Architecture}\t${Version}`
+
+var dpkg = &database{
+	list:               `dpkg-query -W -f "$1"'` + dpkgFields + `\n'`,
+	search:             `dpkg-query -W -f '` + dpkgFields + `\t${Provides}\n'`,
+	native:             "dpkg --print-architecture",
+	archSeparator:      ":",
+	compare:            packager.CompareDebian,
+	keepsConfiguration: true,
+	extension:          ".deb",
+	fileVersion:        `dpkg-deb -W --showformat='${Version}' "$1"`,
+	unheld:             "install",
+}
+
 // noQuestions is set in the job itself, since sudo resets the environment.
-// With it needrestart lists services instead of asking about them.
+// With it needrestart does not ask about services either.
 const noQuestions = "DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=none APT_LISTBUGS_FRONTEND=none"
 
 // namesOnly keeps apt from reading an unknown name as a regular expression.
@@ -24,6 +39,8 @@ const namesOnly = "APT::Cmd::Pattern-Only=true"
 const quickLog = "APT::Compressor::xz::CompressArg::=-0"
 
 func (apt) database() *database { return dpkg }
+
+func (apt) habits() habits { return habits{matchesVersions: true, keepsBack: true, liftsHolds: true} }
 
 func (apt) refresh(o options, strict bool) string {
 	update := newCommand("apt-get", "-q").addIf(strict, "-o", "APT::Update::Error-Mode=any").add("update").String()
@@ -90,8 +107,8 @@ func aptUpgradeVerb(dist bool) string {
 	return "upgrade"
 }
 
-func (apt) upgrades(o options, dist bool) string {
-	return newCommand("apt-get", "-q", "-s").addIf(o.FromRepo != "", "-t", o.FromRepo).add(aptUpgradeVerb(dist)).String()
+func (apt) upgrades(o options, how scope) string {
+	return newCommand("apt-get", "-q", "-s").addIf(o.FromRepo != "", "-t", o.FromRepo).add(aptUpgradeVerb(how.dist)).String()
 }
 
 var aptInstLine = regexp.MustCompile(`(?m)^Inst (\S+) (?:\[\S+\] )?\((\S+)`)
@@ -105,6 +122,32 @@ func (apt) parseUpgrades(output string) ([]offer, error) {
 	return offers, nil
 }
 
+// leftovers asks nothing, as an upgrade and its simulation both name them.
+func (apt) leftovers(options, scope, bool) string { return "" }
+
+// aptLeftOut is a heading and its list. The second wording of each is that of apt 3's own layout.
+var aptLeftOut = regexp.MustCompile(`(?m)^(?:The following packages have been kept back|Not upgrading|(?:The following upgrades have been deferred|Not upgrading yet) due to (phasing)):\n((?: .*\n)+)`)
+
+// aptVersions is what APT::Get::Show-Versions adds to a name.
+var aptVersions = regexp.MustCompile(`\(.*\)`)
+
+func (apt) parseLeftovers(log, _ string, how scope) ([]leftover, error) {
+	var left []leftover
+	for _, match := range aptLeftOut.FindAllStringSubmatch(log, -1) {
+		why := "kept back: held, phased, or in need of dist_upgrade"
+		if match[1] != "" {
+			why = "deferred by phasing"
+		} else if how.dist {
+			why = "kept back: held, phased, or with dependencies that cannot be met"
+		}
+		for word := range strings.FieldsSeq(aptVersions.ReplaceAllString(match[2], "")) {
+			name, arch := dpkg.splitArch(word)
+			left = append(left, leftover{name: name, arch: arch, why: why, certain: true})
+		}
+	}
+	return left, nil
+}
+
 func (apt) unneeded() string {
 	return `plan=$(apt-get -q -s autoremove) && printf '%s\n' "$plan" | sed -n 's/^Remv \([^ ]*\).*/\1/p'`
 }
@@ -115,6 +158,10 @@ func (apt) get(o options) *command {
 	c := &command{noQuestions, "UCF_FORCE_CONFFOLD=1", "apt-get -o Dpkg::Options::=--force-confold -o Dpkg::Options::=--force-confdef"}
 	if o.ForceConfNew {
 		c = &command{noQuestions, "UCF_FORCE_CONFFNEW=1", "apt-get -o Dpkg::Options::=--force-confnew"}
+	}
+	if o.RestartServices != nil {
+		mode := map[bool]string{true: "NEEDRESTART_MODE=a", false: "NEEDRESTART_MODE=l"}[*o.RestartServices]
+		*c = slices.Insert(*c, 0, mode)
 	}
 	// Without its terminal, dpkg's errors go to stderr.
 	return c.add("-q", "-y", "-o", namesOnly, "-o", "Dpkg::Use-Pty=0", "-o", quickLog).
@@ -141,8 +188,8 @@ func (a apt) remove(items []item, o options, purge bool) string {
 	return a.get(o).addIf(purge, "purge").addIf(!purge, "remove").addItems(items, pinWithEquals).String()
 }
 
-func (a apt) upgrade(o options, dist bool) string {
-	return a.unpacking(o).add(aptUpgradeVerb(dist)).String()
+func (a apt) upgrade(o options, how scope) string {
+	return a.unpacking(o).add(aptUpgradeVerb(how.dist)).String()
 }
 
 func (a apt) autoremove(purge bool) string {

@@ -11,7 +11,7 @@ import (
 
 func TestAptFaults(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, apt, false)
+	r := newRig(t, plantest.OnDistro(t, testenv.Debian12), apt)
 	r.AsSudo()
 	r.run("cost", testCost)
 	r.run("hooks", testHooks)
@@ -24,6 +24,7 @@ func TestAptFaults(t *testing.T) {
 	r.run("half-configured package", testHalfConfigured)
 	r.run("a script that calls apt", testNestedApt)
 	r.run("foreign architecture", testForeignArchitecture)
+	r.run("new kernel", testNewKernel)
 	r.run("crash", testCrash)
 }
 
@@ -172,6 +173,18 @@ native: {pkg.removed: [name: demo-alien]}
 	r.wantReturn("{'demo-alien:s390x': {'old': '1.0', 'new': ''}}", "pkg.remove", "demo-alien:s390x")
 }
 
+// A new kernel is a new dependency of a package that is installed.
+func testNewKernel(t *testing.T, r rig) {
+	r.Sh("put demo-lib 2.0; add-repo kernels high demo-kernel 3.0 demo-abi; add-repo abi high demo-abi 1.0")
+	defer r.Sh("drop-repo kernels; drop-repo abi")
+	r.wantWarning(r.Apply("all: {pkg.uptodate: [refresh: true]}")["all"], "dist_upgrade): demo-kernel")
+	r.wantFailure(r.Apply("all: {pkg.uptodate: [security: true]}")["all"], "Only dnf and yum")
+	state := r.Apply("all: {pkg.uptodate: [dist_upgrade: true]}")["all"]
+	if !state.Changes.Has("demo-abi") || !state.Changes.Has("demo-kernel") || warningsOf(state) != "" {
+		t.Errorf("got %v and the warnings %s, want the new kernel", state, warningsOf(state))
+	}
+}
+
 func testCrash(t *testing.T, r rig) {
 	r.blockSlowInstall()
 	run := r.Start("exec", "web1", "pkg.install", "demo-slow")
@@ -185,9 +198,9 @@ func testCrash(t *testing.T, r rig) {
 	r.want(r.Sh("cat /var/log/demo-slow"), "'start'")
 }
 
-func TestNeedrestartNeitherAsksNorRestarts(t *testing.T) {
+func TestNeedrestartRestartsOnlyIfToldTo(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, apt, true)
+	r := newRig(t, plantest.New(t, testenv.System(t, testenv.Options{Tools: true})), apt)
 	r.Sh(buildDeb + `set -e; mkdir -p /srv/demo-daemon/usr/sbin; cp /bin/sleep /srv/demo-daemon/usr/sbin/demo-daemon
 build_deb demo-daemon 1.0; dpkg -i /srv/demo-daemon.deb; build_deb demo-daemon 2.0
 printf '[Service]\nType=exec\nExecStart=/usr/sbin/demo-daemon infinity\n' >/etc/systemd/system/demo-daemon.service; systemctl start demo-daemon`)
@@ -196,6 +209,14 @@ printf '[Service]\nType=exec\nExecStart=/usr/sbin/demo-daemon infinity\n' >/etc/
 	result := r.AsSudo().Plan("exec", "--stream", "web1", "pkg.install", "sources=[{demo-daemon: /srv/demo-daemon.deb}]")
 	if result.Status != 0 || !strings.Contains(result.Stderr, "systemctl restart demo-daemon.service") || r.Sh(mainPID) != before {
 		t.Errorf("want the service listed, and left running: %v", result)
+	}
+	// Ubuntu 24.04 restarts by default.
+	r.Sh(`echo '$nrconf{restart} = "a";' >/etc/needrestart/conf.d/auto.conf`)
+	for _, restart := range []bool{false, true} {
+		result := r.Plan("exec", "web1", "pkg.install", "sources=[{demo-daemon: /srv/demo-daemon.deb}]", "reinstall=true", fmt.Sprint("restart_services=", restart))
+		if restarted := r.Sh(mainPID) != before; result.Status != 0 || restarted != restart {
+			t.Errorf("with restart_services=%v, restarted is %v: %v", restart, restarted, result)
+		}
 	}
 }
 
@@ -218,6 +239,7 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 	for sls, want := range map[string]string{
 		"--reinstall: pkg.installed":                       "is not a package's name",
 		"demo-lib-: pkg.latest":                            "is not a package's name",
+		"'*': pkg.latest":                                  "use pkg.uptodate",
 		"'~i': pkg.removed":                                "is not a package's name",
 		"x: {pkg.installed: [version: '>>>1']}":            "Invalid version specification",
 		"x: {pkg.installed: [pkgs: [a], sources: [b: c]]}": `Only one of "pkgs" and "sources"`,

@@ -56,3 +56,33 @@ func (c *command) addItems(items []item, pin func(name, version string) string) 
 func (c *command) String() string { return strings.Join(*c, " ") }
 
 func pinWithEquals(name, version string) string { return name + "=" + version }
+
+// partMark stands between the outputs of [inTurn].
+const partMark = "\n@plan next\n"
+
+// inTurn returns one script that runs two, and stops if the first fails.
+func inTurn(first, second string) string {
+	return "(\n" + first + "\n) || exit\n" + newCommand("printf", "%s", partMark).String() + "\n" + second
+}
+
+// refusal is the script for what a manager cannot do.
+func refusal(reason string) string { return newCommand("echo", reason).String() + " >&2; exit 1" }
+
+// splitFiles tells package files from the items that come from repositories.
+func splitFiles(items []item) (files, named []item) {
+	return only(items, func(it item) bool { return it.file != "" }), only(items, func(it item) bool { return it.file == "" })
+}
+
+func itemNames(items []item) []string {
+	names := make([]string, len(items))
+	for i, it := range items {
+		names[i] = it.name
+	}
+	return names
+}
+
+// tolerating returns sh that runs a command, and takes its failure for a success if its output holds a phrase.
+func tolerating(command, phrase string) string {
+	return "log=$(" + command + " 2>&1); status=$?\n" + `printf '%s\n' "$log"` + "\n" +
+		"case $log in *" + shell.Quote(phrase) + "*) ;; *) (exit $status);; esac"
+}

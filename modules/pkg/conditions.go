@@ -65,6 +65,9 @@ func (m matching) meets(db *database, version string, c condition) bool {
 	if ignoreEpoch {
 		version, c.version = packager.WithoutEpoch(version), packager.WithoutEpoch(c.version)
 	}
+	if db.releaseMark != "" && !strings.Contains(c.version, db.releaseMark) && !isPattern(c.version) {
+		version, _, _ = strings.Cut(version, db.releaseMark)
+	}
 	order := db.compare(version, c.version)
 	if equality {
 		return (order == 0 || glob.Match(c.version, version)) == (c.operator == "==")

@@ -159,7 +159,9 @@ func (s *system) holdDecision(steps []holdStep, p lockArgs, report func(done boo
 				return modules.Outcome{}, err
 			}
 			outcome := report(true)
-			outcome.Failed = slices.ContainsFunc(steps, func(h holdStep) bool { return h.missing })
+			if slices.ContainsFunc(steps, func(h holdStep) bool { return h.missing }) {
+				return outcome, modules.Failf("%s", outcome.Comment)
+			}
 			return outcome, nil
 		}
 	}

@@ -57,6 +57,9 @@ func installFunction(ctx context.Context, c *modules.Call, args installing) (mod
 	if args.Name == "" && !args.Pkgs.given && !args.Sources.given {
 		return modules.Return{}, errors.New("pkg.install needs one of 'name', 'pkgs' and 'sources'")
 	}
+	if slices.Contains(namesOf(args.packages()), everything) {
+		return modules.Return{}, errors.New("'*' would install every package that the repositories have. To upgrade the installed ones, use pkg.upgrade")
+	}
 	s, err := querySystem(ctx, c, namesOf(args.packages())...)
 	if err != nil {
 		return modules.Return{}, err
@@ -128,7 +131,7 @@ func (in *installation) prepare(ctx context.Context, targets []wanted) (items []
 	return items, copies + command, err
 }
 
-// needsAvailability reports whether the version must be picked from the repositories. apt takes exact ones and wildcards itself.
+// needsAvailability reports whether the version must be picked from the repositories.
 func (in *installation) needsAvailability(w wanted) bool {
 	conditions, _ := parseConditions(w.version)
 	if len(conditions) == 0 || w.source != "" {
@@ -136,7 +139,7 @@ func (in *installation) needsAvailability(w wanted) bool {
 	}
 	hasEpoch := strings.Contains(in.version(w.name), ":")
 	mayLackEpoch := (hasEpoch || (in.IgnoreEpoch != nil && *in.IgnoreEpoch)) && !strings.Contains(w.version, ":")
-	return w.version == latestVersion || in.db == rpm || len(conditions) > 1 || conditions[0].operator != "==" || mayLackEpoch
+	return w.version == latestVersion || !in.habits().matchesVersions || len(conditions) > 1 || conditions[0].operator != "==" || mayLackEpoch
 }
 
 func (in *installation) itemFor(w wanted, available availability) (item, error) {
@@ -158,6 +161,7 @@ func (in *installation) itemFor(w wanted, available availability) (item, error) 
 		it.version = conditions[0].version
 	}
 	if current := in.versions(w.name); len(current) > 0 {
+		it.installed = true
 		it.downgrade = it.version != "" && in.db.compare(it.version, current[len(current)-1]) < 0
 		it.reinstall = in.Reinstall && (it.version == "" || slices.Contains(current, it.version))
 	}
@@ -187,13 +191,17 @@ func (in *installation) fetch(ctx context.Context, url string) (string, error) {
 
 // aroundHolds lifts the holds of the named packages while a command runs.
 func (in *installation) aroundHolds(ctx context.Context, names []string, command string) (string, error) {
-	if !*cmp.Or(in.UpdateHolds, new(in.db == dpkg)) {
+	lift := *cmp.Or(in.UpdateHolds, new(in.habits().liftsHolds))
+	if !lift && !in.habits().overridesHolds {
 		return command, nil
 	}
 	held, err := in.heldNames(ctx)
 	held = only(held, func(name string) bool { return slices.Contains(names, name) })
 	if err != nil || len(held) == 0 {
 		return command, err
+	}
+	if !lift {
+		return "", fmt.Errorf("These packages are held: %s. To change them all the same, pass update_holds: true", strings.Join(held, ", "))
 	}
 	functions := subshell("plan_unhold", in.hold(held, false)) + subshell("plan_install", command) + subshell("plan_hold", in.hold(held, true))
 	return functions + liftHoldsScript.String(), nil

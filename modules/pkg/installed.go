@@ -30,6 +30,7 @@ type installedState struct {
 	wantHold         *bool
 	desired          []wanted
 	targets, already []wanted
+	warnings         []string
 }
 
 func installed(ctx context.Context, c *modules.Call, args installedArgs) (modules.Decision, error) {
@@ -37,12 +38,49 @@ func installed(ctx context.Context, c *modules.Call, args installedArgs) (module
 	if len(named) == 0 {
 		return settled("No packages to install provided"), nil
 	}
-	s, err := querySystem(ctx, c, namesOf(named)...)
-	if err != nil {
+	// The answer for a pattern has no virtual packages, so the plain names are asked for beside it.
+	s := &system{call: c, probes: recordProbes(namesOf(named))}
+	if slices.ContainsFunc(namesOf(named), isPattern) {
+		s.probes = append(s.probes, probesOf(recordsKind, slices.DeleteFunc(namesOf(named), isPattern))...)
+	}
+	if err := s.lookAgain(ctx); err != nil {
 		return modules.Decision{}, err
 	}
 	st := &installedState{installation: installation{system: s, installing: args.installing, refreshByDefault: true}, wantHold: args.Hold}
-	st.desired = only(s.normalized(named), st.admits)
+	st.desired = only(s.normalized(s.expanded(named)), st.admits)
+	if slices.Contains(namesOf(named), everything) {
+		st.warnings = []string{"'*' stands for the packages that are already installed, so it installs no new one. To upgrade them all, use pkg.uptodate."}
+	}
+	decision, err := st.decide(ctx)
+	decision.Warnings = st.warnings
+	if act := decision.Act; act != nil {
+		decision.Act = func(ctx context.Context) (modules.Outcome, error) {
+			outcome, err := act(ctx)
+			outcome.Warnings = slices.Concat(st.warnings, outcome.Warnings)
+			return outcome, err
+		}
+	}
+	return decision, err
+}
+
+// expanded puts the installed packages that fit a pattern in its place, as Salt does. One that fits none is left to the manager.
+func (s *system) expanded(named []wanted) []wanted {
+	var list []wanted
+	for _, w := range named {
+		names := []string{w.name}
+		if isPattern(w.name) {
+			if matches := s.namesLike(w.name, record.installed); len(matches) > 0 {
+				names = matches
+			}
+		}
+		for _, w.name = range names {
+			list = append(list, w)
+		}
+	}
+	return list
+}
+
+func (st *installedState) decide(ctx context.Context) (modules.Decision, error) {
 	if err := st.measure(ctx); err != nil {
 		return modules.Decision{}, err
 	}
@@ -109,8 +147,9 @@ func (st *installedState) versionOfFile(ctx context.Context, url string) (string
 	if err != nil {
 		return "", err
 	}
-	version, err := st.ask(ctx, "the version of a package file", modules.Probe{Name: "pkg.file_version", Script: st.db.fileVersion + " " + shell.Quote(onHost)})
-	return strings.TrimSpace(version), err
+	version, err := st.ask(ctx, "the version of a package file", modules.Probe{Name: "pkg.file_version", Script: shell.Args(onHost) + st.db.fileVersion})
+	version = strings.TrimSpace(version)
+	return version[strings.LastIndex(version, " ")+1:], err
 }
 
 func (st *installedState) onlyProvided(name string) bool {
@@ -118,6 +157,9 @@ func (st *installedState) onlyProvided(name string) bool {
 }
 
 func (st *installedState) isThere(w wanted) bool {
+	if isPattern(w.name) {
+		return slices.ContainsFunc(st.expanded([]wanted{w}), func(match wanted) bool { return !isPattern(match.name) && st.isThere(match) })
+	}
 	if st.onlyProvided(w.name) {
 		return w.version == "" && w.source == ""
 	}
@@ -129,7 +171,7 @@ func (st *installedState) isThere(w wanted) bool {
 // holdable returns the desired packages, with their providers for the virtual ones.
 func (st *installedState) holdable() []wanted {
 	var packages []wanted
-	for _, w := range st.desired {
+	for _, w := range st.expanded(st.desired) {
 		names := []string{w.name}
 		if st.onlyProvided(w.name) {
 			names = st.virtuals[w.name]
@@ -177,8 +219,11 @@ func (st *installedState) act(ctx context.Context) (modules.Outcome, error) {
 		return outcome, err
 	}
 	failed := slices.DeleteFunc(slices.Clone(st.targets), st.isThere)
-	outcome.Failed, outcome.Comment = len(failed) > 0, summarize(failed, only(st.targets, st.isThere), st.already)
-	if st.wantHold != nil && !outcome.Failed {
+	summary := summarize(failed, only(st.targets, st.isThere), st.already)
+	if len(failed) > 0 {
+		return outcome, modules.Failf("%s", summary)
+	}
+	if outcome.Comment = summary; st.wantHold != nil {
 		err = st.holdAfterwards(ctx, &outcome)
 	}
 	return outcome, err

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sshplan/sshplan/internal/text/glob"
 )
 
 // inventory holds records by Salt's name for a package, which has an architecture only if that is foreign.
@@ -18,23 +20,25 @@ func newInventory(db *database, native string) *inventory {
 	return &inventory{db: db, native: native, records: map[string][]record{}, virtuals: map[string][]string{}}
 }
 
+// add notes a record. One that comes again may name other virtual packages.
 func (inv *inventory) add(line string) {
 	r, ok := parseRecord(line)
-	key := inv.key(r.name, r.arch)
-	if !ok || slices.Contains(inv.records[key], r) {
+	if !ok {
 		return
 	}
-	inv.records[key] = append(inv.records[key], r)
-	if r.installed() {
-		for _, name := range r.provided() {
+	key := inv.key(r.name, r.arch)
+	for _, name := range r.provided() {
+		if r.installed() && !slices.Contains(inv.virtuals[name], key) {
 			inv.virtuals[name] = append(inv.virtuals[name], key)
 		}
+	}
+	if r.provides = ""; !slices.Contains(inv.records[key], r) {
+		inv.records[key] = append(inv.records[key], r)
 	}
 }
 
 func (inv *inventory) key(name, arch string) string {
-	// On a 32-bit host, rpm's architectures are spelt in several ways and none is foreign.
-	single := inv.native == "" || (inv.db == rpm && (strings.HasPrefix(inv.native, "arm") || strings.HasSuffix(inv.native, "86")))
+	single := inv.native == "" || (inv.db.singleArch != nil && inv.db.singleArch(inv.native))
 	if single || slices.Contains([]string{"", "all", "any", "noarch", inv.native}, arch) {
 		return name
 	}
@@ -68,6 +72,11 @@ func (inv *inventory) has(name string, test func(record) bool) bool {
 // namesIf returns the packages whose records pass a test, sorted.
 func (inv *inventory) namesIf(test func(record) bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(inv.records)), func(name string) bool { return !inv.has(name, test) })
+}
+
+// namesLike returns the packages that fit a pattern and whose records pass a test, sorted.
+func (inv *inventory) namesLike(pattern string, test func(record) bool) []string {
+	return only(inv.namesIf(test), func(name string) bool { return glob.Match(pattern, name) })
 }
 
 // normalized returns the list with Salt's names, each entry once.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 type latestArgs struct {
@@ -20,7 +21,12 @@ func (a latestArgs) names() []string {
 	return namesOf(selection{Name: a.Name, Pkgs: a.Pkgs}.packages())
 }
 
-func (a latestArgs) Validate() error { return checkNames(a.names()) }
+func (a latestArgs) Validate() error {
+	if slices.Contains(a.names(), everything) {
+		return errors.New("'*' is not a package's name. To upgrade all packages, use pkg.uptodate")
+	}
+	return checkNames(a.names())
+}
 
 func registerLatest(r *modules.Registry) {
 	modules.AddState(r, modules.State[latestArgs]{
@@ -58,9 +64,10 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 		Outcome: modules.Outcome{Comment: report("would be installed/upgraded", targets)},
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			outcome, failed, err := s.installExact(ctx, targets, args.options)
-			if outcome.Comment = report("were successfully installed/upgraded", targets); outcome.Failed {
-				outcome.Comment = report("failed to update", failed)
+			if err == nil && len(failed) > 0 {
+				return outcome, modules.Failf("%s", report("failed to update", failed))
 			}
+			outcome.Comment = report("were successfully installed/upgraded", targets)
 			return outcome, err
 		},
 	}, nil
@@ -85,7 +92,7 @@ func (s *system) outdated(ctx context.Context, names []string, o options) (targe
 		case there || o.OnlyUpgrade:
 			current = append(current, name)
 		default:
-			unknown = append(unknown, fmt.Errorf("No information found for '%s'.", name))
+			unknown = append(unknown, decide.NotReady(fmt.Errorf("No information found for '%s'.", name)))
 		}
 	}
 	return targets, current, errors.Join(unknown...)
@@ -106,6 +113,5 @@ func (s *system) installExact(ctx context.Context, targets []wanted, o options) 
 		err = s.lookAgain(ctx)
 		failed = only(failed, func(w wanted) bool { return !slices.Contains(s.versions(w.name), w.version) })
 	}
-	outcome.Failed = len(failed) > 0
 	return outcome, failed, err
 }

@@ -3,43 +3,64 @@ package pkg
 import (
 	"context"
 	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
-// offerKinds holds a kind for each manager and choice of repositories, by its script.
+// offerKinds holds a kind for each driver and choice of repositories, by its script.
 var offerKinds sync.Map
 
 // offerProbes ask what the repositories have. An answer has a line "VERSION RANK ARCH" for each offer.
 func (s *system) offerProbes(names []string, o options) []modules.Probe {
-	m := s.manager
-	// Stored jobs know the kind by this name, so it must stay as it is if a manager's script changes.
-	name := "pkg.offers " + m.offers(nil, o)
-	kind, _ := offerKinds.LoadOrStore(name, &modules.ProbeKind{
-		Name:   name,
-		Script: func(names []string) string { return m.offers(names, o) },
-		Split:  func(names []string, out modules.Output) ([]modules.Output, error) { return splitOffers(m, names, out) },
+	d, plain := s.driver, o
+	plain.UpdateHolds = nil
+	kind, _ := offerKinds.LoadOrStore(askOffers(d, nil, o), &modules.ProbeKind{
+		// Stored jobs know the kind by this name, so it must stay as it is if a driver's script changes.
+		Name:   "pkg.offers " + d.offers(nil, plain),
+		Script: func(names []string) string { return askOffers(d, names, o) },
+		Split:  func(names []string, out modules.Output) ([]modules.Output, error) { return splitOffers(d, names, out) },
 	})
 	return probesOf(kind.(*modules.ProbeKind), names)
 }
 
-func splitOffers(m manager, names []string, merged modules.Output) ([]modules.Output, error) {
-	if merged.Status != 0 {
+func askOffers(d driver, names []string, o options) string {
+	if r, ranks := d.(ranker); ranks {
+		return inTurn(d.offers(names, o), r.candidates(names, o))
+	}
+	return d.offers(names, o)
+}
+
+func readOffers(d driver, output string) ([]offer, error) {
+	all, best, _ := strings.Cut(output, partMark)
+	offers, err := d.parseOffers(all)
+	r, ranks := d.(ranker)
+	if !ranks || err != nil {
+		return offers, err
+	}
+	for i := range offers {
+		offers[i].rank = -1
+	}
+	return append(offers, r.parseCandidates(best)...), nil
+}
+
+func splitOffers(d driver, names []string, merged modules.Output) ([]modules.Output, error) {
+	if merged.Err() != nil {
 		return slices.Repeat([]modules.Output{merged}, len(names)), nil
 	}
-	offers, err := m.parseOffers(merged.Stdout)
-	linesOf := map[string]string{}
+	offers, err := readOffers(d, merged.Stdout)
+	linesOf := map[string][]string{}
 	for _, o := range offers {
-		linesOf[o.name] += fmt.Sprintln(o.version, o.rank, o.arch)
+		linesOf[o.name] = append(linesOf[o.name], fmt.Sprintln(o.version, o.rank, o.arch))
 	}
 	answers := make([]modules.Output, len(names))
 	for i, name := range names {
-		base, _ := m.database().splitArch(name)
-		answers[i].Stdout = linesOf[base]
+		base, _ := d.database().splitArch(name)
+		answers[i].Stdout = strings.Join(linesOf[base], "")
 	}
 	return answers, err
 }
@@ -66,7 +87,7 @@ func (s *system) availabilities(ctx context.Context, names []string, o options, 
 	availabilities := map[string]availability{}
 	for i, name := range names {
 		if err := answers[i].Err(); err != nil {
-			return nil, fmt.Errorf("An error was encountered while checking the newest available version of package(s): %w", err)
+			return nil, decide.NotReady(fmt.Errorf("An error was encountered while checking the newest available version of package(s): %w", err))
 		}
 		availabilities[name] = s.parseAvailability(name, answers[i].Stdout)
 	}
@@ -99,24 +120,11 @@ func (s *system) newer(name string, in availability) string {
 	return in.candidate
 }
 
-// pending refreshes the indexes if that is due, and returns what an upgrade would install, sorted.
-func (s *system) pending(ctx context.Context, o options, refreshByDefault, dist bool) ([]wanted, error) {
-	probe := modules.Probe{Name: "pkg.upgrades", Script: s.upgrades(o, dist)}
-	if _, err := s.dueRefresh(o, refreshByDefault, true).run(ctx, s, probe); err != nil {
-		return nil, err
+// namesAndVersions reads the lines that a pattern with those two groups matches.
+func namesAndVersions(line *regexp.Regexp, output string) []offer {
+	var offers []offer
+	for _, match := range line.FindAllStringSubmatch(output, -1) {
+		offers = append(offers, offer{name: match[1], version: match[2]})
 	}
-	output, err := s.ask(ctx, "upgrades", probe)
-	if err != nil {
-		return nil, err
-	}
-	offers, err := s.parseUpgrades(output)
-	versions := map[string]string{}
-	for _, o := range offers {
-		versions[s.key(o.name, o.arch)] = o.version
-	}
-	var targets []wanted
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		targets = append(targets, wanted{name: name, version: versions[name]})
-	}
-	return targets, err
+	return offers
 }

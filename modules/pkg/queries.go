@@ -5,7 +5,6 @@ import (
 	"context"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/packager"
@@ -60,6 +59,7 @@ type latestVersionArgs struct {
 type listUpgradesArgs struct {
 	options
 	DistUpgrade *bool `salt:"dist_upgrade" help:"Count upgrades that need other packages installed or removed. By default, true for apt."`
+	advisories
 }
 
 type refreshArgs struct {
@@ -121,10 +121,8 @@ func installedVersions(ctx context.Context, c *modules.Call, args versionArgs) (
 			versions.Set(name, args.format(s.versions(s.normalize(name))))
 			continue
 		}
-		for _, match := range s.namesIf(record.installed) {
-			if glob.Match(name, match) {
-				versions.Set(match, args.format(s.versions(match)))
-			}
+		for _, match := range s.namesLike(name, record.installed) {
+			versions.Set(match, args.format(s.versions(match)))
 		}
 	}
 	return oneOrMap(args.names(), versions), nil
@@ -182,13 +180,18 @@ func upgradeAvailable(ctx context.Context, c *modules.Call, args latestVersionAr
 }
 
 func listUpgrades(ctx context.Context, c *modules.Call, args listUpgradesArgs) (modules.Return, error) {
-	s, err := querySystem(ctx, c)
+	u, err := newUpgrade(ctx, c, args.options, upgrading{advisories: args.advisories}, nil)
 	if err != nil {
 		return modules.Return{}, err
 	}
-	targets, err := s.pending(ctx, args.options, true, *cmp.Or(args.DistUpgrade, new(s.db == dpkg)))
+	u.refreshByDefault, u.scope.dist = true, *cmp.Or(args.DistUpgrade, new(u.habits().keepsBack))
+	if err := u.list(ctx); err != nil {
+		return modules.Return{}, err
+	}
+	warnings, err := u.leftBehind(ctx, false)
+	warn(c, warnings)
 	versions := value.NewMap()
-	for _, w := range targets {
+	for _, w := range u.targets {
 		versions.Set(w.name, w.version)
 	}
 	return modules.Return{Value: versions}, err

@@ -3,11 +3,13 @@ package pkg
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
@@ -70,6 +72,7 @@ func (r *refreshing) conclude(s *system, output *string) (indexes, error) {
 	}
 	status, rest, _ := strings.Cut(rest, "\n")
 	found := s.parseRefresh(log)
+	found.down = slices.Compact(found.down)
 	switch {
 	case len(found.down) > 0 && (r.strict || status != "0"):
 		return indexes{}, fmt.Errorf("Error getting repos: %s", strings.Join(found.down, "; "))
@@ -94,10 +97,9 @@ func (r *refreshing) run(ctx context.Context, s *system, then ...modules.Probe) 
 	}
 	found, err := r.conclude(s, &out.Stdout)
 	if err != nil {
-		return indexes{}, err
+		// An earlier state may be about to add a repository or its key, or to take a dead one away.
+		return indexes{}, decide.NotReady(err)
 	}
-	for _, warning := range found.warnings() {
-		s.call.Log(modules.Warning, warning)
-	}
+	warn(s.call, found.warnings())
 	return found, out.Err()
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -63,12 +62,12 @@ func (how removal) targets(s *system, args removeArgs) []item {
 	for _, w := range s.normalized(args.packages()) {
 		names := []string{w.name}
 		if isPattern(w.name) {
-			names = only(s.namesIf(how.concerns), func(name string) bool { return glob.Match(w.name, name) })
+			names = s.namesLike(w.name, how.concerns)
 		}
 		for _, name := range names {
 			for _, version := range args.satisfying(s.db, s.versionsIf(name, how.concerns), w.version) {
-				// Only rpm can have other versions of the package, which must stay.
-				if w.version == "" || s.db == dpkg {
+				// The version is named only where others could be installed, which must stay.
+				if w.version == "" || !s.db.severalVersions {
 					version = ""
 				}
 				items = append(items, item{name: name, version: version})
@@ -79,15 +78,15 @@ func (how removal) targets(s *system, args removeArgs) []item {
 	return slices.Compact(items)
 }
 
-func (how removal) run(ctx context.Context, s *system, items []item, o options, then ...modules.Probe) (*value.Map, error) {
+func (how removal) run(ctx context.Context, s *system, items []item, o options, then ...modules.Probe) (delta, *value.Map, error) {
 	d, err := s.transact(ctx, transaction{name: string(how), doing: "removing package(s)", command: s.remove(items, o, how == purging), options: o}, then...)
 	changes := d.changesOf(record.present)
-	if how == purging && s.db == dpkg {
+	if how == purging && s.db.keepsConfiguration {
 		if removed := d.changesOf(record.leftOver); changes.Len()+removed.Len() > 0 {
 			changes = value.MapOf("removed", removed, "installed", changes)
 		}
 	}
-	return changes, err
+	return d, changes, err
 }
 
 func (how removal) function(ctx context.Context, c *modules.Call, args removeArgs) (modules.Return, error) {
@@ -102,8 +101,8 @@ func (how removal) function(ctx context.Context, c *modules.Call, args removeArg
 	if len(items) == 0 {
 		return modules.Return{Value: value.NewMap()}, nil
 	}
-	changes, err := how.run(ctx, s, items, args.options)
-	return returned(c, delta{}, changes, err)
+	d, changes, err := how.run(ctx, s, items, args.options)
+	return returned(c, d, changes, err)
 }
 
 func (how removal) state(ctx context.Context, c *modules.Call, args removeArgs) (modules.Decision, error) {
@@ -125,13 +124,13 @@ func (how removal) state(ctx context.Context, c *modules.Call, args removeArgs) 
 	return modules.Decision{
 		Outcome: modules.Outcome{Comment: "The following packages will be " + past + ": " + listItems(items) + ".", Changes: predicted},
 		Act: func(ctx context.Context) (modules.Outcome, error) {
-			changes, err := how.run(ctx, s, items, args.options, s.probes...)
+			d, changes, err := how.run(ctx, s, items, args.options, s.probes...)
 			if err == nil {
 				err = s.lookAgain(ctx)
 			}
-			outcome := modules.Outcome{Comment: "All targeted packages were " + past + ".", Changes: changes}
-			if left := how.targets(s, args); len(left) > 0 {
-				outcome.Failed, outcome.Comment = true, "The following packages failed to "+string(how)+": "+listItems(left)+"."
+			outcome := modules.Outcome{Comment: "All targeted packages were " + past + ".", Changes: changes, Warnings: d.warnings}
+			if left := how.targets(s, args); err == nil && len(left) > 0 {
+				err = modules.Failf("The following packages failed to %s: %s.", how, listItems(left))
 			}
 			return outcome, err
 		},
@@ -153,7 +152,7 @@ func autoremove(ctx context.Context, c *modules.Call, args autoremoveArgs) (modu
 	}
 	if args.ListOnly {
 		output, err := s.ask(ctx, "the unneeded packages", modules.Probe{Name: "pkg.unneeded", Script: s.unneeded()})
-		return modules.Return{Value: value.Strings(slices.Sorted(strings.FieldsSeq(output)))}, err
+		return modules.Return{Value: value.Strings(slices.Compact(slices.Sorted(strings.FieldsSeq(output))))}, err
 	}
 	d, err := s.transact(ctx, transaction{name: "autoremove", doing: "removing package(s)", command: s.autoremove(args.Purge), options: options{lockArgs: args.lockArgs}})
 	return returned(c, d, d.changes(), err)

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 func TestTriesForALockDoNotDependOnTheClock(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &system{manager: apt{}, call: &modules.Call{Log: func(modules.LogLevel, string) {}}}
+		s := &system{driver: apt{}, call: &modules.Call{Log: func(modules.LogLevel, string) {}}}
 		for _, each := range []time.Duration{0, time.Minute} {
 			var names []string
 			_, err := s.whileLocked(t.Context(), "install", lockArgs{LockTimeout: time.Second}, func(name string) (modules.Output, error) {
@@ -27,15 +28,17 @@ func TestTriesForALockDoNotDependOnTheClock(t *testing.T) {
 }
 
 func TestOfferKindsKeepTheirNames(t *testing.T) {
-	o := options{FromRepo: "r", SkipVerify: true, Exclude: []string{"x"}, SetOpt: []string{"a=b"}, DisableExcludes: "all"}
-	for program, want := range map[string]string{
+	o := options{FromRepo: "r", SkipVerify: true, Exclude: []string{"x"}, SetOpt: []string{"a=b"}, DisableExcludes: "all", UpdateHolds: new(true)}
+	for program, want := range map[platform.Packager]string{
 		"apt-get": `pkg.offers apt-cache -q -o 'APT::Cmd::Pattern-Only=true' -o 'APT::Default-Release=r' policy`,
 		"dnf": `pkg.offers list=$(timeout 600 dnf -y -q '--disablerepo=*' '--enablerepo=r' '--disableexcludes=all' '--exclude=x' '--setopt=a=b' --nogpgcheck list --showduplicates 2>&1)` +
+			` || case $list in *'No matching '[Pp]ackages*) list=;; *) printf '%s\n' "$list" >&2; exit 1;; esac` + "\n" + `printf '%s\n' "$list"`,
+		"yum": `pkg.offers list=$(timeout 600 yum -y -q '--disablerepo=*' '--enablerepo=r' '--disableexcludes=all' '--exclude=x' '--setopt=a=b' --nogpgcheck list --showduplicates 2>&1)` +
 			` || case $list in *'No matching '[Pp]ackages*) list=;; *) printf '%s\n' "$list" >&2; exit 1;; esac` + "\n" + `printf '%s\n' "$list"`,
 		"zypper": `pkg.offers ZYPP_LOCK_TIMEOUT=120 zypper --non-interactive --no-refresh --no-gpg-checks --xmlout search --repo r --details --match-exact --type package` +
 			` || case $? in 10[046]) ;; *) exit 1;; esac`,
 	} {
-		s := &system{manager: managers[program]}
+		s := &system{driver: drivers[program]}
 		if got := s.offerProbes([]string{"a"}, o)[0].Kind.Name; got != want {
 			t.Errorf("stored jobs find their answers under\n%s\nand would not resume with\n%s", want, got)
 		}

@@ -1,6 +1,7 @@
 package pkg_test
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,45 +9,6 @@ import (
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
-	"github.com/sshplan/sshplan/testenv"
-)
-
-// A family is a package manager, and the scripts that work beside it.
-type family struct {
-	program, distribution string
-	release               string // what the fixtures' versions end in
-	file                  string // the path of a fixture, by name and version
-	put, drop             string // take such files, and names
-	hold, isHeld          string // take a name
-	refresh               string // a word of the command that refreshes
-	addDeadRepo           string
-}
-
-const (
-	putRPM   = `rpm -U --quiet --force --nodeps "$@"`
-	dropRPM  = `for name; do ! rpm -q --quiet $name || rpm -e --nodeps $name; done`
-	rpmFile  = "/srv/rpm/%s-%s-1.noarch.rpm"
-	deadRepo = `printf '[dead]\nname=dead\nbaseurl=http://127.0.0.1:9/\nenabled=1\ngpgcheck=0\nskip_if_unavailable=1\nretries=1\n' >`
-)
-
-var (
-	apt = family{
-		program: "apt-get", distribution: "debian", file: "/srv/repo/%s_%s.deb", refresh: "update",
-		// apt keeps its cache if dpkg's list has the size and the second that it had.
-		put: `rm -f /var/cache/apt/pkgcache.bin; dpkg -i --force-depends "$@"`, drop: `rm -f /var/cache/apt/pkgcache.bin; dpkg -P --force-all "$@"`,
-		hold: `apt-mark hold $1`, isHeld: `dpkg --get-selections $1 | grep -q hold`,
-		addDeadRepo: `echo 'deb [trusted=yes] http://127.0.0.1:9/ ./' >/etc/apt/sources.list.d/dead.list; echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/dead`,
-	}
-	dnf = family{
-		program: "dnf", distribution: "fedora", release: "-1", file: rpmFile, refresh: "makecache", put: putRPM, drop: dropRPM,
-		hold: `dnf -q versionlock add $1`, isHeld: `grep -q "^$1-" /etc/dnf/plugins/versionlock.list`,
-		addDeadRepo: deadRepo + "/etc/yum.repos.d/dead.repo",
-	}
-	zypper = family{
-		program: "zypper", distribution: "opensuse-leap", release: "-1", file: rpmFile, refresh: "refresh", put: putRPM, drop: dropRPM,
-		hold: `zypper -q addlock $1`, isHeld: `grep -qx "solvable_name: $1" /etc/zypp/locks`,
-		addDeadRepo: deadRepo + "/etc/zypp/repos.d/dead.repo",
-	}
 )
 
 // rig is a host of one family. Its scripts can use the commands that [newRig] makes.
@@ -56,21 +18,24 @@ type rig struct {
 	t *testing.T
 }
 
-func newRig(t *testing.T, f family, tools bool) rig {
+func newRig(t *testing.T, p *plantest.Project, f family) rig {
 	t.Helper()
-	r := rig{plantest.New(t, testenv.System(t, testenv.Options{Tools: tools})), f, t}
-	script := "set -e; rm /etc/os-release; echo ID=" + f.distribution + " >/etc/os-release; cd /usr/local/bin\n"
-	logged := `echo "${0##*/} $*" >>/var/log/calls; exec /usr/bin/${0##*/} "$@"`
-	for name, text := range map[string]string{
+	r := rig{p, f, t}
+	script := "set -e\n" + f.prepare + "\ncd /usr/local/bin\n"
+	commands := map[string]string{
 		"has":   `[ "$(cat /usr/share/$1/version)" = $2 ]`,
 		"lacks": `[ ! -e /usr/share/$1/version ]`,
-		"put":   `set -- $(printf '` + f.file + ` ' "$@"); ` + f.put,
+		"put":   `set -- $(printf '` + cmp.Or(f.putWord, f.file) + ` ' "$@"); ` + f.put,
 		"drop":  f.drop, "hold": f.hold, "is-held": f.isHeld, "is-free": "! is-held $1",
-		f.program: logged, "apt-cache": logged, "dpkg-query": logged,
-	} {
-		script += fmt.Sprintf("cat >%s <<'END'\n#!/bin/sh\n%s\nEND\n", name, text)
+		"add-repo": "set -e; mkdir /srv/$1; cd /srv/$1\n" + f.addRepo, "drop-repo": f.dropRepo,
 	}
-	r.Sh(script + "chmod +x *; : >/var/log/calls; rm -rf /etc/apt/apt.conf.d/70debconf; echo force-unsafe-io >/etc/dpkg/dpkg.cfg.d/test")
+	for _, program := range append(strings.Fields(f.alsoLogged), f.program) {
+		commands[program] = `echo "${0##*/} $*" >>/var/log/calls; exec ` + r.Sh("command -v "+program) + ` "$@"`
+	}
+	for name, text := range commands {
+		script += fmt.Sprintf("cat >%s <<'END'\n#!/bin/sh\n%s\nEND\nchmod +x %[1]s\n", name, text)
+	}
+	r.Sh(script + ": >/var/log/calls")
 	return r
 }
 
@@ -91,10 +56,10 @@ func (r rig) calls(word string) int {
 	return count
 }
 
-// want compares a value with its Python form, in which "~" stands for the fixtures' release.
+// want compares a value with its Python form, in which "~" stands for the fixtures' release, and "DEP" for the version of demo-dep.
 func (r rig) want(got value.Value, want string) {
 	r.t.Helper()
-	if want = strings.ReplaceAll(want, "~", r.release); value.Repr(got) != want {
+	if want = strings.NewReplacer("~", r.release, "DEP", r.depVersion).Replace(want); value.Repr(got) != want {
 		r.t.Errorf("got %s, want %s", value.Repr(got), want)
 	}
 }
@@ -116,6 +81,23 @@ func (r rig) wantFailure(state plantest.State, phrases ...string) {
 	}
 }
 
+// wantWarning checks that a state's warnings have all the phrases.
+func (r rig) wantWarning(state plantest.State, phrases ...string) {
+	r.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(warningsOf(state), phrase) {
+			r.t.Errorf("got %v and the warnings %s, want one with %q", state, warningsOf(state), phrase)
+		}
+	}
+}
+
+func warningsOf(state plantest.State) string {
+	if warnings, found := state.All.Get("warnings"); found {
+		return value.Repr(warnings)
+	}
+	return ""
+}
+
 func (r rig) await(what string, holds func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
@@ -130,7 +112,7 @@ func (r rig) await(what string, holds func() bool) {
 func (r rig) startSlowInstall(command string) (finish func()) {
 	r.t.Helper()
 	r.blockSlowInstall()
-	r.Sh("systemd-run -q --unit aside " + command)
+	r.Sh("setsid " + command + " >/dev/null 2>&1 </dev/null &")
 	r.awaitSlowInstall()
 	return func() { r.Sh("echo 0 >/etc/demo-slow-seconds") }
 }

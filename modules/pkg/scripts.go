@@ -10,10 +10,15 @@ import (
 var scripts embed.FS
 
 var (
-	managerScript     = shell.Load(scripts, "manager")
 	recordsScript     = shell.Load(scripts, "records")
 	refreshScript     = shell.Load(scripts, "refresh")
 	transactionScript = shell.Load(scripts, "transaction")
 	liftHoldsScript   = shell.Load(scripts, "lift_holds")
 	aptSkipHookScript = shell.Load(scripts, "apt_skip_hook")
+	rehearseScript    = shell.Load(scripts, "rehearse")
+	dnf5LockScript    = shell.Load(scripts, "dnf5_lock")
+	pacmanListScript  = shell.Load(scripts, "pacman_list")
+	pacmanHoldScript  = shell.Load(scripts, "pacman_hold")
+	apkListScript     = shell.Load(scripts, "apk_list")
+	apkWorldScript    = shell.Load(scripts, "apk_world")
 )

@@ -28,15 +28,14 @@ func subshell(name, commands string) string { return shell.Function(name, "(\n"+
 // delta is what a transaction did.
 type delta struct {
 	before, after *inventory // only the packages that differ
-	log           string     // the manager's standard output
+	log, stderr   string     // the manager's output
 	warnings      []string
 }
 
 // transact runs a transaction. It returns what changed also with an error.
 func (s *system) transact(ctx context.Context, t transaction, then ...modules.Probe) (delta, error) {
 	d := delta{before: newInventory(s.db, s.native), after: newInventory(s.db, s.native)}
-	work := subshell("plan_change", t.command) +
-		transactionScript.With(shell.Vars{"plan_query": s.db.query, "plan_format": s.db.fields + `\n`, "plan_mark": changesMark})
+	work := shell.Function("plan_list", s.db.list) + subshell("plan_change", t.command) + transactionScript.With(shell.Vars{"plan_mark": changesMark})
 	var refreshErr error
 	out, err := s.whileLocked(ctx, t.name, t.options.lockArgs, func(name string) (modules.Output, error) {
 		script := exports(t.options) + t.refresh.script(s) + work
@@ -53,6 +52,10 @@ func (s *system) transact(ctx context.Context, t transaction, then ...modules.Pr
 		return d, err
 	}
 	listed := d.parse(out.Stdout)
+	d.stderr = out.Stderr
+	if out.Status == 0 {
+		d.warnings = append(d.warnings, scriptFailures(d.log+"\n"+d.stderr)...)
+	}
 	switch {
 	case !listed && refreshErr != nil:
 		return d, refreshErr

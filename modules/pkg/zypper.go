@@ -11,13 +11,15 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-// zypper is the manager of SUSE.
+// zypper is the driver for SUSE.
 type zypper struct{}
 
 // zypperLocked is zypper's status if another program has its lock.
 const zypperLocked = 7
 
 func (zypper) database() *database { return rpm }
+
+func (zypper) habits() habits { return habits{} }
 
 // base starts a command. Refreshing is left to [zypper.refresh].
 func (zypper) base(o options) *command {
@@ -54,19 +56,41 @@ func (zypper) parseRefresh(output string) indexes {
 	return found
 }
 
-// query returns a read-only command that prints XML. It waits for a lock, as a probe is not tried again.
+// query returns a read-only command that prints XML.
 func (z zypper) query(o options, verb string, words ...string) string {
-	c := z.base(o).add("--xmlout", verb).addIf(o.FromRepo != "", "--repo", o.FromRepo).add(words...)
+	return informing(z.base(o).add("--xmlout", verb).addIf(o.FromRepo != "", "--repo", o.FromRepo).add(words...))
+}
+
+// informing finishes a read-only command. It waits for a lock, as a probe is not tried again.
+func informing(c *command) string {
 	return "ZYPP_LOCK_TIMEOUT=120 " + c.String() + " || case $? in 10[046]) ;; *) exit 1;; esac"
 }
 
 func (z zypper) offers(names []string, o options) string {
-	words := []string{"--details", "--match-exact", "--type", "package"}
-	for _, name := range names {
-		base, _ := rpm.splitArch(name)
-		words = append(words, base)
+	return z.query(o, "search", append([]string{"--details", "--match-exact", "--type", "package"}, withoutArches(names)...)...)
+}
+
+func withoutArches(names []string) []string {
+	bases := make([]string, len(names))
+	for i, name := range names {
+		bases[i], _ = rpm.splitArch(name)
 	}
-	return z.query(o, "search", words...)
+	return bases
+}
+
+// candidates asks for the version that priorities and the installed package's vendor allow. "info" has no XML form.
+func (z zypper) candidates(names []string, o options) string {
+	return informing(z.base(o).add("info").addIf(o.FromRepo != "", "--repo", o.FromRepo).add("--type", "package").add(withoutArches(names)...))
+}
+
+var zypperInfo = regexp.MustCompile(`(?m)^Name *: (\S+)\s*\nVersion *: (\S+)\s*\nArch *: (\S+)`)
+
+func (zypper) parseCandidates(output string) []offer {
+	var offers []offer
+	for _, match := range zypperInfo.FindAllStringSubmatch(output, -1) {
+		offers = append(offers, offer{name: match[1], version: match[2], arch: match[3]})
+	}
+	return offers
 }
 
 type zypperPackage struct {
@@ -95,14 +119,23 @@ func (zypper) parseOffers(output string) ([]offer, error) {
 	return offers, nil
 }
 
-func (z zypper) upgrades(o options, dist bool) string {
-	if dist {
+func (z zypper) upgrades(o options, how scope) string {
+	if how.dist {
 		return z.query(o, "dist-upgrade", "--dry-run", "--auto-agree-with-licenses")
 	}
 	return z.query(o, "list-updates")
 }
 
 func (z zypper) parseUpgrades(output string) ([]offer, error) { return z.parseOffers(output) }
+
+func (z zypper) leftovers(o options, _ scope, _ bool) string {
+	return z.query(o, "list-updates", "--all")
+}
+
+func (z zypper) parseLeftovers(_, answer string, _ scope) ([]leftover, error) {
+	newer, err := z.parseOffers(answer)
+	return unlessPlanned(newer, "locked, of another vendor or a lower priority, or with dependencies that cannot be met"), err
+}
 
 func (z zypper) unneeded() string {
 	return "table=$(" + z.base(options{}).add("--quiet", "packages", "--unneeded").String() + `) && printf '%s\n' "$table" | sed -n 's/^i *|[^|]*| \([^ |]*\).*/\1/p' | sort -u`
@@ -125,8 +158,8 @@ func (z zypper) remove(items []item, o options, _ bool) string {
 	return succeeding(z.base(o).add("remove").addItems(items, pinWithEquals))
 }
 
-func (z zypper) upgrade(o options, dist bool) string {
-	if dist {
+func (z zypper) upgrade(o options, how scope) string {
+	if how.dist {
 		return succeeding(z.change(o, "dist-upgrade", "--from"))
 	}
 	return succeeding(z.change(o, "update", "--repo"))

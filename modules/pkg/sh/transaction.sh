@@ -1,11 +1,11 @@
-# Runs the function plan_change between two listings of the database, so that its changes are
+# Runs the function plan_change between two calls of plan_list, so that its changes are
 # known even if the link is lost. After $plan_mark come the old records with "<" and the new with "+".
-: "${plan_query?}" "${plan_format?}" "${plan_mark?}"
+: "${plan_mark?}"
 
-before=$($plan_query "<$plan_format") || exit
+before=$(plan_list '<') || exit
 plan_change
 status=$?
-after=$($plan_query "+$plan_format") || exit
+after=$(plan_list +) || exit
 printf %s "$plan_mark"
 # awk only makes the output smaller: it keeps the packages that differ or are broken.
 # shellcheck disable=SC2016 # the $ signs are awk's
