@@ -29,6 +29,8 @@ type Host interface {
 	// Recall puts an answer that the engine has kept from an earlier call on this call's record.
 	// If the record has an answer already, it returns that instead. kept may be nil.
 	Recall(probe modules.Probe, kept *modules.Output) (recorded modules.Output, found bool)
+	// LookUnrecorded runs a read-only script whose answer is too large to keep.
+	LookUnrecorded(ctx context.Context, script string) (modules.Output, error)
 	// Requests counts what the call has asked for, answered from memory or not.
 	Requests() int
 	// Allow sets what the call may do, and returns what it could before.

@@ -29,7 +29,8 @@ const (
 )
 
 const (
-	searchLimit    = time.Second
+	searchLimit    = time.Second // for each searchUnit of text
+	searchUnit     = 512 << 10
 	backtrackSlots = 8 << 20
 	maxPattern     = 1 << 20
 	maxNesting     = 200
@@ -56,6 +57,8 @@ type Regexp struct {
 	names    map[string]int
 	anywhere *regexp2.Regexp
 	atStart  func() (*regexp2.Regexp, error)
+	// rebuild makes a private copy of anywhere, whose time limit may be changed.
+	rebuild func() (*regexp2.Regexp, error)
 }
 
 type cacheKey struct {
@@ -99,7 +102,8 @@ func compile(pattern string, flags Flags) (*Regexp, error) {
 		return nil, err
 	}
 	atStart := sync.OnceValues(func() (*regexp2.Regexp, error) { return build(`\A(?:`+translated+`)`, t.flags) })
-	return &Regexp{pattern: pattern, groups: t.groups, names: t.names, anywhere: anywhere, atStart: atStart}, nil
+	rebuild := func() (*regexp2.Regexp, error) { return build(translated, t.flags) }
+	return &Regexp{pattern: pattern, groups: t.groups, names: t.names, anywhere: anywhere, atStart: atStart, rebuild: rebuild}, nil
 }
 
 func build(translated string, flags Flags) (*regexp2.Regexp, error) {
@@ -140,6 +144,15 @@ func (re *Regexp) Match(text string) (*Match, error) {
 
 // Search returns the first match anywhere in the text, or nil.
 func (re *Regexp) Search(text string) (*Match, error) {
+	if units := len(text) / searchUnit; units > 0 { // a mere scan of a long text takes its time
+		patient := *re
+		var err error
+		if patient.anywhere, err = re.rebuild(); err != nil {
+			return nil, err
+		}
+		patient.anywhere.MatchTimeout = searchLimit * time.Duration(units+1)
+		re = &patient
+	}
 	return re.find(text, func() (*regexp2.Match, error) { return re.anywhere.FindStringMatch(text) })
 }
 
