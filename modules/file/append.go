@@ -14,12 +14,12 @@ import (
 )
 
 func registerAppend(r *modules.Registry) {
-	modules.AddState(r, modules.State[appendArgs]{
-		Name: "file.append", Help: "Adds text at the end of a file, unless it is anywhere in it. A missing file is made." + editLimit,
+	addState(r, modules.State[appendArgs]{
+		Name: "file.append", Help: "Adds text at the end of a file, unless it is anywhere in it. A missing file is made." + editedInPlace,
 		Ignores: []string{"user", "group", "mode"}, Decide: decideAppend,
 	})
-	modules.AddState(r, modules.State[prependArgs]{
-		Name: "file.prepend", Help: "Adds text at the start of a file, unless it is anywhere in it. A missing file is made." + editLimit,
+	addState(r, modules.State[prependArgs]{
+		Name: "file.prepend", Help: "Adds text at the start of a file, unless it is anywhere in it. A missing file is made." + editedInPlace,
 		Decide: decidePrepend,
 	})
 }
@@ -70,14 +70,18 @@ func (a *additionArgs) open(ctx context.Context, c *modules.Call, present func(t
 // hasLoosely looks for whole lines with any white space, as Salt's build_whitespace_split_regex does.
 func hasLoosely(text, chunk string) bool {
 	words := strings.FieldsFunc(widen(chunk), func(r rune) bool { return strings.ContainsRune(" \t\r\n\f", r) })
+	text = widen(text)
 	for i, word := range words {
+		if !strings.Contains(text, word) { // far quicker than the pattern
+			return false
+		}
 		words[i] = regexp.QuoteMeta(word)
 	}
 	pattern, err := regexp.Compile(`(?m)^\s*` + strings.Join(words, `\s*`) + `\s*$`)
 	if err != nil { // too long for a pattern
-		return strings.Contains(text, chunk)
+		return strings.Contains(text, widen(chunk))
 	}
-	return pattern.MatchString(widen(text))
+	return pattern.MatchString(text)
 }
 
 // hasExactly looks for the text itself and, as Salt does, for what it matches as a pattern.
@@ -95,10 +99,20 @@ func decideAppend(ctx context.Context, c *modules.Call, a appendArgs) (modules.D
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	// Salt's append compares lines without their ends, and joins the diff with newlines.
-	before := splitlines.Split(doc.Text)
-	diff := func() string { return strings.Join(hostfile.DiffLines(before, slices.Concat(before, lines)), "\n") }
-	return a.decision(doc, terminated(doc.Text)+joinLines(lines), len(lines), "Appended %d lines", diff)
+	start, added := terminated(doc.Text), joinLines(lines)
+	diff := func() string {
+		if doc.large {
+			return hostfile.Diff(doc.Text, start+added)
+		}
+		// Salt's append compares lines without their ends, and joins the diff with newlines.
+		before := splitlines.Split(doc.Text)
+		return strings.Join(hostfile.DiffLines(before, slices.Concat(before, lines)), "\n")
+	}
+	return a.decision(doc, start+added, len(lines), "Appended %d lines", diff, func(ctx context.Context) error {
+		return hostfile.Append(ctx, c, doc.Entry, hostfile.Addition{
+			Action: "write", Path: doc.path, Data: []byte(added), Create: true, MakeDirs: a.MakeDirs, Expected: new(len(start)),
+		})
+	})
 }
 
 func decidePrepend(ctx context.Context, c *modules.Call, a prependArgs) (modules.Decision, error) {
@@ -106,14 +120,24 @@ func decidePrepend(ctx context.Context, c *modules.Call, a prependArgs) (modules
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	if before := splitlines.Split(doc.Text); a.Header && slices.Equal(before[:min(len(before), len(lines))], lines) {
+	if a.Header && startsWith(doc.Text, lines) {
 		lines = nil
 	}
+	doc.inPlace = true
 	text := joinLines(lines) + doc.Text
-	return a.decision(doc, text, len(lines), "Prepended %d lines", func() string { return hostfile.Diff(doc.Text, text) })
+	return a.decision(doc, text, len(lines), "Prepended %d lines", func() string { return hostfile.Diff(doc.Text, text) }, func(ctx context.Context) error {
+		return doc.save(ctx, text, "", hostfile.Change{MakeDirs: a.MakeDirs})
+	})
 }
 
-func (a *additionArgs) decision(doc document, text string, added int, comment string, diff func() string) (modules.Decision, error) {
+// startsWith reports whether a text's first lines are these, whatever their ends.
+func startsWith(text string, lines []string) bool {
+	const longestEnd = 3
+	first := splitlines.Split(text[:min(len(text), len(joinLines(lines))+longestEnd*len(lines))])
+	return slices.Equal(first[:min(len(first), len(lines))], lines)
+}
+
+func (a *additionArgs) decision(doc document, text string, added int, comment string, diff func() string, write func(context.Context) error) (modules.Decision, error) {
 	if added == 0 && doc.Exists() {
 		return decide.Settled("File %s is in correct state", doc.path)
 	}
@@ -125,8 +149,7 @@ func (a *additionArgs) decision(doc document, text string, added int, comment st
 	if !doc.Exists() {
 		predicted = decide.Outcome(modules.MapOf("new", doc.path), "File %s is set to be created", doc.path)
 	}
-	return decide.Pending(predicted, decide.Outcome(changes, comment, added), func(ctx context.Context) error {
-		err := doc.save(ctx, text, "", hostfile.Change{MakeDirs: a.MakeDirs})
-		return ifNoParent(err, "%s: file not found, nor its directory; set makedirs", doc.path)
+	return doc.pending(text, predicted, decide.Outcome(changes, comment, added), func(ctx context.Context) error {
+		return ifNoParent(write(ctx), "%s: file not found, nor its directory; set makedirs", doc.path)
 	})
 }

@@ -9,18 +9,19 @@ import (
 
 	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 func registerBlock(r *modules.Registry) {
-	const help = "Keeps the text between two marker lines of a file." + editLimit
-	modules.AddState(r, modules.State[blockStateArgs]{Name: "file.blockreplace", Help: help, Decide: decideBlock})
+	const help = "Keeps the text between two marker lines of a file." + editedByCopy
+	addState(r, modules.State[blockStateArgs]{Name: "file.blockreplace", Help: help, Decide: decideBlock})
 	function(r, "blockreplace", help+" Returns the diff.", func(ctx context.Context, c *modules.Call, a blockFunctionArgs) (modules.Value, error) {
 		a.AppendNewline = cmp.Or(a.AppendNewline, new(false))
 		revised, err := a.revise(ctx, c)
-		if err == nil && !a.DryRun {
-			err = revised.commit(ctx)
+		if err != nil || a.DryRun {
+			return revised.diff(), err
 		}
-		return revised.diff(), err
+		return revised.commit(ctx, revised.diff())
 	})
 }
 
@@ -138,5 +139,5 @@ func (a *blockArgs) position(lines []string) (int, error) {
 			}
 		}
 	}
-	return 0, errors.New("Cannot edit marked block. Markers were not found in file.")
+	return 0, decide.NotReady(errors.New("Cannot edit marked block. Markers were not found in file."))
 }

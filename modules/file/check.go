@@ -16,7 +16,7 @@ type checkArgs struct {
 	TmpExt   string   `salt:"tmp_ext" help:"An ending for that copy's name, such as .conf."`
 }
 
-// check runs check_cmd on a copy of the new contents, and returns a failed Outcome if it refuses them.
+// check runs check_cmd on a copy of the new contents, and fails if it refuses them.
 func (a checkArgs) check(ctx context.Context, c *modules.Call, wanted *source.Source, given perms) (modules.Outcome, error) {
 	if len(a.CheckCmd) == 0 {
 		return modules.Outcome{}, nil
@@ -40,7 +40,7 @@ func (a checkArgs) check(ctx context.Context, c *modules.Call, wanted *source.So
 			comment += "\n" + text
 		}
 	}
-	return modules.Outcome{Failed: true, Comment: comment, Extra: modules.MapOf("skip_watch", true)}, nil
+	return modules.Outcome{Extra: modules.MapOf("skip_watch", true)}, modules.Failf("%s", comment)
 }
 
 func (a checkArgs) script(staged string, given perms) string {

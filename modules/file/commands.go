@@ -26,9 +26,9 @@ func registerCommands(r *modules.Registry) {
 		}
 		return true, run(ctx, c, "touch", a.script(name))
 	})
-	function(r, "write", "Replaces a file's contents by lines, atomically.", writeFunction)
+	function(r, "write", "Writes lines over a file's contents, in place. The file may be a device, or one of /proc or /sys.", writeFunction)
 	function(r, "append", "Adds lines at the end of a file that exists.", appendFunction)
-	function(r, "prepend", "Adds lines at the start of a file."+editLimit, prependFunction)
+	function(r, "prepend", "Adds lines at the start of a file."+editedInPlace, prependFunction)
 	function(r, "symlink", "Makes a symbolic link.", symlinkFunction)
 	function(r, "copy", "Copies a file or tree on the host, with its owner and mode.", copyFunction)
 	function(r, "rename", "Renames a file or directory.", func(ctx context.Context, c *modules.Call, a pairArgs) (modules.Value, error) {
@@ -89,19 +89,21 @@ func writeFunction(ctx context.Context, c *modules.Call, a linesArgs) (modules.V
 	if err != nil {
 		return nil, err
 	}
+	old, err := hostfile.Lookup(ctx, c, name)
+	if err != nil {
+		return nil, err
+	}
 	lines := a.lines()
-	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), name), hostfile.Write(ctx, c, hostfile.Change{Path: name, Data: []byte(joinLines(lines))})
+	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), name), hostfile.Overwrite(ctx, c, old, hostfile.Change{Path: name, Data: []byte(joinLines(lines))})
 }
 
-// appendFunction writes in place, because the file is often a log that others have open.
 func appendFunction(ctx context.Context, c *modules.Call, a linesArgs) (modules.Value, error) {
 	file, err := existing(ctx, c, a.Path, true)
 	if err != nil {
 		return nil, err
 	}
 	lines := a.lines()
-	script := "f=" + hostfile.Word(file.Path) + `; { [ ! -f "$f" ] || [ -z "$(tail -c 1 "$f")" ] || echo; cat; } >>"$f"`
-	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), a.Path), c.Do(ctx, modules.Action{Name: "append", Script: script, Stdin: []byte(joinLines(lines))})
+	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), a.Path), hostfile.Append(ctx, c, file, hostfile.Addition{Action: "append", Path: file.Path, Data: []byte(joinLines(lines))})
 }
 
 func prependFunction(ctx context.Context, c *modules.Call, a linesArgs) (modules.Value, error) {
@@ -110,7 +112,12 @@ func prependFunction(ctx context.Context, c *modules.Call, a linesArgs) (modules
 		return nil, err
 	}
 	lines := a.lines()
-	return fmt.Sprintf(`Prepended %d lines to "%s"`, len(lines), doc.path), doc.save(ctx, joinLines(lines)+doc.Text, "", hostfile.Change{})
+	doc.inPlace = true
+	revised, said := revision{document: doc, text: joinLines(lines) + doc.Text}, fmt.Sprintf(`Prepended %d lines to "%s"`, len(lines), doc.path)
+	if !doc.Exists() {
+		return said, revised.write(ctx)
+	}
+	return revised.commit(ctx, said)
 }
 
 type linkArgs struct {
@@ -125,7 +132,7 @@ func symlinkFunction(ctx context.Context, c *modules.Call, a linkArgs) (modules.
 	if err != nil {
 		return nil, err
 	}
-	old, err := hostfile.Lookup(ctx, c, name)
+	old, err := hostfile.LookupLink(ctx, c, name)
 	if err != nil {
 		return nil, err
 	}
@@ -187,7 +194,7 @@ func copyFunction(ctx context.Context, c *modules.Call, a copyFunctionArgs) (mod
 	case a.RemoveExisting:
 		return true, c.Do(ctx, modules.Action{Name: "copy", Script: copyTree(t.source.Entry, trimSlashes(t.to), given)})
 	}
-	script := hostfile.MakeDirs(t.to, hostfile.Owner{}, "") + "cp -PRp " + hostfile.Word(t.from+"/.") + " " + hostfile.Word(t.to)
+	script := hostfile.MakeDirs(t.to, hostfile.Owner{}, "") + "cp -PRp " + hostfile.Word(t.from+"/.") + " " + hostfile.Word(t.to) + " || exit\n" + hostfile.Relabel(t.to)
 	return true, c.Do(ctx, modules.Action{Name: "copy", Script: script})
 }
 

@@ -13,11 +13,11 @@ import (
 )
 
 func registerComment(r *modules.Registry) {
-	modules.AddState(r, modules.State[commentArgs]{
-		Name: "file.comment", Help: "Comments out the lines of a file that start with a match." + editLimit, Decide: decideComment,
+	addState(r, modules.State[commentArgs]{
+		Name: "file.comment", Help: "Comments out the lines of a file that start with a match." + editedByCopy, Decide: decideComment,
 	})
-	modules.AddState(r, modules.State[uncommentArgs]{
-		Name: "file.uncomment", Help: "Takes the comment sign from the lines of a file in which a match follows it." + editLimit, Decide: decideUncomment,
+	addState(r, modules.State[uncommentArgs]{
+		Name: "file.uncomment", Help: "Takes the comment sign from the lines of a file in which a match follows it." + editedByCopy, Decide: decideUncomment,
 	})
 }
 
@@ -93,8 +93,8 @@ func (a uncommentArgs) decide(ctx context.Context, c *modules.Call, edit comment
 		return modules.Decision{}, err
 	}
 	if revised := (revision{doc, text, a.suffix(), true}); revised.changed() {
-		return decide.Pending(decide.Outcome(modules.MapOf(doc.path, "updated"), "File %s is set to be updated", doc.path),
-			decide.Outcome(modules.MapOf("diff", hostfile.Diff(doc.Text, text)), "The lines were %s", edit.verb), revised.commit)
+		return doc.pending(text, decide.Outcome(modules.MapOf(doc.path, "updated"), "File %s is set to be updated", doc.path),
+			decide.Outcome(modules.MapOf("diff", hostfile.Diff(doc.Text, text)), "The lines were %s", edit.verb), revised.write)
 	}
 	switch found, err := search(strings.ReplaceAll(text, "\r\n", "\n"), edit.done, multiline); {
 	case err != nil:
@@ -104,5 +104,5 @@ func (a uncommentArgs) decide(ctx context.Context, c *modules.Call, edit comment
 	case edit.ignoreMissing:
 		return decide.Settled("Pattern not found, and ignore_missing is set")
 	}
-	return modules.Decision{}, fmt.Errorf("%s: Pattern not found", a.Regex)
+	return modules.Decision{}, decide.NotReady(fmt.Errorf("%s: Pattern not found", a.Regex))
 }

@@ -13,10 +13,10 @@ import (
 )
 
 func registerCopy(r *modules.Registry) {
-	modules.AddState(r, modules.State[copyArgs]{
+	addState(r, modules.State[copyArgs]{
 		Name: "file.copy", Help: "Copies a file or directory on the host, unless the target exists.", Ignores: windowsOnly, Decide: decideCopy,
 	})
-	modules.AddState(r, modules.State[moveArgs]{
+	addState(r, modules.State[moveArgs]{
 		Name: "file.rename", Help: "Moves a file or directory on the host, unless it is gone or the target exists.", Decide: decideRename,
 	})
 }
@@ -74,7 +74,7 @@ func decideCopy(ctx context.Context, c *modules.Call, a copyArgs) (modules.Decis
 	case err != nil:
 		return modules.Decision{}, err
 	case !t.source.Exists():
-		return modules.Decision{}, fmt.Errorf(`Source file "%s" is not present`, t.from)
+		return modules.Decision{}, decide.NotReady(fmt.Errorf(`Source file "%s" is not present`, t.from))
 	case t.target.Self.Exists() && !a.Force:
 		return decide.Settled(`The target file "%s" exists and will not be overwritten`, t.to)
 	}
@@ -139,7 +139,7 @@ func copyTree(source hostfile.Entry, to string, given perms) string {
 	}
 	return hostfile.Temporary("t", to) + copyTreeScript.With(shell.Vars{
 		"from": hostfile.Operand(from), "to": hostfile.Operand(to), "options": options, "owner": given.Spec(), "mode": given.mode.Word(),
-	})
+	}) + hostfile.Relabel(to)
 }
 
 func decideRename(ctx context.Context, c *modules.Call, a moveArgs) (modules.Decision, error) {

@@ -16,7 +16,7 @@ import (
 )
 
 func registerDirectory(r *modules.Registry) {
-	modules.AddState(r, modules.State[directoryArgs]{
+	addState(r, modules.State[directoryArgs]{
 		Name: "file.directory", Help: "Keeps a directory, with its owner and mode, and if asked those of all that it holds.",
 		Ignores: ignoring("template", "context", "defaults", "create", "replace", "include_empty"), Decide: decideDirectory,
 	})
@@ -33,7 +33,7 @@ type directoryArgs struct {
 	MaxDepth       *int          `salt:"max_depth" help:"How many levels of directories recurse goes down."`
 	ChildrenOnly   bool          `salt:"children_only" help:"Leave the owner and mode of the directory itself alone."`
 	FollowSymlinks bool          `salt:"follow_symlinks" help:"Change what links lead to, instead of the links."`
-	Clean          bool          `salt:"clean" help:"Remove all in the directory but the files of the file states that this one requires."`
+	Clean          bool          `salt:"clean" help:"Remove all in the directory but the files of the states that this one requires."`
 	ExcludePat     patterns      `salt:"exclude_pat" help:"What clean spares: globs, or regular expressions after E@, for paths below the directory."`
 	Force          bool          `salt:"force" help:"Remove a file or link that is in the way."`
 	BackupName     string        `salt:"backupname" help:"Move a file or link that is in the way to this path."`

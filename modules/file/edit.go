@@ -12,13 +12,20 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
-const editLimit = " The file may have up to 8 MiB, and is replaced atomically."
+const (
+	editedInPlace = " The file may have up to 256 MiB, and is written in place."
+	editedByCopy  = " The file may have up to 256 MiB, and is replaced atomically."
+)
 
 // document is a file that is being edited.
 type document struct {
 	c    *modules.Call
 	path string
 	hostfile.File
+	// large is set if the text is not on the job's record.
+	large bool
+	// inPlace is set where Salt writes into the file itself.
+	inPlace bool
 }
 
 // missingFile is the error for a file to edit that does not exist.
@@ -33,8 +40,12 @@ func openAny(ctx context.Context, c *modules.Call, name string) (document, error
 	if err != nil {
 		return document{}, err
 	}
-	file, err := hostfile.Read(ctx, c, path)
-	return document{c, path, file}, err
+	doc := document{c: c, path: path}
+	doc.File, err = hostfile.Read(ctx, c, path)
+	if doc.large = errors.Is(err, hostfile.ErrTooLarge); doc.large {
+		doc.Text, err = readLarge(ctx, c, doc.Entry)
+	}
+	return doc, err
 }
 
 // openText reads a text file that must exist.
@@ -43,7 +54,7 @@ func openText(ctx context.Context, c *modules.Call, name string) (document, erro
 	switch {
 	case err != nil:
 	case !doc.Exists():
-		err = missingFile(doc.path)
+		err = decide.NotReady(missingFile(doc.path))
 	case !hostfile.IsText(doc.Text):
 		err = fmt.Errorf("Cannot perform string replacements on a binary file: %s", doc.path)
 	}
@@ -68,8 +79,22 @@ func (d document) save(ctx context.Context, text string, backup suffix, change h
 		}
 		change.Backup = real + string(backup)
 	}
+	if d.inPlace {
+		return hostfile.Overwrite(ctx, d.c, d.Info, change)
+	}
 	_, err := hostfile.Replace(ctx, d.c, d.Info, change)
 	return err
+}
+
+// pending is the decision to give the document a new text with write.
+func (d document) pending(text string, predicted, done modules.Outcome, write func(context.Context) error) (modules.Decision, error) {
+	return decide.Pending(predicted, done, func(ctx context.Context) error {
+		diff, _ := done.Changes.Get("diff")
+		if err := d.note(text, report{done.Comment, diff}); err != nil {
+			return err
+		}
+		return write(ctx)
+	})
 }
 
 // revision is a new text for a document, as replace, line and blockreplace make it.
@@ -90,11 +115,19 @@ func (r revision) diff() modules.Value {
 	return r.changed()
 }
 
-func (r revision) commit(ctx context.Context) error {
-	if !r.changed() {
-		return nil
-	}
+func (r revision) write(ctx context.Context) error {
 	return r.save(ctx, r.text, r.backup, hostfile.Change{})
+}
+
+// commit ends a function: it writes the text if that has changed, and returns result.
+func (r revision) commit(ctx context.Context, result modules.Value) (modules.Value, error) {
+	if !r.changed() {
+		return result, nil
+	}
+	if err := r.note(r.text, report{Value: result}); err != nil {
+		return nil, err
+	}
+	return result, r.write(ctx)
 }
 
 func (r revision) decision() (modules.Decision, error) {
@@ -102,7 +135,7 @@ func (r revision) decision() (modules.Decision, error) {
 		return decide.Settled("No changes needed to be made")
 	}
 	changes := modules.MapOf("diff", r.diff())
-	return decide.Pending(decide.Outcome(changes, "Changes would be made"), decide.Outcome(changes, "Changes were made"), r.commit)
+	return r.pending(r.text, decide.Outcome(changes, "Changes would be made"), decide.Outcome(changes, "Changes were made"), r.write)
 }
 
 // suffix is the ending for a copy of the old file, or "" for none.

@@ -1,6 +1,6 @@
 // Package file implements Salt's file states and functions.
 //
-// Text is edited on the controller, and written back with [hostfile.Replace].
+// Text is edited on the controller, and written back in place where Salt does that.
 package file
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/warnings"
 )
 
 // Register adds the file states and functions.
@@ -103,12 +104,17 @@ func removal(paths ...string) string {
 	return script.String()
 }
 
+func addState[A any](r *modules.Registry, state modules.State[A]) {
+	state.Decide = warnings.Collect(resuming(state.Decide))
+	modules.AddState(r, state)
+}
+
 // function adds an execution function that gives a value or an error.
 func function[A any](r *modules.Registry, name, help string, call func(context.Context, *modules.Call, A) (modules.Value, error), ignores ...string) {
 	modules.AddFunction(r, modules.Function[A]{
 		Name: "file." + name, Help: help, Ignores: ignores,
 		Run: func(ctx context.Context, c *modules.Call, args A) (modules.Return, error) {
-			result, err := call(ctx, c, args)
+			result, err := callResuming(ctx, c, func() (modules.Value, error) { return call(ctx, c, args) })
 			if err != nil {
 				return modules.Return{}, err
 			}

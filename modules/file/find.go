@@ -54,12 +54,15 @@ func (a *findArgs) expression() string {
 	return shell.Join(words...)
 }
 
+// skipIfMissing leaves it to find to complain about a path that exists, or may exist.
+const skipIfMissing = `[ -e "$1" ] || case $(ls -dL "$1" 2>&1) in *': No such file or directory'* | *': Not a directory'*) exit 0;; esac` + "\n"
+
 func find(ctx context.Context, c *modules.Call, a findArgs) (modules.Value, error) {
 	script, err := globbed(ctx, c, a.Path)
 	if err != nil {
 		return nil, err
 	}
-	out, err := c.Look(ctx, modules.Probe{Name: "file.find", Script: script + `[ ! -e "$1" ] || find -H "$@" ` + a.expression() + " -print0"})
+	out, err := c.Look(ctx, modules.Probe{Name: "file.find", Script: script + skipIfMissing + `find -H "$@" ` + a.expression() + " -print0"})
 	switch {
 	case err != nil:
 		return nil, err
@@ -67,6 +70,8 @@ func find(ctx context.Context, c *modules.Call, a findArgs) (modules.Value, erro
 		return nil, fmt.Errorf("too many files were found at %s", a.Path)
 	case out.Stdout == "" && out.Status != 0:
 		return nil, out.Err()
+	case out.Status != 0:
+		c.Log(modules.Warning, "file.find could not look everywhere: "+strings.TrimSpace(out.Stderr))
 	}
 	found := strings.FieldsFunc(out.Stdout, func(r rune) bool { return r == 0 })
 	if a.Print == "name" {

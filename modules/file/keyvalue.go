@@ -11,11 +11,12 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
 func registerKeyValue(r *modules.Registry) {
-	modules.AddState(r, modules.State[keyValueArgs]{
-		Name: "file.keyvalue", Help: "Keeps the values of keys in a file of lines such as key=value." + editLimit,
+	addState(r, modules.State[keyValueArgs]{
+		Name: "file.keyvalue", Help: "Keeps the values of keys in a file of lines such as key=value." + editedInPlace,
 		Ignores: []string{"search_only"}, Decide: decideKeyValue,
 	})
 }
@@ -54,6 +55,7 @@ func decideKeyValue(ctx context.Context, c *modules.Call, a keyValueArgs) (modul
 	if err != nil {
 		return modules.Decision{}, err
 	}
+	doc.inPlace = true
 	edit := keyValueEdit{keyValueArgs: a, seen: map[string]int{}}
 	for line := range strings.Lines(doc.Text) {
 		edit.take(line)
@@ -65,9 +67,14 @@ func decideKeyValue(ctx context.Context, c *modules.Call, a keyValueArgs) (modul
 	}
 	changes := modules.MapOf("diff", true)
 	if a.ShowChanges {
-		changes.Set("diff", strings.Join(edit.diff, ""))
+		diff := strings.Join(edit.diff, "")
+		if doc.large {
+			diff = hostfile.CutDiff(diff)
+		}
+		changes.Set("diff", diff)
 	}
-	return decide.Pending(decide.Outcome(changes, "File %s is set to be changed (%d lines)", doc.path, edit.changed), decide.Outcome(changes, "Changed %d lines", edit.changed), revised.commit)
+	return doc.pending(revised.text, decide.Outcome(changes, "File %s is set to be changed (%d lines)", doc.path, edit.changed),
+		decide.Outcome(changes, "Changed %d lines", edit.changed), revised.write)
 }
 
 // keyValueEdit builds the new lines, and a diff in the format of Salt's keyvalue.

@@ -16,8 +16,8 @@ import (
 )
 
 func registerLine(r *modules.Registry) {
-	const help = "Replaces, inserts or deletes one line of a file." + editLimit
-	modules.AddState(r, modules.State[lineStateArgs]{Name: "file.line", Help: help, Decide: decideLine})
+	const help = "Replaces, inserts or deletes one line of a file." + editedByCopy
+	addState(r, modules.State[lineStateArgs]{Name: "file.line", Help: help, Decide: decideLine})
 	function(r, "line", help+" Returns the diff, or false.", func(ctx context.Context, c *modules.Call, a lineArgs) (modules.Value, error) {
 		doc, err := openText(ctx, c, a.Name)
 		if err != nil {
@@ -30,7 +30,7 @@ func registerLine(r *modules.Registry) {
 		if err != nil || !revised.changed() {
 			return false, err
 		}
-		return revised.diff(), revised.commit(ctx)
+		return revised.commit(ctx, revised.diff())
 	})
 }
 
@@ -93,12 +93,12 @@ func decideLine(ctx context.Context, c *modules.Call, a lineStateArgs) (modules.
 	case !doc.Exists():
 		changes.Set("new", doc.path)
 	case !lacks.none():
-		do = repair(c, doc.Entry, lacks)
+		do, doc.large = repair(c, doc.Entry, lacks), false // the text is not written
 		lacks.report(changes)
 	default:
 		return revised.decision()
 	}
-	return decide.Pending(decide.Outcome(changes, "Changes would be made"), decide.Outcome(changes, "Changes were made"), do)
+	return doc.pending(revised.text, decide.Outcome(changes, "Changes would be made"), decide.Outcome(changes, "Changes were made"), do)
 }
 
 func (a *lineArgs) revise(doc document) (revision, error) {
@@ -266,7 +266,7 @@ func (e *lineEdit) place() error {
 	case after >= 0:
 		e.insertUnless(after+1, after+1, after)
 	default:
-		return errors.New("Neither before nor after was found in the file")
+		return decide.NotReady(errors.New("Neither before nor after was found in the file"))
 	}
 	return nil
 }

@@ -3,10 +3,12 @@ package file
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
 // regexFlags is the flags argument: a number, a name or a list of names.
@@ -41,9 +43,24 @@ func compileBytes(pattern string, flags regexFlags) (bytePattern, error) {
 	return bytePattern{expression}, err
 }
 
-func (p bytePattern) in(text string) (bool, error) { return finds(p.wide, widen(text)) }
+// largeSearch lets one host at a time search a large text, which takes several times its size in memory.
+var largeSearch = make(chan struct{}, 1)
+
+func takeTurn(text string) (end func()) {
+	if len(text) <= hostfile.MaxText {
+		return func() {}
+	}
+	largeSearch <- struct{}{}
+	return func() { <-largeSearch }
+}
+
+func (p bytePattern) in(text string) (bool, error) {
+	defer takeTurn(text)()
+	return finds(p.wide, widen(text))
+}
 
 func (p bytePattern) replace(text, template string, count int) (string, int, error) {
+	defer takeTurn(text)()
 	replaced, n, err := p.wide.Sub(widen(text), widen(template), count)
 	return narrow(replaced), n, err
 }
@@ -61,6 +78,9 @@ const multiline = regexFlags(pyre.Multiline)
 
 // widen makes a character of each byte.
 func widen(text string) string {
+	if isASCII(text) {
+		return text
+	}
 	var wide strings.Builder
 	wide.Grow(len(text))
 	for _, b := range []byte(text) {
@@ -70,9 +90,16 @@ func widen(text string) string {
 }
 
 func narrow(wide string) string {
+	if isASCII(wide) {
+		return wide
+	}
 	text := make([]byte, 0, len(wide))
 	for _, r := range wide {
 		text = append(text, byte(r))
 	}
 	return string(text)
+}
+
+func isASCII(text string) bool {
+	return !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf })
 }

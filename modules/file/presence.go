@@ -15,18 +15,18 @@ import (
 func registerPresence(r *modules.Registry) {
 	// Trees often switch one state between file.managed and file.absent, and leave the arguments.
 	unused := []string{"user", "group", "mode", "source", "template", "context", "defaults", "makedirs", "force", "recurse", "target", "contents", "dir_mode", "file_mode"}
-	modules.AddState(r, modules.State[nameArgs]{
+	addState(r, modules.State[nameArgs]{
 		Name: "file.absent", Help: "Removes a file, a link, or a directory with all that it holds.", Ignores: unused, Decide: decideAbsent,
 	})
-	modules.AddState(r, modules.State[nameArgs]{
+	addState(r, modules.State[nameArgs]{
 		Name: "file.exists", Help: "Fails unless a path exists. It changes nothing.", Ignores: unused,
 		Decide: expecting(true, "Path %s exists", "Specified path %s does not exist"),
 	})
-	modules.AddState(r, modules.State[nameArgs]{
+	addState(r, modules.State[nameArgs]{
 		Name: "file.missing", Help: "Fails if a path exists. It changes nothing.",
 		Decide: expecting(false, "Path %s is missing", "Specified path %s exists"),
 	})
-	modules.AddState(r, modules.State[touchStateArgs]{
+	addState(r, modules.State[touchStateArgs]{
 		Name: "file.touch", Help: "Makes an empty file, or sets the times of one that exists. Without atime or mtime it changes them on every run.",
 		Decide: decideTouch,
 	})
@@ -43,7 +43,7 @@ func expecting(exists bool, success, failure string) func(context.Context, *modu
 		case err != nil:
 			return modules.Decision{}, err
 		case info.Exists() != exists:
-			return modules.Decision{}, fmt.Errorf(failure, a.Name)
+			return modules.Decision{}, decide.NotReady(fmt.Errorf(failure, a.Name))
 		}
 		return decide.Settled(success, a.Name)
 	}
@@ -65,7 +65,7 @@ func decideAbsent(ctx context.Context, c *modules.Call, a nameArgs) (modules.Dec
 	if err := removable(name); err != nil {
 		return modules.Decision{}, err
 	}
-	old, err := hostfile.Lookup(ctx, c, trimSlashes(name))
+	old, err := hostfile.LookupLink(ctx, c, trimSlashes(name))
 	if err != nil {
 		return modules.Decision{}, err
 	}
@@ -103,10 +103,11 @@ func (a touchArgs) script(name string) string {
 		}
 		return "TZ=UTC0 touch " + option + " " + hostfile.Word(name) + " || exit\n"
 	}
-	if a.ATime == nil && a.MTime == nil {
-		return touch("", nil)
+	touches := touch("", nil)
+	if a.ATime != nil || a.MTime != nil {
+		touches = touch("-a", a.ATime) + touch("-m", a.MTime)
 	}
-	return touch("-a", a.ATime) + touch("-m", a.MTime)
+	return fmt.Sprintf("if [ -e %s ]; then\n%selse\n%[2]s%sfi\n", hostfile.Word(name), touches, hostfile.Relabel(name))
 }
 
 // holds reports whether times are given, and a file has them.

@@ -24,7 +24,13 @@ func registerQueries(r *modules.Registry) {
 	}
 	predicate("file_exists", "Tells whether a path leads to a regular file.", hostfile.Info.IsFile)
 	predicate("directory_exists", "Tells whether a path leads to a directory.", hostfile.Info.IsDir)
-	predicate("is_link", "Tells whether a path is a symbolic link.", hostfile.Info.IsLink)
+	function(r, "is_link", "Tells whether a path is a symbolic link.", func(ctx context.Context, c *modules.Call, a pathArgs) (modules.Value, error) {
+		info, err := inspect(ctx, c, a.Path)
+		if info.IsLink() {
+			return true, nil
+		}
+		return false, err
+	})
 	attribute := func(name, help string, get func(hostfile.Entry) modules.Value) {
 		function(r, name, help, func(ctx context.Context, c *modules.Call, a followArgs) (modules.Value, error) {
 			entry, err := existing(ctx, c, a.Path, a.FollowSymlinks)
@@ -67,6 +73,9 @@ func inspect(ctx context.Context, c *modules.Call, name string) (hostfile.Info, 
 
 func existing(ctx context.Context, c *modules.Call, name string, follow bool) (hostfile.Entry, error) {
 	info, err := inspect(ctx, c, name)
+	if info.IsLink() && !follow {
+		return info.Self, nil
+	}
 	if err == nil && !info.Self.Exists() {
 		err = fmt.Errorf("Path not found: %s", name)
 	}

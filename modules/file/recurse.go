@@ -15,7 +15,7 @@ import (
 )
 
 func registerRecurse(r *modules.Registry) {
-	modules.AddState(r, modules.State[recurseArgs]{
+	addState(r, modules.State[recurseArgs]{
 		Name: "file.recurse", Help: "Keeps a copy of a directory of the file roots. Each file is kept as by file.managed.",
 		Ignores: ignoring("keep_source", "makedirs", "sym_mode", "env", "recurse", "force"), Decide: decideRecurse,
 	})
@@ -28,7 +28,7 @@ type recurseArgs struct {
 	DirMode  hostfile.Mode `salt:"dir_mode" help:"The permissions of directories, in octal."`
 	FileMode sourceMode    `salt:"file_mode" help:"The permissions of files, in octal, or keep for those of the source."`
 	templateArgs
-	Clean         bool       `salt:"clean" help:"Remove what the source does not have, but for exclude_pat and the files of the file states that this one requires."`
+	Clean         bool       `salt:"clean" help:"Remove what the source does not have, but for exclude_pat and the files of the states that this one requires."`
 	Replace       bool       `salt:"replace" default:"true" help:"If false, existing files keep their contents."`
 	ForceSymlinks bool       `salt:"force_symlinks" help:"With keep_symlinks, remove what is in a link's way."`
 	ShowChanges   bool       `salt:"show_changes,alias=show_diff" default:"true" help:"If false, the changes hold no diffs."`

@@ -11,8 +11,8 @@ import (
 )
 
 func registerReplace(r *modules.Registry) {
-	const help = "Replaces what a regular expression matches in a file." + editLimit
-	modules.AddState(r, modules.State[replaceArgs]{
+	const help = "Replaces what a regular expression matches in a file." + editedInPlace
+	addState(r, modules.State[replaceArgs]{
 		Name: "file.replace", Help: help, Ignores: []string{"bufsize"},
 		Decide: func(ctx context.Context, c *modules.Call, a replaceArgs) (modules.Decision, error) {
 			revised, err := a.revise(ctx, c)
@@ -22,7 +22,7 @@ func registerReplace(r *modules.Registry) {
 			return revised.decision()
 		},
 	})
-	function(r, "replace", help+" Returns the diff.", replaceFunction, "bufsize", "preserve_inode")
+	function(r, "replace", help+" Returns the diff.", replaceFunction, "bufsize")
 }
 
 type replaceArgs struct {
@@ -53,6 +53,7 @@ func (a *replaceArgs) revise(ctx context.Context, c *modules.Call) (revision, er
 	if err != nil {
 		return revision{}, err
 	}
+	doc.inPlace = true
 	text, err := a.apply(doc.Text)
 	return revision{doc, text, a.suffix(), a.ShowChanges}, err
 }
@@ -85,8 +86,9 @@ func (a *replaceArgs) apply(text string) (string, error) {
 
 type replaceFunctionArgs struct {
 	replaceArgs
-	DryRun     bool `salt:"dry_run" help:"Return the diff, and change nothing."`
-	SearchOnly bool `salt:"search_only" help:"Return whether the pattern matches, and change nothing."`
+	DryRun        bool `salt:"dry_run" help:"Return the diff, and change nothing."`
+	SearchOnly    bool `salt:"search_only" help:"Return whether the pattern matches, and change nothing."`
+	PreserveInode bool `salt:"preserve_inode" default:"true" help:"If false, the file is replaced atomically instead."`
 }
 
 func replaceFunction(ctx context.Context, c *modules.Call, a replaceFunctionArgs) (modules.Value, error) {
@@ -101,5 +103,6 @@ func replaceFunction(ctx context.Context, c *modules.Call, a replaceFunctionArgs
 	case a.DryRun:
 		return revised.diff(), nil
 	}
-	return revised.diff(), revised.commit(ctx)
+	revised.inPlace = a.PreserveInode
+	return revised.commit(ctx, revised.diff())
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func registerSerialize(r *modules.Registry) {
-	modules.AddState(r, modules.State[serializeArgs]{
+	addState(r, modules.State[serializeArgs]{
 		Name: "file.serialize", Help: "Keeps data in a file, as YAML or JSON.", Ignores: ignoring("env"), Decide: decideSerialize,
 	})
 }

@@ -65,39 +65,56 @@ is "$(xargs <text)" 'first port=22 << inside >> #off up k=v last'
 is "$(find spool -mindepth 1 | sort | xargs)" 'spool/sub spool/sub/a.log spool/sub/kept'
 is "$(ls -d gone to-rename site/stray 2>/dev/null; find . -name '.plan*')" ''`
 
-// useBusyBox makes BusyBox the host's shell and file tools.
-const useBusyBox = `for tool in sh cat chmod chown cmp cp find grep head id ln ls mkdir mv readlink rm rmdir sha256sum stat tail touch; do
-ln -s "$(command -v busybox)" /usr/local/bin/$tool; done; ln -sf "$(command -v busybox)" /bin/sh`
+// A step shares its host with the others.
+type step struct {
+	name string
+	run  func(*testing.T, *plantest.Project)
+}
 
-func TestOnASystemHost(t *testing.T) {
+// everyDistro holds the steps that depend on a host's shell and tools.
+var everyDistro = []step{
+	{"every state", testEveryState},
+	{"changes", testChanges},
+	{"awkward names", testAwkwardNames},
+	{"functions", testFunctions},
+	{"in place", testInPlace},
+	{"special files", testSpecialFiles},
+	{"edits on a full disk", testEditsOnAFullDisk},
+	{"directory modes", testDirectoryModes},
+	{"unreadable", testUnreadable},
+	{"full disk", testFullDisk},
+}
+
+var debianOnly = []step{
+	{"every state through sudo", func(t *testing.T, p *plantest.Project) { testEveryState(t, p.AsSudo()) }},
+	{"refusals", testRefusals},
+	{"not ready", testNotReady},
+	{"hash of a file of the roots", testHashOfARootsFile},
+	{"clean", testCleanSparesRequired},
+	{"URLs", testURLs},
+	{"cut link", testCutLink},
+	{"append to a log", testAppendToALog},
+	{"killed in a large edit", testKilledInALargeEdit},
+	{"private on the way", testPrivateOnTheWay},
+	{"noexec scratch", testNoexecScratch},
+	{"many states", testManyStates},
+}
+
+func TestDistroFiles(t *testing.T) {
 	t.Parallel()
-	fleet := testenv.System(t, testenv.Options{})
-	project := func(t *testing.T) *plantest.Project {
-		p := plantest.New(t, fleet)
-		p.Sh("rm -rf /srv/t; mkdir -p /srv/t")
-		return p
-	}
-	for _, test := range []struct {
-		name string
-		run  func(*testing.T, *plantest.Project)
-	}{
-		{"every state", testEveryState},
-		{"every state through sudo", func(t *testing.T, p *plantest.Project) { testEveryState(t, p.AsSudo()) }},
-		{"changes", testChanges},
-		{"refusals", testRefusals},
-		{"awkward names", testAwkwardNames},
-		{"URLs", testURLs},
-		{"functions", testFunctions},
-		{"full disk", testFullDisk},
-		{"cut link", testCutLink},
-		{"private on the way", testPrivateOnTheWay},
-		{"noexec scratch", testNoexecScratch},
-		{"many states", testManyStates},
-		{"every state with BusyBox", func(t *testing.T, p *plantest.Project) { p.Sh(useBusyBox); testEveryState(t, p) }},
-		{"awkward names with BusyBox", testAwkwardNames},
-	} {
-		t.Run(test.name, func(t *testing.T) { test.run(t, project(t)) })
-	}
+	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+		fleet, steps := plantest.OnDistro(t, d).Fleet, everyDistro
+		if d == testenv.Debian12 {
+			steps = slices.Concat(steps, debianOnly)
+		}
+		for _, step := range steps {
+			t.Run(step.name, func(t *testing.T) {
+				p := plantest.New(t, fleet)
+				p.Sh("rm -rf /srv/t; mkdir -p /srv/t")
+				step.run(t, p)
+			})
+		}
+	})
 }
 
 func testEveryState(t *testing.T, p *plantest.Project) {

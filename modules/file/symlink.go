@@ -14,7 +14,7 @@ import (
 )
 
 func registerSymlink(r *modules.Registry) {
-	modules.AddState(r, modules.State[symlinkArgs]{
+	addState(r, modules.State[symlinkArgs]{
 		Name: "file.symlink", Help: "Keeps a symbolic link. One that leads elsewhere is replaced atomically.",
 		Ignores: ignoring("disallow_copy_and_unlink", "dir_mode", "file_mode"),
 		Decide: func(ctx context.Context, c *modules.Call, a symlinkArgs) (modules.Decision, error) {
@@ -51,7 +51,7 @@ func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
 		probes = append(probes, defaultOwnerProbe(s.User))
 	}
 	old, err := look(ctx, s.c, s.path, probes...)
-	if err != nil {
+	if err != nil && !old.IsLink() { // where the link leads does not matter
 		return modules.Decision{}, err
 	}
 	if err := checkOwner(ctx, s.c, s.owner()); err != nil {
@@ -126,7 +126,7 @@ func (s symlink) create(predicted modules.Outcome, owner hostfile.Owner, clearin
 
 // linking returns sh that makes a link beside name, runs clearing, and renames the link to name.
 func linking(target, name string, owner hostfile.Owner, clearing string) string {
-	return hostfile.Temporary("t", name) + shell.Function("make_way", clearing) +
+	return hostfile.Temporary("t", name) + shell.Function("make_way", clearing) + shell.Function("label", hostfile.Relabel(name)) +
 		linkScript.With(shell.Vars{"f": hostfile.Operand(name), "target": target, "owner": owner.Spec()})
 }
 

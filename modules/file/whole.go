@@ -91,7 +91,7 @@ func (f wholeFile) keepContents(old hostfile.Entry) (modules.Decision, error) {
 func (f wholeFile) create(old hostfile.Info, wanted *source.Source) func(context.Context) (modules.Outcome, error) {
 	return func(ctx context.Context) (modules.Outcome, error) {
 		written, refusal, err := f.write(ctx, old, wanted)
-		if err != nil || refusal.Failed {
+		if err != nil {
 			return refusal, err
 		}
 		done := decide.Outcome(modules.MapOf("diff", "New file"), "File %s updated", f.path)
@@ -139,7 +139,7 @@ func (f wholeFile) update(ctx context.Context, old hostfile.Info, wanted *source
 		return decide.Pending(f.prediction(changes), done, repair(f.c, old.Entry, lacks))
 	}
 	return modules.Decision{Outcome: f.prediction(changes), Act: func(ctx context.Context) (modules.Outcome, error) {
-		if _, refusal, err := f.write(ctx, old, wanted); err != nil || refusal.Failed {
+		if _, refusal, err := f.write(ctx, old, wanted); err != nil {
 			return refusal, err
 		}
 		return done, nil
@@ -192,9 +192,9 @@ func describe(ctx context.Context, c *modules.Call, old hostfile.Entry, wanted *
 	return hostfile.Diff(before, string(after)), err
 }
 
-// write returns a failed Outcome if check_cmd refuses the contents.
+// write returns the Outcome that goes with its error.
 func (f wholeFile) write(ctx context.Context, old hostfile.Info, wanted *source.Source) (hostfile.Written, modules.Outcome, error) {
-	if refusal, err := f.check(ctx, f.c, wanted, f.perms()); err != nil || refusal.Failed {
+	if refusal, err := f.check(ctx, f.c, wanted, f.perms()); err != nil {
 		return hostfile.Written{}, refusal, err
 	}
 	change := hostfile.Change{

@@ -10,12 +10,14 @@ import (
 	"github.com/sshplan/sshplan/testenv"
 )
 
-func TestOnAHost(t *testing.T) {
-	fleet := testenv.System(t, testenv.Options{})
+func TestDistroHosts(t *testing.T) { plantest.EachDistro(t, testOnAHost) }
+
+func testOnAHost(t *testing.T, d testenv.Distro) {
+	fleet := plantest.OnDistro(t, d).Fleet
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := plantest.New(t, fleet).AsSudo().Lifecycle(t, plantest.Lifecycle{
-			Setup: `printf '\n# note\n192.0.2.1   moved  stays # why\n192.0.2.2 old\n192.0.2.3 a\n192.0.2.9   untouched\n192.0.2.3 b' >>/etc/hosts`,
+			Setup: `chmod 644 /etc/hosts; printf '\n# note\n192.0.2.1   moved  stays # why\n192.0.2.2 old\n192.0.2.3 a\n192.0.2.9   untouched\n192.0.2.3 b' >>/etc/hosts`,
 			SLS: `
 db: {host.present: [ip: [192.0.2.10, '2001:db8::1'], comment: the database]}
 moved: {host.present: [ip: 192.0.2.10, clean: true]}
@@ -24,7 +26,7 @@ old: {host.absent: [ip: 192.0.2.2]}
 `,
 			Verify: `test "$(sed 1,2d /etc/hosts)" = "$(printf '\n# note\n192.0.2.1\t\tstays\t\t# why\n192.0.2.3\t\tc a\n192.0.2.9   untouched
 192.0.2.10\t\tdb moved\t\t# the database\n2001:db8::1\t\tdb\t\t# the database')"
-				getent hosts moved | grep -q '^192.0.2.10 '; test "$(stat -c %a /etc/hosts)" = 644`,
+				! command -v getent || getent hosts moved | grep -q '^192.0.2.10 '; test "$(stat -c %a /etc/hosts)" = 644`,
 			Drift:    `sed -i 's/the database/other/; s/c a$/a c/' /etc/hosts; echo 192.0.2.2 old moved >>/etc/hosts`,
 			Snapshot: "cat /etc/hosts",
 		})
@@ -33,6 +35,10 @@ old: {host.absent: [ip: 192.0.2.2]}
 		statetest.Changes(t, passes.Applied, map[string]string{"moved": moved, "old": "{'host': 'old'}", "192.0.2.3": "{'192.0.2.3': {'old': 'a b', 'new': 'c a'}}"})
 		statetest.Changes(t, passes.Mended, map[string]string{"db": "{'comment_added': {'192.0.2.10': ['the database'], '2001:db8::1': ['the database']}}"})
 	})
+
+	if d != testenv.Debian12 { // the rest is the controller's work
+		return
+	}
 
 	t.Run("another address is a warning, and a bad one a failure", func(t *testing.T) {
 		states := plantest.New(t, fleet).Apply("localhost: {host.present: [ip: '::1']}\nbad: {host.present: [ip: 1.2.3]}")

@@ -83,8 +83,7 @@ func (t *table) save(ctx context.Context, c *modules.Call) error {
 	if !t.file.Exists() {
 		change.Mode = "0644"
 	}
-	_, err := hostfile.Replace(ctx, c, t.file.Info, change)
-	return err
+	return hostfile.Overwrite(ctx, c, t.file.Info, change)
 }
 
 // addresses returns those that have a name, in order.

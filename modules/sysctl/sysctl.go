@@ -177,10 +177,10 @@ func present(ctx context.Context, c *modules.Call, a persistArgs) (modules.Decis
 			if err := a.assign(ctx, c); err != nil {
 				return done, err
 			}
-			done = updated
+			done.Changes = updated.Changes
 		}
 		if !isKept {
-			if _, err := hostfile.Replace(ctx, c, config.Info, change); err != nil {
+			if err := hostfile.Overwrite(ctx, c, config.Info, change); err != nil {
 				return done, fmt.Errorf("Could not write to %s: %w", a.Config, err)
 			}
 		}

@@ -11,8 +11,8 @@ import (
 
 // hostWithOwnKeys returns a project whose host can write three parameters of its own
 // network namespace. The kernel is this machine's, so all others stay read-only.
-func hostWithOwnKeys(t *testing.T) *plantest.Project {
-	p := plantest.New(t, testenv.System(t, testenv.Options{}))
+func hostWithOwnKeys(t *testing.T, d testenv.Distro) *plantest.Project {
+	p := plantest.OnDistro(t, d)
 	ours, err := os.Readlink("/proc/self/ns/net")
 	if err != nil || p.Sh("readlink /proc/self/ns/net") == ours {
 		t.Fatalf("the host has no network namespace of its own: %v", err)
@@ -22,22 +22,27 @@ func hostWithOwnKeys(t *testing.T) *plantest.Project {
 	return p
 }
 
-func TestOnAHost(t *testing.T) {
-	host := hostWithOwnKeys(t)
+func TestDistroSysctl(t *testing.T) { plantest.EachDistro(t, testOnAHost) }
+
+func testOnAHost(t *testing.T, d testenv.Distro) {
+	host, config := hostWithOwnKeys(t, d), "/etc/sysctl.d/99-salt.conf"
+	if d == testenv.Alpine {
+		config = "/etc/sysctl.conf"
+	}
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := host.With(t).AsSudo().Lifecycle(t, plantest.Lifecycle{
-			Setup: `printf '# mine\nnet/ipv4/tcp_fin_timeout=1\n;net.ipv4.tcp_fin_timeout=2' >/etc/own.conf`,
+			Setup: "rm -f " + config + `; printf '# mine\nnet/ipv4/tcp_fin_timeout=1\n;net.ipv4.tcp_fin_timeout=2' >/etc/own.conf`,
 			SLS: `
 net.ipv4.ip_default_ttl: {sysctl.present: [value: 99]}
 net.ipv4.ip_local_port_range: {sysctl.present: [value: 20000 30000]}
 net.ipv4.tcp_fin_timeout: {sysctl.present: [value: '0x20', config: /etc/own.conf]}
 `,
 			Verify: `test "$(sysctl -n net.ipv4.ip_default_ttl net.ipv4.ip_local_port_range net.ipv4.tcp_fin_timeout | xargs)" = '99 20000 30000 32'
-				test "$(grep -v '^#' /etc/sysctl.d/99-salt.conf | xargs)" = 'net.ipv4.ip_default_ttl = 99 net.ipv4.ip_local_port_range = 20000 30000'
+				test "$(grep -v '^#' ` + config + ` | xargs)" = 'net.ipv4.ip_default_ttl = 99 net.ipv4.ip_local_port_range = 20000 30000'
 				test "$(xargs </etc/own.conf)" = '# mine net/ipv4/tcp_fin_timeout = 0x20 ;net.ipv4.tcp_fin_timeout=2'`,
-			Drift:    "echo 64 >/proc/sys/net/ipv4/ip_default_ttl; sed -i s/30000/40000/ /etc/sysctl.d/99-salt.conf",
-			Snapshot: "sysctl net.ipv4.ip_default_ttl; cat /etc/own.conf /etc/sysctl.d/*.conf; ls /etc/sysctl.d",
+			Drift:    "echo 64 >/proc/sys/net/ipv4/ip_default_ttl; sed -i s/30000/40000/ " + config,
+			Snapshot: "sysctl net.ipv4.ip_default_ttl; cat /etc/own.conf " + config + " 2>&1 || :",
 		})
 		statetest.Changes(t, passes.Mended, map[string]string{
 			"net.ipv4.ip_default_ttl": "{'net.ipv4.ip_default_ttl': 99}", "net.ipv4.tcp_fin_timeout": "{}",
@@ -54,6 +59,10 @@ net/../../../tmp/x: {sysctl.present: [value: 1, config: /etc/bad.conf]}
 `), map[string]string{"net.ipv4.ip_default_ttl": "Invalid argument", "net.ipv4.nothing": "does not exist", "net/../../../tmp/x": "not a kernel parameter"})
 		p.Sh("test ! -e /etc/bad.conf")
 	})
+
+	if d != testenv.Debian12 { // the rest is the controller's work
+		return
+	}
 
 	t.Run("functions", func(t *testing.T) {
 		statetest.Calls(t, host, [][]string{

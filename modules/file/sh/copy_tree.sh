@@ -4,4 +4,4 @@
 trap 'rm -rf "$t"' EXIT
 mkdir -m 700 "$t" && cp "$options" "$from" "$t/new" && chown -hR -- "$owner" "$t/new" && chmod "$mode" "$t/new" || exit
 rm -rf "$to" || exit
-mv "$t/new" "$to"
+mv "$t/new" "$to" || exit

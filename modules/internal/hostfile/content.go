@@ -12,7 +12,7 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-// MaxText is the size of the largest file that is read to be edited or compared.
+// MaxText is the size of the largest file that is read through the job's record.
 const MaxText = 8 << 20
 
 // ErrTooLarge is the error for a file beyond [MaxText].

@@ -13,7 +13,11 @@ import (
 const diffContext = 3
 
 // Diff compares two texts in the format of Python's difflib.unified_diff, without file names.
+// That of a text beyond [MaxText] is cut after [MaxDiff].
 func Diff(before, after string) string {
+	if max(len(before), len(after)) > MaxText {
+		return diffLarge(before, after)
+	}
 	return strings.Join(DiffLines(slices.Collect(strings.Lines(before)), slices.Collect(strings.Lines(after))), "")
 }
 
@@ -25,20 +29,28 @@ func DiffLines(before, after []string) []string {
 	}
 	out := []string{"--- \n", "+++ \n"}
 	for len(edits) > 0 {
-		n := 1
-		for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*diffContext {
-			n++
-		}
-		out = appendHunk(out, before, after, edits[:n])
+		n := hunkLength(edits)
+		out = appendHunk(out, before, after, edits[:n], 0, 0)
 		edits = edits[n:]
 	}
 	return out
 }
 
-func appendHunk(out, before, after []string, edits []lcs.Diff) []string {
+// hunkLength returns how many of the first edits lie close enough for one hunk.
+func hunkLength(edits []lcs.Diff) int {
+	n := 1
+	for n < len(edits) && edits[n].Start-edits[n-1].End <= 2*diffContext {
+		n++
+	}
+	return n
+}
+
+// appendHunk takes lines that follow so many others in their files.
+func appendHunk(out, before, after []string, edits []lcs.Diff, skippedBefore, skippedAfter int) []string {
 	first, last := edits[0], edits[len(edits)-1]
 	lead, trail := min(diffContext, first.Start), min(diffContext, len(before)-last.End)
-	out = append(out, fmt.Sprintf("@@ -%s +%s @@\n", span(first.Start-lead, last.End+trail), span(first.ReplStart-lead, last.ReplEnd+trail)))
+	out = append(out, fmt.Sprintf("@@ -%s +%s @@\n",
+		span(skippedBefore+first.Start-lead, skippedBefore+last.End+trail), span(skippedAfter+first.ReplStart-lead, skippedAfter+last.ReplEnd+trail)))
 	add := func(sign string, lines []string) {
 		for _, line := range lines {
 			if !utf8.ValidString(line) {

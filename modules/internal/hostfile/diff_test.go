@@ -1,8 +1,11 @@
 package hostfile
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 )
 
 func TestDiffHasDifflibsFormat(t *testing.T) {
@@ -37,4 +40,31 @@ func FuzzParseEntry(f *testing.F) {
 			t.Errorf("the target %q has not the link's size", entry.target)
 		}
 	})
+}
+
+func TestLargeDiffAgreesWithTheSmallOne(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var before, after strings.Builder
+		edits := rapid.MapOfN(rapid.IntRange(0, 2999), rapid.SampledFrom([]string{"", "x\n", "x\ny\n"}), 0, 12).Draw(t, "edits")
+		for i := range 3000 {
+			line := fmt.Sprintln(i)
+			before.WriteString(line)
+			if edit, edited := edits[i]; edited {
+				line = edit
+			}
+			after.WriteString(line)
+		}
+		if got, want := diffLarge(before.String(), after.String()), Diff(before.String(), after.String()); got != want {
+			t.Fatalf("got\n%s\nwant\n%s", got, want)
+		}
+	})
+}
+
+func TestLargeDiffIsCut(t *testing.T) {
+	for _, line := range []string{"b\n", "b\n" + strings.Repeat("a\n", 9), strings.Repeat("b", 2*MaxDiff)} {
+		after := strings.Repeat(line, 4*MaxDiff/len(line))
+		if diff := diffLarge(strings.ReplaceAll(after, "b", "c"), after); len(diff) > MaxDiff+len(cutNote) || strings.Count(diff, cutNote) != 1 {
+			t.Errorf("%.9q: the diff has %d bytes, and ends in %q", line, len(diff), diff[max(0, len(diff)-50):])
+		}
+	}
 }

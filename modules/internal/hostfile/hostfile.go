@@ -1,4 +1,4 @@
-// Package hostfile looks at a host's files with merged probes, and replaces them atomically.
+// Package hostfile looks at a host's files with merged probes, and replaces them atomically or writes them in place.
 //
 // Each question comes as a probe ([Stat], [Hash], [Content], [Accounts]) and as
 // a function that answers it ([Lookup], [SumOf], [Read], [MissingAccounts]).

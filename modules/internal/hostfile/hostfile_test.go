@@ -164,7 +164,7 @@ func TestWrite(t *testing.T) {
 			if file := must(Read(ctx, c, link)); file.Text != want || file.Mode != "0640" || !file.IsLink() {
 				t.Errorf("%.9s: through the link: %+v", want, file.Info)
 			}
-			if backup := must(Read(ctx, c, change.Backup)); backup.Text != "old" || backup.Mode != "0640" || len(must(os.ReadDir(dir))) != 3 {
+			if backup := must(Read(ctx, c, change.Backup)); backup.Text != "old" || backup.Mode.Bits()&^0o040 != 0o600 || len(must(os.ReadDir(dir))) != 3 {
 				t.Errorf("%.9s: the backup holds %.9q, beside %v", want, backup.Text, must(os.ReadDir(dir)))
 			}
 			change.Path = filepath.Join(dir, "sub", "new")
@@ -191,15 +191,17 @@ func TestFailedWriteLeavesTheOldFileAlone(t *testing.T) {
 	})
 }
 
-// Stand-ins play SELinux, and note the new file's mode at the moment before it gets its own.
+// Stand-ins play SELinux, and note the mode of the new contents before each step.
 func TestNewContentsArePrivateAndKeepTheirContext(t *testing.T) {
 	bin, dir := t.TempDir(), t.TempDir()
 	log := filepath.Join(bin, "log")
+	noteMode := `find ` + dir + ` -name ".plan*" -size +0 -exec ls -l {} + | cut -c1-10 >>` + log
 	for name, script := range map[string]string{
 		"selinuxenabled": "exit 0",
 		"stat":           `case $2$3 in %C*/f) echo special;; %C*) echo plain;; *) PATH=${PATH#*:} exec stat "$@";; esac`,
 		"chcon":          `echo "$1" >>` + log,
-		"chmod":          `ls -l "$2" | cut -c1-10 >>` + log + `; PATH=${PATH#*:} exec chmod "$@"`,
+		"chmod":          noteMode + `; PATH=${PATH#*:} exec chmod "$@"`,
+		"cp":             noteMode + `; PATH=${PATH#*:} exec cp "$@"`,
 	} {
 		if err := os.Chmod(create(t, filepath.Join(bin, name), "#!/bin/sh\n"+script), 0o755); err != nil {
 			t.Fatal(err)
@@ -207,10 +209,10 @@ func TestNewContentsArePrivateAndKeepTheirContext(t *testing.T) {
 	}
 	c := &modules.Call{Host: &localHost{shell: "/bin/sh", env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}}}
 	path := create(t, filepath.Join(dir, "f"), "old")
-	if err := Write(t.Context(), c, Change{Path: path, Data: []byte("new"), Mode: "0644"}); err != nil {
+	if err := Write(t.Context(), c, Change{Path: path, Data: []byte("new"), Mode: "0600"}); err != nil {
 		t.Fatal(err)
 	}
-	if got := string(must(os.ReadFile(log))); !strings.HasPrefix(got, "-rw-------\n--reference="+path+"\n") {
+	if got := string(must(os.ReadFile(log))); !strings.HasPrefix(got, "--reference="+path+"\n-rw-------\n") || strings.Contains(got, "-rw-r") {
 		t.Errorf("got %q", got)
 	}
 }

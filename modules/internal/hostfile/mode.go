@@ -41,3 +41,10 @@ func (m Mode) Bits() uint32 {
 
 // Word returns the mode for chmod. Without a fifth digit, GNU's keeps a directory's set-ID bits.
 func (m Mode) Word() string { return fmt.Sprintf("%05o", m.Bits()) }
+
+// unmasked gives the group no more than others have. On a file with an ACL, the group's bits
+// are the mask, which may be far more than the group's own rights.
+func (m Mode) unmasked() Mode {
+	bits := m.Bits()
+	return ModeOf(bits &^ (0o070 &^ (bits << 3)))
+}

@@ -50,7 +50,7 @@ func forEachShell(t *testing.T, test func(*testing.T, *modules.Call)) {
 		if out, err := exec.Command(busybox, "--install", "-s", bin).CombinedOutput(); err != nil {
 			t.Fatal(err, string(out))
 		}
-		test(t, &modules.Call{Host: &localHost{shell: filepath.Join(bin, "sh"), env: []string{"PATH=" + bin}}})
+		test(t, &modules.Call{Log: func(modules.LogLevel, string) {}, Host: &localHost{shell: filepath.Join(bin, "sh"), env: []string{"PATH=" + bin}}})
 	})
 }
 

@@ -14,15 +14,16 @@ import (
 // Kind is a type of file, in the words of Salt's file.stats.
 type Kind string
 
-// The kinds that modules tell apart. Others are "char", "block", "pipe" and "socket".
+// The kinds that modules tell apart. Others are "char", "block" and "socket".
 const (
 	Missing   Kind = ""
 	Regular   Kind = "file"
 	Directory Kind = "dir"
 	Link      Kind = "link"
+	pipe      Kind = "pipe"
 )
 
-var kindsByTypeBits = map[uint64]Kind{1: "pipe", 2: "char", 4: Directory, 6: "block", 8: Regular, 10: Link, 12: "socket"}
+var kindsByTypeBits = map[uint64]Kind{1: pipe, 2: "char", 4: Directory, 6: "block", 8: Regular, 10: Link, 12: "socket"}
 
 // Entry is what stat(1) tells of a file.
 type Entry struct {
@@ -61,11 +62,13 @@ func (e Entry) OwnedBy(user string) bool { return user == e.User || user == strc
 // InGroup reports whether group, a name or a number, is the file's group.
 func (e Entry) InGroup(group string) bool { return group == e.Group || group == strconv.Itoa(e.GID) }
 
+func (e Entry) owner() Owner { return Owner{strconv.Itoa(e.UID), strconv.Itoa(e.GID)} }
+
 var statFormats = statFormatsScript.With(shell.Vars{"mark": mark})
 
 var statKind = newKind("file.stat", func(paths []string) string {
 	var script strings.Builder
-	script.WriteString(statFormats + statScript.String())
+	script.WriteString(statFormats + statScript.With(shell.Vars{"newline": "\n"}))
 	for words := range Words(paths) {
 		script.WriteString("both " + words + "\n")
 	}
@@ -94,8 +97,13 @@ func splitStat(paths []string, merged modules.Output) []modules.Output {
 		return repeated(modules.Output{Status: merged.Status, Stderr: merged.Stderr}, len(paths))
 	}
 	// A path's first record is its own. A link's next one is of what it leads to.
-	records := map[string]string{}
+	records, failures := map[string]string{}, map[string]string{}
 	for record := range strings.SplitSeq(unmarked(merged.Stdout, markAtEnd(merged.Stdout, ".\n")), endOfRecord) {
+		if failure, failed := strings.CutPrefix(record, "!"); failed {
+			path, why, _ := strings.Cut(failure, endOfName)
+			failures[path] = why
+			continue
+		}
 		entry, err := parseEntry(record)
 		if err != nil {
 			continue
@@ -109,6 +117,9 @@ func splitStat(paths []string, merged modules.Output) []modules.Output {
 	answers := make([]modules.Output, len(paths))
 	for i, path := range paths {
 		answers[i].Stdout = records[Operand(path)]
+		if why, failed := failures[Operand(path)]; failed {
+			answers[i].Status, answers[i].Stderr = 1, why
+		}
 	}
 	return answers
 }
@@ -176,17 +187,28 @@ func ParseStat(out modules.Output) (Info, error) {
 		info.Entry, err = parseEntry(followed)
 	case self.Kind != Link:
 		info.Entry = self
+	default: // a link that leads nowhere, or to what cannot be examined
+		err = modules.Output{Status: out.Status, Stderr: out.Stderr}.Err()
 	}
 	return info, err
 }
 
-// Lookup tells what is at a path.
+// Lookup tells what is at a path. One that cannot be examined, as for lack of rights, gives an error.
 func Lookup(ctx context.Context, c *modules.Call, path string) (Info, error) {
 	out, err := ask(ctx, c, Stat(path))
 	if err != nil {
 		return Info{}, err
 	}
 	return ParseStat(out)
+}
+
+// LookupLink is [Lookup] for a caller that does not care whether a link can be followed.
+func LookupLink(ctx context.Context, c *modules.Call, path string) (Info, error) {
+	info, err := Lookup(ctx, c, path)
+	if info.IsLink() {
+		err = nil
+	}
+	return info, err
 }
 
 // LinkTarget returns the text of a symbolic link.

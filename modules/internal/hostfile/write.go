@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"path"
 	"strconv"
 	"strings"
 
@@ -19,10 +17,18 @@ import (
 // MaxInline is the size up to which contents travel inside the request that writes them.
 const MaxInline = 256 << 10
 
-// ErrNoParent says that a file's directory is missing. Its text is Salt's.
-var ErrNoParent = errors.New("Parent directory not present")
+// The statuses with which scripts say more than that they failed.
+const (
+	notWrittenStatus = 94
+	inPlaceStatus    = 95 // the file cannot be replaced, and must be overwritten
+	noParentStatus   = 97
+)
 
-const noParentStatus = 97
+// The words with which scripts ask for a warning.
+const (
+	attributesLost = "attributes-lost"
+	noBackup       = "no-backup"
+)
 
 // Change describes a file to write. An owner or mode that is not set stays as it
 // is; a new file then belongs to the login, and follows its umask.
@@ -56,7 +62,8 @@ type Written struct {
 
 // Write replaces a file atomically: until all of the new one is there, checked
 // and with its owner and mode, the old one stays, and the new one is private.
-// Only a file that is a mount point, which no rename can replace, is overwritten in place.
+// It gets the old one's ACL and extended attributes. A mount point is written as by [Overwrite],
+// and so are most files on a host that cannot copy those; the others get a warning.
 // Small contents take one round trip, if [Stat] of the path has been asked.
 func Write(ctx context.Context, c *modules.Call, change Change) error {
 	_, err := Put(ctx, c, change)
@@ -104,12 +111,13 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 			return c.Host.Stage(ctx, ContentOf(w.Data), dir)
 		}
 	}
+	var staged string
 	switch {
 	case w.From != "":
 		action.Script = w.parents() + w.temporary() + regularOnly(w.From) + `(umask 077; set -C; cat "$p" >"$t") || exit` + "\n"
 	case w.Stage != nil:
-		staged, err := w.stage(ctx, c)
-		if err != nil {
+		var err error
+		if staged, err = w.stage(ctx, c); err != nil {
 			return Written{}, err
 		}
 		action.Script = checkStagedScript.With(shell.Vars{"t": Operand(staged), "old_inode": strconv.FormatUint(w.old.Inode, 10)})
@@ -118,10 +126,26 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 	}
 	action.Script = reportScript.With(shell.Vars{"f": Operand(w.Path)}) + action.Script + w.install()
 	out, err := Act(ctx, c, action)
+	if out.Status == inPlaceStatus && w.old.Exists() {
+		return Written{}, w.overwrite(ctx, c, staged)
+	}
 	if err != nil {
 		return Written{}, err
 	}
+	w.warn(c, out.Stdout)
 	return parseWritten(out.Stdout), nil
+}
+
+// warn passes on what a script could not do.
+func (w writer) warn(c *modules.Call, stdout string) {
+	for word := range strings.FieldsSeq(stdout) {
+		switch word {
+		case attributesLost:
+			c.Log(modules.Warning, fmt.Sprintf("If %s had an ACL or extended attributes, they are lost: the host's cp could not copy them. That of coreutils can.", w.Path))
+		case noBackup:
+			c.Log(modules.Warning, fmt.Sprintf("No backup of %s was made, because its directory cannot be written. Set backup to false to go without.", w.Path))
+		}
+	}
 }
 
 // fillInline returns sh that writes Data to $t, and checks it.
@@ -137,6 +161,9 @@ func Act(ctx context.Context, c *modules.Call, action modules.Action) (modules.O
 	}
 	if out.Status == noParentStatus {
 		return out, ErrNoParent
+	}
+	if out.TimedOut {
+		return out, fmt.Errorf("the write did not end within %v", action.Timeout)
 	}
 	return out, out.Err()
 }
@@ -154,14 +181,6 @@ func (w writer) parents() string {
 	return Parents(w.Path, w.MakeDirs, Owner{w.User, w.Group}, w.DirMode)
 }
 
-// Parents returns sh that makes the missing parents of a path or, unless create is set, exits if there are any.
-func Parents(path string, create bool, owner Owner, mode Mode) string {
-	if create {
-		return MakeDirs(Parent(path), owner, mode)
-	}
-	return fmt.Sprintf("[ -d %s ] || exit %d\n", Word(Parent(path)), noParentStatus)
-}
-
 // temporary returns sh that sets $t to an unused name beside the file, and removes that at the exit.
 func (w writer) temporary() string {
 	return Temporary("t", w.Path) + `trap '[ ! -e "$t" ] || rm -f "$t"' EXIT; trap 'exit 1' HUP INT PIPE TERM` + "\n"
@@ -175,20 +194,34 @@ func Temporary(variable, beside string) string {
 		variable, family, rand.Text()[:12])
 }
 
-// install returns sh that gives $t its owner, mode and SELinux context, and renames it to $f.
+// install returns sh that gives $t its owner, mode and attributes, and renames it to $f.
 func (w writer) install() string {
 	owner, mode := Owner{w.User, w.Group}, "=rw"
 	if w.old.Exists() {
-		owner = Owner{cmp.Or(w.User, strconv.Itoa(w.old.UID)), cmp.Or(w.Group, strconv.Itoa(w.old.GID))}
+		owner = Owner{cmp.Or(w.User, w.old.owner().User), cmp.Or(w.Group, w.old.owner().Group)}
 	}
 	if set := cmp.Or(w.Mode, w.old.Mode); set != "" {
 		mode = set.Word()
 	}
-	script := attributesScript.With(shell.Vars{"owner": owner.Spec(), "mode": mode, "replacing": shell.Flag(w.old.Exists())})
-	if w.old.Exists() && w.Backup != "" {
-		script += Temporary("b", w.Backup) + backupScript.With(shell.Vars{"backup": Operand(w.Backup), "backup_dir": Operand(Parent(w.Backup))})
+	script := selinuxScript.String() + bareScript.String() + "c=\n"
+	if w.old.Exists() && mode != w.old.Mode.Word() {
+		script += Temporary("c", w.Path+".attributes")
 	}
-	return script + renameScript.With(shell.Vars{"owner_given": shell.Flag(w.User+w.Group != "")})
+	script += attributesScript.With(shell.Vars{
+		"owner": owner.Spec(), "mode": mode, "replacing": shell.Flag(w.old.Exists()), "in_place": strconv.Itoa(inPlaceStatus),
+		"is_program": shell.Flag(w.old.Mode.Bits()&0o111 != 0), "may_have_mask": shell.Flag(w.Mode == "" && w.old.Mode.unmasked() != w.old.Mode),
+	})
+	if w.old.Exists() && w.Backup != "" {
+		// A second run finds the new contents in place, and keeps the copy of the old ones.
+		script += w.defineBackUp() + `cmp -s "$t" "$f" || back_up || exit` + "\n"
+	}
+	return script + renameScript.String()
+}
+
+func (w writer) defineBackUp() string {
+	return Temporary("b", w.Backup) + bareScript.String() + backupScript.With(shell.Vars{
+		"backup": Operand(w.Backup), "backup_dir": Operand(Parent(w.Backup)), "old_owner": w.old.owner().Spec(), "unmasked_mode": w.old.Mode.unmasked().Word(),
+	})
 }
 
 func parseWritten(stdout string) Written {
@@ -205,38 +238,6 @@ func parseWritten(stdout string) Written {
 		}
 	}
 	return written
-}
-
-// MakeDirs returns sh that makes a directory and its parents where they are missing, or exits.
-// Only the new ones get the owner and mode.
-func MakeDirs(dir string, owner Owner, mode Mode) string {
-	if owner == (Owner{}) && mode == "" {
-		return fmt.Sprintf("[ -d %[1]s ] || mkdir -p %[1]s || exit\n", Word(dir))
-	}
-	create := `mkdir "$d" || exit`
-	if mode != "" {
-		create = "mkdir -m " + mode.Word() + ` "$d" || exit`
-	}
-	if owner != (Owner{}) {
-		create += "; chown -h -- " + owner.Word() + ` "$d" || { rmdir "$d"; exit 1; }`
-	}
-	var words string
-	for ; dir != "/" && dir != "."; dir = Parent(dir) {
-		words = " " + Word(dir) + words
-	}
-	return fmt.Sprintf(`for d in%s; do [ -d "$d" ] || { %s; }; done`+"\n", words, create)
-}
-
-// Parent returns a path's directory. Unlike path.Dir it leaves ".." alone, which may follow a link.
-func Parent(name string) string {
-	dir, _ := path.Split(strings.TrimRight(name, "/"))
-	if dir = strings.TrimRight(dir, "/"); dir != "" {
-		return dir
-	}
-	if path.IsAbs(name) {
-		return "/"
-	}
-	return "."
 }
 
 // ContentOf describes data for [modules.Host.Stage].

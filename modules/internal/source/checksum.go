@@ -12,12 +12,20 @@ import (
 
 	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
-// expect applies source_hash. As in Salt's get_managed, it means nothing for a file of the roots.
+// expect applies source_hash.
 func (s *Source) expect(ctx context.Context, c *modules.Call, spec Spec) error {
-	if s.content != nil || spec.SkipVerify || (spec.Hash == "" && !s.IsURL()) {
+	if spec.SkipVerify || (spec.Hash == "" && !s.IsURL()) {
+		return nil
+	}
+	if s.InRoots() {
+		// Salt's get_managed passes over it, so trees that work there have stale ones.
+		if err := s.checkInRoots(ctx, c, spec); err != nil {
+			c.Log(modules.Warning, fmt.Sprintf("%s. As in Salt, a salt:// source is used whatever its source_hash is.", strings.TrimSuffix(err.Error(), ".")))
+		}
 		return nil
 	}
 	if spec.Hash == "" {
@@ -38,6 +46,26 @@ func (s *Source) expect(ctx context.Context, c *modules.Call, spec Spec) error {
 	return s.compare(want, have)
 }
 
+// checkInRoots holds a file of the roots against a checksum that is at hand without the host.
+func (s *Source) checkInRoots(ctx context.Context, c *modules.Call, spec Spec) error {
+	if namesFile(spec.Hash) && !strings.HasPrefix(spec.Hash, "salt://") {
+		return fmt.Errorf("%s was not checked against its file of checksums, which is outside the file roots", s.Name)
+	}
+	want, err := s.wantedSum(ctx, c, spec)
+	if err != nil {
+		return err
+	}
+	have, err := s.sumInRoots(want.Algorithm)
+	if err != nil {
+		return err
+	}
+	return s.compare(want, have)
+}
+
+func namesFile(hash string) bool {
+	return strings.HasPrefix(hash, "/") || strings.Contains(hash, "://")
+}
+
 func (s *Source) compare(want, have hostfile.Sum) error {
 	if have == want {
 		return nil
@@ -46,12 +74,15 @@ func (s *Source) compare(want, have hostfile.Sum) error {
 }
 
 func (s *Source) wantedSum(ctx context.Context, c *modules.Call, spec Spec) (hostfile.Sum, error) {
-	if !strings.HasPrefix(spec.Hash, "/") && !strings.Contains(spec.Hash, "://") {
+	if !namesFile(spec.Hash) {
 		return parseSum(spec.Hash)
 	}
 	list, err := open(ctx, c, spec.Hash, spec)
 	if errors.Is(err, fs.ErrNotExist) {
-		return hostfile.Sum{}, fmt.Errorf("Source hash file %s not found", spec.Hash)
+		err = fmt.Errorf("Source hash file %s not found", spec.Hash)
+		if _, onHost := HostPath(spec.Hash); onHost {
+			err = decide.NotReady(err)
+		}
 	}
 	if err != nil {
 		return hostfile.Sum{}, err

@@ -2,11 +2,15 @@ package source
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"sync"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
 // unhashedFiles are file roots that can leave a file's hash for later.
@@ -47,6 +51,31 @@ func (s *Source) completeSum() error {
 	}
 	s.Sum.Hex, s.hashed = content.SHA256, nil
 	return nil
+}
+
+// otherSums holds files' checksums by their SHA-256 and an algorithm, so that each is worked out once for all hosts.
+var otherSums sync.Map
+
+func (s *Source) sumInRoots(algorithm string) (hostfile.Sum, error) {
+	if err := s.completeSum(); err != nil || algorithm == hostfile.SHA256 {
+		return s.Sum, err
+	}
+	key := s.Sum.Hex + algorithm
+	if known, found := otherSums.Load(key); found {
+		return known.(hostfile.Sum), nil
+	}
+	reader, err := s.content.Open()
+	if err != nil {
+		return hostfile.Sum{}, err
+	}
+	defer reader.Close()
+	hash := hostfile.Algorithms[algorithm]()
+	if _, err := io.Copy(hash, reader); err != nil {
+		return hostfile.Sum{}, err
+	}
+	sum := hostfile.Sum{Algorithm: algorithm, Hex: hex.EncodeToString(hash.Sum(nil))}
+	otherSums.Store(key, sum)
+	return sum, nil
 }
 
 func (s *Source) changed() error { return fmt.Errorf("%s changed during the run", s.Name) }

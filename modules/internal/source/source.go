@@ -11,11 +11,13 @@ import (
 	"io"
 	"io/fs"
 	"net/url"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -81,7 +83,11 @@ func Resolve(ctx context.Context, c *modules.Call, spec Spec) (*Source, error) {
 		}
 		return s, s.expect(ctx, c, spec)
 	}
-	return nil, notFound("none of the specified sources were found")
+	err := error(notFound("none of the specified sources were found"))
+	if slices.ContainsFunc(spec.Sources, func(name string) bool { return !strings.HasPrefix(name, "salt://") }) {
+		err = decide.NotReady(err)
+	}
+	return nil, err
 }
 
 // Probes returns what [Resolve] will ask first, for a caller that has probes of its own.
@@ -134,7 +140,7 @@ func openOnHost(ctx context.Context, c *modules.Call, name, path string) (*Sourc
 	case err != nil:
 		return nil, err
 	case !info.Exists():
-		return nil, notFound(fmt.Sprintf("Local file source %s does not exist", path))
+		return nil, decide.NotReady(notFound(fmt.Sprintf("Local file source %s does not exist", path)))
 	case !info.IsFile():
 		return nil, fmt.Errorf("Local file source %s is not a regular file", path)
 	}

@@ -1,7 +1,15 @@
-# Copies $f to $backup by way of the unused name $b.
-# A second run finds the new contents in place, and keeps the copy of the old ones.
-: "${t?}" "${f?}" "${b?}" "${backup?}" "${backup_dir?}"
+# back_up copies $f to $backup by way of the unused name $b. bare.sh runs first.
+: "${f?}" "${b?}" "${backup?}" "${backup_dir?}" "${old_owner?}" "${unmasked_mode?}"
 
-if ! cmp -s "$t" "$f"; then
-	(umask 077; mkdir -p "$backup_dir" && cp -p "$f" "$b" && mv -f "$b" "$backup") || { rm -f "$b"; exit 1; }
-fi
+# Where cp cannot copy an ACL, the group's bits may be its mask, and are not handed on.
+copy_plainly() {
+	rm -f "$b"
+	if is_bare "$f"; then cp -p "$f" "$b"; return; fi
+	(set -C; cat "$f" >"$b") && { chown -h -- "$old_owner" "$b" 2>/dev/null || :; } && chmod "$unmasked_mode" "$b" && touch -r "$f" "$b"
+}
+back_up() (
+	umask 077
+	{ [ -d "$backup_dir" ] || mkdir -p "$backup_dir"; } &&
+		{ cp --preserve=mode,ownership,timestamps,xattr "$f" "$b" 2>/dev/null || copy_plainly; } &&
+		mv -f "$b" "$backup" || { rm -f "$b"; exit 1; }
+)
