@@ -14,8 +14,10 @@ require (
 	github.com/dlclark/regexp2/v2 v2.13.3
 	github.com/go-crypt/x v0.4.17
 	github.com/gofrs/flock v0.13.2
+	github.com/mikelolasagasti/xz v1.0.1
 	github.com/pkg/sftp v1.13.12
 	github.com/rogpeppe/go-internal v1.16.0
+	github.com/ulikunitz/xz v0.5.18
 	go.uber.org/goleak v1.3.0
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/crypto v0.60.0

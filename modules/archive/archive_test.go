@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -45,33 +48,59 @@ func zipOf(members ...string) string {
 	return data.String()
 }
 
-func TestOnASystemHost(t *testing.T) {
+func TestDistroArchives(t *testing.T) {
 	t.Parallel()
-	fleet := testenv.System(t, testenv.Options{})
-	step := func(name string, test func(*testing.T, *plantest.Project)) {
-		t.Run(name, func(t *testing.T) {
-			p := plantest.New(t, fleet)
-			p.Sh("rm -rf /srv/t /root/.cache; mkdir -p /srv/t")
-			test(t, p)
+	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+		fleet := plantest.OnDistro(t, d).Fleet
+		step := func(name string, test func(*testing.T, *plantest.Project)) {
+			t.Run(name, func(t *testing.T) {
+				p := plantest.New(t, fleet)
+				p.Sh("rm -rf /srv/t /root/.cache; mkdir -p /srv/t")
+				test(t, p)
+			})
+		}
+		step("formats through sudo or doas", func(t *testing.T, p *plantest.Project) { testFormats(t, p.AsSudo()) })
+		step("escapes", testEscapes)
+		if d != testenv.Debian12 {
+			return
+		}
+		step("updates", testUpdates)
+		step("full disk", testFullDisk)
+		step("without decompressors", func(t *testing.T, p *plantest.Project) {
+			p.Sh("for tool in xz lzma bzip2 unzip busybox; do rm -f /usr/bin/$tool; done")
+			testFormats(t, p)
 		})
-	}
-	step("formats through sudo", func(t *testing.T, p *plantest.Project) { testFormats(t, p.AsSudo()) })
-	step("updates", testUpdates)
-	step("escapes", testEscapes)
-	step("full disk", testFullDisk)
-	step("BusyBox", func(t *testing.T, p *plantest.Project) {
-		p.Sh(`for tool in tar gzip unzip od find head chown mkdir rm mv cat; do ln -s "$(command -v busybox)" /usr/local/bin/$tool; done
-			ln -sf "$(command -v busybox)" /bin/sh`)
-		testEscapes(t, p)
-		testFormats(t, p)
+		step("without tar", func(t *testing.T, p *plantest.Project) {
+			p.Sh("rm /usr/bin/tar /usr/bin/gzip")
+			testFormats(t, p)
+		})
+		step("escapes without tar", testEscapes)
+		step("a download without tar", testUpdates)
+		step("full disk without tar", testFullDisk)
 	})
+}
+
+// putSamples returns sh that writes the archives of testdata to /srv/t, and puts them in the roots too.
+// Python made them. Each has app/run, with the text "made"; the tars also a hard link to it.
+func putSamples(t *testing.T, p *plantest.Project) string {
+	names, _ := filepath.Glob("testdata/*.*")
+	var script strings.Builder
+	for _, name := range names {
+		data, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Write(filepath.Base(name), string(data))
+		fmt.Fprintf(&script, "%s >/srv/t/%s\n", shell.Printf(data), filepath.Base(name))
+	}
+	return script.String()
 }
 
 func testFormats(t *testing.T, p *plantest.Project) {
 	p.Write("app.tar", tarOf("app/", "app/it's ü $(x)=odd", "app/link -> bin/run", "app/bin/run=tar"))
 	p.Write("app.zip", zipOf("app/", "app/run=zip"))
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup: `cd /srv/t; mkdir -p src/app; echo made >src/app/run; tar -cf a.tar -C src app; gzip <a.tar >a.tgz; xz <a.tar >a.tar.xz; bzip2 <a.tar >a.bin`,
+		Setup: putSamples(t, p),
 		SLS: `
 tar: {archive.extracted: [name: /srv/t/out/tar, source: 'salt://app.tar', user: ops, group: ops]}
 zip: {archive.extracted: [name: /srv/t/out/zip/, source: 'salt://app.zip']}
@@ -82,9 +111,13 @@ unzip: {archive.extracted: [name: /srv/t/out/unzip, source: /srv/t/a.zip]}
 gzip: {archive.extracted: [name: /srv/t/out/gzip, source: /srv/t/a.tgz, options: z --strip-components=1, enforce_toplevel: false]}
 xz: {archive.extracted: [name: /srv/t/out/xz, source: 'file:///srv/t/a.tar.xz', if_missing: /srv/t/out/xz/app/run]}
 bzip2: {archive.extracted: [name: /srv/t/out/bzip2, source: /srv/t/a.bin, archive_format: tar, force: true]}
+lzma: {archive.extracted: [name: /srv/t/out/lzma, source: 'salt://a.tar.lzma']}
+methods: {archive.extracted: [name: /srv/t/out/methods, source: /srv/t/methods.zip]}
 `,
 		Verify: `cd /srv/t/out
 [ "$(cat tar/app/link tar/app/it* zip/app/run unzip/app/run gzip/run xz/app/run bzip2/app/run | xargs)" = 'taroddzipzipmade made made' ]
+[ "$(cat lzma/app/run methods/app/run methods/app/lzma | xargs)" = 'made made made' ]
+[ "$(stat -c '%a %U %Y %h' xz/app/run xz/app | xargs | cut -d' ' -f1-7)" = '4750 daemon 1000000000 2 750 daemon 1000000000' ]
 [ -z "$(find tar/app ! -user ops)" ]; [ "$(stat -c '%a %U' zip/app/run)" = '644 root' ]`,
 		Drift: `cd /srv/t/out; chown root tar/app/bin/run; rm zip/app/run unzip/app/run gzip/run xz/app/run bzip2/app/run; mkdir bzip2/app/run`,
 	})
@@ -92,7 +125,7 @@ bzip2: {archive.extracted: [name: /srv/t/out/bzip2, source: /srv/t/a.bin, archiv
 		{value.Repr(passes.Applied["tar"].Changes), `{'updated ownership': True, 'directories_created': ['/srv/t/out/tar/'], 'extracted_files': ['app', "app/it's ü $(x)", 'app/link', 'app/bin/run']}`},
 		{value.Repr(passes.Mended["tar"].Changes), `{'updated ownership': True}`},
 		{value.Repr(passes.Mended["unzip"].Changes), `{'extracted_files': ['app/', 'app/run']}`},
-		{value.Repr(passes.Mended["bzip2"].Changes), `{'removed': ['/srv/t/out/bzip2/app/run'], 'extracted_files': ['app', 'app/run']}`},
+		{value.Repr(passes.Mended["bzip2"].Changes), `{'removed': ['/srv/t/out/bzip2/app/run'], 'extracted_files': ['app', 'app/run', 'app/same']}`},
 	} {
 		if test[0] != test[1] {
 			t.Errorf("got %s, want %s", test[0], test[1])

@@ -12,6 +12,7 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/manifest"
 )
 
 // comparison is how the destination differs from an archive's members.
@@ -22,12 +23,12 @@ type comparison struct {
 	tops       []string // the archive's top-level paths that exist
 }
 
-func (e *extraction) compare(ctx context.Context, all members) (comparison, error) {
-	kinds, err := all.paths(e.Options.strip)
+func (e *extraction) compare(ctx context.Context, all manifest.Members) (comparison, error) {
+	kinds, err := all.Paths(e.Options.Strip)
 	if err != nil {
 		return comparison{}, err
 	}
-	if tops, anyFile := all.tops(e.Options.strip); e.EnforceToplevel && (len(tops) > 1 || anyFile) {
+	if tops, anyFile := all.Tops(e.Options.Strip); e.EnforceToplevel && (len(tops) > 1 || anyFile) {
 		return comparison{}, fmt.Errorf("The archive is not all in one top-level directory. To extract it to %s anyway, set enforce_toplevel to false.", e.directory())
 	}
 	names := slices.Sorted(maps.Keys(kinds))
@@ -40,8 +41,8 @@ func (e *extraction) compare(ctx context.Context, all members) (comparison, erro
 	if len(types) != len(names) {
 		return comparison{}, fmt.Errorf("Failed to look at %s: %s", e.Name, out.Stderr)
 	}
-	changed := e.SourceHashUpdate && e.record.sum != "" && !e.record.describes(e.archive.Sum)
-	found := comparison{needed: e.Overwrite || e.record.unfinished || changed, wrongOwner: ownerReport != ""}
+	changed := e.SourceHashUpdate && e.record.Sum != "" && !e.record.Describes(e.archive.Sum)
+	found := comparison{needed: e.Overwrite || e.record.Unfinished || changed, wrongOwner: ownerReport != ""}
 	for i, name := range names {
 		switch have, want := types[i], kinds[name]; {
 		case have == absent:
@@ -63,10 +64,40 @@ func (e *extraction) compare(ctx context.Context, all members) (comparison, erro
 // absent is the letter that types.sh prints for a missing path.
 const absent = '0'
 
-func fits(have, want byte) bool { return have == want || (want == typeNotADir && have != typeDir) }
+func fits(have, want byte) bool {
+	return have == want || (want == manifest.NotADir && have != manifest.Dir)
+}
+
+func (e *extraction) topPaths(all manifest.Members) []string {
+	tops, _ := all.Tops(e.Options.Strip)
+	for i, top := range tops {
+		tops[i] = e.directory() + top
+	}
+	return tops
+}
+
+// labels returns sh that gives new top-level paths the SELinux policy's labels, unless the members bring their own.
+// In a directory that was there, such as usr, they inherit its label.
+func (e *extraction) labels(all manifest.Members, found comparison) string {
+	if slices.Contains(e.Options.Words, "--selinux") {
+		return ""
+	}
+	kinds, _ := all.Paths(e.Options.Strip) // compare has accepted them
+	existed := map[string]bool{}
+	for _, name := range found.tops {
+		existed[name] = !e.Clean && !e.CleanParent
+	}
+	var tops []string
+	for _, name := range slices.Sorted(maps.Keys(kinds)) {
+		if !strings.Contains(name, "/") && !existed[name] {
+			tops = append(tops, e.directory()+name)
+		}
+	}
+	return hostfile.Relabel(tops...)
+}
 
 // ownership returns sh that prints something if a file has the wrong owner, and mends that if asked to.
-func (e *extraction) ownership(all members, fix bool) string {
+func (e *extraction) ownership(all manifest.Members, fix bool) string {
 	var tests []string
 	if e.User != "" {
 		tests = append(tests, "! -user "+shell.Quote(e.User))
@@ -79,10 +110,7 @@ func (e *extraction) ownership(all members, fix bool) string {
 	}
 	roots := []string{e.EnforceOwnershipOn}
 	if e.EnforceOwnershipOn == "" {
-		roots, _ = all.tops(e.Options.strip)
-		for i, top := range roots {
-			roots[i] = e.directory() + top
-		}
+		roots = e.topPaths(all)
 	}
 	action := "echo owner"
 	if fix {
@@ -95,7 +123,7 @@ func (e *extraction) ownership(all members, fix bool) string {
 	return script.String()
 }
 
-func (e *extraction) extract(ctx context.Context, all members) (modules.Outcome, error) {
+func (e *extraction) extract(ctx context.Context, all manifest.Members) (modules.Outcome, error) {
 	found, err := e.compare(ctx, all)
 	if err != nil {
 		return modules.Outcome{}, err
@@ -105,14 +133,14 @@ func (e *extraction) extract(ctx context.Context, all members) (modules.Outcome,
 		return modules.Outcome{}, err
 	}
 	changes := value.NewMap()
-	script += e.beginRecord()
+	script += e.place().BeginRecord()
 	for words := range hostfile.Words(e.clearing(found, changes)) {
 		script += "rm -rf " + words + " || exit\n"
 	}
 	script += hostfile.MakeDirs(e.Name, hostfile.Owner{User: e.User}, "") + "cd " + hostfile.Word(e.Name) + " || exit\n" +
-		e.command() + " >&2 || exit\n" + e.ownership(all, true) + endRecord
+		e.command() + " >&2 || exit\n" + e.ownership(all, true) + e.labels(all, found) + manifest.EndRecord
 	out, err := hostfile.Act(ctx, e.c, modules.Action{
-		Name: "extract", Script: script, Stdin: record{sum: e.archive.Sum.Hex, members: all}.encode(),
+		Name: "extract", Script: script, Stdin: manifest.Record{Sum: e.archive.Sum.Hex, Members: all}.Encode(),
 		Recovery: "Run the state again: it extracts the archive anew.",
 	})
 	if err != nil {
@@ -130,12 +158,14 @@ func (e *extraction) extract(ctx context.Context, all members) (modules.Outcome,
 
 func (e *extraction) command() string {
 	switch {
+	case e.entries != nil:
+		return e.piecewise()
 	case e.usesUnzip():
 		return `unpack -oq "$a"`
 	case e.Format == "zip":
 		return "untar -x -o" // a zip has no owners
 	}
-	return "untar -x " + shell.Join(e.Options.words...)
+	return "untar -x " + shell.Join(e.Options.Words...)
 }
 
 // clearing returns the paths to remove first, and adds them to changes.
@@ -159,17 +189,17 @@ func (e *extraction) clearing(found comparison, changes *modules.Map) []string {
 }
 
 // reported names the members as Salt does: by Python's tarfile, which drops final slashes, or else as they are.
-func (e *extraction) reported(all members) *modules.List {
+func (e *extraction) reported(all manifest.Members) *modules.List {
 	if e.TrimOutput > 0 {
 		all = all[:min(len(all), int(e.TrimOutput))]
 	}
 	names := value.NewList()
 	for _, m := range all {
-		if e.Format == "tar" && !e.Options.given {
-			m.name = strings.TrimRight(m.name, "/")
+		if e.Format == "tar" && !e.Options.Given {
+			m.Name = strings.TrimRight(m.Name, "/")
 		}
-		if m.stripped(e.Options.strip) != "" {
-			names.Append(m.name)
+		if m.Stripped(e.Options.Strip) != "" {
+			names.Append(m.Name)
 		}
 	}
 	return names

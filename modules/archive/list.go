@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
+	"github.com/sshplan/sshplan/modules/internal/manifest"
 )
 
 // listBreak separates tar's two lists. No name can hold it.
@@ -20,33 +22,60 @@ const listBreak = "\x00"
 // open returns sh that sets up the tools for the archive, which it brings to the host.
 func (e *extraction) open(ctx context.Context) (string, error) {
 	if e.Format == "zip" && e.archive.InRoots() && e.asTar == nil {
-		var err error
-		if e.asTar, err = zipAsTar(e.c.Files, e.archive.Name); err != nil {
-			return "", fmt.Errorf("%s: %w", e.archive.Name, err)
+		if err := e.convert(ctx, tools{tar: true, gzip: true}); err != nil {
+			return "", err
 		}
 	}
 	archive, err := cmp.Or(e.asTar, e.archive).OnHost(ctx, e.c)
-	return toolsScript.With(shell.Vars{"a": hostfile.Operand(archive)}), err
+	return toolsScript.With(shell.Vars{"a": hostfile.Operand(archive), "no_tool": strconv.Itoa(noToolStatus)}), err
 }
 
 func (e *extraction) usesUnzip() bool { return e.Format == "zip" && e.asTar == nil }
 
-// list asks the host for the archive's members.
-func (e *extraction) list(ctx context.Context) (members, error) {
+// list returns the archive's members.
+func (e *extraction) list(ctx context.Context) (manifest.Members, error) {
+	all, err := e.listOnHost(ctx)
+	if lacking, lacks := errors.AsType[*noToolError](err); lacks {
+		if err = e.convert(ctx, lacking.has); err != nil {
+			return nil, err
+		}
+		if lacking.has.tar {
+			all, err = e.listOnHost(ctx)
+		} else {
+			all = membersOf(e.entries)
+		}
+	}
+	if err == nil && len(all) == 0 {
+		err = fmt.Errorf("%s holds no files", e.archive.Name)
+	}
+	return all, err
+}
+
+// noToolStatus is that of a script whose host cannot read the archive. It has printed the tools that the host has.
+const noToolStatus = 93
+
+type noToolError struct{ has tools }
+
+func (*noToolError) Error() string { return "the host lacks a tool that the archive needs" }
+
+func (e *extraction) listOnHost(ctx context.Context) (manifest.Members, error) {
 	script, err := e.open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	parse := parseTar
 	if e.usesUnzip() {
-		script, parse = script+`unpack -l "$a"`, parseZip
+		script, parse = script+`need_unzip; unpack -l "$a"`, parseZip
 	} else {
-		script += shell.Args(e.Options.filters()...) + listTarScript.String()
+		script += shell.Args(e.Options.Filters()...) + listTarScript.String()
 	}
 	out, err := e.c.Host.Act(ctx, modules.Action{Name: "list", Script: script, Repeatable: true, Harmless: true})
 	switch {
 	case err != nil:
 		return nil, err
+	case out.Status == noToolStatus:
+		has := strings.Fields(out.Stdout[strings.LastIndexByte(out.Stdout, '\n')+1:])
+		return nil, &noToolError{tools{tar: slices.Contains(has, "tar"), gzip: slices.Contains(has, "gzip")}}
 	case out.Status != 0:
 		return nil, fmt.Errorf("Failed to list %s: %w", e.archive.Name, modules.Output{Status: out.Status, Stderr: out.Stderr}.Err())
 	case out.Truncated:
@@ -54,11 +83,7 @@ func (e *extraction) list(ctx context.Context) (members, error) {
 	case strings.Contains(out.Stderr, "emoving leading"):
 		return nil, fmt.Errorf("The archive is refused: a member leads out of the directory (%s)", strings.TrimSpace(out.Stderr))
 	}
-	all, err := parse(out.Stdout)
-	if err == nil && len(all) == 0 {
-		err = fmt.Errorf("%s holds no files", e.archive.Name)
-	}
-	return all, err
+	return parse(out.Stdout)
 }
 
 func lines(text string) []string {
@@ -66,7 +91,7 @@ func lines(text string) []string {
 }
 
 // parseTar takes the names from tar -t, and the types from tar -tv.
-func parseTar(output string) (members, error) {
+func parseTar(output string) (manifest.Members, error) {
 	parts := strings.Split(output, listBreak)
 	if len(parts) != 3 {
 		return nil, errors.New("tar's list cannot be read")
@@ -75,14 +100,14 @@ func parseTar(output string) (members, error) {
 	if len(names) != len(details) {
 		return nil, errors.New("tar's list cannot be read: a link in the archive holds a line break")
 	}
-	all := make(members, len(names))
+	all := make(manifest.Members, len(names))
 	for i, name := range names {
 		if parts[2] != "" {
 			name = unescape(name)
 		}
-		all[i] = member{typeFile, name}
-		if kind := details[i][0]; kind == typeDir || kind == typeLink {
-			all[i].kind = kind
+		all[i] = manifest.Member{Kind: manifest.File, Name: name}
+		if kind := details[i][0]; kind == manifest.Dir || kind == manifest.Link {
+			all[i].Kind = kind
 		}
 	}
 	return all, nil
@@ -105,12 +130,12 @@ func unescape(name string) string {
 
 var zipLine = regexp.MustCompile(`(?m)^ *\d+ +[\d-]+ \d\d:\d\d   (.+)$`)
 
-func parseZip(output string) (members, error) {
-	var all members
+func parseZip(output string) (manifest.Members, error) {
+	var all manifest.Members
 	for _, match := range zipLine.FindAllStringSubmatch(output, -1) {
-		m := member{typeNotADir, match[1]}
-		if strings.HasSuffix(m.name, "/") {
-			m.kind = typeDir
+		m := manifest.Member{Kind: manifest.NotADir, Name: match[1]}
+		if strings.HasSuffix(m.Name, "/") {
+			m.Kind = manifest.Dir
 		}
 		all = append(all, m)
 	}

@@ -12,5 +12,6 @@ var scripts embed.FS
 var (
 	toolsScript   = shell.Load(scripts, "tools")
 	listTarScript = shell.Load(scripts, "list_tar")
+	piecesScript  = shell.Load(scripts, "pieces")
 	typesScript   = shell.Load(scripts, "types")
 )

@@ -3,40 +3,21 @@ package archive
 import (
 	"archive/tar"
 	"archive/zip"
-	"compress/gzip"
-	"crypto/sha256"
-	"encoding/hex"
+	"bytes"
+	"compress/bzip2"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"strings"
 
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/source"
 )
 
-// zipAsTar streams a zip of the file roots as a compressed tar, because many hosts have no unzip.
-func zipAsTar(files modules.Files, url string) (*source.Source, error) {
-	zipped, err := files.Open(url)
-	if err != nil {
-		return nil, err
-	}
-	converted := modules.Content{Open: func() (io.ReadCloser, error) {
-		reader, writer := io.Pipe()
-		go func() { writer.CloseWithError(convert(writer, zipped)) }()
-		return reader, nil
-	}}
-	stream, _ := converted.Open() // errors come with the data
-	defer stream.Close()
-	hash := sha256.New()
-	if converted.Size, err = io.Copy(hash, stream); err != nil {
-		return nil, err
-	}
-	converted.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	return source.FromContent(url, converted), nil
-}
-
-func convert(to io.Writer, zipped modules.Content) error {
+// zipToTar writes a zip's members as a tar.
+func zipToTar(to io.Writer, zipped modules.Content) error {
 	file, err := zipped.Open()
 	if err != nil {
 		return err
@@ -54,14 +35,57 @@ func convert(to io.Writer, zipped modules.Content) error {
 	if err != nil {
 		return err
 	}
-	compressed, _ := gzip.NewWriterLevel(to, gzip.BestSpeed) // the level is valid
-	out := tar.NewWriter(compressed)
+	out := tar.NewWriter(to)
 	for _, entry := range archive.File {
 		if err := convertMember(out, entry); err != nil {
 			return err
 		}
 	}
-	return errors.Join(out.Close(), compressed.Close())
+	return out.Close()
+}
+
+// The methods that Python's zipfile has, and Go's lacks.
+const methodBzip2, methodLZMA = 12, 14
+
+func openMember(entry *zip.File) (io.Reader, error) {
+	if entry.Method != methodBzip2 && entry.Method != methodLZMA {
+		return entry.Open() // closing it would only hand back a buffer
+	}
+	raw, err := entry.OpenRaw()
+	if err != nil {
+		return nil, err
+	}
+	contents := bzip2.NewReader(raw)
+	if entry.Method == methodLZMA {
+		// In place of the usual header, a zip has four bytes of its own, the five of the properties, and no size.
+		const endMarked = 2
+		start, size := make([]byte, 9), entry.UncompressedSize64
+		if _, err := io.ReadFull(raw, start); err != nil {
+			return nil, err
+		}
+		if entry.Flags&endMarked != 0 {
+			size = math.MaxUint64
+		}
+		header := binary.LittleEndian.AppendUint64(start[4:], size)
+		if contents, err = readLZMA(io.MultiReader(bytes.NewReader(header), raw)); err != nil {
+			return nil, err
+		}
+	}
+	return &checkedReader{from: contents, want: entry.CRC32}, nil
+}
+
+// checkedReader fails at its end unless it has read data of a given CRC-32.
+type checkedReader struct {
+	from       io.Reader
+	have, want uint32
+}
+
+func (r *checkedReader) Read(data []byte) (int, error) {
+	n, err := r.from.Read(data)
+	if r.have = crc32.Update(r.have, crc32.IEEETable, data[:n]); errors.Is(err, io.EOF) && r.have != r.want {
+		err = zip.ErrChecksum
+	}
+	return n, err
 }
 
 func convertMember(out *tar.Writer, entry *zip.File) error {
@@ -69,11 +93,10 @@ func convertMember(out *tar.Writer, entry *zip.File) error {
 	if entry.Flags&encrypted != 0 {
 		return errors.New("an archive with a password is not supported")
 	}
-	contents, err := entry.Open()
+	contents, err := openMember(entry)
 	if err != nil {
 		return err
 	}
-	defer contents.Close()
 	header := &tar.Header{Name: entry.Name, Mode: int64(entry.Mode().Perm()), ModTime: entry.Modified, Typeflag: tar.TypeReg}
 	if entry.CreatorVersion>>8 != madeOnUnix || header.Mode == 0 {
 		header.Mode = 0o644

@@ -10,7 +10,6 @@ import (
 	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/glob"
-	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
@@ -80,7 +79,7 @@ func planCleaning(ctx context.Context, c *modules.Call, dir string, own []string
 	if err != nil {
 		return cleaning{}, err
 	}
-	keep, err := requiredFiles(ctx, c, path.Clean(dir))
+	keep, err := requiredFiles(ctx, c, path.Clean(dir), entries)
 	if err != nil {
 		return cleaning{}, err
 	}
@@ -107,35 +106,4 @@ func planCleaning(ctx context.Context, c *modules.Call, dir string, own []string
 	slices.Sort(unwanted.all)
 	slices.Sort(unwanted.topmost)
 	return unwanted, nil
-}
-
-// requiredFiles follows Salt's _gen_keep_files: it keeps the files of a required file.recurse,
-// and everything at or below the name of any other required file state.
-func requiredFiles(ctx context.Context, c *modules.Call, dir string) (kept, error) {
-	keep := kept{paths: map[string]bool{}}
-	for _, state := range c.Required {
-		if !strings.HasPrefix(state.Function, "file.") {
-			continue
-		}
-		given, _ := state.Args.Get("name")
-		name, err := expandHome(ctx, c, value.Text(given, state.Args.Origin("name")))
-		if err != nil {
-			return keep, err
-		}
-		keep.add(name)
-		if name = path.Clean(name); state.Function != "file.recurse" {
-			if isBelow(name, dir) {
-				keep.trees = append(keep.trees, name)
-			}
-			continue
-		}
-		paths, err := recursePaths(c, name, state.Args)
-		if err != nil {
-			return keep, err
-		}
-		for _, name := range paths {
-			keep.add(name)
-		}
-	}
-	return keep, nil
 }

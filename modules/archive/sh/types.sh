@@ -4,6 +4,8 @@
 
 for p; do
 	p=$dir$p
-	if [ -h "$p" ]; then printf l; elif [ -d "$p" ]; then printf d; elif [ -e "$p" ]; then printf %s -; else printf 0; fi
+	if [ -h "$p" ]; then printf l; elif [ -d "$p" ]; then printf d; elif [ -e "$p" ]; then printf %s -
+	elif [ -d "${p%/*}" ] && [ ! -x "${p%/*}" ]; then printf '%s: Permission denied\n' "$p" >&2; exit 1
+	else printf 0; fi
 done
 echo

@@ -1,4 +1,4 @@
-package archive
+package manifest
 
 import (
 	"fmt"
@@ -10,11 +10,11 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-// options are the user's options for tar. Only those are taken under which the list of members stays true.
-type options struct {
-	words []string
-	strip int
-	given bool
+// Options are the user's options for tar. Only those are taken under which the list of members stays true.
+type Options struct {
+	Words []string
+	Strip int
+	Given bool
 }
 
 var (
@@ -26,7 +26,8 @@ var (
 		`preserve-permissions|numeric-owner|touch|skip-old-files|keep-old-files|keep-newer-files|exclude-vcs|(owner|group|warning)=.*))$`)
 )
 
-func (o *options) DecodeArg(v modules.Value, at modules.Origin) error {
+// DecodeArg lets Options be an argument.
+func (o *Options) DecodeArg(v modules.Value, at modules.Origin) error {
 	text, err := signature.Text(v, at)
 	if err != nil {
 		return err
@@ -42,11 +43,11 @@ func (o *options) DecodeArg(v modules.Value, at modules.Origin) error {
 			return err
 		}
 	}
-	o.given = words != nil
+	o.Given = words != nil
 	return nil
 }
 
-func (o *options) add(word string, first bool) error {
+func (o *Options) add(word string, first bool) error {
 	if letters := strings.TrimPrefix(word, "-"); (first || letters != word) && !strings.HasPrefix(letters, "-") {
 		if word = "-" + strings.Map(dropping("xvfzjJa"), letters); word == "-" {
 			return nil
@@ -59,9 +60,9 @@ func (o *options) add(word string, first bool) error {
 		if err != nil {
 			return fmt.Errorf("%s needs a number", name)
 		}
-		o.strip, o.words = int(n), append(o.words, "--strip-components="+number)
+		o.Strip, o.Words = int(n), append(o.Words, "--strip-components="+number)
 	case harmless.MatchString(word):
-		o.words = append(o.words, word)
+		o.Words = append(o.Words, word)
 	default:
 		return fmt.Errorf("the option %s is not supported", word)
 	}
@@ -77,10 +78,10 @@ func dropping(letters string) func(rune) rune {
 	}
 }
 
-// filters returns the options that choose members.
-func (o options) filters() []string {
+// Filters returns the options that choose members.
+func (o Options) Filters() []string {
 	var filters []string
-	for _, word := range o.words {
+	for _, word := range o.Words {
 		if strings.HasPrefix(word, "--exclude") || strings.HasSuffix(word, "anchored") || strings.HasSuffix(word, "wildcards") {
 			filters = append(filters, word)
 		}
