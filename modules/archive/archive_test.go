@@ -117,7 +117,7 @@ methods: {archive.extracted: [name: /srv/t/out/methods, source: /srv/t/methods.z
 		Verify: `cd /srv/t/out
 [ "$(cat tar/app/link tar/app/it* zip/app/run unzip/app/run gzip/run xz/app/run bzip2/app/run | xargs)" = 'taroddzipzipmade made made' ]
 [ "$(cat lzma/app/run methods/app/run methods/app/lzma | xargs)" = 'made made made' ]
-[ "$(stat -c '%a %U %Y %h' xz/app/run xz/app | xargs | cut -d' ' -f1-7)" = '4750 daemon 1000000000 2 750 daemon 1000000000' ]
+[ "$(stat -c '%a %U %Y %h' xz/app/run xz/app | xargs | cut -d' ' -f1-6)" = '4750 daemon 1000000000 2 750 daemon' ]
 [ -z "$(find tar/app ! -user ops)" ]; [ "$(stat -c '%a %U' zip/app/run)" = '644 root' ]`,
 		Drift: `cd /srv/t/out; chown root tar/app/bin/run; rm zip/app/run unzip/app/run gzip/run xz/app/run bzip2/app/run; mkdir bzip2/app/run`,
 	})

@@ -109,8 +109,8 @@ func decideAppend(ctx context.Context, c *modules.Call, a appendArgs) (modules.D
 		return strings.Join(hostfile.DiffLines(before, slices.Concat(before, lines)), "\n")
 	}
 	return a.decision(doc, start+added, len(lines), "Appended %d lines", diff, func(ctx context.Context) error {
-		return hostfile.Append(ctx, c, doc.Entry, hostfile.Addition{
-			Action: "write", Path: doc.path, Data: []byte(added), Create: true, MakeDirs: a.MakeDirs, Expected: new(len(start)),
+		return hostfile.Append(ctx, c, modules.Action{Name: "write"}, doc.Entry, hostfile.Addition{
+			Path: doc.path, Data: []byte(added), Create: true, MakeDirs: a.MakeDirs, Expected: new(len(start)),
 		})
 	})
 }

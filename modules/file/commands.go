@@ -103,7 +103,8 @@ func appendFunction(ctx context.Context, c *modules.Call, a linesArgs) (modules.
 		return nil, err
 	}
 	lines := a.lines()
-	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), a.Path), hostfile.Append(ctx, c, file, hostfile.Addition{Action: "append", Path: file.Path, Data: []byte(joinLines(lines))})
+	err = hostfile.Append(ctx, c, modules.Action{Name: "append"}, file, hostfile.Addition{Path: file.Path, Data: []byte(joinLines(lines))})
+	return fmt.Sprintf(`Wrote %d lines to "%s"`, len(lines), a.Path), err
 }
 
 func prependFunction(ctx context.Context, c *modules.Call, a linesArgs) (modules.Value, error) {

@@ -44,7 +44,7 @@ func stageLarge(ctx context.Context, c *modules.Call, data []byte) (string, erro
 
 // overwrite takes the contents from a staged file, which it removes; else from From or Data.
 func (w writer) overwrite(ctx context.Context, c *modules.Call, staged string) error {
-	action := inPlace("write", w.old, w.Path, staged)
+	action := inPlace(modules.Action{Name: "write"}, w.old, w.Path, staged)
 	action.Then = w.Then
 	action.Recovery = w.Path + " may be half written. If so, its old start is in a file .plan-old-* in $TMPDIR or /var/tmp."
 	if from := cmp.Or(staged, w.From); from != "" {
@@ -97,11 +97,11 @@ func (w writer) aroundOverwrite() string {
 	return definitions + shell.Function("before", before) + shell.Function("after", after) + shell.Function("undo", undo)
 }
 
-func inPlace(name string, old Entry, path, staged string) modules.Action {
+func inPlace(action modules.Action, old Entry, path, staged string) modules.Action {
 	if staged != "" {
 		staged = Operand(staged)
 	}
-	action := modules.Action{Name: name, Quiet: true, Script: inPlaceScript.With(shell.Vars{"f": Operand(path), "staged": staged})}
+	action.Quiet, action.Script = true, inPlaceScript.With(shell.Vars{"f": Operand(path), "staged": staged})
 	if old.Kind == pipe {
 		action.Timeout = pipeTimeout
 	}
@@ -116,13 +116,12 @@ type Addition struct {
 	Create, MakeDirs bool
 	// Expected, if set, is the offset at which the text would start. If it is found there, it is not added again.
 	Expected *int
-	// Action names the job.
-	Action string
 }
 
 // Append adds text to a file, after a newline if its last line lacks one. It never writes elsewhere in
 // the file, which may be append-only, or grow meanwhile. As [Overwrite], it adds all of the text or none.
-func Append(ctx context.Context, c *modules.Call, old Entry, add Addition) error {
+// Of job, only the name is set.
+func Append(ctx context.Context, c *modules.Call, job modules.Action, old Entry, add Addition) error {
 	staged, err := stageLarge(ctx, c, add.Data)
 	if err != nil {
 		return err
@@ -134,7 +133,7 @@ func Append(ctx context.Context, c *modules.Call, old Entry, add Addition) error
 	if add.Expected != nil {
 		expected = strconv.Itoa(*add.Expected)
 	}
-	action := inPlace(add.Action, old, add.Path, staged)
+	action := inPlace(job, old, add.Path, staged)
 	action.Recovery = "Look at the end of " + add.Path + ": it may have all of the text, a part, or none."
 	action.Script += Parents(add.Path, add.MakeDirs, Owner{}, "") + selinuxScript.String() + Hasher(SHA256) + shell.Function("contents", contents) +
 		appendScript.With(shell.Vars{
