@@ -11,5 +11,8 @@ var scripts embed.FS
 
 var (
 	rebootRequiredScript = shell.Load(scripts, "reboot_required")
+	kernelsScript        = shell.Load(scripts, "kernels")
+	mayStopScript        = shell.Load(scripts, "may_stop")
+	timerScript          = shell.Load(scripts, "timer")
 	stopScript           = shell.Load(scripts, "stop")
 )

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -47,6 +48,12 @@ func (m shutdownTime) String() string {
 	return "+" + strconv.Itoa(m.minutes)
 }
 
+// script returns sh that schedules a stop: by shutdown with its flags or, on a host without that, by a timer for program.
+func (m shutdownTime) script(flags, program string) string {
+	return fmt.Sprintf("if command -v shutdown >/dev/null; then exec shutdown %s %s; fi\n", flags, m) +
+		mayStopScript.With(shell.Vars{"program": program}) + timerScript.With(shell.Vars{"when": m.String()})
+}
+
 // delay says how far away the moment is, by the host's clock.
 func (m shutdownTime) delay(ctx context.Context, c *modules.Call) (time.Duration, error) {
 	if m.clock == "" {
@@ -55,6 +62,9 @@ func (m shutdownTime) delay(ctx context.Context, c *modules.Call) (time.Duration
 	out, err := c.Look(ctx, modules.Probe{Name: "system.time", Script: "date +%H:%M:%S"})
 	if err != nil {
 		return 0, err
+	}
+	if err := out.Err(); err != nil {
+		return 0, fmt.Errorf("cannot read the host's clock: %w", err)
 	}
 	return untilClock(strings.TrimSpace(out.Stdout), m.clock)
 }

@@ -21,9 +21,9 @@ func registerStops(r *modules.Registry) {
 
 func stop(program, shutdownFlag string) func(context.Context, *modules.Call, stopArgs) (modules.Return, error) {
 	return func(ctx context.Context, c *modules.Call, args stopArgs) (modules.Return, error) {
-		script := stopScript.With(shell.Vars{"program": program})
+		script := mayStopScript.With(shell.Vars{"program": program}) + stopScript.String()
 		if !args.AtTime.isNow() {
-			script = "shutdown -h " + shutdownFlag + " " + args.AtTime.String()
+			script = args.AtTime.script("-h "+shutdownFlag, program)
 		}
 		out, err := c.Host.Act(ctx, modules.Action{Name: program, Script: script})
 		return returnOf(out), err

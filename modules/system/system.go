@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 // Register adds the system functions and states.
@@ -23,6 +24,10 @@ func Register(r *modules.Registry) {
 			reason, err := rebootReason(ctx, c)
 			return modules.Return{Value: reason != ""}, err
 		},
+	})
+	modules.AddFunction(r, modules.Function[struct{}]{
+		Name: "system.kernels", Run: kernelsFunction,
+		Help: "Returns the releases of the 'running' kernel and of the 'newest' installed one of its flavour. In a container both are the running one.",
 	})
 	modules.AddState(r, modules.State[rebootedArgs]{
 		Name: "system.rebooted", Decide: rebooted, OnWatch: rebootedOnWatch,
@@ -45,13 +50,20 @@ func (a rebootArgs) run(ctx context.Context, c *modules.Call) (modules.Output, e
 		if request.Delay, err = a.AtTime.delay(ctx, c); err != nil {
 			return modules.Output{}, err
 		}
-		request.Script = "shutdown -r " + a.AtTime.String()
+		request.Script = a.AtTime.script("-r", "reboot")
 	}
 	return c.Host.Reboot(ctx, request)
 }
 
 func reboot(ctx context.Context, c *modules.Call, args rebootArgs) (modules.Return, error) {
 	out, err := args.run(ctx, c)
+	if err != nil || out.Err() != nil || !args.Wait {
+		return returnOf(out), err
+	}
+	warnings, err := bootWarnings(ctx, c)
+	for _, warning := range warnings {
+		c.Log(modules.Warning, warning)
+	}
 	return returnOf(out), err
 }
 
@@ -74,8 +86,11 @@ func rebooted(ctx context.Context, c *modules.Call, args rebootedArgs) (modules.
 		return args.decision(c, ""), nil
 	}
 	reason, err := rebootReason(ctx, c)
-	if err != nil || reason == "" {
-		return modules.Decision{Outcome: modules.Outcome{Comment: "No reboot is required"}}, err
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	if reason == "" {
+		return decide.Settled("No reboot is required")
 	}
 	return args.decision(c, reason), nil
 }
@@ -105,6 +120,8 @@ func (a rebootedArgs) decision(c *modules.Call, reason string) modules.Decision 
 		case !a.Wait:
 			return report("A reboot was scheduled"), nil
 		}
-		return report("The host was rebooted"), nil
+		outcome := report("The host was rebooted")
+		outcome.Warnings, err = bootWarnings(ctx, c)
+		return outcome, err
 	}}
 }
