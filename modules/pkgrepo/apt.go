@@ -9,16 +9,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/packager"
 )
 
 const mainList = "/etc/apt/sources.list"
 
+// readByApt matches the paths that apt reads. It passes over other names in silence.
+var readByApt = regexp.MustCompile(`^/etc/apt/sources\.list(\.d/[\w:-][\w:.-]*\.(list|sources))?$`)
+
 type aptArgs struct {
-	File          string   `salt:"file" help:"apt: the file for a new entry. By default, /etc/apt/sources.list."`
+	File          string   `salt:"file" help:"apt: the file for a new entry, in the deb822 form if its name ends in .sources. By default, /etc/apt/sources.list."`
 	CleanFile     bool     `salt:"clean_file" help:"apt: when the entry is written, drop all else from 'file'."`
 	Dist          string   `salt:"dist" help:"apt: the suite, in place of the line's."`
 	Comps         []string `salt:"comps" help:"apt: the components, in place of the line's."`
@@ -31,171 +32,222 @@ func items(texts []string) []string {
 	return strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " "))
 }
 
+// joinLines undoes the wrapping of a name that was written as a YAML block.
+func joinLines(text string) string {
+	var lines []string
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.TrimSpace(line))
+	}
+	return strings.TrimSpace(strings.Join(lines, " "))
+}
+
 func parseName(name string) (entry, error) {
-	e, ok := parseEntry(name)
+	e, ok := parseEntry(joinLines(name))
 	if !ok {
 		return entry{}, fmt.Errorf("'%s' is not an apt source: the name must be a line such as 'deb https://example.org/debian stable main'", name)
+	}
+	if slices.Contains(e.components, "deb") || slices.Contains(e.components, "deb-src") {
+		return entry{}, fmt.Errorf("'%s' holds several apt sources: give each a state of its own", joinLines(name))
 	}
 	return e, nil
 }
 
 func (a managedArgs) entry() (entry, error) {
 	e, err := parseName(a.Name)
+	if err != nil {
+		return entry{}, err
+	}
 	e.disabled = e.disabled || !a.enabled()
-	e.suite = cmp.Or(a.Dist, e.suite)
+	e.suite = cmp.Or(strings.TrimSpace(a.Dist), e.suite)
 	e.comment = cmp.Or(strings.TrimSpace(strings.Join(a.Comments, " ")), e.comment)
 	if len(a.Comps) > 0 {
 		e.components = items(a.Comps)
 	}
 	e.setOption("arch", strings.Join(items(a.Architectures), ","))
-	e.setOption("signed-by", a.SignedBy)
-	return e, err
-}
-
-// lists returns the files of one-line entries.
-func (s sources) lists() []file {
-	return slices.DeleteFunc(slices.Clone(s.files), func(f file) bool { return path.Ext(f.path) == ".sources" })
-}
-
-// located is an entry and its place.
-type located struct {
-	entry
-	file file
-	line int
-}
-
-// locate finds a repository's entry. Of several it takes one that is right already, or else is in use.
-func (s sources) locate(wanted entry) (best located, found bool) {
-	rank := func(e entry) int {
-		if e.comment = wanted.comment; differences(e, wanted).Len() == 0 && !e.disabled {
-			return 2
-		} else if !e.disabled {
-			return 1
-		}
-		return 0
-	}
-	for _, f := range s.lists() {
-		for i, line := range strings.Split(f.text, "\n") {
-			if e, ok := parseEntry(line); ok && wanted.sameSource(e) && (!found || rank(e) > rank(best.entry)) {
-				best, found = located{entry: e, file: f, line: i}, true
-			}
-		}
-	}
-	return best, found
-}
-
-// replaced returns the file with another line, or none, in the entry's place.
-func (l located) replaced(lines ...string) file {
-	return file{path: l.file.path, text: strings.Join(slices.Replace(strings.Split(l.file.text, "\n"), l.line, l.line+1, lines...), "\n")}
-}
-
-func (s sources) configureApt(ctx context.Context, c *modules.Call, args managedArgs) (edit, error) {
-	wanted, err := args.entry()
-	if err != nil {
-		return edit{}, err
-	}
-	target := path.Clean(cmp.Or(args.File, mainList))
-	if inFolder, _ := path.Match(mainList+".d/*.list", target); !inFolder && target != mainList {
-		return edit{}, fmt.Errorf("apt would not read '%s': 'file' must be %s, or end in .list and be in %[2]s.d", target, mainList)
-	}
-	e := s.placeEntry(wanted, target, args)
-	if e.changes.Len() > 0 {
-		covered, err := s.coveredByStanza(wanted)
-		if err != nil {
-			return edit{}, err
-		} else if covered {
-			e = edit{changes: value.NewMap()}
-		}
-	}
-	key, err := args.missingKey(ctx, c, wanted)
-	if key != nil {
-		e.key = key
-		if !e.changes.Has("repo") {
-			e.changes.Set("key", key.path)
-		}
-	}
-	return e, err
-}
-
-func (s sources) placeEntry(wanted entry, target string, args managedArgs) edit {
-	alone := file{path: target, text: wanted.String() + "\n"}
-	clean := args.CleanFile && args.File != ""
-	old, found := s.locate(wanted)
-	if !found {
-		if i := slices.IndexFunc(s.files, func(f file) bool { return f.path == target }); i >= 0 && !clean {
-			alone.text = terminated(s.files[i].text) + alone.text
-		}
-		return edit{changes: value.MapOf("repo", args.Name), write: []file{alone}}
-	}
-	wanted.comment = cmp.Or(wanted.comment, old.comment)
-	e := edit{changes: differences(old.entry, wanted)}
-	switch {
-	case e.changes.Len() == 0:
-	case !clean:
-		e.write = []file{old.replaced(wanted.String())}
-	case old.file.path == target:
-		e.write = []file{alone}
-	default:
-		e.write = []file{alone, old.replaced()}
-	}
-	return e
-}
-
-// removeApt takes a repository's components out of every entry, and drops those that have none left.
-func (s sources) removeApt(name string) (e edit, err error) {
-	unwanted, err := parseName(name)
-	if err != nil {
-		return edit{}, err
-	}
-	for _, stanza := range s.stanzas() {
-		if unwanted.sameSource(stanza.entry) {
-			return edit{}, stanza.notEdited()
-		}
-	}
-	for _, f := range s.lists() {
-		if text := withoutEntry(f.text, unwanted); text != f.text {
-			e.leave(file{path: f.path, text: text}, name)
-		}
+	e.setOption("signed-by", strings.Join(items([]string{a.SignedBy}), ","))
+	if again, ok := parseEntry(e.String()); !ok || again.suite != e.suite || differences(again, e).Len() > 0 {
+		return entry{}, fmt.Errorf("apt would misread '%s': a suite, component or option holds a space, '#' or ']'", e)
 	}
 	return e, nil
 }
 
-func withoutEntry(text string, unwanted entry) string {
-	var kept strings.Builder
-	for line := range strings.Lines(text) {
-		old, ok := parseEntry(line)
-		if !ok || !unwanted.sameSource(old) {
-			kept.WriteString(line)
-			continue
-		}
-		old.components = slices.DeleteFunc(old.components, func(c string) bool { return len(unwanted.components) == 0 || slices.Contains(unwanted.components, c) })
-		if len(old.components) > 0 {
-			kept.WriteString(old.String() + "\n")
-		}
-	}
-	return kept.String()
+// aptEdit works out what one state does to apt's files.
+type aptEdit struct {
+	sources
+	edit
+	stanzas stanzaFiles
+	wanted  entry
+	name    string // the state's
+	target  string // the file for a new entry
+	clean   bool   // it is to hold nothing else
 }
 
-// ppa returns "OWNER/NAME" if the repository is a PPA. As in Salt, the argument counts only on Ubuntu.
-func (a absentArgs) ppa(s sources) string {
-	if ppa, named := strings.CutPrefix(a.Name, "ppa:"); named && s.manager == packager.Apt {
-		return ppa
+func (s sources) newAptEdit(args managedArgs) (*aptEdit, error) {
+	wanted, err := args.entry()
+	if err != nil {
+		return nil, err
 	}
-	if s.ubuntu {
-		return strings.TrimPrefix(a.PPA, "ppa:")
+	target := path.Clean(cmp.Or(args.File, mainList))
+	if !readByApt.MatchString(target) {
+		return nil, fmt.Errorf("apt would not read '%s': 'file' must be %s, or be in %[2]s.d, end in .list or .sources, and have only letters, digits and '_-.:' in its name", target, mainList)
 	}
-	return ""
+	a := &aptEdit{sources: s, stanzas: s.stanzaFiles(), wanted: wanted, name: args.Name, target: target, clean: args.CleanFile && args.File != ""}
+	a.changes, a.warnings = value.NewMap(), a.stanzas.faults()
+	return a, nil
 }
 
-// setPPA leaves the work to Ubuntu's own tool, which asks Launchpad for the key.
-func (s sources) setPPA(ppa string, wanted bool) edit {
-	inUse := regexp.MustCompile(`(?m)^[^#\n]*://ppa\.launchpad(content)?\.net/` + regexp.QuoteMeta(ppa) + "/")
-	if slices.ContainsFunc(s.files, func(f file) bool { return inUse.MatchString(f.text) }) == wanted {
-		return edit{}
+func (s sources) configureApt(ctx context.Context, c *modules.Call, args managedArgs) (edit, error) {
+	a, err := s.newAptEdit(args)
+	if err == nil {
+		err = a.place()
 	}
-	words := []string{"add-apt-repository", "--yes"}
-	if !wanted {
-		words = append(words, "--remove")
+	if err == nil {
+		err = a.addKeys(ctx, c, args.keyArgs)
 	}
-	return edit{changes: value.MapOf("repo", "ppa:"+ppa), script: shell.Join(append(words, "ppa:"+ppa)...)}
+	if err != nil {
+		return edit{}, err
+	}
+	return a.finish(), nil
+}
+
+func (a *aptEdit) finish() edit {
+	if a.stanzas.save(&a.edit) && a.changes.Len() == 0 {
+		a.changes.Set("repo", a.name)
+	}
+	return a.edit
+}
+
+// place edits the repository's entry where it is, or adds one.
+func (a *aptEdit) place() error {
+	line, isListed := a.locate(a.wanted)
+	f, s := a.stanzas.find(inUse(a.wanted))
+	// The first release passed over disabled stanzas, and its half-done jobs must go on as they began.
+	if s == nil && !isListed && a.arch != "" {
+		f, s = a.stanzas.find(func(s *stanza) bool { return s.has(a.wanted) })
+	}
+	listedInUse := isListed && !line.disabled
+	var err error
+	switch {
+	case s != nil && (a.wanted.disabled || !listedInUse):
+		if err = a.editStanza(f, s); listedInUse {
+			a.editLine(line)
+		}
+	case isListed:
+		a.editLine(line)
+	default:
+		err = a.add()
+	}
+	if err != nil || a.changes.Len() == 0 {
+		return err
+	}
+	if isDeb822(a.target) && slices.ContainsFunc(a.write, func(f file) bool { return f.path == a.target }) {
+		if err := a.wanted.checkStanzaForm(); err != nil {
+			return err
+		}
+	}
+	return a.checkKeysAgree()
+}
+
+// alone returns the target with nothing but the entry.
+func (a *aptEdit) alone() file {
+	a.stanzas = slices.DeleteFunc(a.stanzas, func(f *stanzaFile) bool { return a.clean && f.path == a.target })
+	if isDeb822(a.target) {
+		return file{path: a.target, text: formatStanzas([]*stanza{newStanza(a.wanted)})}
+	}
+	return file{path: a.target, text: a.wanted.String() + "\n"}
+}
+
+func (a *aptEdit) add() error {
+	a.changes = value.MapOf("repo", a.name)
+	f, keyed := a.stanzas.find(func(s *stanza) bool { return s.enabled() && s.isOfRelease(a.wanted) && s.key() != "" })
+	if keyed != nil && a.wanted.option("signed-by") == "" && !a.wanted.disabled && !a.clean {
+		f.addBeside(keyed, a.wanted)
+		return a.wanted.checkStanzaForm()
+	}
+	added := a.alone()
+	if old := terminated(a.text(a.target)); old != "" && !a.clean {
+		if isDeb822(a.target) {
+			added.text = "\n" + added.text
+		}
+		added.text = old + strings.ReplaceAll(added.text, "\n", lineEnding(old))
+	}
+	a.write = []file{added}
+	return nil
+}
+
+func (a *aptEdit) editLine(old located) {
+	a.wanted.comment = cmp.Or(a.wanted.comment, old.comment)
+	changes := differences(old.entry, a.wanted)
+	switch {
+	case changes.Len() == 0:
+		return
+	case !a.clean:
+		a.write = []file{old.replaced(a.wanted.String())}
+	case old.file.path == a.target:
+		a.write = []file{a.alone()}
+	default:
+		a.write = []file{a.alone(), old.replaced()}
+	}
+	a.changes = changes
+}
+
+func (a *aptEdit) editStanza(f *stanzaFile, s *stanza) error {
+	switch {
+	case !a.wanted.disabled:
+		if err := a.wanted.checkStanzaForm(); err != nil {
+			return fmt.Errorf("%s:%d has this repository, but %w", f.path, s.number, err)
+		}
+		a.changes = a.stanzas.switchOn(a.wanted, f, s, a.listedComponents(a.wanted), a.arch)
+	case s.enabled():
+		a.changes = a.stanzas.switchOff(a.wanted)
+	}
+	if a.clean && a.changes.Len() > 0 {
+		a.stanzas.remove(a.wanted)
+		a.write = []file{a.alone()}
+	}
+	return nil
+}
+
+// checkKeysAgree refuses to give the repository another key than a stanza has for its URI and suite, or to give its
+// stanza another than a one-line entry has. apt would then refuse all work. One-line entries are not held
+// against each other, so that their states can change their key one after another.
+func (a *aptEdit) checkKeysAgree() error {
+	if a.wanted.disabled {
+		return nil
+	}
+	key := a.wanted.option("signed-by")
+	clash := func(path string, line int) error {
+		return fmt.Errorf("%s:%d has another key for %s %s, and apt refuses all work if they differ: give both the same signed-by", path, line, a.wanted.uri, a.wanted.suite)
+	}
+	if _, own := a.stanzas.find(inUse(a.wanted)); own != nil && len(a.write) == 0 {
+		key = own.key()
+		for l := range a.listed() {
+			if !l.disabled && sameURI(l.uri, a.wanted.uri) && l.suite == a.wanted.suite && l.option("signed-by") != key {
+				return clash(l.file.path, l.line+1)
+			}
+		}
+	}
+	if f, other := a.stanzas.find(func(s *stanza) bool { return s.enabled() && s.isOfRelease(a.wanted) && s.key() != key }); other != nil {
+		return clash(f.path, other.number)
+	}
+	return nil
+}
+
+func (s sources) removeApt(name string) (edit, error) {
+	unwanted, err := parseName(name)
+	if err != nil {
+		return edit{}, err
+	}
+	stanzas := s.stanzaFiles()
+	e := edit{warnings: stanzas.faults()}
+	for _, f := range s.files {
+		if text := withoutEntry(f.text, unwanted); text != f.text && !isDeb822(f.path) {
+			e.leave(file{path: f.path, text: text})
+		}
+	}
+	stanzas.remove(unwanted)
+	if stanzas.save(&e); len(e.write)+len(e.remove) > 0 {
+		e.changes = value.MapOf("repo", name)
+	}
+	return e, nil
 }

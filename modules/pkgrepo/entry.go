@@ -64,7 +64,10 @@ func (e *entry) setOption(key, content string) {
 	}
 }
 
-func sameURI(a, b string) bool { return strings.TrimRight(a, "/") == strings.TrimRight(b, "/") }
+func sameURI(a, b string) bool {
+	plain := func(uri string) string { return strings.TrimRight(strings.Replace(uri, ":///", ":/", 1), "/") }
+	return plain(a) == plain(b)
+}
 
 // sameSource reports whether two entries are about one repository, as Salt's get_repo does.
 func (e entry) sameSource(other entry) bool {

@@ -51,35 +51,60 @@ func keyringFor(e entry) string {
 	return fmt.Sprintf("/etc/apt/trusted.gpg.d/plan-%x.gpg", sum[:6])
 }
 
-// missingKey returns the keyring to write, or nil if the host has the key. Other keys in it stay.
-func (k keyArgs) missingKey(ctx context.Context, c *modules.Call, e entry) (*file, error) {
+// addKeys puts the keys that the host lacks where apt looks for this repository's: in its stanza, or in a keyring.
+func (a *aptEdit) addKeys(ctx context.Context, c *modules.Call, k keyArgs) error {
 	if k.KeyURL+k.KeyText == "" && len(k.KeyIDs) == 0 {
-		return nil, nil
+		return nil
+	}
+	e := a.wanted
+	// The first release, whose answers name no architecture, did not look at the stanza's key.
+	if f, s := a.stanzas.find(inUse(e)); s != nil && a.arch != "" {
+		if embedded := s.embeddedKey(); embedded != "" {
+			text, err := k.completed(ctx, c, embedded, true)
+			if text != "" {
+				a.stanzas.updateRelease(e, f, s, func(s *stanza) { s.embedKey(text) })
+				a.noteKey(f.path)
+			}
+			return err
+		}
+		e = s.entry(e)
 	}
 	keyring := keyringFor(e)
 	current, err := hostfile.Read(ctx, c, keyring)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	have, _ := parseKeys([]byte(current.Text)) // a keyring that cannot be read is replaced
+	text, err := k.completed(ctx, c, current.Text, path.Ext(keyring) == ".asc")
+	if text != "" {
+		a.key = &file{path: keyring, text: text}
+		a.noteKey(keyring)
+	}
+	return err
+}
+
+func (a *aptEdit) noteKey(path string) {
+	if !a.changes.Has("repo") {
+		a.changes.Set("key", path)
+	}
+}
+
+// completed returns a keyring with the wanted keys too, or nothing if it has them. Other keys in it stay.
+func (k keyArgs) completed(ctx context.Context, c *modules.Call, keyring string, armoured bool) (string, error) {
+	have, _ := parseKeys([]byte(keyring)) // a keyring that cannot be read is replaced
 	wanted, err := k.fetch(ctx, c, have)
 	if err != nil {
-		return nil, fmt.Errorf("Failed to get the repository's key: %w", err)
+		return "", fmt.Errorf("Failed to get the repository's key: %w", err)
 	}
 	isThere := func(w key) bool {
 		return slices.ContainsFunc(have, func(h key) bool { return bytes.Equal(h.packets, w.packets) })
 	}
 	if !slices.ContainsFunc(wanted, func(w key) bool { return !isThere(w) }) {
-		return nil, nil
+		return "", nil
 	}
 	have = slices.DeleteFunc(have, func(h key) bool {
 		return slices.ContainsFunc(wanted, func(w key) bool { return bytes.Equal(w.primary, h.primary) })
 	})
-	text, err := formatKeys(slices.Concat(have, wanted), path.Ext(keyring) == ".asc")
-	if err != nil {
-		return nil, err
-	}
-	return &file{path: keyring, text: text}, nil
+	return formatKeys(slices.Concat(have, wanted), armoured)
 }
 
 // fetch returns the keys that were named, but asks a key server only for those that the host lacks.

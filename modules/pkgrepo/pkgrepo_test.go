@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"strings"
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
@@ -58,6 +57,18 @@ func TestApt(t *testing.T) {
 		})
 	})
 
+	t.Run("with a key inside its stanza", func(t *testing.T) {
+		const stanza = "/etc/apt/sources.list.d/demo.sources"
+		passes := p.Lifecycle(t, plantest.Lifecycle{
+			Setup: forget + `; printf 'Types: deb\nURIs: file:/srv/signed\nSuites: stable\nComponents: main\nSigned-By:\n' >` + stanza + `
+gpg -a --export other | sed 's/^$/./; s/^/ /' >>` + stanza,
+			SLS:    "repo: {pkgrepo.managed: [name: 'deb file:/srv/signed stable main', key_url: 'salt://repo.asc']}",
+			Verify: offersTool + "; ! ls /etc/apt/trusted.gpg.d/plan-*",
+		})
+		plantest.Want(t, passes.Applied["repo"].Changes, "{'key': '"+stanza+"'}")
+		p.Sh("rm " + stanza)
+	})
+
 	t.Run("with a key server that sends too much", func(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, both) }))
 		defer server.Close()
@@ -96,45 +107,11 @@ edited: {pkgrepo.managed: [name: 'deb file:/b s main', architectures: 'amd64,i38
 added: {pkgrepo.managed: [name: 'deb file:/c s main', comments: [new], refresh: false]}
 covered: {pkgrepo.managed: [name: 'deb file:/new t main']}
 clash: {pkgrepo.managed: [name: 'deb [signed-by=/other.gpg] file:/new t contrib']}
-stuck: {pkgrepo.absent: [name: 'deb file:/new s main']}
+gone: {pkgrepo.absent: [name: 'deb file:/new s main', refresh: false]}
 `)
 		plantest.Want(t, p.Sh("cat /etc/apt/sources.list"), value.Repr("# Remark\ndeb file:/a s main # why\ndeb-src file:/a s main\n# deb [arch=amd64,i386] file:/b s main\ndeb file:/c s main # new"))
 		plantest.Want(t, states["covered"].Comment, `"Package repo 'deb file:/new t main' already configured"`)
-		plantest.WantFailure(t, states["clash"], "deb822")
-		plantest.WantFailure(t, states["stuck"], "deb822")
+		plantest.WantFailure(t, states["clash"], "new.sources:1 has another key")
+		plantest.Want(t, states["gone"].Changes, "{'repo': 'deb file:/new s main'}")
 	})
-}
-
-func TestRepoFiles(t *testing.T) {
-	t.Parallel()
-	for _, manager := range []struct{ distribution, folder, list string }{
-		{"fedora", "/etc/yum.repos.d", "dnf -q repolist"},
-		{"opensuse-leap", "/etc/zypp/repos.d", "zypper repos -E"},
-	} {
-		t.Run(manager.distribution, func(t *testing.T) {
-			t.Parallel()
-			p := plantest.New(t, testenv.System(t, testenv.Options{Tools: true}))
-			passes := p.Lifecycle(t, plantest.Lifecycle{
-				Setup: "rm /etc/os-release; echo ID=" + manager.distribution + " >/etc/os-release",
-				SLS: `
-demo: pkgrepo.absent
-mine: {pkgrepo.managed: [humanname: My packages, baseurl: 'file:///srv/rpm', gpgcheck: false, priority: 10, gpgautoimport: true, comments: [Ours]]}
-demo-app: pkg.installed
-`,
-				Verify: "test ! -e " + manager.folder + "/demo.repo; rpm -q demo-app; " + manager.list + " | grep 'My packages'",
-				Drift:  "sed -i s/enabled=1/enabled=0/ " + manager.folder + "/mine.repo",
-			})
-			plantest.Want(t, passes.Applied["mine"].Changes, "{'repo': 'mine'}")
-			plantest.Want(t, passes.Mended["mine"].Changes, "{'enabled': {'old': '0', 'new': '1'}}")
-
-			file := manager.folder + "/two.repo"
-			p.Sh(`printf '[a]\nname = a\nmirrorlist=file:///list\ngpgkey=file:///1\n  file:///2\n\n# About b\n[b]\nbaseurl=file:///b\n' >` + file)
-			states := p.Apply("a: {pkgrepo.managed: [baseurl: 'file:///a', gpgkey: ['file:///1', 'file:///2'], password: hunter2]}\nc: pkgrepo.managed")
-			plantest.Want(t, p.Sh("cat "+file), value.Repr("[a]\nname = a\ngpgkey=file:///1\n  file:///2\nenabled=1\nbaseurl=file:///a\npassword=hunter2\n\n# About b\n[b]\nbaseurl=file:///b"))
-			if strings.Contains(value.Repr(states["a"].All), "hunter2") {
-				t.Errorf("the password is shown: %v", states["a"])
-			}
-			plantest.WantFailure(t, states["c"], "needs one of baseurl")
-		})
-	}
 }

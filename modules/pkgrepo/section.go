@@ -3,6 +3,7 @@ package pkgrepo
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
-	"github.com/sshplan/sshplan/modules/internal/packager"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 // knownSettings are the keys of a .repo file's section.
@@ -24,75 +25,6 @@ var (
 	addresses = []string{"baseurl", "mirrorlist", "metalink"}
 )
 
-// section is a repository in a .repo file, with the text around it.
-type section struct {
-	path          string
-	before, after string
-	lines         []string // from the heading to the last setting
-}
-
-func (s sources) findSection(id string) (section, bool) {
-	isHeading := func(line string) bool { return strings.HasPrefix(line, "[") }
-	for _, f := range s.files {
-		lines := slices.Collect(strings.Lines(terminated(f.text)))
-		first := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "["+id+"]" })
-		if first < 0 {
-			continue
-		}
-		end := first + 1
-		for i := end; i < len(lines) && !isHeading(lines[i]); i++ {
-			if !isCommentOrBlank(lines[i]) {
-				end = i + 1
-			}
-		}
-		return section{path: f.path, before: strings.Join(lines[:first], ""), lines: slices.Clone(lines[first:end]), after: strings.Join(lines[end:], "")}, true
-	}
-	return section{}, false
-}
-
-// isCommentOrBlank reports a comment or a blank line.
-func isCommentOrBlank(line string) bool {
-	line = strings.TrimSpace(line)
-	return line == "" || line[0] == '#' || line[0] == ';'
-}
-
-func (s section) file() file {
-	return file{path: s.path, text: s.before + strings.Join(s.lines, "") + s.after}
-}
-
-// find returns a setting's value and its lines, of which those after the first are indented.
-func (s section) find(key string) (content string, first, end int) {
-	for first, line := range s.lines {
-		name, content, isSetting := strings.Cut(line, "=")
-		if !isSetting || strings.TrimRight(name, " \t") != key {
-			continue
-		}
-		end := first + 1
-		for ; end < len(s.lines) && !isCommentOrBlank(s.lines[end]) && strings.ContainsAny(s.lines[end][:1], " \t"); end++ {
-			content += s.lines[end]
-		}
-		return strings.Join(strings.Fields(content), " "), first, end
-	}
-	return "", len(s.lines), len(s.lines)
-}
-
-// set gives a setting a value, or removes it for "". It notes a difference in changes.
-func (s *section) set(key, content string, changes *value.Map) {
-	old, first, end := s.find(key)
-	if words := strings.Fields(content); sameSetting(old, strings.Join(words, " ")) {
-		return
-	} else if len(words) == 0 {
-		s.lines = slices.Delete(s.lines, first, end)
-	} else {
-		s.lines = slices.Replace(s.lines, first, end, key+"="+strings.ReplaceAll(strings.TrimSpace(content), "\n", "\n ")+"\n")
-	}
-	if strings.HasSuffix(key, "password") {
-		changes.Set(key, "changed")
-	} else {
-		changes.Set(key, change(orNone(old), orNone(content)))
-	}
-}
-
 func orNone(text string) value.Value {
 	if text == "" {
 		return nil
@@ -100,10 +32,14 @@ func orNone(text string) value.Value {
 	return text
 }
 
+// booleans are the spellings that dnf, yum and zypper all know.
+var booleans = map[string]string{"yes": "1", "true": "1", "on": "1", "no": "0", "false": "0", "off": "0"}
+
 func sameSetting(a, b string) bool {
-	x, xErr := signature.Bool(a)
-	y, yErr := signature.Bool(b)
-	return a == b || (a != "" && b != "" && xErr == nil && yErr == nil && x == y)
+	plain := func(text string) string {
+		return cmp.Or(booleans[strings.ToLower(text)], strings.Join(strings.Fields(text), " "))
+	}
+	return plain(a) == plain(b)
 }
 
 func settingText(v value.Value, at value.Origin) string {
@@ -120,7 +56,7 @@ func settingText(v value.Value, at value.Origin) string {
 }
 
 // settings returns the wanted keys and values, in order.
-func (a managedArgs) settings(manager string) *value.Map {
+func (a managedArgs) settings(manager platform.Packager) *value.Map {
 	settings := value.MapOf("name", cmp.Or(a.HumanName, a.Name), "enabled", settingText(a.enabled(), value.Origin{}))
 	for key, setting := range a.Settings.All() {
 		text := settingText(setting, a.Settings.Origin(key))
@@ -129,7 +65,7 @@ func (a managedArgs) settings(manager string) *value.Map {
 		}
 		settings.Set(key, text)
 	}
-	if manager == packager.Zypper && a.Refresh != nil {
+	if manager == platform.Zypper && a.Refresh != nil {
 		settings.Set("autorefresh", settingText(*a.Refresh, value.Origin{}))
 	}
 	// One kind of address replaces the others, as in Salt's mod_repo.
@@ -143,53 +79,110 @@ func (a managedArgs) settings(manager string) *value.Map {
 	return settings
 }
 
-func (s sources) configureSection(args managedArgs) (edit, error) {
-	repo, found := s.findSection(args.Name)
-	if !found {
-		if !repoID.MatchString(args.Name) {
-			return edit{}, fmt.Errorf("'%s' cannot be a repository's ID for %s", args.Name, s.manager)
-		}
-		repo = s.newSection(args)
-	}
-	e := edit{changes: value.NewMap()}
-	for key, content := range args.settings(s.manager).All() {
-		repo.set(value.Str(key), value.Str(content), e.changes)
-	}
-	for _, remark := range args.Comments {
-		if line := "#" + strings.TrimPrefix(strings.TrimSpace(remark), "#") + "\n"; !strings.Contains(repo.file().text, line) {
-			repo.lines = append(repo.lines, line)
-			e.changes.Set("comments", value.Strings(args.Comments))
+// repoFiles returns the files that define repositories, in the order in which the manager reads them.
+func (s sources) repoFiles() (files []*repoFile) {
+	for _, f := range s.files {
+		if !isOverride(f.path) {
+			files = append(files, parseRepoFile(f, s.manager == platform.Zypper))
 		}
 	}
-	if !slices.ContainsFunc(addresses, func(key string) bool { content, _, _ := repo.find(key); return content != "" }) {
-		return edit{}, fmt.Errorf("the repository '%s' needs one of baseurl, mirrorlist and metalink", args.Name)
+	return files
+}
+
+// findSection returns the file that defines a repository. Of several, the managers take the first.
+func (s sources) findSection(id string) *repoFile {
+	for _, f := range s.repoFiles() {
+		if f.has(id) {
+			return f
+		}
 	}
-	if !found {
-		e.changes = value.MapOf("repo", args.Name)
-	}
-	if s.manager == packager.Zypper && args.GPGAutoImport {
-		e.script = "ZYPP_LOCK_TIMEOUT=600 zypper --non-interactive --gpg-auto-import-keys refresh " + shell.Quote(args.Name)
-	}
-	e.write = []file{repo.file()}
-	return e, nil
+	return nil
 }
 
 // newSection starts a repository in the file that is named after it.
-func (s sources) newSection(args managedArgs) section {
-	repo := section{path: "/etc/yum.repos.d/" + args.Name + ".repo", lines: []string{"[" + args.Name + "]\n"}}
-	if s.manager == packager.Zypper {
-		repo.path = "/etc/zypp/repos.d/" + args.Name + ".repo"
+func (s sources) newSection(id string) (*repoFile, error) {
+	if !repoID.MatchString(id) {
+		return nil, fmt.Errorf("'%s' cannot be a repository's ID for %s", id, s.manager)
 	}
-	if i := slices.IndexFunc(s.files, func(f file) bool { return f.path == repo.path }); i >= 0 {
-		repo.before = terminated(s.files[i].text) + "\n"
+	folder := "/etc/yum.repos.d"
+	if s.manager == platform.Zypper {
+		folder = "/etc/zypp/repos.d"
+	} else if len(s.folders) > 0 && !slices.ContainsFunc(s.folders, func(read string) bool { return path.Clean(read) == folder }) {
+		folder = s.folders[0]
 	}
-	return repo
+	name := folder + "/" + id + ".repo"
+	f := parseRepoFile(file{path: name, text: s.text(name)}, s.manager == platform.Zypper)
+	f.add(id)
+	return f, nil
 }
 
-func (s sources) removeSection(id string) (e edit) {
-	if repo, found := s.findSection(id); found {
-		repo.lines = nil
-		e.leave(repo.file(), id)
+// isMain reports the section that holds dnf's own settings.
+func (s sources) isMain(id string) bool { return id == "main" && s.manager != platform.Zypper }
+
+func (s sources) configureSection(args managedArgs) (e edit, err error) {
+	if s.isMain(args.Name) {
+		return edit{}, fmt.Errorf("'main' cannot be a repository's ID for %s", s.manager)
 	}
-	return e
+	repo := repository{id: args.Name, own: s.findSection(args.Name), overrides: s.overrides()}
+	isNew := repo.own == nil
+	if isNew {
+		if repo.own, err = s.newSection(args.Name); err != nil {
+			return edit{}, err
+		}
+	}
+	e.changes = value.NewMap()
+	for name, setting := range args.settings(s.manager).All() {
+		key, content := value.Str(name), value.Str(setting)
+		if isNew {
+			repo.own.set(repo.id, key, content)
+		}
+		old := repo.get(key)
+		if sameSetting(old, content) {
+			continue
+		}
+		if err := repo.set(key, content); err != nil {
+			return edit{}, err
+		}
+		if strings.HasSuffix(key, "password") {
+			e.changes.Set(key, "changed")
+		} else {
+			e.changes.Set(key, change(orNone(old), orNone(content)))
+		}
+	}
+	for _, remark := range args.Comments {
+		if repo.comment("#" + strings.TrimPrefix(strings.TrimSpace(remark), "#")) {
+			e.changes.Set("comments", value.Strings(args.Comments))
+		}
+	}
+	if !slices.ContainsFunc(addresses, func(key string) bool { return repo.get(key) != "" }) {
+		return edit{}, fmt.Errorf("the repository '%s' needs one of baseurl, mirrorlist and metalink", args.Name)
+	}
+	if isNew {
+		e.changes = value.MapOf("repo", args.Name)
+	}
+	if s.manager == platform.Zypper && args.GPGAutoImport {
+		e.script = "ZYPP_LOCK_TIMEOUT=600 zypper --non-interactive --gpg-auto-import-keys refresh " + shell.Quote(args.Name)
+	}
+	for _, f := range append([]*repoFile{repo.own}, repo.overrides...) {
+		if f.edited {
+			e.write = append(e.write, f.file())
+		}
+	}
+	return e, nil
+}
+
+// removeSection takes a repository out of every file, as one that came later would otherwise take its place.
+func (s sources) removeSection(id string) (e edit, err error) {
+	for _, f := range s.repoFiles() {
+		if !f.has(id) || s.isMain(id) {
+			continue
+		}
+		if isVendors(f.path) {
+			return edit{}, fmt.Errorf("the repository '%s' is in %s, which belongs to a package: remove that, or use pkgrepo.managed with 'enabled: false'", id, f.path)
+		}
+		f.remove(id)
+		e.leave(f.file())
+		e.changes = value.MapOf("repo", id)
+	}
+	return e, nil
 }
