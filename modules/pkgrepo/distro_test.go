@@ -35,9 +35,9 @@ func TestDistroRepositories(t *testing.T) {
 	})
 }
 
-// aptFetches prints a line for each index that apt would fetch for the host's own architecture.
+// aptFetches prints a line for each index that apt would fetch for the host's own architecture, or for none.
 const aptFetches = `apt-get indextargets --no-release-info --format '$(TARGET_OF) $(REPO_URI) $(RELEASE) $(COMPONENT) $(ARCHITECTURE)' |
-	sed -n "s/ \($(dpkg --print-architecture)\|source\)$//p" | sort`
+	sed -n "s/ \($(dpkg --print-architecture)\|.(ARCHITECTURE)\)$//p" | sort`
 
 func testStanzas(t *testing.T, p *plantest.Project) {
 	p.Sh("rm -f /etc/apt/sources.list /etc/apt/sources.list.d/*")

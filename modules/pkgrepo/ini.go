@@ -104,6 +104,18 @@ func (f *repoFile) replace(at span, lines ...string) {
 	f.lines, f.edited = slices.Replace(f.lines, at.first, at.end, lines...), true
 }
 
+// dropCarriageReturns reports whether there were any.
+func (f *repoFile) dropCarriageReturns() bool {
+	if f.ending == "\n" {
+		return false
+	}
+	for i, line := range f.lines {
+		f.lines[i] = strings.TrimRight(line, "\r\n") + "\n"
+	}
+	f.ending, f.edited = "\n", true
+	return true
+}
+
 // add starts a section at the end, unless the file has it.
 func (f *repoFile) add(id string) {
 	if f.has(id) {

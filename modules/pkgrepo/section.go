@@ -131,6 +131,9 @@ func (s sources) configureSection(args managedArgs) (e edit, err error) {
 		}
 	}
 	e.changes = value.NewMap()
+	if s.manager == platform.Zypper && repo.own.dropCarriageReturns() { // with which zypper refuses all work
+		e.changes.Set("line_endings", change("CRLF", "LF"))
+	}
 	for name, setting := range args.settings(s.manager).All() {
 		key, content := value.Str(name), value.Str(setting)
 		if isNew {

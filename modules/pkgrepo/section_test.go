@@ -29,6 +29,7 @@ func TestSectionsAreEdited(t *testing.T) {
 		{"the last value counts", platform.Dnf, []file{{aRepo, right + "[b]|[a]|enabled=0|"}}, "[{" + aRepo + " [a]|name=a|baseurl=file:/a|[b]|[a]|enabled=1|}]"},
 		{"the first file counts", platform.Dnf, []file{{"/etc/dnf/dnf.conf", "[main]|" + right}, {aRepo, "[a]|enabled=0|"}}, "[]"},
 		{"Windows line endings", platform.Dnf, []file{{aRepo, "[a]\r|baseurl=file:/a\r|"}}, "[{" + aRepo + " [a]\r|baseurl=file:/a\r|name=a\r|enabled=1\r|}]"},
+		{"zypper cannot read those", platform.Zypper, []file{{aRepo, strings.ReplaceAll(right, "|", "\r|")}}, "[{" + aRepo + " " + right + "}]"},
 		{"zypper reads indented settings", platform.Zypper, []file{{aRepo, right + "  enabled=0|"}}, "[{" + aRepo + " [a]|name=a|baseurl=file:/a|enabled=1|}]"},
 		{"zypper adds up addresses", platform.Zypper, []file{{aRepo, "[a]|name=a|enabled=1|baseurl=file:/b|file:/c?x=y|baseurl=file:/a|"}}, "[{" + aRepo + " " + right + "}]"},
 		{"an override of its own", platform.Dnf5, []file{{aRepo, right}, {ours + "1.repo", "[a]|enabled=0|"}}, "[{" + ours + "1.repo [a]|enabled=1|}]"},

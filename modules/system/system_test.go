@@ -46,7 +46,7 @@ func signalOf(d testenv.Distro) signal {
 	case testenv.Rocky:
 		return signal{later + "dnf -qy upgrade demo-kernel", "'dnf -C needs-restarting -r' asks for it", testDnf}
 	case testenv.Fedora:
-		return signal{later + "dnf -qy upgrade demo-kernel; dnf clean all; dnf config-manager setopt demo.skip_if_unavailable=0", "'dnf5 --disablerepo=* needs-restarting' asks for it", testDnf}
+		return signal{later + "dnf -qy upgrade demo-kernel; dnf clean all; echo skip_if_unavailable=0 >>/etc/yum.repos.d/demo.repo", "'dnf5 --disablerepo=* needs-restarting' asks for it", testDnf}
 	case testenv.SUSE:
 		return signal{"zypper -n update demo-kernel; zypper needs-rebooting; [ $? = 102 ]", "/run/reboot-needed exists", nil}
 	case testenv.Arch:
