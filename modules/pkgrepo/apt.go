@@ -128,8 +128,8 @@ func (a *aptEdit) place() error {
 	listedInUse := isListed && !line.disabled
 	var err error
 	switch {
-	case s != nil && (a.wanted.disabled || !listedInUse):
-		if err = a.editStanza(f, s); listedInUse {
+	case s != nil && (!listedInUse || !line.gives(a.wanted)):
+		if err = a.editStanza(f, s); listedInUse && a.wanted.disabled {
 			a.editLine(line)
 		}
 	case isListed:
@@ -219,8 +219,11 @@ func (a *aptEdit) checkKeysAgree() error {
 	clash := func(path string, line int) error {
 		return fmt.Errorf("%s:%d has another key for %s %s, and apt refuses all work if they differ: give both the same signed-by", path, line, a.wanted.uri, a.wanted.suite)
 	}
+	isStanza := isDeb822(a.target) && a.changes.Has("repo")
 	if _, own := a.stanzas.find(inUse(a.wanted)); own != nil && len(a.write) == 0 {
-		key = own.key()
+		key, isStanza = own.key(), true
+	}
+	if isStanza {
 		for l := range a.listed() {
 			if !l.disabled && sameURI(l.uri, a.wanted.uri) && l.suite == a.wanted.suite && l.option("signed-by") != key {
 				return clash(l.file.path, l.line+1)

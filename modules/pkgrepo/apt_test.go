@@ -96,7 +96,7 @@ func TestStanzasAreEdited(t *testing.T) {
 
 func TestWhatAptWouldRefuseOrMisreadIsRefused(t *testing.T) {
 	host := aptHost(lines("# Head||Types: deb|URIs: file:/a|Suites: s|Components: main|Signed-By: /k|"))
-	host.files = append(host.files, file{mainList, "\ndeb-src [signed-by=/k] file:/a s main\n"})
+	host.files = append(host.files, file{mainList, "\ndeb-src [signed-by=/k] file:/a s main\ndeb file:/c s main"})
 	for _, c := range []struct {
 		args aptArgs
 		name string
@@ -104,6 +104,7 @@ func TestWhatAptWouldRefuseOrMisreadIsRefused(t *testing.T) {
 	}{
 		{aptArgs{}, "deb [signed-by=/other] file:/a s contrib", "a.sources:3 has another key"},
 		{aptArgs{}, "deb [signed-by=/other] file:/a s main", "sources.list:2 has another key"},
+		{aptArgs{File: aSources}, "deb-src [signed-by=/k] file:/c s main", "sources.list:3 has another key"},
 		{aptArgs{}, "deb [allow-insecure=yes] file:/a s main", "'allow-insecure' has no form"},
 		{aptArgs{File: aSources}, "deb [allow-insecure=yes] file:/b s main", "'allow-insecure' has no form"},
 		{aptArgs{}, "deb file:/b s main\ndeb-src file:/b s main", "several apt sources"},
@@ -114,6 +115,20 @@ func TestWhatAptWouldRefuseOrMisreadIsRefused(t *testing.T) {
 		args.aptArgs = c.args
 		if _, err := host.manageApt(args); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+}
+
+func TestARepositoryInBothForms(t *testing.T) {
+	host := aptHost(lines("Types: deb|URIs: file:/a|Suites: s|Components: main|"))
+	host.files = append(host.files, file{mainList, "deb [arch=arm64] file:/a s main contrib\n"})
+	for name, want := range map[string]string{
+		"deb file:/a s main":         "map[deb file:/a s contrib: arm64; deb file:/a s main: arm64; ;]",
+		"deb file:/a s main contrib": "map[deb file:/a s contrib: arm64; ; deb file:/a s main: arm64; ;]",
+		"# deb file:/a s main":       "map[]",
+	} {
+		if e, err := host.manageApt(named(name)); err != nil || fmt.Sprint(host.after(e).fetched()) != want {
+			t.Errorf("%s: got %v and %v", name, host.after(e).fetched(), err)
 		}
 	}
 }

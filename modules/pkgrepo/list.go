@@ -29,10 +29,16 @@ func (s sources) listed() iter.Seq[located] {
 	}
 }
 
+// gives reports whether an entry of the wanted repository is in use, and right but for its comment.
+func (e entry) gives(wanted entry) bool {
+	e.comment = wanted.comment
+	return !e.disabled && differences(e, wanted).Len() == 0
+}
+
 // locate finds a repository's entry. Of several it takes one that is right already, or else is in use.
 func (s sources) locate(wanted entry) (best located, found bool) {
 	rank := func(e entry) int {
-		if e.comment = wanted.comment; differences(e, wanted).Len() == 0 && !e.disabled {
+		if e.gives(wanted) {
 			return 2
 		} else if !e.disabled {
 			return 1
@@ -47,11 +53,11 @@ func (s sources) locate(wanted entry) (best located, found bool) {
 	return best, found
 }
 
-// listedComponents returns those that one-line entries in use give for an entry's type, URI and suite.
+// listedComponents returns those that one-line entries in use give for an entry's type, URI, suite and architectures.
 func (s sources) listedComponents(e entry) (components []string) {
 	e.components = nil
 	for l := range s.listed() {
-		if !l.disabled && e.sameSource(l.entry) {
+		if !l.disabled && e.sameSource(l.entry) && l.option("arch") == e.option("arch") {
 			components = append(components, l.components...)
 		}
 	}

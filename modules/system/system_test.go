@@ -72,18 +72,25 @@ func testDnf(t *testing.T, p *plantest.Project) {
 func testWithoutShutdown(t *testing.T, p *plantest.Project) {
 	p.Sh(`set -e; mkdir -p /usr/local/bin; cd /usr/local/bin; cat >sleep <<'END'
 #!/bin/sh
-case $1 in 7200 | 36[0-9][0-9] | 35[0-9][0-9]) echo "$1" >/run/waiting; until [ -e /run/due ]; do /bin/sleep 0.1; done;; *) exec /bin/sleep "$@";; esac
+case $1 in 7200 | 3[0-6][0-9][0-9]) echo "$1" >/run/waiting; until [ -e /run/due ]; do /bin/sleep 0.1; done;; *) exec /bin/sleep "$@";; esac
 END
 printf '#!/bin/sh\ntouch /run/halted\n' >halt; chmod +x sleep halt`)
 	inAnHour := p.Sh("date -d @$(($(date +%s) + 3660)) +%H:%M")
 	if got, status := p.Exec("system.halt", "at_time="+inAnHour); got != "" || status != 0 {
 		t.Fatalf("system.halt gave %v and status %d", got, status)
 	}
-	p.Sh("until [ -e /run/waiting ]; do sleep 0.1; done; rm /run/waiting; test ! -e /run/halted")
+	p.Sh(`set -e; until [ -e /run/waiting ]; do sleep 0.1; done; rm /run/waiting; test ! -e /run/halted
+touch /run/due; until [ -e /run/halted ]; do sleep 0.1; done; rm /run/due`)
 
 	before := p.Sh(bootID)
 	run := p.Start("exec", "*", "system.reboot", "at_time=120")
-	p.Sh("until [ -e /run/waiting ]; do sleep 0.1; done; ln -sf /var/halted /run/halted")
+	p.Sh("until [ -e /run/waiting ]; do sleep 0.1; done; rm /run/waiting /run/plan-shutdown")
+	if got := run.Wait(); got.Status == 0 || !strings.Contains(got.Stdout, "cancelled") {
+		t.Errorf("got %v", got)
+	}
+
+	run = p.Start("exec", "*", "system.reboot", "at_time=120")
+	p.Sh("until [ -e /run/waiting ]; do sleep 0.1; done")
 	if p.Sh(bootID) != before {
 		t.Error("the host rebooted early")
 	}
@@ -91,7 +98,6 @@ printf '#!/bin/sh\ntouch /run/halted\n' >halt; chmod +x sleep halt`)
 	if got := run.Wait(); got.Status != 0 || p.Sh(bootID) == before {
 		t.Errorf("got %v", got)
 	}
-	p.Sh("test ! -e /var/halted") // the reboot replaced it
 }
 
 func TestANewerKernelRequiresAReboot(t *testing.T) {

@@ -19,6 +19,7 @@ readable() {
 show_dnf() {
 	for main; do
 		[ -f "$main" ] || continue
+		# shellcheck disable=SC2016 # sed reads the $
 		named=$(sed -n '/^reposdir[[:blank:]]*=/{s/^[^=]*=//;s/[,[:space:]]/ /g;h;};${x;p;}' "$main") || exit
 		folders=${named:-$folders}
 	done
