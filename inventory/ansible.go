@@ -261,7 +261,7 @@ func setSSHArguments(h *Host, s setting) error {
 			continue
 		}
 		if len(word) < 2 || word[0] != '-' || (word[1] != 'o' && sshFlags[word[1]] == "") || (len(word) == 2 && i+1 == len(words)) {
-			return s.errorf("has %q, which plan cannot use; write it as -o Key=value", word)
+			return s.errorf("has %q, which plan cannot use; write it as -o Key=value, or pass it with --ssh-command", word)
 		}
 		argument := word[2:]
 		if argument == "" {

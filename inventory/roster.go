@@ -225,7 +225,7 @@ func setSSHOptions(h *Host, s setting) error {
 
 func addCheckedOptions(h *Host, s setting, options []string) error {
 	if err := (sshexec.Endpoint{SSHOptions: options}).CheckOptions(); err != nil {
-		return errorAt(s.at, "%s: %w", s.name, err)
+		return errorAt(s.at, "%s: %w (an option that only your own ssh takes can go in ssh_command or --ssh-command)", s.name, err)
 	}
 	addOptions(h, options...)
 	return nil

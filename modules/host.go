@@ -10,7 +10,7 @@ import (
 )
 
 // Host is the machine that a module works on. Scripts are POSIX sh. They run as
-// the roster's user, or through sudo, with LC_ALL=C and the sbin folders on PATH.
+// the roster's user, or through sudo, doas or su, with LC_ALL=C and a service's folders on PATH.
 // An error means that there is no answer; a script's own failure is in its [Output].
 type Host interface {
 	// ID is the host's name in the inventory.

@@ -150,7 +150,7 @@ func TestSSHCommandFailures(t *testing.T) {
 
 	otherKey, _ := os.ReadFile(r.fleet.KeyFile + ".pub")
 	want(t, "error", os.WriteFile(w.dir+"/known", append([]byte("[127.0.0.1]:"+strconv.Itoa(r.Port)+" "), otherKey...), 0o600), nil)
-	wantKind(t, unknown, login.HostKey, "has changed")
+	wantKind(t, unknown, login.HostKey, "the host shows SHA256:")
 	wantKind(t, with("PubkeyAuthentication=no"), login.Refused, "Permission denied")
 	wantKind(t, with("NoSuchOption=1"), login.Config, "nosuchoption")
 

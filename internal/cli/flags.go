@@ -10,7 +10,8 @@ import (
 )
 
 // globalFlags may stand on every command, so that a wrapper can always pass them.
-// The project file can set only flags with a "project" tag, which project.go reads.
+// The project file can set only flags with a "project" tag, which project.go reads. It may
+// set --ssh-command, since the inventory and the ssh_config that it names can run programs too.
 type globalFlags struct {
 	Inventory         []string `short:"i" sep:"none" placeholder:"SOURCE" project:"inventory" group:"Hosts" help:"A roster, an Ansible inventory, a script, 'vagrant', or a list such as 'web1,root@db:2222'. Repeat to merge. Default: inventory.yaml, roster or a Vagrantfile, beside the plan or here."`
 	SSHConfig         string   `name:"ssh-config" short:"F" placeholder:"FILE" project:"file" group:"Hosts" help:"Read this instead of ~/.ssh/config."`

@@ -86,7 +86,8 @@ func (c *resumeCommand) Run(s *session) error {
 		return e.Resume(ctx, engine.ResumeOptions{
 			JID: c.JID, AcceptChanges: c.AcceptChanges, RerunUnknown: c.RerunUnknown, SkipUnreachable: c.SkipUnreachable, MaxFail: c.MaxFail,
 			RerunStep: c.RerunStep, KeepSucceeded: c.KeepSucceeded,
-			Inventory: s.Inventory, SSHConfig: s.SSHConfig, AcceptNewHostKeys: s.AcceptNewHostKeys, AskSudoPassword: s.AskSudoPassword,
+			Inventory: s.Inventory, SSHConfig: s.SSHConfig, SSHCommand: s.SSHCommand,
+			AcceptNewHostKeys: s.AcceptNewHostKeys, AskSudoPassword: s.AskSudoPassword,
 		})
 	})
 }

@@ -137,5 +137,5 @@ func (e *Engine) connect(p *project.Project, jid string, resumed bool) transport
 	if connect == nil {
 		connect = transport.SSH
 	}
-	return connect(sshexec.Options{ConfigFile: p.Options.SSHConfig, AcceptNewHostKeys: p.Options.AcceptNewHostKeys, Ask: e.Ask, Run: jid, Resumed: resumed})
+	return connect(sshexec.Options{ConfigFile: p.Options.SSHConfig, AcceptNewHostKeys: p.Options.AcceptNewHostKeys, Ask: e.Ask, Tell: p.Warn, Run: jid, Resumed: resumed})
 }

@@ -32,6 +32,7 @@ type ResumeOptions struct {
 	// The rest replace, or add to, the job's own options if they are set.
 	Inventory         []string
 	SSHConfig         string
+	SSHCommand        string
 	AcceptNewHostKeys bool
 	AskSudoPassword   bool
 	SkipUnreachable   bool
@@ -156,6 +157,7 @@ func (o ResumeOptions) over(r Request) Request {
 		r.Options.Inventory = o.Inventory
 	}
 	r.Options.SSHConfig = cmp.Or(o.SSHConfig, r.Options.SSHConfig)
+	r.Options.SSHCommand = cmp.Or(o.SSHCommand, r.Options.SSHCommand)
 	r.Options.MaxFail = cmp.Or(o.MaxFail, r.Options.MaxFail)
 	r.Options.AcceptNewHostKeys = r.Options.AcceptNewHostKeys || o.AcceptNewHostKeys
 	r.Options.AskSudoPassword = r.Options.AskSudoPassword || o.AskSudoPassword

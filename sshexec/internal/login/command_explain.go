@@ -29,12 +29,18 @@ var sshFailures = []struct {
 		"check that the host is up, that this is sshd's port, and sshd's MaxStartups"},
 }
 
+var fingerprint = regexp.MustCompile(`SHA256:[\w+/]+`)
+
 // explainExit says why the command ended before the host ran anything of ours.
 func (c *command) explainExit(printed string) *Error {
 	said := printed + " " + c.Said()
 	for _, known := range sshFailures {
 		if known.words.MatchString(c.Said()) {
-			return failed(known.kind, known.cause, "%s could not log in to %s%s; %s", c.name(), c.HostName, saying(said), known.advice)
+			advice := known.advice
+			if key := fingerprint.FindString(said); key != "" && known.kind == HostKey {
+				advice = "the host shows " + key + "; " + advice // the excerpt is only the end of a long warning
+			}
+			return failed(known.kind, known.cause, "%s could not log in to %s%s; %s", c.name(), c.HostName, saying(said), advice)
 		}
 	}
 	if status := c.Wait(); status != sshFailed {
