@@ -194,19 +194,20 @@ func (r *jobRun) sameBoot(l *link) bool {
 
 // ask sends the job, or only asks for it, and returns the reply that will hold
 // its end. That is nil if the host turned the start back, to be sent again: it
-// came outside the start window, or a warning is due first.
+// came outside the start window, or without the pipes for SELinux, or a warning is due first.
 func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, error) {
 	p, wasSent := r.host.peer, r.sent
 	report := l.Expect(MaxOutput)
 	var span *clockSpan
 	ack, err := r.host.send(ctx, l, request{needs: []*part{jobPart}, leaseOptional: !start, reboots: r.reboots, compose: func() string {
-		script := r.script(report.ID, l.allowPush(report), start)
+		greeted := l.hasGreeted()
+		script := r.script(report.ID, l.allowPush(report), start, greeted && l.selinux)
 		if start && !r.sent {
 			r.sent, r.FirstSent, r.witness = true, time.Now(), p.witness()
 		}
-		if start && !l.hasGreeted() {
+		if start && !greeted {
 			span = p.openStartWindow()
-			return "if " + span.test() + "; then\n" + script + "\nfi"
+			return "if " + span.test() + " && ! plan_has_selinux; then\n" + script + "\nfi"
 		}
 		return script
 	}})
@@ -259,7 +260,7 @@ func (l *link) allowPush(report *wire.Reply) bool {
 }
 
 // script defines how to write the job's files and what follows it, then asks for the job.
-func (r *jobRun) script(reply int, push, start bool) string {
+func (r *jobRun) script(reply int, push, start, pipes bool) string {
 	var text strings.Builder
 	places, pushWord, sentWord := "", "", ""
 	// A reboot command does not know whether an earlier process sent it.
@@ -281,7 +282,11 @@ func (r *jobRun) script(reply int, push, start bool) string {
 		if r.Timeout > 0 {
 			limit = strconv.FormatFloat(math.Ceil(r.Timeout.Seconds()), 'f', 0, 64)
 		}
-		file := "plan_limit=" + limit + " plan_command=" + shell.Quote(r.Script) + "\n" + wrapper
+		file := "plan_limit=" + limit + " plan_command=" + shell.Quote(r.Script) + "\n"
+		if pipes {
+			file += pipesScript
+		}
+		file += wrapper
 		fmt.Fprintf(&text, "plan_write() { %s >\"$plan_dir/$plan_script\"", shell.Printf([]byte(file)))
 		if len(r.Stdin) > 0 {
 			fmt.Fprintf(&text, " && %s >\"$plan_dir/$plan_script.in\"", shell.Printf(r.Stdin))

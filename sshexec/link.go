@@ -31,6 +31,7 @@ type link struct {
 	greetErr error
 	boot     Boot
 	bootedBy time.Time // no earlier than the boot began; zero if unknown
+	selinux  bool
 
 	// setUp waits for the first request, to go out with it.
 	setUp string
@@ -116,6 +117,7 @@ func (l *link) greet(hello *wire.Reply, limit time.Duration) {
 	}
 	facts, _ := hello.Note("hello")
 	l.boot, l.bootedBy = parseHello(facts, time.Now())
+	_, l.selinux = hello.Note("selinux")
 	user, _ := hello.Note("user")
 	tmpDir, _ := hello.Note("tmp")
 	p := l.peer

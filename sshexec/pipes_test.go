@@ -16,11 +16,11 @@ func TestJobsGetPipesUnderSELinux(t *testing.T) {
 	plain := r.open(t)
 	want(t, "without SELinux", runJob(t, plain, withInput).Stdout, "other,other,other,4\n")
 	closeHost(t, plain)
+	r.sh(t, "mount --rbind /mnt/fs /sys/fs")
 	for _, sh := range []string{"dash", "bash", "busybox"} {
 		t.Run(sh, func(t *testing.T) {
 			r.sh(t, `rm -f cut.* count; ln -sf "$(command -v `+sh+`)" /bin/sh`)
 			h := r.open(t)
-			run(t, h, "[ -e /sys/fs/selinux/enforce ] || mount --rbind /mnt/fs /sys/fs")
 			withInput.ID = sh
 			want(t, "with", runJob(t, h, withInput).Stdout, "pipe,pipe,pipe,4\n")
 			testCommands(t, h)

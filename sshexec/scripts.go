@@ -25,7 +25,9 @@ var (
 	pulseScript     = compact("pulse")
 	bootStateScript = compact("bootstate")
 	surveyScript    = compact("survey")
-	wrapper         = compact("shared", "pipes", "wrapper")
+	wrapper         = compact("shared", "wrapper")
+	// pipesScript goes before the wrapper on hosts with SELinux.
+	pipesScript = compact("pipes")
 )
 
 // compact joins scripts without comments and indentation: bash reads its input byte by byte.

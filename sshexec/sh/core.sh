@@ -66,6 +66,8 @@ plan_fence() {
 } 2>/dev/null
 plan_kill_shell() { case $3 in *"$plan_tag"*) ;; */bin/sh*"$1"*) kill -9 "$2" ;; esac; }
 
+plan_has_selinux() { [ -e /sys/fs/selinux/enforce ]; }
+
 plan_hello() {
 	plan_boot_id=- plan_init=- plan_age=-
 	plan_text=$(exec cat /proc/uptime /proc/sys/kernel/random/boot_id /proc/1/stat 2>/dev/null)
@@ -87,6 +89,7 @@ plan_hello() {
 	plan_boot=$plan_boot_id/$plan_init
 	plan_say note user "${LOGNAME-} ${HOME-}"
 	plan_say note tmp "$plan_tmp"
+	! plan_has_selinux || plan_say note selinux
 	plan_say note hello "$plan_boot_id" "$plan_init" "$plan_age"
 	plan_end
 }

@@ -1,4 +1,5 @@
-# The detached process of a job. The controller puts plan_command, plan_limit, shared.sh and pipes.sh first.
+# The detached process of a job. The controller puts plan_command, plan_limit and shared.sh first,
+# and pipes.sh where the host needs it.
 # It outlives signals that the command sends to its own group, so that a status is written.
 # shellcheck disable=SC2154 # set by the controller, and by plan_try in job.sh
 trap : HUP INT TERM
@@ -43,7 +44,7 @@ plan_finish() {
 
 # Output is appended, so that it overwrites nothing that came through /dev/stdout.
 plan_work() {
-	if [ -e /sys/fs/selinux/enforce ]; then
+	if command -v plan_work_on_pipes >/dev/null; then
 		plan_work_on_pipes
 	else
 		(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
