@@ -92,7 +92,7 @@ fits: {file.replace: [name: /srv/t/g, pattern: a, repl: bb, backup: false]}
 func pauseAt(t *testing.T, p *plantest.Project, tool, pattern string) (await, release func()) {
 	p.Sh(fmt.Sprintf(`rm -f /srv/paused /srv/released; real=$(command -v %[1]s); cat >/usr/local/bin/%[1]s <<END
 #!/bin/sh
-case "\$*" in %[2]s) : >/srv/paused; until [ -e /srv/released ]; do sleep 0.05; done;; esac
+case "\$*" in %[2]s) [ -e /srv/paused ] || until : >/srv/paused; [ -e /srv/released ]; do sleep 0.05; done;; esac
 exec $real "\$@"
 END
 chmod 755 /usr/local/bin/%[1]s`, tool, pattern))
@@ -121,19 +121,36 @@ func testAppendToALog(t *testing.T, p *plantest.Project) {
 	wantOutput(t, p, "cat /srv/t/log", "old\ntheirs\nours")
 }
 
-// testKilledInALargeEdit kills plan while the file has the new contents, and the end of the old ones.
-func testKilledInALargeEdit(t *testing.T, p *plantest.Project) {
-	p.Sh("seq 2300000 >/srv/t/dump")
-	await, release := pauseAt(t, p, "dd", `*seek=*`)
-	p.Write("dump.sls", `
-edit: {file.replace: [name: /srv/t/dump, pattern: '^(1|2200000)\n', repl: '', backup: false]}
-after: {cmd.run: [name: echo ran >>/srv/t/after, onchanges: [edit]]}`)
-	process := p.Spawn("apply", p.Host.Name, "dump")
+func killWhenPaused(t *testing.T, p *plantest.Project, await func(), sls string) {
+	p.Write("killed.sls", sls)
+	process := p.Spawn("apply", p.Host.Name, "killed")
 	await()
 	if err := process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	process.Wait()
+}
+
+// testKilledBeforeALargeEdit kills plan when the edit is on its record, but not yet in the file.
+func testKilledBeforeALargeEdit(t *testing.T, p *plantest.Project) {
+	p.Sh("{ echo first; yes $(seq 300) | head -n 9000; } >/srv/t/dump")
+	await, release := pauseAt(t, p, "mv", `*/srv/t/dump`)
+	defer release()
+	killWhenPaused(t, p, await, "edit: {file.line: [name: /srv/t/dump, mode: insert, location: start, content: new]}")
+	result := p.Plan("resume", "--out", "json")
+	if result.Status != 0 || !p.Returns(result).States(p.Host.Name)["edit"].Changed() {
+		t.Error(result)
+	}
+	wantOutput(t, p, "head -n 2 /srv/t/dump; ls -A /srv/t", "new\nfirst\ndump")
+}
+
+// testKilledInALargeEdit kills plan while the file has the new contents, and the end of the old ones.
+func testKilledInALargeEdit(t *testing.T, p *plantest.Project) {
+	p.Sh("seq 2300000 >/srv/t/dump")
+	await, release := pauseAt(t, p, "dd", `*seek=*`)
+	killWhenPaused(t, p, await, `
+edit: {file.replace: [name: /srv/t/dump, pattern: '^(1|2200000)\n', repl: '', backup: false]}
+after: {cmd.run: [name: echo ran >>/srv/t/after, onchanges: [edit]]}`)
 	release()
 	files, _ := filepath.Glob(filepath.Join(p.StateDir, "jobs", "*", "*.jsonl"))
 	for _, file := range files {

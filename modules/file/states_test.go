@@ -95,6 +95,7 @@ var debianOnly = []step{
 	{"cut link", testCutLink},
 	{"append to a log", testAppendToALog},
 	{"killed in a large edit", testKilledInALargeEdit},
+	{"killed before a large edit", testKilledBeforeALargeEdit},
 	{"private on the way", testPrivateOnTheWay},
 	{"noexec scratch", testNoexecScratch},
 	{"many states", testManyStates},
