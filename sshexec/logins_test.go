@@ -44,6 +44,8 @@ func TestLoginShellsAndNoise(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r.sh(t, "usermod -s $(command -v "+name+") ops")
 			works(t, r.asOps())
+			bySu, _ := withSu(t, r).throughSSH(t)
+			works(t, bySu)
 			r := withSudoPassword(t, r)
 			r.endpoint.SudoUser, r.endpoint.TTY = "root", name == "fish"
 			works(t, r)

@@ -26,10 +26,11 @@ func (s *Shell) converse(l Launch) error {
 		asking = asking || s.takeNoise("asking-"+l.Tag)
 		switch {
 		case s.takeNoise("ready-" + l.Tag):
-			if l.hasOwnPrompt() {
-				return s.answer(l.Tag)
-			}
 			return nil
+		case s.takeNoise("clearing-" + l.Tag):
+			if err := s.answer(l.Tag); err != nil {
+				return err
+			}
 		case !s.takeNoise("password-"+l.Tag) && (!asking || answered || !s.takePrompt()):
 		case answered:
 			return &SetupError{"sudo refused the password; check sudo_password"}

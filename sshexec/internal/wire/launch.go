@@ -86,9 +86,10 @@ func (l Launch) shellWords() []string {
 	}
 	// No $0 here: under "sudo -i" a login shell would expand it.
 	script := l.say("ready") + "; "
-	if l.hasOwnPrompt() {
+	if l.hasOwnPrompt() && l.Password != "" {
 		// A password that was sent at what only looked like a prompt must not run as a command.
-		script += `while read -r line && test "$line" != ` + l.Tag + "; do :; done; "
+		// On a terminal bash's "read" takes more than its line, so nothing follows that until "ready".
+		script = l.say("clearing") + `; while read -r line && test "$line" != ` + l.Tag + "; do :; done; " + script
 	}
 	script += "exec /bin/sh -s " + l.Tag
 	if l.OnTerminal() {
