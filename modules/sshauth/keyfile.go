@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -110,11 +109,12 @@ func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
 func (f keyFile) writeAsLogin(ctx context.Context, c *modules.Call, text string, inHome bool) error {
 	change := hostfile.Change{Path: f.path, Data: []byte(text)}
 	if !f.Exists() {
-		change.User, change.Group, change.Mode = strconv.Itoa(f.user.UID), strconv.Itoa(f.user.GID), "0600"
+		owner := hostfile.OwnerByID(f.user.UID, f.user.GID)
+		change.User, change.Group, change.Mode = owner.User, owner.Group, "0600"
 		// A directory outside the home may be for the keys of all users.
 		script := hostfile.MakeDirs(path.Dir(f.path), hostfile.Owner{}, "0755")
 		if inHome {
-			script = hostfile.MakeDirs(path.Dir(f.path), hostfile.Owner{User: change.User, Group: change.Group}, "0700")
+			script = hostfile.MakeDirs(path.Dir(f.path), owner, "0700")
 		}
 		if err := c.Do(ctx, modules.Action{Name: "parents", Script: script, Repeatable: true}); err != nil {
 			return err
@@ -132,7 +132,7 @@ func (f keyFile) writeAsUser(text string) string {
 	}
 	sum := func(text string) string { return hostfile.SumData(hostfile.SHA256, []byte(text)).Hex }
 	script := hostfile.Hasher(hostfile.SHA256) + replaceKeysScript.With(shell.Vars{
-		"f": hostfile.Operand(f.path), "old": sum(f.Text), "new": sum(text), "mode": string(mode), "gid": strconv.Itoa(gid),
+		"f": hostfile.Operand(f.path), "old": sum(f.Text), "new": sum(text), "mode": string(mode), "gid": hostfile.OwnerByID(f.user.UID, gid).Group,
 	})
 	return runas.WithoutLogin(f.user.Name, f.user.UID, script)
 }

@@ -29,7 +29,7 @@ type repair struct {
 // compare finds the repair for a user.
 func (s resolvedArgs) compare(ctx context.Context, c *modules.Call, u *user) (repair, error) {
 	r := repair{wanted: value.NewMap(), user: u.User}
-	uid, gid := u.UID, strconv.Itoa(u.GID)
+	uid, gid := u.UID, u.GID
 	if s.UID != nil && *s.UID != u.UID {
 		uid, r.change.UID = *s.UID, s.uid()
 		r.wanted.Set("uid", uid)
@@ -37,8 +37,8 @@ func (s resolvedArgs) compare(ctx context.Context, c *modules.Call, u *user) (re
 	primary := u.groups.Primary
 	if s.primaryDiffers(u) {
 		r.change.Primary = s.primaryRef()
-		if gid, primary = s.GID, r.change.Primary.Name; s.primary != nil {
-			gid = strconv.Itoa(s.primary.GID)
+		if primary = r.change.Primary.Name; s.primary != nil {
+			gid = s.primary.GID
 		}
 		r.wanted.Set("gid", s.GID)
 	}
@@ -62,7 +62,7 @@ func (s resolvedArgs) compare(ctx context.Context, c *modules.Call, u *user) (re
 		if !info.Exists() {
 			r.wanted.Set(missingHome, home)
 			r.makeHome = "umask 022\n" + hostfile.MakeDirs(hostfile.Parent(home), hostfile.Owner{}, "") +
-				hostfile.MakeDirs(home, hostfile.Owner{User: strconv.Itoa(uid), Group: gid}, "0755")
+				hostfile.MakeDirs(home, hostfile.OwnerByID(uid, gid), "0755")
 		}
 	}
 	return r, nil

@@ -176,6 +176,7 @@ command: {cmd.run: [name: "{ id -u; id -g; } >ids", runas: "40417", group: "4041
 	if again := h.succeed(t, sls); len(again.Changed()) > 0 {
 		t.Errorf("want no change:%v", again)
 	}
+	testOwnersOfDigits(t, h)
 	h.succeed(t, `user: {user.absent: [name: "40417"]}`+"\n"+`group: {group.absent: [name: "40419"]}`)
 	h.want(t, "cat /etc/passwd /etc/group | grep '4041[79]' | cut -d: -f1", "decoy\ndecoyed")
 
@@ -184,6 +185,18 @@ command: {cmd.run: [name: "{ id -u; id -g; } >ids", runas: "40417", group: "4041
 		h.want(t, "id -un 40500", "40500")
 	case !strings.Contains(state.Comment, "useradd: invalid user name"):
 		t.Errorf("only the host may refuse a name of digits: %v", state)
+	}
+}
+
+func testOwnersOfDigits(t *testing.T, h host) {
+	h.succeed(t, `
+decoy: {user.present: [home: /srv/decoy]}
+key: {ssh_auth.present: [name: ` + publicKey + `, user: decoy, config: /srv/decoy.keys]}
+owned: {file.managed: [name: /srv/owned, contents: a, user: "40417", group: "40418"]}
+`)
+	h.want(t, "stat -c %u:%g /srv/decoy /srv/decoy.keys", "40417:40418\n40417:40418")
+	if h.has("useradd") {
+		h.want(t, "stat -c %u:%g /srv/owned", "2400:2401")
 	}
 }
 

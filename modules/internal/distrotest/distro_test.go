@@ -41,9 +41,9 @@ func (h host) want(t *testing.T, script, want string) {
 }
 
 // succeed applies states, none of which may fail.
-func (h host) succeed(t *testing.T, sls string, flags ...string) plantest.States {
+func (h host) succeed(t *testing.T, sls string) plantest.States {
 	t.Helper()
-	states := h.Apply(sls, flags...)
+	states := h.Apply(sls)
 	if len(states.Failed()) > 0 {
 		t.Errorf("want no failure:%v", states)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -135,49 +134,4 @@ func (d Database) withField(ctx context.Context, c *modules.Call, field int, key
 		}
 	}
 	return "", err
-}
-
-// Owner is a user and a group, each a name, a number, or "" if not set.
-type Owner struct{ User, Group string }
-
-// Spec returns the owner as chown takes it. It is "" if neither part is set.
-func (o Owner) Spec() string {
-	if o.Group == "" {
-		return o.User
-	}
-	return o.User + ":" + o.Group
-}
-
-// Word returns [Owner.Spec] as one sh word.
-func (o Owner) Word() string { return shell.Quote(o.Spec()) }
-
-// Accounts returns the probes that [MissingAccounts] asks.
-func Accounts(owner Owner) []modules.Probe {
-	var probes []modules.Probe
-	for _, probe := range []modules.Probe{Passwd.Probe(owner.User), Groups.Probe(owner.Group)} {
-		if _, err := strconv.ParseUint(probe.Subject, 10, 32); err != nil && probe.Subject != "" && probe.Subject != "root" {
-			probes = append(probes, probe)
-		}
-	}
-	return probes
-}
-
-// MissingAccounts returns those of an owner's names that the host does not know.
-func MissingAccounts(ctx context.Context, c *modules.Call, owner Owner) (Owner, error) {
-	var missing Owner
-	for _, probe := range Accounts(owner) {
-		out, err := ask(ctx, c, probe)
-		switch {
-		case err != nil:
-			return missing, err
-		case out.Status != 0:
-			return missing, fmt.Errorf("Cannot look up '%s' among the host's accounts: %w", probe.Subject, out.Err())
-		case out.Stdout != "":
-		case probe.Kind == accountKinds[Passwd]:
-			missing.User = owner.User
-		default:
-			missing.Group = owner.Group
-		}
-	}
-	return missing, nil
 }
