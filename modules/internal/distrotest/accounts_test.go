@@ -191,7 +191,7 @@ command: {cmd.run: [name: "{ id -u; id -g; } >ids", runas: "40417", group: "4041
 func testOwnersOfDigits(t *testing.T, h host) {
 	h.succeed(t, `
 decoy: {user.present: [home: /srv/decoy]}
-key: {ssh_auth.present: [name: ` + publicKey + `, user: decoy, config: /srv/decoy.keys]}
+key: {ssh_auth.present: [name: `+publicKey+`, user: decoy, config: /srv/decoy.keys]}
 owned: {file.managed: [name: /srv/owned, contents: a, user: "40417", group: "40418"]}
 `)
 	h.want(t, "stat -c %u:%g /srv/decoy /srv/decoy.keys", "40417:40418\n40417:40418")
