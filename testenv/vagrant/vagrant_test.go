@@ -87,7 +87,7 @@ func newSandbox(t *testing.T) *sandbox {
 	sweep, err := janitor.Start(`rm -rf "$1"`, dir)
 	check(t, err)
 	t.Cleanup(func() { check(t, sweep()) })
-	layers, err := image.Layers(t.Context(), false, t.Output())
+	base, err := image.Get(t.Context(), "debian12", false, t.Output())
 	check(t, err)
 
 	s := &sandbox{t: t, dir: dir}
@@ -97,7 +97,7 @@ func newSandbox(t *testing.T) *sandbox {
 		go build -o "$1/bin/plan" ../../cmd/plan
 		cd "$1/box"
 		unshare --mount --pid --fork --mount-proc --kill-child sh ../box.sh "$2" "$3/srv/repo"`
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", prepare, "sh", dir, image.Mirror(t.Context()), layers[0])
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", prepare, "sh", dir, image.Mirror(t.Context()), base.Layers[0])
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	check(t, cmd.Run())
 	s.startLibvirt()

@@ -12,6 +12,7 @@ if [ ! -e formatted ]; then
 	echo "$NAME" >root/etc/hostname
 	echo "$MACHINE_ID" >root/etc/machine-id
 	printf '127.0.0.1 localhost\n127.0.1.1 %s\n' "$NAME" >root/etc/hosts
+	chmod 644 root/etc/hosts
 	printf %s "$AUTHORIZED_KEY" >root/root/.ssh/authorized_keys
 	printf %s "$AUTHORIZED_KEY" >root/home/ops/.ssh/authorized_keys
 	printf %s "$HOST_KEY" >root/etc/ssh/ssh_host_ed25519_key
