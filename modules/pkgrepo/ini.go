@@ -86,15 +86,15 @@ func (f *repoFile) settings(id, key string) (found []setting) {
 }
 
 // get returns a setting's value, on one line.
-func (f *repoFile) get(id, key string) (content string, found bool) {
+func (f *repoFile) get(id, key string) string {
 	var words []string
 	for _, s := range f.settings(id, key) {
 		if addsUp := f.zypper && (key == "gpgkey" || slices.Contains(addresses, key)); !addsUp {
 			words = nil
 		}
-		words, found = append(words, strings.Fields(s.content)...), true
+		words = append(words, strings.Fields(s.content)...)
 	}
-	return strings.Join(words, " "), found
+	return strings.Join(words, " ")
 }
 
 func (f *repoFile) replace(at span, lines ...string) {

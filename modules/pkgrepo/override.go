@@ -61,8 +61,7 @@ func (r *repository) source(key string) (*repoFile, string) {
 // get returns a setting as the manager sees it.
 func (r *repository) get(key string) string {
 	f, heading := r.source(key)
-	content, _ := f.get(heading, key)
-	return content
+	return f.get(heading, key)
 }
 
 // set changes a setting where that takes effect, for this repository alone.

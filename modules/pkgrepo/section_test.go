@@ -80,7 +80,7 @@ func checkSetting(fail func(string, ...any), text string, zypper bool) {
 	if err != nil || fmt.Sprint(others(host)) != fmt.Sprint(others(edited)) {
 		fail("got %q and %v", edited.files, err)
 	}
-	if url, _ := edited.findSection("a").get("a", "baseurl"); url != "file:/1 file:/2?x=y" {
+	if url := edited.findSection("a").get("a", "baseurl"); url != "file:/1 file:/2?x=y" {
 		fail("the address is %q in %q", url, edited.files)
 	}
 	if again, err := edited.configureSection(args); err != nil || again.changes.Len() > 0 {

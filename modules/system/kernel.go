@@ -50,8 +50,8 @@ func bootWarnings(ctx context.Context, c *modules.Call) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := out.Err(); err != nil {
-		return []string{"Cannot tell whether the host came back on its newest kernel: " + err.Error()}, nil
+	if out.Status != 0 { // which does not undo the reboot's success
+		return []string{fmt.Sprintf("Cannot tell whether the host came back on its newest kernel: %v", out.Err())}, nil
 	}
 	if k := parseKernels(out.Stdout); k.isBehind() {
 		return []string{fmt.Sprintf("The host came back on kernel %s, although %s is installed: check its boot loader's default", k.running, k.newest)}, nil
