@@ -46,9 +46,26 @@ func compareApkSuffixes(a, b string) int {
 		wordB, b = span(strings.TrimPrefix(b, "_"), isLetter)
 		numberA, a = span(a, isDigit)
 		numberB, b = span(b, isDigit)
-		if order := cmp.Or(cmp.Compare(slices.Index(apkSuffixes, wordA), slices.Index(apkSuffixes, wordB)), compareOptionalNumbers(numberA, numberB)); order != 0 {
+		order := cmp.Or(
+			cmp.Compare(slices.Index(apkSuffixes, wordA), slices.Index(apkSuffixes, wordB)),
+			cmp.Compare(apkSequel(numberA, a), apkSequel(numberB, b)),
+			compareNumbers(numberA, numberB),
+		)
+		if order != 0 {
 			return order
 		}
+	}
+	return 0
+}
+
+// apkSequel ranks what follows a suffix's word: a number is newer than nothing, and older than a suffix such as "_p".
+func apkSequel(number, rest string) int {
+	next, _ := span(strings.TrimPrefix(rest, "_"), isLetter)
+	switch {
+	case number != "":
+		return 1
+	case slices.Index(apkSuffixes, next) > slices.Index(apkSuffixes, ""):
+		return 2
 	}
 	return 0
 }
