@@ -30,7 +30,7 @@ var apkDatabase = &database{
 
 func (apk) database() *database { return apkDatabase }
 
-func (apk) habits() habits { return habits{overridesHolds: true} }
+func (apk) habits() habits { return habits{overridesHolds: true, listsDependencies: true} }
 
 func (apk) base(o options) *command {
 	return newCommand("apk", "--no-progress").addIf(o.SkipVerify, "--allow-untrusted")
@@ -155,10 +155,10 @@ func apkEntry(name, tag string) string {
 	return `"$(plan_entry ` + shell.Quote(name) + `)"`
 }
 
-func (a apk) install(items []item, o options) string {
+func (a apk) adding(items []item, o options, flags ...string) command {
 	upgrade := slices.ContainsFunc(items, func(it item) bool { return it.installed && it.version == "" && it.file == "" && !it.reinstall })
 	add := command{a.change(o, "add")}
-	add.addIf(upgrade, "--upgrade")
+	add.add(flags...).addIf(upgrade, "--upgrade")
 	for _, it := range items {
 		word := cmp.Or(it.file, apkEntry(it.name, o.FromRepo))
 		if it.file == "" && it.version != "" {
@@ -166,10 +166,24 @@ func (a apk) install(items []item, o options) string {
 		}
 		add = append(add, word)
 	}
+	return add
+}
+
+func (a apk) simulate(items []item, o options) string {
+	return apkWorldScript.String() + new(a.adding(items, o, "--simulate")).String()
+}
+
+func (a apk) parseSimulation(output string) ([]offer, error) { return a.parseUpgrades(output) }
+
+func (a apk) install(items []item, o options) string {
+	add := a.adding(items, o)
 	if again := only(items, func(it item) bool { return it.reinstall }); len(again) > 0 {
 		add = append(add, "&&", a.base(o).add("fix", "--reinstall").add(itemNames(again)...).String())
 	}
-	return apkWorldScript.String() + add.String() + "\nstatus=$?\n" + newCommand("plan_release").add(itemNames(items)...).String() + " || exit\nexit $status"
+	// A dependency that is only upgraded does not stay in the world, where it would outlive its users.
+	upgraded := itemNames(only(items, func(it item) bool { return it.upgrade }))
+	return apkWorldScript.String() + shell.Function("plan_add", add.String()) + shell.Args(itemNames(items)...) +
+		apkInstallScript.With(shell.Vars{"upgraded": strings.Join(upgraded, " ")})
 }
 
 // remove fails if a package stays because another needs it, which apk takes for a success.

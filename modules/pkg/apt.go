@@ -40,7 +40,9 @@ const quickLog = "APT::Compressor::xz::CompressArg::=-0"
 
 func (apt) database() *database { return dpkg }
 
-func (apt) habits() habits { return habits{matchesVersions: true, keepsBack: true, liftsHolds: true} }
+func (apt) habits() habits {
+	return habits{matchesVersions: true, keepsBack: true, liftsHolds: true, listsDependencies: true}
+}
 
 func (apt) refresh(o options, strict bool) string {
 	update := newCommand("apt-get", "-q").addIf(strict, "-o", "APT::Update::Error-Mode=any").add("update").String()
@@ -98,6 +100,33 @@ func (apt) parseOffers(output string) ([]offer, error) {
 		}
 	}
 	return offers, nil
+}
+
+// fixes lists the indexes with their releases, and then each installed package's versions with their indexes.
+func (a apt) fixes(o options) string {
+	return inTurn(a.offers(nil, o), `names=$(dpkg-query -W -f '${binary:Package} ') && `+a.offers(nil, o)+" $names")
+}
+
+// aptSecurityIndex is an index whose suite, code name or label has that word, as Debian's and Ubuntu's have.
+var aptSecurityIndex = regexp.MustCompile(`(?m)^ *-?\d+ (.*\S) *\n +release (?:.*,)?[anl]=[^,\n]*[Ss]ecurity`)
+
+func (apt) parseFixes(output string) (fixes []offer, marked bool) {
+	indexes, policies, _ := strings.Cut(output, partMark)
+	isSecurity := map[string]bool{}
+	for _, match := range aptSecurityIndex.FindAllStringSubmatch(indexes, -1) {
+		isSecurity[match[1]] = true
+	}
+	var current offer
+	for line := range strings.Lines(policies) {
+		if heading, isHeading := strings.CutSuffix(line, ":\n"); isHeading && !strings.Contains(line, " ") {
+			current.name, current.arch = dpkg.splitArch(heading)
+		} else if match := aptVersionLine.FindStringSubmatch(line); match != nil {
+			current.version = match[1]
+		} else if _, index, _ := strings.Cut(strings.TrimSpace(line), " "); isSecurity[index] {
+			fixes = append(fixes, current)
+		}
+	}
+	return fixes, len(isSecurity) > 0
 }
 
 func aptUpgradeVerb(dist bool) string {
@@ -183,6 +212,12 @@ func (a apt) install(items []item, o options) string {
 	reinstall := slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
 	return a.unpacking(o).addIf(reinstall, "--reinstall").addIf(o.OnlyUpgrade, "--only-upgrade").add("install").addItems(items, pinWithEquals).String()
 }
+
+func (a apt) simulate(items []item, o options) string {
+	return a.get(o).add("-s", "--allow-downgrades", "--allow-change-held-packages", "install").addItems(items, pinWithEquals).String()
+}
+
+func (a apt) parseSimulation(output string) ([]offer, error) { return a.parseUpgrades(output) }
 
 func (a apt) remove(items []item, o options, purge bool) string {
 	return a.get(o).addIf(purge, "purge").addIf(!purge, "remove").addItems(items, pinWithEquals).String()

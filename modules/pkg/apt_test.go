@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
+	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -25,6 +26,7 @@ func TestAptFaults(t *testing.T) {
 	r.run("a script that calls apt", testNestedApt)
 	r.run("foreign architecture", testForeignArchitecture)
 	r.run("new kernel", testNewKernel)
+	r.run("no driver", testNoDriver)
 	r.run("crash", testCrash)
 }
 
@@ -178,10 +180,21 @@ func testNewKernel(t *testing.T, r rig) {
 	r.Sh("put demo-lib 2.0; add-repo kernels high demo-kernel 3.0 demo-abi; add-repo abi high demo-abi 1.0")
 	defer r.Sh("drop-repo kernels; drop-repo abi")
 	r.wantWarning(r.Apply("all: {pkg.uptodate: [refresh: true]}")["all"], "dist_upgrade): demo-kernel")
-	r.wantFailure(r.Apply("all: {pkg.uptodate: [security: true]}")["all"], "Only dnf and yum")
+	r.wantFailure(r.Apply("all: {pkg.uptodate: [cve: CVE-2026-1]}")["all"], "Only dnf and yum")
+	if got, _ := r.Exec("pkg.pending"); !strings.Contains(value.Repr(got), "'security': None, 'held': [], 'kept_back': ['demo-kernel'], 'running_kernel': '") {
+		t.Errorf("pkg.pending gave %s", value.Repr(got))
+	}
 	state := r.Apply("all: {pkg.uptodate: [dist_upgrade: true]}")["all"]
 	if !state.Changes.Has("demo-abi") || !state.Changes.Has("demo-kernel") || warningsOf(state) != "" {
 		t.Errorf("got %v and the warnings %s, want the new kernel", state, warningsOf(state))
+	}
+}
+
+func testNoDriver(_ *testing.T, r rig) {
+	r.Sh("mv /usr/local/bin/apt-get /root/logged; mv /usr/bin/apt-get /root")
+	defer r.Sh("mv /root/logged /usr/local/bin/apt-get; mv /root/apt-get /usr/bin")
+	for _, state := range r.Apply("demo-lib: pkg.removed\nall: pkg.uptodate") {
+		r.wantFailure(state, "(Debian GNU/Linux 12 (bookworm)) has no supported package manager")
 	}
 }
 

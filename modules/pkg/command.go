@@ -68,11 +68,6 @@ func inTurn(first, second string) string {
 // refusal is the script for what a manager cannot do.
 func refusal(reason string) string { return newCommand("echo", reason).String() + " >&2; exit 1" }
 
-// splitFiles tells package files from the items that come from repositories.
-func splitFiles(items []item) (files, named []item) {
-	return only(items, func(it item) bool { return it.file != "" }), only(items, func(it item) bool { return it.file == "" })
-}
-
 func itemNames(items []item) []string {
 	names := make([]string, len(items))
 	for i, it := range items {

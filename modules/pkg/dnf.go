@@ -1,6 +1,10 @@
 package pkg
 
-import "github.com/sshplan/sshplan/modules"
+import (
+	"slices"
+
+	"github.com/sshplan/sshplan/modules"
+)
 
 // dnf is the driver for dnf 4: Red Hat 8 to 10 with its relatives, and Amazon Linux 2023.
 type dnf struct{ redHat }
@@ -14,7 +18,10 @@ func (d dnf) refresh(o options, strict bool) string {
 }
 
 func (d dnf) leftovers(o options, how scope, rehearse bool) string {
-	return d.withRehearsal(d.upgrades(unbarred(o), how), o, how, rehearse)
+	// The setting, unlike the flag, also suits a dnf 5 that a job of an earlier release took for dnf 4.
+	all := unbarred(o)
+	all.SetOpt, all.DisableExcludes = append(slices.Clip(o.SetOpt), "disable_excludes="+all.DisableExcludes), ""
+	return d.withRehearsal(d.upgrades(all, how), o, how, rehearse)
 }
 
 func (dnf) lockMessage(out modules.Output) string {

@@ -29,6 +29,9 @@ type driver interface {
 	unneeded() string
 
 	install(items []item, o options) string
+	// simulate asks what install would do with packages from the repositories.
+	simulate(items []item, o options) string
+	parseSimulation(output string) ([]offer, error)
 	remove(items []item, o options, purge bool) string
 	upgrade(o options, how scope) string
 	autoremove(purge bool) string
@@ -71,7 +74,9 @@ type habits struct {
 	liftsHolds bool
 	// overridesHolds is set if install would change a held package that is named.
 	overridesHolds bool
-	// knowsAdvisories is set if an upgrade can be limited by them.
+	// listsDependencies is set if upgrades also names the new packages that they need.
+	listsDependencies bool
+	// knowsAdvisories is set if upgrade and upgrades heed the advisories of a scope themselves.
 	knowsAdvisories bool
 }
 
@@ -80,6 +85,7 @@ type item struct {
 	name, version string // the version is optional
 	file          string // an sh word, in place of the name
 	installed     bool   // in some version
+	upgrade       bool   // it is named only to choose its version, not for its own sake
 	downgrade     bool
 	reinstall     bool
 }

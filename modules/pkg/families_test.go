@@ -27,10 +27,11 @@ type family struct {
 	addRepo, dropRepo string
 	afterDeath        string // runs once the folder of the repository "stuck" is gone
 
-	standIn        bool // the program is not the real one
-	allOrNothing   bool // one broken dependency fails a whole upgrade
-	removesOrphans bool
-	ignoresScripts bool // a package counts as installed though its script failed
+	standIn         bool // the program is not the real one
+	allOrNothing    bool // one broken dependency fails a whole upgrade
+	removesOrphans  bool
+	lacksAdvisories bool
+	ignoresScripts  bool // a package counts as installed though its script failed
 
 	own map[string]func(*testing.T, rig) // further tests
 }
@@ -66,6 +67,11 @@ const (
 	// buildRPM leaves a repository's section in $section.
 	buildRPM = `printf "Name: $3\nVersion: $4\nRelease: 1\nSummary: t\nLicense: MIT\nBuildArch: noarch\n${5:+Requires: $5\n}%%description\n%%files\n" >spec
 rpmbuild --quiet -bb -D "_topdir $PWD/top" -D "_rpmdir $PWD" spec; createrepo_c -q .
+case $1 in *-security)
+	echo "<updates><update type='security'><id>DEMO-1</id><title>t</title><issued date='2026-01-01 00:00:00'/><pkglist><collection>
+<package name='$3' epoch='0' version='$4' release='1' arch='noarch'/></collection></pkglist></update></updates>" >updateinfo.xml
+	modifyrepo_c updateinfo.xml repodata
+esac
 section="[$1]\nname=$1\nbaseurl=http://127.0.0.1:8990/$1\nenabled=1\ngpgcheck=0\nskip_if_unavailable=1\nretries=1\n"
 [ $2 = high ] || section="${section}priority=120\n"
 `
@@ -106,7 +112,7 @@ bsdtar -czf $3-$4-1-any.pkg.tar.gz .PKGINFO; repo-add -q $1.db.tar.gz *.pkg.tar.
 if [ $2 = high ]; then where='/^\[demo/i'; else where='$a'; fi
 sed -i "$where [$1]\nServer = http://127.0.0.1:8990/$1" /etc/pacman.conf`,
 	dropRepo:     `rm -rf /srv/$1; sed -i "/^\[$1/,+1d" /etc/pacman.conf`,
-	allOrNothing: true, ignoresScripts: true,
+	allOrNothing: true, lacksAdvisories: true, ignoresScripts: true,
 }
 
 var apk = family{
@@ -115,5 +121,5 @@ var apk = family{
 	put:  `apk add "$@" && for word; do sed -i "s/^$word\$/${word%=*}/" /etc/apk/world; done`,
 	drop: `for name; do sed -i "/^$name\([=@].*\)*\$/d" /etc/apk/world; done; apk del`,
 	hold: `apk add $1=$(cat /usr/share/$1/version)-r0`, isHeld: `grep -q "^$1=" /etc/apk/world`,
-	standIn: true, allOrNothing: true, removesOrphans: true,
+	standIn: true, allOrNothing: true, lacksAdvisories: true, removesOrphans: true,
 }

@@ -111,8 +111,12 @@ func (s *system) heldNames(ctx context.Context) ([]string, error) {
 	if s.holds() == "" {
 		return s.namesIf(record.held), nil
 	}
-	output, err := s.ask(ctx, "the held packages", modules.Probe{Name: "pkg.holds", Script: s.holds()})
+	output, err := s.ask(ctx, "the held packages", s.holdsProbe())
 	return s.parseHolds(output), err
+}
+
+func (s *system) holdsProbe() modules.Probe {
+	return modules.Probe{Name: "pkg.holds", Script: s.holds()}
 }
 
 func (s *system) planHolds(ctx context.Context, packages []wanted, on bool) ([]holdStep, error) {

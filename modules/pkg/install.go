@@ -65,7 +65,12 @@ func installFunction(ctx context.Context, c *modules.Call, args installing) (mod
 		return modules.Return{}, err
 	}
 	job := &installation{system: s, installing: args}
-	d, changes, err := job.run(ctx, s.normalized(args.packages()))
+	targets, warnings, err := job.withTestedVersions(ctx, only(s.normalized(args.packages()), job.admits))
+	if err != nil {
+		return modules.Return{}, err
+	}
+	warn(c, warnings)
+	d, changes, err := job.run(ctx, targets)
 	return returned(c, d, changes, err)
 }
 
@@ -78,7 +83,6 @@ type installation struct {
 }
 
 func (in *installation) run(ctx context.Context, targets []wanted, then ...modules.Probe) (delta, *value.Map, error) {
-	targets = only(targets, in.admits)
 	if len(targets) == 0 {
 		return delta{}, value.NewMap(), nil
 	}
@@ -105,29 +109,51 @@ const makeScratch = `dir=$(mktemp -d "${TMPDIR:-/var/tmp}/plan.XXXXXX") || exit
 trap 'rm -rf "$dir"' EXIT
 `
 
-func (in *installation) prepare(ctx context.Context, targets []wanted) (items []item, command string, err error) {
+func (in *installation) itemsFor(ctx context.Context, targets []wanted) ([]item, error) {
 	availabilities, err := in.availabilities(ctx, namesOf(only(targets, in.needsAvailability)), in.options, in.refreshByDefault, false)
+	items := make([]item, len(targets))
+	for i := 0; i < len(targets) && err == nil; i++ {
+		items[i], err = in.itemFor(targets[i], availabilities[targets[i].name])
+	}
+	return items, err
+}
+
+// simulated returns what installing the targets would bring. If the manager refuses, that is in its output.
+func (in *installation) simulated(ctx context.Context, targets []wanted) ([]wanted, modules.Output, error) {
+	items, err := in.itemsFor(ctx, targets)
 	if err != nil {
+		return nil, modules.Output{}, err
+	}
+	o := in.options
+	o.DownloadOnly = false
+	out, err := in.call.Look(ctx, modules.Probe{Name: "pkg.simulation", Script: in.simulate(items, o)})
+	if err != nil || out.Err() != nil {
+		return nil, out, err
+	}
+	offers, err := in.parseSimulation(out.Stdout)
+	return in.asTargets(offers), out, err
+}
+
+func (in *installation) prepare(ctx context.Context, targets []wanted) (items []item, command string, err error) {
+	if items, err = in.itemsFor(ctx, targets); err != nil {
 		return nil, "", err
 	}
 	var copies string
 	for i, w := range targets {
-		it, err := in.itemFor(w, availabilities[w.name])
-		if err != nil {
-			return nil, "", err
-		}
 		if w.source != "" {
 			onHost, err := in.fetch(ctx, w.source)
 			if err != nil {
 				return nil, "", err
 			}
 			// Managers know a file by its extension.
-			it.file = fmt.Sprintf(`"$dir/%d%s"`, i, in.db.extension)
-			copies = cmp.Or(copies, makeScratch) + "cp -- " + shell.Quote(onHost) + " " + it.file + " || exit\n"
+			items[i].file = fmt.Sprintf(`"$dir/%d%s"`, i, in.db.extension)
+			copies = cmp.Or(copies, makeScratch) + "cp -- " + shell.Quote(onHost) + " " + items[i].file + " || exit\n"
 		}
-		items = append(items, it)
 	}
-	command, err = in.aroundHolds(ctx, namesOf(targets), in.install(items, in.options))
+	o := in.options
+	// Tested versions may add new dependencies to an upgrade.
+	o.OnlyUpgrade = o.OnlyUpgrade && !slices.ContainsFunc(targets, func(w wanted) bool { return !in.admits(w) })
+	command, err = in.aroundHolds(ctx, namesOf(targets), in.install(items, o))
 	return items, copies + command, err
 }
 
@@ -143,7 +169,7 @@ func (in *installation) needsAvailability(w wanted) bool {
 }
 
 func (in *installation) itemFor(w wanted, available availability) (item, error) {
-	it := item{name: w.name}
+	it := item{name: w.name, upgrade: in.OnlyUpgrade}
 	switch conditions, _ := parseConditions(w.version); {
 	case w.version == latestVersion:
 		it.version = available.candidate

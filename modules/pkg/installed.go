@@ -30,6 +30,7 @@ type installedState struct {
 	wantHold         *bool
 	desired          []wanted
 	targets, already []wanted
+	exact            []wanted // the targets, as the manager gets them
 	warnings         []string
 }
 
@@ -87,6 +88,12 @@ func (st *installedState) decide(ctx context.Context) (modules.Decision, error) 
 	if len(st.targets) == 0 {
 		return st.onlyHolds(ctx)
 	}
+	var warnings []string
+	var err error
+	if st.exact, warnings, err = st.withTestedVersions(ctx, st.targets); err != nil {
+		return modules.Decision{}, err
+	}
+	st.warnings = append(st.warnings, warnings...)
 	predicted := value.NewMap()
 	for _, w := range st.targets {
 		predicted.Set(w.name, change("", "installed"))
@@ -129,12 +136,13 @@ func (st *installedState) measure(ctx context.Context) error {
 
 func (st *installedState) resolveLatest(ctx context.Context) error {
 	open := only(st.desired, func(w wanted) bool { return w.version == latestVersion })
-	availabilities, err := st.availabilities(ctx, namesOf(open), st.options, true, true)
+	newest, warnings, err := st.newest(ctx, namesOf(open), st.options)
+	st.warnings = append(st.warnings, warnings...)
 	for i, w := range st.desired {
 		if w.version != latestVersion {
 			continue
 		}
-		st.desired[i].version = st.newer(w.name, availabilities[w.name])
+		st.desired[i].version = newest[w.name]
 		if current := st.versions(w.name); st.desired[i].version == "" && len(current) > 0 {
 			st.desired[i].version = current[len(current)-1]
 		}
@@ -210,7 +218,7 @@ func (st *installedState) onlyHolds(ctx context.Context) (modules.Decision, erro
 
 // act installs the targets, and checks that they are then there.
 func (st *installedState) act(ctx context.Context) (modules.Outcome, error) {
-	d, changes, err := st.run(ctx, st.targets, st.probes...)
+	d, changes, err := st.run(ctx, st.exact, st.probes...)
 	outcome := modules.Outcome{Changes: changes, Warnings: d.warnings}
 	if err == nil {
 		err = st.lookAgain(ctx)

@@ -44,15 +44,24 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	targets, current, err := s.outdated(ctx, names, args.options)
-	switch {
-	case err != nil:
+	targets, current, warnings, err := s.outdated(ctx, names, args.options)
+	if err != nil {
 		return modules.Decision{}, err
-	case len(targets) == 0 && len(current) == 1:
-		return settled("Package " + current[0] + " is already up-to-date"), nil
-	case len(targets) == 0:
-		return settled("All packages are up-to-date (" + strings.Join(current, ", ") + ")."), nil
 	}
+	if len(targets) == 0 {
+		comment := "All packages are up-to-date (" + strings.Join(current, ", ") + ")."
+		if len(warnings) > 0 {
+			comment = allLeft
+		} else if len(current) == 1 {
+			comment = "Package " + current[0] + " is already up-to-date"
+		}
+		return modules.Decision{Outcome: modules.Outcome{Comment: comment, Warnings: warnings}}, nil
+	}
+	exact, more, err := s.exactly(args.options).withTestedVersions(ctx, targets)
+	if err != nil {
+		return modules.Decision{}, err
+	}
+	warnings = append(warnings, more...)
 	report := func(verb string, list []wanted) string {
 		comment := "The following packages " + verb + ": " + strings.Join(namesOf(list), ", ")
 		if len(current) > 0 {
@@ -61,9 +70,10 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 		return comment
 	}
 	return modules.Decision{
-		Outcome: modules.Outcome{Comment: report("would be installed/upgraded", targets)},
+		Outcome: modules.Outcome{Comment: report("would be installed/upgraded", targets), Warnings: warnings},
 		Act: func(ctx context.Context) (modules.Outcome, error) {
-			outcome, failed, err := s.installExact(ctx, targets, args.options)
+			outcome, failed, err := s.installExact(ctx, exact, args.options)
+			outcome.Warnings = slices.Concat(warnings, outcome.Warnings)
 			if err == nil && len(failed) > 0 {
 				return outcome, modules.Failf("%s", report("failed to update", failed))
 			}
@@ -74,19 +84,19 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 }
 
 // outdated returns the packages that have a newer version, with that version, and the names of the others.
-func (s *system) outdated(ctx context.Context, names []string, o options) (targets []wanted, current []string, err error) {
+func (s *system) outdated(ctx context.Context, names []string, o options) (targets []wanted, current, warnings []string, err error) {
 	for i, name := range names {
 		names[i] = s.normalize(name)
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
-	availabilities, err := s.availabilities(ctx, names, o, true, true)
+	newest, warnings, err := s.newest(ctx, names, o)
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, nil, err
 	}
 	var unknown []error
 	for _, name := range names {
-		switch version, there := s.newer(name, availabilities[name]), s.has(name, record.installed); {
+		switch version, there := newest[name], s.has(name, record.installed); {
 		case version != "" && (there || !o.OnlyUpgrade):
 			targets = append(targets, wanted{name: name, version: version})
 		case there || o.OnlyUpgrade:
@@ -95,14 +105,53 @@ func (s *system) outdated(ctx context.Context, names []string, o options) (targe
 			unknown = append(unknown, decide.NotReady(fmt.Errorf("No information found for '%s'.", name)))
 		}
 	}
-	return targets, current, errors.Join(unknown...)
+	return targets, current, warnings, errors.Join(unknown...)
+}
+
+// newest returns the version that each package would go to, if there is one: the manager's candidate, or the tested one.
+func (s *system) newest(ctx context.Context, names []string, o options) (versions map[string]string, warnings []string, err error) {
+	availabilities, err := s.availabilities(ctx, names, o, true, true)
+	if err != nil || len(names) == 0 {
+		return nil, nil, err
+	}
+	versions = map[string]string{}
+	for _, name := range names {
+		versions[name] = s.newer(name, availabilities[name])
+	}
+	t, err := s.exactly(o).keepingToTested(ctx)
+	if t == nil || err != nil {
+		return versions, nil, err
+	}
+	chosen, err := t.choose(ctx, names)
+	allowed := map[string]string{}
+	for _, w := range chosen {
+		allowed[w.name] = w.version
+	}
+	var left []string
+	for _, name := range names {
+		if allowed[name] == "" && !s.has(name, record.installed) {
+			continue // it is no upgrade
+		}
+		if versions[name] != "" && versions[name] != allowed[name] {
+			left = append(left, name)
+		}
+		versions[name] = allowed[name]
+	}
+	if len(left) > 0 {
+		warnings = []string{notUpgraded(t.untested(), left)}
+	}
+	return versions, warnings, err
+}
+
+// exactly returns an installation of versions that were chosen from the indexes as they are.
+func (s *system) exactly(o options) *installation {
+	o.Refresh = new(false)
+	return &installation{system: s, installing: installing{options: o}}
 }
 
 // installExact installs exact versions, and returns those that are not there afterwards.
 func (s *system) installExact(ctx context.Context, targets []wanted, o options) (outcome modules.Outcome, failed []wanted, err error) {
-	o.Refresh = new(false)
-	job := &installation{system: s, installing: installing{options: o}}
-	d, changes, err := job.run(ctx, targets)
+	d, changes, err := s.exactly(o).run(ctx, targets)
 	outcome = modules.Outcome{Changes: changes, Warnings: d.warnings}
 	if err != nil || o.DownloadOnly || len(targets) == 0 {
 		return outcome, nil, err

@@ -35,11 +35,12 @@ func (u *upgrade) leftoverProbes(rehearse bool) []modules.Probe {
 	return []modules.Probe{{Name: "pkg.leftovers", Script: script}}
 }
 
-// leftBehind returns a warning for each reason why packages stay as they are, and takes those out of the targets.
+// findLeftovers returns why each package stays as it is, and takes those out of the targets.
 // Jobs of earlier releases did not ask this, so no action may follow it.
-func (u *upgrade) leftBehind(ctx context.Context, rehearse bool) ([]string, error) {
+func (u *upgrade) findLeftovers(ctx context.Context, rehearse bool) (map[string]string, error) {
+	reasons := map[string]string{}
 	if u.options.DownloadOnly {
-		return nil, nil
+		return reasons, nil
 	}
 	var answer string
 	for _, probe := range u.leftoverProbes(rehearse) {
@@ -49,26 +50,41 @@ func (u *upgrade) leftBehind(ctx context.Context, rehearse bool) ([]string, erro
 		}
 	}
 	found, err := u.parseLeftovers(u.log, answer, u.scope)
-	if err != nil {
-		return nil, err
-	}
 	planned := map[string]bool{}
 	for _, w := range u.targets {
 		planned[w.name] = true
 	}
-	left, byReason := map[string]bool{}, map[string][]string{}
 	for _, l := range found {
 		name := u.key(l.name, l.arch)
-		excluded := slices.ContainsFunc(u.options.Exclude, func(pattern string) bool { return glob.Match(pattern, l.name) })
-		if !left[name] && (l.certain || !planned[name]) && u.covers(name) && !excluded {
-			left[name], byReason[l.why] = true, append(byReason[l.why], name)
+		// A package that is installed by name gets its version, or the upgrade fails.
+		stays := !planned[name] || (l.certain && !u.byName)
+		if stays && reasons[name] == "" && u.covers(name) && !u.excludes(l.name) {
+			reasons[name] = l.why
 		}
 	}
-	u.targets = only(u.targets, func(w wanted) bool { return !left[w.name] })
+	u.targets = only(u.targets, func(w wanted) bool { return reasons[w.name] == "" })
+	maps.Copy(reasons, u.spared)
+	return reasons, err
+}
+
+func (u *upgrade) excludes(name string) bool {
+	return slices.ContainsFunc(u.options.Exclude, func(pattern string) bool { return glob.Match(pattern, name) })
+}
+
+// leftBehind returns a warning for each reason of [upgrade.findLeftovers].
+func (u *upgrade) leftBehind(ctx context.Context, rehearse bool) ([]string, error) {
+	reasons, err := u.findLeftovers(ctx, rehearse)
+	byReason := map[string][]string{}
+	for name, why := range reasons {
+		byReason[why] = append(byReason[why], name)
+	}
 	var warnings []string
 	for _, why := range slices.Sorted(maps.Keys(byReason)) {
-		slices.Sort(byReason[why])
-		warnings = append(warnings, "Not upgraded ("+why+"): "+strings.Join(byReason[why], ", "))
+		warnings = append(warnings, notUpgraded(why, byReason[why]))
 	}
-	return warnings, nil
+	return warnings, err
+}
+
+func notUpgraded(why string, names []string) string {
+	return "Not upgraded (" + why + "): " + strings.Join(slices.Sorted(slices.Values(names)), ", ")
 }

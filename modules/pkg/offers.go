@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -127,4 +128,17 @@ func namesAndVersions(line *regexp.Regexp, output string) []offer {
 		offers = append(offers, offer{name: match[1], version: match[2]})
 	}
 	return offers
+}
+
+// asTargets returns offers by Salt's names, sorted.
+func (s *system) asTargets(offers []offer) []wanted {
+	versions := map[string]string{}
+	for _, o := range offers {
+		versions[s.key(o.name, o.arch)] = o.version
+	}
+	var targets []wanted
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		targets = append(targets, wanted{name: name, version: versions[name]})
+	}
+	return targets
 }

@@ -50,7 +50,7 @@ func (o options) recommends() *bool {
 
 // advisories are the arguments that limit an upgrade to what the vendor's advisories name.
 type advisories struct {
-	Security bool     `salt:"security" help:"dnf, yum: only upgrades that a security advisory names."`
+	Security bool     `salt:"security" help:"apt, dnf, yum, zypper: upgrade only the packages that lack a security fix."`
 	Bugfix   bool     `salt:"bugfix" help:"dnf, yum: only upgrades that a bug fix advisory names."`
 	Advisory []string `salt:"advisory,alias=advisories" help:"dnf, yum: only the upgrades of these advisories."`
 	CVE      []string `salt:"cve,alias=cves" help:"dnf, yum: only the upgrades that fix these CVEs."`

@@ -25,7 +25,7 @@ var pacmanDatabase = &database{
 
 func (pacman) database() *database { return pacmanDatabase }
 
-func (pacman) habits() habits { return habits{overridesHolds: true} }
+func (pacman) habits() habits { return habits{overridesHolds: true, listsDependencies: true} }
 
 // base starts a command. pacman has no flag that skips signatures, so it then gets a configuration without them.
 func (pacman) base(o options, operation string) *command {
@@ -95,7 +95,23 @@ func (pacman) upgrades(o options, _ scope) string {
 	if o.FromRepo != "" {
 		return refusal(pacmanWholeOnly)
 	}
-	return "pacman -Su --noconfirm --print --print-format 'upgrade %n %v' 2>&1"
+	return "pacman -Su " + pacmanPrint
+}
+
+const pacmanPrint = "--noconfirm --print --print-format 'upgrade %n %v' 2>&1"
+
+func (pacman) simulate(items []item, o options) string {
+	return (&command{"pacman -S --needed", pacmanPrint}).addItems(fromRepository(items, o), pinWithEquals).String()
+}
+
+func (p pacman) parseSimulation(output string) ([]offer, error) { return p.parseUpgrades(output) }
+
+func fromRepository(items []item, o options) []item {
+	items = slices.Clone(items)
+	for i := range items {
+		items[i].name = strings.TrimPrefix(o.FromRepo+"/"+items[i].name, "/")
+	}
+	return items
 }
 
 var pacmanUpgradeLine = regexp.MustCompile(`(?m)^upgrade (\S+) (\S+)$`)
@@ -134,16 +150,12 @@ func (p pacman) change(o options, operation string) *command {
 }
 
 func (p pacman) install(items []item, o options) string {
-	files, named := splitFiles(items)
-	needed := !slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
-	for i := range named {
-		named[i].name = strings.TrimPrefix(o.FromRepo+"/"+named[i].name, "/")
+	operation := "-S"
+	if items[0].file != "" { // then all are files
+		operation = "-U"
 	}
-	// A state has either files or names.
-	if len(files) > 0 {
-		return p.change(o, "-U").addIf(needed, "--needed").addItems(files, pinWithEquals).String()
-	}
-	return p.change(o, "-S").addIf(needed, "--needed").addItems(named, pinWithEquals).String()
+	reinstall := slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
+	return p.change(o, operation).addIf(!reinstall, "--needed").addItems(fromRepository(items, o), pinWithEquals).String()
 }
 
 func (p pacman) remove(items []item, _ options, purge bool) string {

@@ -15,4 +15,5 @@ func Register(r *modules.Registry) {
 	registerUpgrade(r)
 	registerRemove(r)
 	registerHold(r)
+	registerPending(r)
 }

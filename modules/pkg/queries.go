@@ -189,12 +189,8 @@ func listUpgrades(ctx context.Context, c *modules.Call, args listUpgradesArgs) (
 		return modules.Return{}, err
 	}
 	warnings, err := u.leftBehind(ctx, false)
-	warn(c, warnings)
-	versions := value.NewMap()
-	for _, w := range u.targets {
-		versions.Set(w.name, w.version)
-	}
-	return modules.Return{Value: versions}, err
+	warn(c, append(u.warnings, warnings...))
+	return modules.Return{Value: versionsOf(u.targets)}, err
 }
 
 func refreshIndexes(ctx context.Context, c *modules.Call, args refreshArgs) (modules.Return, error) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -139,29 +140,71 @@ func (r redHat) withRehearsal(list string, o options, how scope, rehearse bool) 
 	if !rehearse {
 		return list
 	}
-	upgrade := withAdvisories(r.changing(r.withOptions(r.patient("--assumeno"), o), o, "upgrade"), how.advisories)
-	return inTurn(list, "plan_rehearse() { "+upgrade.String()+"; }\n"+rehearseScript.String())
+	return inTurn(list, rehearsal(withAdvisories(r.changing(r.declining(o), o, "upgrade"), how.advisories)))
+}
+
+// declining starts a command for [rehearsal].
+func (r redHat) declining(o options) *command { return r.withOptions(r.patient("--assumeno"), o) }
+
+func rehearsal(c *command) string {
+	return shell.Function("plan_rehearse", c.String()) + rehearseScript.String()
+}
+
+func (r redHat) simulate(items []item, o options) string {
+	return rehearsal(r.changing(r.declining(o), o, "install").addItems(items, redHatPin))
+}
+
+// redHatIncoming is a part of a transaction's table with packages that arrive.
+var redHatIncoming = regexp.MustCompile(`(?m)^(?:Installing|Upgrading|Updating|Downgrading)[a-z ]*:\n((?: .*\n)+)`)
+
+func (redHat) parseSimulation(output string) ([]offer, error) {
+	var offers []offer
+	for _, part := range redHatIncoming.FindAllStringSubmatch(output, -1) {
+		offers = append(offers, parseTable(part[1])...)
+	}
+	return offers, nil
+}
+
+// redHatTableRow begins "NAME ARCH VERSION", which may be wrapped. Lines that are indented further name what it replaces.
+var redHatTableRow = regexp.MustCompile(`(?m)^ (\S+)\s+(\w+)\s+(?:0:)?(\S+-\S+)\s`)
+
+func parseTable(rows string) []offer {
+	var offers []offer
+	for _, row := range redHatTableRow.FindAllStringSubmatch(rows, -1) {
+		offers = append(offers, offer{name: row[1], arch: row[2], version: row[3]})
+	}
+	return offers
+}
+
+// fixes lists the security advisories for any version of the installed packages.
+func (r redHat) fixes(o options) string {
+	return r.query(o).add("updateinfo", "list", "--all", "--security").String()
+}
+
+var redHatFix = regexp.MustCompile(`(?m)(?:security|Sec\.) .*?(\S+)-(?:0:)?([^\s-]+-[^\s-]+)\.(\w+)(?: |$)`)
+
+func (redHat) parseFixes(output string) (fixes []offer, marked bool) {
+	for _, match := range redHatFix.FindAllStringSubmatch(output, -1) {
+		fixes = append(fixes, offer{name: match[1], version: match[2], arch: match[3]})
+	}
+	return fixes, len(fixes) > 0
 }
 
 var (
 	// redHatSkipped is a part of a transaction's table, with dnf 4's line of advice.
-	redHatSkipped    = regexp.MustCompile(`(?m)^(?:Skipping packages with (conflicts|broken dependencies).*|Skipped \(dependency problems\)):\n(?:\(add .*\n)?((?: .*\n)+)`)
-	redHatSkippedRow = regexp.MustCompile(`(?m)^ (\S+)\s+(\S+)\s+\S+-\S+\s`)
-	amazonRelease    = regexp.MustCompile(`dnf upgrade --releasever=(\S+)`)
+	redHatSkipped = regexp.MustCompile(`(?m)^(?:Skipping packages with (conflicts|broken dependencies).*|Skipped \(dependency problems\)):\n(?:\(add .*\n)?((?: .*\n)+)`)
+	amazonRelease = regexp.MustCompile(`dnf upgrade --releasever=(\S+)`)
 )
 
 func (r redHat) parseLeftovers(log, answer string, _ scope) ([]leftover, error) {
-	list, rehearsal, _ := strings.Cut(answer, partMark)
+	list, rehearsed, _ := strings.Cut(answer, partMark)
 	newer, err := r.parseUpgrades(list)
-	log += rehearsal
+	log += rehearsed
 	var left []leftover
 	for _, part := range redHatSkipped.FindAllStringSubmatch(log, -1) {
-		for _, row := range redHatSkippedRow.FindAllStringSubmatch(part[2], -1) {
-			// The table also lists dependencies that are not installed, and versions that lost to another.
-			skipped := func(o offer) bool { return o.name == row[1] && o.arch == row[2] && strings.Contains(row[0], o.version) }
-			if slices.ContainsFunc(newer, skipped) {
-				left = append(left, leftover{name: row[1], arch: row[2], why: "skipped for conflicts or broken dependencies", certain: true})
-			}
+		// The table also lists dependencies that are not installed, and versions that lost to another.
+		for _, row := range only(parseTable(part[2]), func(row offer) bool { return slices.Contains(newer, row) }) {
+			left = append(left, leftover{name: row.name, arch: row.arch, why: "skipped for conflicts or broken dependencies", certain: true})
 		}
 	}
 	// Amazon Linux 2023 stays at its release, and only says that there are newer ones.
@@ -184,8 +227,12 @@ func redHatPin(name, version string) string {
 
 func (r redHat) install(items []item, o options) string {
 	return r.installBy(items, o, func(it item) string {
-		if it.reinstall {
+		switch {
+		case it.reinstall:
 			return "reinstall"
+		case o.OnlyUpgrade && it.version != "" && !it.downgrade:
+			// dnf 5's "install" would also mark a dependency as wanted for its own sake.
+			return "upgrade"
 		}
 		return "install"
 	})
@@ -194,7 +241,7 @@ func (r redHat) install(items []item, o options) string {
 // installBy runs one command for each verb that an item needs.
 func (r redHat) installBy(items []item, o options, verbOf func(item) string) string {
 	var commands []string
-	for _, verb := range []string{"install", "downgrade", "reinstall"} {
+	for _, verb := range []string{"install", "upgrade", "downgrade", "reinstall"} {
 		if these := only(items, func(it item) bool { return verbOf(it) == verb }); len(these) > 0 {
 			commands = append(commands, r.changing(r.base(o), o, verb).addItems(these, redHatPin).String())
 		}

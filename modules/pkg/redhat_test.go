@@ -31,12 +31,12 @@ func testDnfFlags(t *testing.T, r rig) {
 sed -i '/^baseurl/s/r2099/r$releasever/' /etc/yum.repos.d/r2099.repo; echo exclude=demo-kernel >>/etc/dnf/dnf.conf`)
 	defer r.Sh("drop-repo r2099; sed -i /^exclude=/d /etc/dnf/dnf.conf; put demo-lib 2.0")
 	states := r.Apply(`
-security: {pkg.uptodate: [releasever: 2099, security: true]}
+advised: {pkg.uptodate: [releasever: 2099, bugfix: true]}
 release: {pkg.uptodate: [releasever: 2099, refresh: true, allowerasing: true, skip_broken: true]}
 excluded: {pkg.latest: [name: demo-kernel, releasever: 2099, disableexcludes: all]}
 virtual: {pkg.latest: [name: demo-virtual, releasever: 2099]}
 `)
-	if state := states["security"]; state.Failed() || state.Changed() {
+	if state := states["advised"]; state.Failed() || state.Changed() {
 		t.Errorf("got %v, want nothing, as there are no advisories", state)
 	}
 	r.want(states["release"].Changes, "{'demo-lib': {'old': '2.0~', 'new': '3.0~'}}")

@@ -21,4 +21,6 @@ var (
 	pacmanHoldScript  = shell.Load(scripts, "pacman_hold")
 	apkListScript     = shell.Load(scripts, "apk_list")
 	apkWorldScript    = shell.Load(scripts, "apk_world")
+	apkInstallScript  = shell.Load(scripts, "apk_install")
+	zypperFixesScript = shell.Load(scripts, "zypper_fixes")
 )

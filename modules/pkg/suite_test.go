@@ -40,6 +40,8 @@ func runSuite(r rig) {
 	r.run("lock", testLock)
 	r.run("priorities", testPriorities)
 	r.run("broken dependencies", testBrokenDependencies)
+	r.run("tested versions", testTestedVersions)
+	r.run("security only", testSecurityOnly)
 	r.run("dead repository", testDeadRepository)
 	for name, test := range r.own {
 		r.run(name, test)

@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/modules"
@@ -14,6 +15,7 @@ import (
 type system struct {
 	driver
 	*inventory
+	program   string // the manager's
 	call      *modules.Call
 	probes    []modules.Probe // what was asked
 	refreshed bool            // by this state or function
@@ -40,13 +42,23 @@ func (s *system) lookAgain(ctx context.Context) error {
 			if s.driver = drivers[platform.Packager(program)]; s.driver == nil {
 				return refuseHost(ctx, s.call, program)
 			}
-			s.inventory = newInventory(s.database(), native)
+			s.program, s.inventory = program, newInventory(s.database(), native)
 		}
 		for line := range strings.Lines(body) {
 			s.add(line)
 		}
 	}
 	return nil
+}
+
+// lookAtAll adds the records of all packages.
+func (s *system) lookAtAll(ctx context.Context) error {
+	all := modules.Probe{Kind: recordsKind, Subject: everything}
+	if slices.Contains(s.probes, all) {
+		return nil
+	}
+	s.probes = append(slices.DeleteFunc(s.probes, func(p modules.Probe) bool { return p.Kind == nil }), all)
+	return s.lookAgain(ctx)
 }
 
 func refuseHost(ctx context.Context, c *modules.Call, program string) error {

@@ -39,8 +39,7 @@ func (y yum) leftovers(o options, how scope, rehearse bool) string {
 
 // unneeded reads an autoremove that stops at its question, as repoquery is another package's program.
 func (y yum) unneeded() string {
-	rehearsal := "plan_rehearse() { " + y.patient("--assumeno").add("autoremove").String() + "; }\n" + rehearseScript.String()
-	return "log=$(\n" + rehearsal + `) && printf '%s\n' "$log" | sed -n 's/^---> Package \(.*\)\.[^. ]* [^ ]* will be erased$/\1/p'`
+	return "log=$(\n" + rehearsal(y.declining(options{}).add("autoremove")) + `) && printf '%s\n' "$log" | sed -n 's/^---> Package \(.*\)\.[^. ]* [^ ]* will be erased$/\1/p'`
 }
 
 // forYum drops the options that only dnf needs.
@@ -70,6 +69,14 @@ func (y yum) install(items []item, o options) string {
 		}
 		return "install"
 	})
+}
+
+func (y yum) simulate(items []item, o options) string {
+	return y.redHat.simulate(withoutEpochs(items), forYum(o))
+}
+
+func (y yum) fixes(o options) string {
+	return y.withOptions(y.patient("-y"), o).add("updateinfo", "list", "security", "all").String()
 }
 
 func (y yum) remove(items []item, o options, purge bool) string {

@@ -94,6 +94,7 @@ func (zypper) parseCandidates(output string) []offer {
 }
 
 type zypperPackage struct {
+	Type    string `xml:"type,attr"`
 	Name    string `xml:"name,attr"`
 	Arch    string `xml:"arch,attr"`
 	Edition string `xml:"edition,attr"`
@@ -114,7 +115,10 @@ func (zypper) parseOffers(output string) ([]offer, error) {
 	}
 	var offers []offer
 	for _, p := range slices.Concat(stream.Found, stream.Upgrades, stream.Downgrades, stream.Installs, stream.Updates) {
-		offers = append(offers, offer{name: p.Name, arch: p.Arch, version: p.Edition})
+		// A summary also has patterns, products and patches.
+		if p.Type == "" || p.Type == "package" {
+			offers = append(offers, offer{name: p.Name, arch: p.Arch, version: p.Edition})
+		}
 	}
 	return offers, nil
 }
@@ -137,21 +141,47 @@ func (z zypper) parseLeftovers(_, answer string, _ scope) ([]leftover, error) {
 	return unlessPlanned(newer, "locked, of another vendor or a lower priority, or with dependencies that cannot be met"), err
 }
 
+func (z zypper) fixes(o options) string {
+	run := append(*z.base(o), `"$@"`)
+	return subshell("plan_zypper", informing(&run)) + zypperFixesScript.String()
+}
+
+// zypperConflict is a version that a patch replaces: "NAME < VERSION" or "NAME.ARCH < VERSION".
+var zypperConflict = regexp.MustCompile(`(?m)^(?:Conflicts *:)? +(\S+) < (\S+)$`)
+
+func (zypper) parseFixes(output string) (fixes []offer, marked bool) {
+	fixes = namesAndVersions(zypperConflict, output)
+	for i := range fixes {
+		fixes[i].name, fixes[i].arch = rpm.splitArch(fixes[i].name)
+	}
+	return fixes, strings.HasPrefix(output, "marked\n")
+}
+
 func (z zypper) unneeded() string {
 	return "table=$(" + z.base(options{}).add("--quiet", "packages", "--unneeded").String() + `) && printf '%s\n' "$table" | sed -n 's/^i *|[^|]*| \([^ |]*\).*/\1/p' | sort -u`
 }
 
-// change starts a command that installs packages.
-func (z zypper) change(o options, verb, repoOption string) *command {
-	return z.base(o).add(verb, "--auto-agree-with-licenses").addIf(o.FromRepo != "", repoOption, o.FromRepo).
+// change adds the verb of a command that installs packages.
+func (zypper) change(c *command, o options, verb, repoOption string) *command {
+	return c.add(verb, "--auto-agree-with-licenses").addIf(o.FromRepo != "", repoOption, o.FromRepo).
 		addChoice(o.recommends(), "--recommends", "--no-recommends").addIf(o.DownloadOnly, "--download-only")
 }
 
 func (z zypper) install(items []item, o options) string {
-	return succeeding(z.change(o, "install", "--from").
+	return succeeding(z.installing(z.base(o), items, o))
+}
+
+func (z zypper) simulate(items []item, o options) string {
+	return informing(z.installing(z.base(o).add("--xmlout"), items, o, "--dry-run"))
+}
+
+func (z zypper) parseSimulation(output string) ([]offer, error) { return z.parseOffers(output) }
+
+func (z zypper) installing(c *command, items []item, o options, flags ...string) *command {
+	return z.change(c, o, "install", "--from").add(flags...).
 		addIf(slices.ContainsFunc(items, func(it item) bool { return it.downgrade || it.file != "" }), "--oldpackage").
 		addIf(slices.ContainsFunc(items, func(it item) bool { return it.reinstall }), "--force").
-		addItems(items, pinWithEquals))
+		addItems(items, pinWithEquals)
 }
 
 func (z zypper) remove(items []item, o options, _ bool) string {
@@ -160,9 +190,9 @@ func (z zypper) remove(items []item, o options, _ bool) string {
 
 func (z zypper) upgrade(o options, how scope) string {
 	if how.dist {
-		return succeeding(z.change(o, "dist-upgrade", "--from"))
+		return succeeding(z.change(z.base(o), o, "dist-upgrade", "--from"))
 	}
-	return succeeding(z.change(o, "update", "--repo"))
+	return succeeding(z.change(z.base(o), o, "update", "--repo"))
 }
 
 func (z zypper) autoremove(bool) string {

@@ -1,11 +1,12 @@
 # Defines functions over /etc/apk/world, whose entries have the form NAME@TAG=VERSION.
 
-# plan_find NAME sets $entry to the package's entry, or to its name.
+# plan_find NAME sets $entry to the package's entry. If there is none it fails, and sets $entry to the name.
 plan_find() {
 	while read -r entry; do
 		[ "${entry%%[@=\<\>~]*}" != "$1" ] || return 0
 	done </etc/apk/world
 	entry=$1
+	return 1
 }
 
 # plan_entry NAME prints the entry without its version.
