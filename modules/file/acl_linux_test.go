@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -69,7 +70,8 @@ func testAttributes(t *testing.T, p *plantest.Project) {
 		}
 	}
 	p.Sh("cd /srv/t; echo old >noted; echo old >bare; chmod 750 bare; ln bare linked")
-	if err := unix.Setxattr(dir+"noted", "user.note", []byte("kept"), 0); err != nil {
+	p.Sh("cd /srv/t; mkdir shared; echo old >shared/a; echo old >shared/b; chmod 640 shared/*")
+	if err := errors.Join(unix.Setxattr(dir+"noted", "user.note", []byte("kept"), 0), unix.Setxattr(dir+"shared", "system.posix_acl_default", acl(6, 6), 0)); err != nil {
 		t.Fatal(err)
 	}
 	p.Write("large", "new"+strings.Repeat("\n", 300_000))
@@ -79,6 +81,8 @@ large: {file.managed: [name: /srv/t/large, source: 'salt://large', show_changes:
 mode: {file.managed: [name: /srv/t/mode, contents: new, mode: 640, user: daemon]}
 line: {file.line: [name: /srv/t/line, mode: replace, match: old, content: new]}
 replace: {file.replace: [name: /srv/t/replace, pattern: old, repl: new]}
+a: {file.managed: [name: /srv/t/shared/a, contents: new]}
+b: {file.managed: [name: /srv/t/shared/b, contents: new, mode: 660]}
 noted: {file.managed: [name: /srv/t/noted, contents: new]}
 bare: {file.managed: [name: /srv/t/bare, contents: new]}
 program: {file.managed: [name: /srv/t/program, contents: new, mode: 760]}`)
@@ -93,10 +97,13 @@ program: {file.managed: [name: /srv/t/program, contents: new, mode: 760]}`)
 	if note := attribute(dir+"noted", "user.note"); string(note) != "kept" || warningsOf(states["bare"]) != "" {
 		t.Errorf("the attribute is %q, and the warnings about a file with none are %q", note, warningsOf(states["bare"]))
 	}
+	if len(attribute(dir+"shared/a", aclName))+len(attribute(dir+"shared/b", aclName)) > 0 {
+		t.Error("a file without an ACL has got its directory's default one")
+	}
 	if mode := p.Sh("stat -c %a /srv/t/replace.bak"); mode != "600" && !bytes.Equal(attribute(dir+"replace.bak", aclName), acl(6, 6)) {
 		t.Errorf("the backup has the mode %s, without the ACL", mode)
 	}
-	wantOutput(t, p, "cd /srv/t; cat managed large mode line replace program noted bare linked | xargs; stat -c %U mode; ls -A | wc -l", "new new new new new new new new old\ndaemon\n10")
+	wantOutput(t, p, "cd /srv/t; cat managed large mode line replace program noted bare linked | xargs; stat -c %U mode; ls -A | wc -l", "new new new new new new new new old\ndaemon\n11")
 }
 
 func testAppendOnly(t *testing.T, p *plantest.Project) {

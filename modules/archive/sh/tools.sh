@@ -26,7 +26,7 @@ give_up() {
 	for tool in tar gzip; do ! has $tool || printf '%s ' $tool; done
 	exit "$no_tool"
 }
-need_tar() { has tar && has "${with:-tar}" || give_up; }
+need_tar() { { has tar && has "${with:-tar}"; } || give_up; }
 need_unzip() {
 	has unzip || busybox --list 2>/dev/null | grep -qx unzip || give_up
 	# Only these two methods are in every unzip.

@@ -2,7 +2,12 @@
 # SELinux context. $c is an unused name if the mode changes. selinux.sh and bare.sh run first.
 : "${t?}" "${f?}" "${c?}" "${owner?}" "${mode?}" "${replacing?}" "${is_program?}" "${may_have_mask?}" "${in_place?}"
 
-copy_attributes() { cp --attributes-only --preserve=mode,xattr "$@" 2>/dev/null; }
+has_acl() { case $(ls -ld "$1") in ??????????+*) ;; *) return 1;; esac; }
+copy_attributes() {
+	# A new file has its directory's default ACL, which cp leaves there if the old file has none.
+	! has_acl "$2" || has_acl "$1" || setfacl -b "$2" || return
+	cp --attributes-only --preserve=mode,xattr "$1" "$2"
+} 2>/dev/null
 keep_attributes() {
 	[ -n "$c" ] || { copy_attributes "$f" "$t"; return; }
 	# They go by way of an empty file, so that the new contents never have the old mode.

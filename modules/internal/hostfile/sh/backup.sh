@@ -9,7 +9,8 @@ copy_plainly() {
 }
 back_up() (
 	umask 077
-	{ [ -d "$backup_dir" ] || mkdir -p "$backup_dir"; } &&
-		{ cp --preserve=mode,ownership,timestamps,xattr "$f" "$b" 2>/dev/null || copy_plainly; } &&
-		mv -f "$b" "$backup" || { rm -f "$b"; exit 1; }
+	[ -d "$backup_dir" ] || mkdir -p "$backup_dir" || exit
+	{ cp --preserve=mode,ownership,timestamps,xattr "$f" "$b" 2>/dev/null || copy_plainly; } && mv -f "$b" "$backup" && exit
+	rm -f "$b"
+	exit 1
 )

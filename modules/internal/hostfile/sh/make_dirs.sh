@@ -5,7 +5,8 @@ make_dirs() {
 	[ ! -d "$1" ] || return 0
 	# Another process may make the same directory meanwhile.
 	mkdir ${3:+-m "$3"} "$1" || { [ -d "$1" ] && return; exit 1; }
+	[ -z "$2" ] || chown -h -- "$2" "$1" || { rmdir "$1"; exit 1; }
 	# Not every mkdir sets the set-ID bits that it is given, or clears the one that a parent hands down.
-	{ [ -z "$2" ] || chown -h -- "$2" "$1"; } && { [ -z "$3" ] || chmod "$3" "$1"; } || { rmdir "$1"; exit 1; }
+	[ -z "$3" ] || chmod "$3" "$1" || { rmdir "$1"; exit 1; }
 	relabel "$1"
 }

@@ -12,7 +12,7 @@ exec 3<>"$f"
 # The file is cut only at the end. Until then it keeps its blocks, so what was overwritten can be put back on a full disk.
 spare=
 for dir in "${TMPDIR-}" /var/tmp /tmp /run /dev/shm "${HOME-}" "${f%/*}"; do
-	[ -d "$dir" ] && [ -w "$dir" ] || continue
+	{ [ -d "$dir" ] && [ -w "$dir" ]; } || continue
 	if why=$( (umask 077; set -C; head -c "$size" "$f" >"$dir/$spare_name") 2>&1); then spare=$dir/$spare_name; break; fi
 	rm -f "$dir/$spare_name"
 done
