@@ -23,7 +23,7 @@ func noise(size int) string {
 func testFullDisk(t *testing.T, p *plantest.Project) {
 	p.Sh("mount -t tmpfs -o size=64k tmpfs /srv/t; echo old >/srv/t/f")
 	defer p.Sh("umount /srv/t")
-	causes := []string{"No space left on device", "has its disk room?"}
+	causes := []string{"No space left on device", "has its disk room"}
 	for i, size := range contentSizes {
 		p.Write("source", noise(size))
 		state := p.Apply("f: {file.managed: [name: /srv/t/f, source: 'salt://source']}")["f"]
