@@ -108,7 +108,7 @@ func TestAuthentication(t *testing.T) {
 		r.write("short", wrong[1].encrypted("open"))
 		r.write("short-cert.pub", line(authority.certify(wrong[1].PublicKey(), ssh.UserCert, "keys")))
 		r.enters(e)
-		if len(once.prompts) != 1 || r.readKeyFile(r.path("short")) != r.readKeyFile(r.path("short")) {
+		if parsed := r.readKeyFile(r.path("short")); len(once.prompts) != 1 || parsed != r.readKeyFile(r.path("short")) {
 			r.Errorf("the key is parsed anew, or the prompts are not one: %q", once.prompts)
 		}
 	})

@@ -16,7 +16,7 @@ func TestBecomeFlagsStayText(t *testing.T) {
 	for seed := range 30 {
 		l := Launch{Tag: "tag", Become: Su, Exe: []string{"printf", `%s\0`}, Flags: rapid.SliceOf(word).Example(seed), User: "a b$"}
 		printed, err := exec.Command("/bin/sh", "-c", l.Command()).Output()
-		got, want := strings.Split(string(printed), "\x00"), append(l.Flags, l.User, "-c")
+		got, want := strings.Split(string(printed), "\x00"), slices.Concat(l.Flags, []string{l.User, "-c"})
 		if err != nil || len(got) != len(want)+2 || !slices.Equal(got[:len(want)], want) {
 			t.Errorf("%s: got %q (%v), want %q and a command", l.Command(), got, err, want)
 		}
