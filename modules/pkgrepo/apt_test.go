@@ -175,7 +175,7 @@ func (s sources) fetched() map[string]string {
 	add := func(e entry) {
 		for _, component := range e.components {
 			if !e.disabled {
-				all[strings.Join([]string{e.kind, e.uri, e.suite, component}, " ")] += e.option("signed-by") + " " + e.option("arch") + ";"
+				all[strings.Join([]string{e.kind, plainURI(e.uri), e.suite, component}, " ")] += e.option("signed-by") + " " + e.option("arch") + ";"
 			}
 		}
 	}

@@ -64,10 +64,12 @@ func (e *entry) setOption(key, content string) {
 	}
 }
 
-func sameURI(a, b string) bool {
-	plain := func(uri string) string { return strings.TrimRight(strings.Replace(uri, ":///", ":/", 1), "/") }
-	return plain(a) == plain(b)
+// plainURI drops the slashes that make no difference to apt.
+func plainURI(uri string) string {
+	return strings.TrimRight(strings.Replace(uri, ":///", ":/", 1), "/")
 }
+
+func sameURI(a, b string) bool { return plainURI(a) == plainURI(b) }
 
 // sameSource reports whether two entries are about one repository, as Salt's get_repo does.
 func (e entry) sameSource(other entry) bool {
