@@ -179,6 +179,21 @@ func TestWrite(t *testing.T) {
 	})
 }
 
+// The first release appended by a write that left no trace but the text, and its jobs may be resumed.
+func TestTextAtItsExpectedPlaceIsNotAppendedAgain(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		path := create(t, filepath.Join(t.TempDir(), "f"), "old")
+		for _, expected := range []int{4, 4, 0} {
+			if err := Append(t.Context(), c, modules.Action{}, Entry{}, Addition{Path: path, Data: []byte("new\n"), Expected: &expected}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := string(must(os.ReadFile(path))); got != "old\nnew\nnew\n" {
+			t.Errorf("got %q", got)
+		}
+	})
+}
+
 func TestFailedWriteLeavesTheOldFileAlone(t *testing.T) {
 	forEachShell(t, func(t *testing.T, c *modules.Call) {
 		dir := t.TempDir()

@@ -62,7 +62,7 @@ func (e Entry) OwnedBy(user string) bool { return user == e.User || user == strc
 // InGroup reports whether group, a name or a number, is the file's group.
 func (e Entry) InGroup(group string) bool { return group == e.Group || group == strconv.Itoa(e.GID) }
 
-func (e Entry) owner() Owner { return Owner{strconv.Itoa(e.UID), strconv.Itoa(e.GID)} }
+func (e Entry) owner() Owner { return OwnerByID(e.UID, e.GID) }
 
 var statFormats = statFormatsScript.With(shell.Vars{"mark": mark})
 
