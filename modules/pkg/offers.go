@@ -50,7 +50,7 @@ func readOffers(d driver, output string) ([]offer, error) {
 }
 
 func splitOffers(d driver, names []string, merged modules.Output) ([]modules.Output, error) {
-	if merged.Err() != nil {
+	if merged.Status != 0 || merged.TimedOut {
 		return slices.Repeat([]modules.Output{merged}, len(names)), nil
 	}
 	offers, err := readOffers(d, merged.Stdout)

@@ -102,7 +102,7 @@ func splitRecords(subjects []string, merged modules.Output) ([]modules.Output, e
 	switch {
 	case merged.Truncated:
 		return same(modules.Output{Status: 1, Stderr: "the list is too long"}), nil
-	case merged.Err() != nil || strings.HasSuffix(body, queryFailed+"\n"):
+	case merged.Status != 0 || merged.TimedOut || strings.HasSuffix(body, queryFailed+"\n"):
 		return same(modules.Output{Status: max(merged.Status, 1), Stderr: merged.Stderr}), nil
 	case d == nil:
 		return same(modules.Output{Stdout: header + "\n"}), nil

@@ -105,6 +105,7 @@ func parseRows(output string) []offer {
 	return offers
 }
 
+//nolint:unparam // the signature is the driver's
 func (redHat) parseOffers(output string) ([]offer, error) { return parseRows(output), nil }
 
 func (redHat) parseCandidates(output string) []offer { return parseRows(output) }
@@ -157,6 +158,7 @@ func (r redHat) simulate(items []item, o options) string {
 // redHatIncoming is a part of a transaction's table with packages that arrive.
 var redHatIncoming = regexp.MustCompile(`(?m)^(?:Installing|Upgrading|Updating|Downgrading)[a-z ]*:\n((?: .*\n)+)`)
 
+//nolint:unparam // the signature is the driver's
 func (redHat) parseSimulation(output string) ([]offer, error) {
 	var offers []offer
 	for _, part := range redHatIncoming.FindAllStringSubmatch(output, -1) {
