@@ -64,8 +64,9 @@ type Decision struct {
 
 // Outcome is a state's result.
 type Outcome struct {
-	// Failed makes Comment that of a failure. Prefer an error from [Failf], which cannot
-	// be reported together with a sentence that was written for success.
+	// Failed makes Comment that of a failure. It keeps working.
+	//
+	// Deprecated: Return an error from [Failf], which cannot be reported together with a sentence that was written for success.
 	Failed  bool
 	Comment string
 	Changes *Map

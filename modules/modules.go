@@ -53,6 +53,8 @@ type Call struct {
 	Watched []string
 	// Required holds the states that this one requires.
 	Required []RequiredState
+	// AfterPending is set in a test run if a state that this one needs, directly or not, has only predicted its change.
+	AfterPending bool
 	// Log tells the operator something, on standard error.
 	Log func(level LogLevel, message string)
 }

@@ -69,7 +69,7 @@ func decide(_ context.Context, c *modules.Call, a args) (modules.Decision, error
 
 func invoke(ctx context.Context, c *modules.Call, calls []invocation, extra *modules.Map) (modules.Outcome, error) {
 	outcome := modules.Outcome{Changes: value.NewMap(), Extra: extra}
-	var comments []string
+	var comments, failures []string
 	for _, call := range calls {
 		ret, err := c.Run(ctx, call.function, call.args)
 		if err != nil {
@@ -84,13 +84,15 @@ func invoke(ctx context.Context, c *modules.Call, calls []invocation, extra *mod
 		}
 		switch {
 		case failed:
-			outcome.Failed = true
-			comments = append(comments, fmt.Sprintf("%s failed with retcode %d: %s", call.function, ret.Retcode, value.Str(ret.Value)))
+			failures = append(failures, fmt.Sprintf("%s failed with retcode %d: %s", call.function, ret.Retcode, value.Str(ret.Value)))
 		case ret.Retcode != 0:
 			comments = append(comments, fmt.Sprintf("Module function %s executed, with retcode %d", call.function, ret.Retcode))
 		default:
 			comments = append(comments, "Module function "+call.function+" executed")
 		}
+	}
+	if len(failures) > 0 {
+		return outcome, modules.Failf("%s", strings.Join(append(failures, comments...), "\n"))
 	}
 	outcome.Comment = strings.Join(comments, "\n")
 	return outcome, nil

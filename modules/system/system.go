@@ -89,6 +89,10 @@ func rebooted(ctx context.Context, c *modules.Call, args rebootedArgs) (modules.
 	if err != nil {
 		return modules.Decision{}, err
 	}
+	if reason == "" && c.Test && c.AfterPending {
+		predicted := modules.Outcome{Comment: "No reboot is required yet, but one may follow from the pending changes that this state requires"}
+		return modules.Decision{Outcome: predicted, Act: args.decision(c, "").Act}, nil
+	}
 	if reason == "" {
 		return decide.Settled("No reboot is required")
 	}

@@ -55,7 +55,7 @@ func addFixed(r *modules.Registry, name, help string, f fixed) {
 			if f.fails {
 				comment = "Failure!"
 			}
-			return pretend(modules.Outcome{Failed: f.fails, Comment: cmp.Or(args.Comment, comment)}, f.changes), nil
+			return pretend(modules.Outcome{Comment: cmp.Or(args.Comment, comment)}, f)
 		},
 		OnWatch: func(_ context.Context, c *modules.Call, args fixedArgs) (modules.Decision, error) {
 			return watchFired(c, args.Comment), nil
@@ -63,13 +63,17 @@ func addFixed(r *modules.Registry, name, help string, f fixed) {
 	})
 }
 
-func pretend(outcome modules.Outcome, changes bool) modules.Decision {
-	if !changes {
-		return modules.Decision{Outcome: outcome}
+func pretend(outcome modules.Outcome, f fixed) (modules.Decision, error) {
+	var failure error
+	if f.fails {
+		failure = modules.Failf("%s", outcome.Comment)
+	}
+	if !f.changes {
+		return modules.Decision{Outcome: outcome}, failure
 	}
 	outcome.Changes = value.MapOf("testing", value.MapOf("old", "Unchanged", "new", "Something pretended to change"))
 	prediction := modules.Outcome{Changes: outcome.Changes, Warnings: outcome.Warnings, Comment: "A real run would report: " + outcome.Comment}
-	return modules.Decision{Outcome: prediction, Act: func(context.Context) (modules.Outcome, error) { return outcome, nil }}
+	return modules.Decision{Outcome: prediction, Act: func(context.Context) (modules.Outcome, error) { return outcome, failure }}, nil
 }
 
 func watchFired(c *modules.Call, comment string) modules.Decision {
@@ -105,11 +109,11 @@ type configurableArgs struct {
 }
 
 func configurable(_ context.Context, c *modules.Call, args configurableArgs) (modules.Decision, error) {
-	outcome := modules.Outcome{Failed: !args.Result.draw() && !c.Test, Comment: args.Comment, Warnings: args.Warnings}
+	outcome := modules.Outcome{Comment: args.Comment, Warnings: args.Warnings}
 	if c.Test {
 		outcome.Comment = cmp.Or(args.Comment, "This is a test")
 	}
-	return pretend(outcome, args.Changes.draw()), nil
+	return pretend(outcome, fixed{fails: !args.Result.draw() && !c.Test, changes: args.Changes.draw()})
 }
 
 type notificationArgs struct {
@@ -145,5 +149,8 @@ func checkPillar(ctx context.Context, c *modules.Call, args pillarArgs) (modules
 			}
 		}
 	}
-	return modules.Decision{Outcome: modules.Outcome{Failed: len(faults) > 0, Comment: strings.Join(faults, "\n")}}, nil
+	if len(faults) > 0 {
+		return modules.Decision{}, modules.Failf("%s", strings.Join(faults, "\n"))
+	}
+	return modules.Decision{}, nil
 }
