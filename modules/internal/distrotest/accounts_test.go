@@ -189,14 +189,16 @@ command: {cmd.run: [name: "{ id -u; id -g; } >ids", runas: "40417", group: "4041
 }
 
 func testOwnersOfDigits(t *testing.T, h host) {
-	h.succeed(t, `
+	states := h.Apply(`
 decoy: {user.present: [home: /srv/decoy]}
-key: {ssh_auth.present: [name: `+publicKey+`, user: decoy, config: /srv/decoy.keys]}
+key: {ssh_auth.present: [name: ` + publicKey + `, user: decoy, config: /srv/decoy.keys]}
 owned: {file.managed: [name: /srv/owned, contents: a, user: "40417", group: "40418"]}
 `)
 	h.want(t, "stat -c %u:%g /srv/decoy /srv/decoy.keys", "40417:40418\n40417:40418")
 	if h.has("useradd") {
 		h.want(t, "stat -c %u:%g /srv/owned", "2400:2401")
+	} else {
+		statetest.Refused(t, states, map[string]string{"owned": "give that account's number, 2400"})
 	}
 }
 

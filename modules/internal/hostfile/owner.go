@@ -3,9 +3,11 @@ package hostfile
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
 // Owner is a user and a group, each a name, a number, or "" if not set.
@@ -32,14 +34,17 @@ func OwnerByID(uid, gid int) Owner {
 func Accounts(owner Owner) []modules.Probe {
 	var probes []modules.Probe
 	for _, probe := range []modules.Probe{Passwd.Probe(owner.User), Groups.Probe(owner.Group)} {
-		if needsLookup(probe.Subject) {
+		switch {
+		case IsNumber(probe.Subject):
+			probes = append(probes, platform.Probe)
+		case needsLookup(probe.Subject):
 			probes = append(probes, probe)
 		}
 	}
 	return probes
 }
 
-func needsLookup(name string) bool { return name != "" && name != "root" && !IsNumber(name) }
+func needsLookup(name string) bool { return name != "" && name != "root" }
 
 // MissingAccounts returns those of an owner's names that the host does not know.
 func MissingAccounts(ctx context.Context, c *modules.Call, owner Owner) (missing Owner, err error) {
@@ -52,6 +57,9 @@ func MissingAccounts(ctx context.Context, c *modules.Call, owner Owner) (missing
 
 // missing returns a name if the host does not know it. A number needs no account.
 func (d Database) missing(ctx context.Context, c *modules.Call, name string) (string, error) {
+	if IsNumber(name) {
+		return "", d.checkDigits(ctx, c, name)
+	}
 	if !needsLookup(name) {
 		return "", nil
 	}
@@ -59,4 +67,17 @@ func (d Database) missing(ctx context.Context, c *modules.Call, name string) (st
 		return "", err
 	}
 	return name, nil
+}
+
+// checkDigits refuses the name of an account that BusyBox's chown would take for another's number.
+func (d Database) checkDigits(ctx context.Context, c *modules.Call, digits string) error {
+	host, err := platform.Of(ctx, c)
+	if err != nil || (host.Accounts != platform.BusyBox && host.ID != "alpine") {
+		return err
+	}
+	line, err := d.Named(ctx, c, digits)
+	if fields := strings.Split(line, ":"); len(fields) > 2 && fields[2] != digits {
+		return fmt.Errorf("BusyBox's chown would take the name '%s' for a number: give that account's number, %s", digits, fields[2])
+	}
+	return err
 }
