@@ -17,7 +17,7 @@ func (p *parser) include(d directive, in scope) error {
 	enclosing := p.sections[len(p.sections)-1].guard
 	for _, pattern := range d.args {
 		paths, err := p.local.glob(pattern, in.dir, tokens{'d': p.local.Home, 'u': p.local.User, 'i': p.local.UID})
-		if token, waits := errors.AsType[*unknownToken](err); waits && strings.Contains("ChjkLlnpr", token.letter) {
+		if token, waits := errors.AsType[*unknownToken](err); waits && strings.ContainsAny(token.letter, "ChjkLlnpr") {
 			p.add(directive{keyword: d.keyword, args: []string{pattern}, at: d.at, in: scope{dir: in.dir, depth: in.depth + 1}})
 			continue
 		}
