@@ -103,6 +103,9 @@ func (s *session) printSteps(w io.Writer, outlines []steps.Outline, indent strin
 		below := indent + strings.Repeat(" ", len(number))
 		if step.Target != "" {
 			fmt.Fprintln(w, below+words.Line(s.describeHosts(step)))
+			for _, line := range append(policyInWords(step), s.orderInWords(step.Rounds)...) {
+				fmt.Fprintln(w, below+words.Line(line))
+			}
 		}
 		s.printSteps(w, step.Steps, below)
 	}
@@ -123,7 +126,7 @@ func (s *session) describeHosts(step steps.Outline) string {
 	if len(step.Undecided) > 0 {
 		text += fmt.Sprintf(", and up to %d more that must be asked", len(step.Undecided))
 	}
-	return text + ", " + words.Batch(step.Batch)
+	return text + ", " + words.Batch(step.Window.Sizes)
 }
 
 func describeCheck(checked *check.Result) *value.Map {
@@ -137,12 +140,16 @@ func describeCheck(checked *check.Result) *value.Map {
 func describeSteps(outlines []steps.Outline) *value.List {
 	list := value.NewList()
 	for _, step := range outlines {
-		batch := value.NewList()
-		for _, size := range step.Batch {
+		batch, order := value.NewList(), value.NewList()
+		for _, size := range step.Window.Sizes {
 			batch.Append(size)
 		}
+		for _, round := range step.Rounds {
+			order.Append(value.Strings(round))
+		}
 		list.Append(value.MapOf("id", step.ID, "function", step.Function, "runs", step.Runs, "target", step.Target,
-			"hosts", value.Strings(step.Hosts), "undecided", value.Strings(step.Undecided), "batch", batch, "steps", describeSteps(step.Steps)))
+			"hosts", value.Strings(step.Hosts), "undecided", value.Strings(step.Undecided), "batch", batch, "steps", describeSteps(step.Steps),
+			"policy", value.Strings(policyInWords(step)), "order", order))
 	}
 	return list
 }

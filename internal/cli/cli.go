@@ -43,16 +43,22 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 	globalFlags
 
-	Run    runCommand    `cmd:"" help:"Run a plan: steps that say where, and in what order."`
-	Apply  applyCommand  `cmd:"" help:"Apply state files to hosts."`
-	Exec   execCommand   `cmd:"" help:"Call one function on hosts."`
-	Resume resumeCommand `cmd:"" help:"Go on with a job that stopped."`
-	Check  checkCommand  `cmd:"" help:"Find the faults of plans and state files, without connecting."`
-	Hosts  hostsCommand  `cmd:"" help:"Show which hosts a target matches, and how each is reached."`
-	Jobs   jobsCommand   `cmd:"" help:"List the jobs, or print one's results."`
-	Events eventsCommand `cmd:"" help:"Print a job's events, with Salt's tags."`
-	Report reportCommand `cmd:"" help:"Write a job's report as one HTML page."`
-	Doc    docCommand    `cmd:"" help:"Describe functions, states and their arguments."`
+	Run     runCommand     `cmd:"" help:"Run a plan: steps that say where, and in what order."`
+	Apply   applyCommand   `cmd:"" help:"Apply state files to hosts."`
+	Exec    execCommand    `cmd:"" help:"Call one function on hosts."`
+	Resume  resumeCommand  `cmd:"" help:"Go on with a job that stopped."`
+	Export  exportCommand  `cmd:"" help:"Hand a job over: write it to a file for a colleague."`
+	Import  importCommand  `cmd:"" help:"Take over a job that was exported."`
+	Lock    lockCommand    `cmd:"" help:"Keep jobs from changing hosts."`
+	Unlock  unlockCommand  `cmd:"" help:"Free the locks on hosts, whoever has them."`
+	Locks   locksCommand   `cmd:"" help:"Show who has locked which hosts, and why."`
+	Patches patchesCommand `cmd:"" help:"Show the upgrades and reboots that are pending."`
+	Check   checkCommand   `cmd:"" help:"Find the faults of plans and state files, without connecting."`
+	Hosts   hostsCommand   `cmd:"" help:"Show which hosts a target matches, and how each is reached."`
+	Jobs    jobsCommand    `cmd:"" help:"List the jobs, or print one's results."`
+	Events  eventsCommand  `cmd:"" help:"Print a job's events, with Salt's tags."`
+	Report  reportCommand  `cmd:"" help:"Write a job's report as one HTML page."`
+	Doc     docCommand     `cmd:"" help:"Describe functions, states and their arguments."`
 
 	Completion completionCommand `cmd:"" help:"Print the script that makes a shell complete plan's commands."`
 	Complete   completeCommand   `cmd:"" name:"__complete" hidden:"" passthrough:""`

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"strconv"
 	"time"
 
@@ -43,14 +44,27 @@ type renderFlags struct {
 
 // rolloutFlags say which hosts are worked on, and how many at a time.
 type rolloutFlags struct {
-	Test            bool    `group:"Rollout" help:"Only predict the changes."`
-	Limit           string  `placeholder:"TARGET" project:"" group:"Rollout" complete:"hosts" help:"Only hosts that match this too."`
-	Batch           string  `short:"b" aliases:"batch-size" placeholder:"SIZE" project:"" group:"Rollout" help:"At most N or N% of the hosts at a time; '1,10%' runs a canary first. Implies --max-fail 0."`
-	BatchWait       seconds `placeholder:"SECONDS" project:"" group:"Rollout" help:"Keep a freed slot empty this long."`
-	MaxFail         string  `placeholder:"N|N%" project:"" group:"Rollout" help:"Start no new host once more than this many have failed."`
-	SkipUnreachable bool    `project:"" group:"Rollout" help:"Go on without hosts that cannot be reached. They are still reported as failures."`
-	Parallel        int     `placeholder:"N" project:"" group:"Rollout" help:"At most this many hosts at once, batch or not. Default: 256."`
-	Timeout         seconds `short:"t" placeholder:"SECONDS" project:"" group:"Rollout" help:"How long a host may be out of reach in mid-work. Default: 300."`
+	Test            bool     `group:"Rollout" help:"Only predict the changes."`
+	Limit           string   `placeholder:"TARGET" project:"" group:"Rollout" complete:"hosts" help:"Only hosts that match this too."`
+	Batch           string   `short:"b" aliases:"batch-size" placeholder:"SIZE" project:"" group:"Rollout" help:"At most N or N% of the hosts at a time; '1,pause,10%,30m,50%' runs a canary, waits for approval, and lets the second wave bake. Implies --max-fail 0."`
+	BatchWait       seconds  `placeholder:"SECONDS" project:"" group:"Rollout" help:"Keep a freed slot empty this long."`
+	MaxFail         string   `placeholder:"N|N%" project:"" group:"Rollout" help:"Start no new host once more than this many have failed."`
+	SkipUnreachable bool     `project:"" group:"Rollout" help:"Go on without hosts that cannot be reached. They are still reported as failures."`
+	Parallel        int      `placeholder:"N" project:"" group:"Rollout" help:"At most this many hosts at once, batch or not. Default: 256."`
+	AtMost          []string `sep:"none" placeholder:"GRAIN=N" project:"" group:"Rollout" help:"No more than N or N% of the hosts with one value of the grain are at work or down. Repeatable."`
+	VersionsOf      string   `placeholder:"JID|canary" project:"" group:"Rollout" complete:"jobs" help:"Upgrade to exactly the versions that an earlier job installed or predicted, or to those of the first wave."`
+	controlFlags
+}
+
+// controlFlags may also be given to a resume, where they replace the job's own.
+type controlFlags struct {
+	Timeout     seconds  `short:"t" placeholder:"SECONDS" project:"" group:"Rollout" help:"How long a host may be out of reach in mid-work. Default: 300."`
+	Gate        *string  `placeholder:"COMMAND" group:"Rollout" help:"Start a host only once this command succeeds on this machine."`
+	GateTimeout seconds  `placeholder:"TIME" project:"" group:"Rollout" help:"Pause the job once the gate has been shut this long. Default: 10m."`
+	Until       string   `placeholder:"TIME" project:"" group:"Rollout" help:"Start no host that would end after a time such as 04:00 or 90m, and pause the job."`
+	Queue       bool     `project:"" group:"Rollout" help:"Wait for other jobs' locks and state runs, instead of being refused."`
+	Reason      string   `placeholder:"TEXT" project:"" group:"Rollout" help:"Why, for the journal, the report, the locks and each changed host's system log."`
+	Notify      []string `sep:"none" placeholder:"URL" project:"" group:"Rollout" help:"Post to this web hook at the start, a pause, the first failure and the end. Repeatable."`
 }
 
 type jobFlags struct {
@@ -65,6 +79,8 @@ func (g *globalFlags) options(f jobFlags) engine.Options {
 		Pillar: f.Pillar, Secrets: f.Secret, AllowLocal: f.AllowLocal, Lenient: f.Lenient,
 		Test: f.Test, Limit: f.Limit, Batch: f.Batch, BatchWait: time.Duration(f.BatchWait), MaxFail: f.MaxFail,
 		SkipUnreachable: f.SkipUnreachable, Parallel: f.Parallel, Timeout: time.Duration(f.Timeout),
+		AtMost: f.AtMost, VersionsOf: f.VersionsOf, Gate: *cmp.Or(f.Gate, new(string)), GateTimeout: time.Duration(f.GateTimeout),
+		Until: f.Until, Queue: f.Queue, Reason: f.Reason, Notify: f.Notify,
 	}
 }
 

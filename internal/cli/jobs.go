@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
@@ -13,7 +14,7 @@ import (
 
 type jobsCommand struct {
 	JID   string `arg:"" optional:"" name:"jid" complete:"jobs" help:"Print this job's results, and exit with its status."`
-	Prune *age   `placeholder:"AGE" help:"Delete the jobs last written more than AGE ago, such as 30d or 12h; 0 deletes all. Running jobs stay."`
+	Prune *age   `placeholder:"AGE" help:"Delete the jobs last written more than AGE ago, such as 30d or 12h; 0 deletes all. Running and paused jobs stay."`
 }
 
 func (*jobsCommand) Help() string {
@@ -62,7 +63,7 @@ func (s *session) printJob(store journal.Store, jid string) error {
 		return err
 	}
 	running = running && !report.Course().Finished
-	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose, NoColor: s.NoColor, Running: running})
+	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose, NoColor: s.NoColor, Running: running, Exported: store.IsExported(jid)})
 	if status := report.ExitStatus(); status != 0 {
 		return exitStatus(status)
 	}
@@ -73,14 +74,12 @@ func (s *session) printJob(store journal.Store, jid string) error {
 type age time.Duration
 
 func (a *age) UnmarshalText(text []byte) error {
-	spelled, factor := string(text), time.Duration(1)
-	if days, ok := strings.CutSuffix(spelled, "d"); ok {
-		spelled, factor = days+"h", 24
+	if zero, err := time.ParseDuration(strings.Replace(string(text), "d", "h", 1)); err == nil && zero == 0 {
+		return nil
 	}
-	span, err := time.ParseDuration(spelled)
-	if err != nil || span < 0 || span*factor/factor != span {
+	span, err := rollout.ParseSpan(string(text))
+	if *a = age(span); err != nil {
 		return fmt.Errorf("%q is not an age such as 30d, 12h or 0", text)
 	}
-	*a = age(span * factor)
 	return nil
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sshplan/sshplan/internal/diag"
-	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
@@ -28,7 +27,10 @@ import (
 
 // projectCommands read the project file. Those that are false take only its
 // flags for output, because a job keeps the hosts and files that it began with.
-var projectCommands = map[string]bool{"run": true, "apply": true, "exec": true, "check": true, "hosts": true, "resume": false, "jobs": false}
+var projectCommands = map[string]bool{
+	"run": true, "apply": true, "exec": true, "check": true, "hosts": true,
+	"lock": true, "unlock": true, "locks": true, "patches": true, "resume": false, "jobs": false,
+}
 
 // settings are decoded values by their flags' names.
 type settings map[string]reflect.Value
@@ -194,6 +196,8 @@ func flagTexts(flag *kong.Flag, v value.Value, at value.Origin) ([]string, error
 		return []string{saltyaml.Dump(v, saltyaml.DumpOptions{})}, nil
 	case flag.Name == "pillar":
 		return nil, errors.New("expected a map")
+	case flag.Name == "at-most":
+		return project.LimitTexts(v, at)
 	case flag.IsBool():
 		on, err := signature.Bool(v)
 		return []string{fmt.Sprint(on)}, err
@@ -208,21 +212,26 @@ func flagTexts(flag *kong.Flag, v value.Value, at value.Origin) ([]string, error
 }
 
 // checkSetting finds here, where the line is known, the faults that would otherwise be blamed on a flag.
-func checkSetting(name, text string) (err error) {
+func checkSetting(name, text string) error {
 	switch {
 	case text == "":
-	case name == "batch":
-		_, err = rollout.ParseBatch(text)
-	case name == "max-fail":
-		_, err = rollout.ParseAmount(text)
-	case name == "ssh-command":
-		_, err = project.AnchorSSHCommand(text, filepath.Clean)
+		return nil
 	case name == "out":
-		err = output.Options{Format: text}.Validate()
+		return output.Options{Format: text}.Validate()
 	case name == "state-output":
-		err = output.Options{StateOutput: text}.Validate()
+		return output.Options{StateOutput: text}.Validate()
+	case name == "ssh-command":
+		_, err := project.AnchorSSHCommand(text, filepath.Clean)
+		return err
 	case name == "parallel" && strings.HasPrefix(text, "-"):
-		err = errors.New("it must be at least 1")
+		return errors.New("it must be at least 1")
+	}
+	_, err := map[string]project.Options{
+		"batch": {Batch: text}, "max-fail": {MaxFail: text}, "at-most": {AtMost: []string{text}}, "until": {Until: text},
+		"versions-of": {VersionsOf: text}, "reason": {Reason: text}, "notify": {Notify: []string{text}},
+	}[name].Policy()
+	if fault, is := errors.AsType[*project.FlagError](err); is {
+		return fault.Err
 	}
 	return err
 }

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"os"
+	"time"
 
 	"github.com/sshplan/sshplan/internal/engine"
 	"github.com/sshplan/sshplan/internal/output"
@@ -70,6 +73,9 @@ type resumeCommand struct {
 	KeepSucceeded   bool   `xor:"handled" help:"Count hosts that had succeeded in a failed step as done, although its onfail step has acted on them."`
 	SkipUnreachable bool   `help:"Go on without hosts that cannot be reached."`
 	MaxFail         string `placeholder:"N|N%" help:"Start no new host once more than this many have failed."`
+	Approve         bool   `help:"Go on past the pause that the job is at."`
+	Skip            string `placeholder:"TARGET" complete:"hosts" help:"Go on without these hosts. They stay in the report, and the job still fails."`
+	controlFlags
 }
 
 func (*resumeCommand) Help() string {
@@ -78,14 +84,23 @@ func (*resumeCommand) Help() string {
 Examples:
 
     plan resume
+    plan resume --approve --until 04:00
+    plan resume --skip web7
     plan resume 20261225093436600547 --accept-changes`
 }
 
 func (c *resumeCommand) Run(s *session) error {
+	for flag, given := range map[string][]string{"--root": s.Root, "--pillar-root": s.PillarRoot} {
+		if given != nil {
+			fmt.Fprintf(s.Stderr, "warning: %s is ignored, as a job keeps the folders that it began with\n", flag)
+		}
+	}
 	return s.follow(func(ctx context.Context, e *engine.Engine) (*result.Report, error) {
 		return e.Resume(ctx, engine.ResumeOptions{
 			JID: c.JID, AcceptChanges: c.AcceptChanges, RerunUnknown: c.RerunUnknown, SkipUnreachable: c.SkipUnreachable, MaxFail: c.MaxFail,
-			RerunStep: c.RerunStep, KeepSucceeded: c.KeepSucceeded,
+			RerunStep: c.RerunStep, KeepSucceeded: c.KeepSucceeded, Approve: c.Approve, Skip: c.Skip,
+			Gate: c.Gate, GateTimeout: time.Duration(c.GateTimeout), Until: c.Until, Timeout: time.Duration(c.Timeout),
+			Queue: c.Queue, Reason: c.Reason, Notify: c.Notify,
 			Inventory: s.Inventory, SSHConfig: s.SSHConfig, SSHCommand: s.SSHCommand,
 			AcceptNewHostKeys: s.AcceptNewHostKeys, AskSudoPassword: s.AskSudoPassword,
 		})
@@ -98,6 +113,10 @@ func (s *session) start(request engine.Request) error {
 
 // follow runs a job with its progress on stderr, then prints its results.
 func (s *session) follow(job func(context.Context, *engine.Engine) (*result.Report, error)) error {
+	return s.followWith(output.Print, job)
+}
+
+func (s *session) followWith(printResults func(io.Writer, *result.Report, output.Options) error, job func(context.Context, *engine.Engine) (*result.Report, error)) error {
 	if err := s.outputOptions().Validate(); err != nil {
 		return err
 	}
@@ -112,7 +131,7 @@ func (s *session) follow(job func(context.Context, *engine.Engine) (*result.Repo
 	if report == nil { // with a report, the ending says what went wrong
 		return err
 	}
-	err = output.Print(s.Stdout, report, s.outputOptions())
+	err = printResults(s.Stdout, report, s.outputOptions())
 	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose, NoColor: s.NoColor})
 	if status := report.ExitStatus(); status != 0 {
 		return exitStatus(status)
@@ -124,6 +143,6 @@ func (s *session) newEngine() (*engine.Engine, output.Progress) {
 	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream, NoColor: s.NoColor})
 	return &engine.Engine{
 		Registry: engine.NewRegistry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr),
-		Ask: s.asker(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop, Connect: s.Connect,
+		Ask: s.asker(progress), Confirm: s.confirmer(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop, Connect: s.Connect,
 	}, progress
 }

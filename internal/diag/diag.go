@@ -27,6 +27,9 @@ const (
 	MissingAttribute Code = "missing_attribute"
 	// Handled is a failed step whose handler has acted on hosts that had succeeded in it.
 	Handled Code = "handled"
+	// AwaitsApproval is a job that has paused until somebody approves, and Paused one that a plain resume goes on with.
+	AwaitsApproval Code = "awaits_approval"
+	Paused         Code = "paused"
 )
 
 // ErrNeedsHost is the answer to every question for a host while files are only checked.

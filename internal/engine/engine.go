@@ -6,13 +6,16 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/builtin"
 	"github.com/sshplan/sshplan/internal/engine/check"
+	"github.com/sshplan/sshplan/internal/engine/fanout"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/engine/transport"
@@ -44,6 +47,10 @@ type Engine struct {
 	Store    journal.Store
 	// Connect reaches the hosts. Nil means SSH.
 	Connect transport.Connector
+	// Local opens the controller's own shell. Nil means the real one.
+	Local func() transport.Link
+	// Confirm, if set, shows the operator a job that has paused, and asks whether it may go on.
+	Confirm func(report *result.Report, question string) bool
 	// Seed, unless it is 0, fixes the job's random choices: a step's subset, and a retry's splay.
 	Seed uint64
 	// Observe, if set, is told each event, from many goroutines. Events hold no pillar.
@@ -78,7 +85,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (*result.Report, er
 	if err != nil {
 		return nil, err
 	}
-	if err := validate(p); err != nil {
+	if err := e.validate(p); err != nil {
 		return nil, err
 	}
 	jid := journal.NewJID()
@@ -89,6 +96,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (*result.Report, er
 	j := e.newJob(job.Setup{Project: p, JID: jid, Record: record.New(jid, files), Events: files, Report: &result.Report{}})
 	defer j.Close()
 	j.Record.SaveRequest(p.Request)
+	setDeadline(j)
 	return e.run(ctx, j, files), nil
 }
 
@@ -113,7 +121,16 @@ func (e *Engine) warn(message string) {
 }
 
 // validate finds the faults that leave a job nothing to do.
-func validate(p *project.Project) error {
+func (e *Engine) validate(p *project.Project) error {
+	if jid := p.Options.VersionsOf; jid != "" && jid != rollout.Canary {
+		report, err := e.Store.Report(jid)
+		if err == nil {
+			_, err = job.TestedIn(report)
+		}
+		if err != nil {
+			return fmt.Errorf("--versions-of: %w", err)
+		}
+	}
 	if p.Request.Command == CommandRun {
 		_, err := steps.PlanOf(p)
 		return err
@@ -122,13 +139,27 @@ func validate(p *project.Project) error {
 		return p.NoInventory
 	}
 	_, err := p.Inventory.ParseTarget(p.Request.Target, "")
-	return err
+	return cmp.Or(err, fanout.Pace{}.Check(p))
+}
+
+// setDeadline opens the window of the command line, if it has one.
+func setDeadline(j *job.Job) {
+	if until := j.Command.Policy.Until; until != nil {
+		j.Deadline = until.End(j.Began, j.Began)
+		j.Record.Deadline().Save(j.Deadline)
+	}
 }
 
 // newJob adds what the engine was given.
 func (e *Engine) newJob(s job.Setup) *job.Job {
 	s.Pool, s.Local = e.connect(s.Project, s.JID, s.Resumed), transport.Local
 	s.Observe, s.WatchOutput, s.Seed = e.Observe, e.WatchOutput, cmp.Or(e.Seed, rand.Uint64())
+	if s.Others = (others{e, s.Project}); e.Local != nil {
+		s.Local = e.Local
+	}
+	if e.Confirm != nil {
+		s.Confirm = func(question string) bool { return e.Confirm(s.Report, question) }
+	}
 	return job.New(s)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -23,21 +24,14 @@ type HostInfo struct {
 
 // Hosts returns the hosts of a target. It connects only where the target needs live grains.
 func (e *Engine) Hosts(ctx context.Context, target string, options Options) ([]HostInfo, error) {
-	p, err := e.open(ctx, Request{Command: CommandExec, Target: target, Options: options})
+	j, picked, err := e.pick(ctx, target, options)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := p.ParseTarget(target, "")
-	if err != nil {
-		return nil, err
-	}
-	jid := journal.NewJID()
-	j := job.Unrecorded(p, jid, e.connect(p, jid, false), transport.Local)
 	defer j.Close()
-	picked := fanout.Select(ctx, j, parsed).Narrow(ctx, j, p.Limit)
 	var hosts []HostInfo
 	for _, id := range picked.Hosts {
-		host := p.Inventory.Host(id)
+		host := j.Inventory.Host(id)
 		route, err := j.Pool.Route(ctx, host.Endpoint)
 		if host.Endpoint.Down != "" {
 			err = errors.New(host.Endpoint.Down)
@@ -45,4 +39,23 @@ func (e *Engine) Hosts(ctx context.Context, target string, options Options) ([]H
 		hosts = append(hosts, HostInfo{Host: host, Route: route, Problem: cmp.Or(picked.Undecided[id], err)})
 	}
 	return hosts, nil
+}
+
+// pick returns the hosts of a target, and a job that keeps nothing, which the caller must close.
+func (e *Engine) pick(ctx context.Context, target string, options Options) (*job.Job, fanout.Selection, error) {
+	p, err := e.open(ctx, Request{Command: CommandExec, Target: target, Options: options})
+	if err != nil {
+		return nil, fanout.Selection{}, err
+	}
+	parsed, err := p.ParseTarget(target, "")
+	if err != nil {
+		return nil, fanout.Selection{}, err
+	}
+	j := e.unrecorded(p)
+	return j, fanout.Select(ctx, j, parsed).Narrow(ctx, j, p.Limit), nil
+}
+
+func (e *Engine) unrecorded(p *project.Project) *job.Job {
+	jid := journal.NewJID()
+	return job.Unrecorded(p, jid, e.connect(p, jid, false), transport.Local)
 }

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/session"
@@ -29,6 +31,10 @@ type ResumeOptions struct {
 	// RerunStep and KeepSucceeded settle a failed step whose onfail handler has
 	// acted on hosts that had succeeded in it: they run again, or count as done.
 	RerunStep, KeepSucceeded bool
+	// Approve lets the job go on past the pause that it is at.
+	Approve bool
+	// Skip is a target of hosts to go on without.
+	Skip string
 	// The rest replace, or add to, the job's own options if they are set.
 	Inventory         []string
 	SSHConfig         string
@@ -37,21 +43,30 @@ type ResumeOptions struct {
 	AskSudoPassword   bool
 	SkipUnreachable   bool
 	MaxFail           string
+	// Gate, if it is empty and not nil, takes the job's gate away.
+	Gate                 *string
+	GateTimeout, Timeout time.Duration
+	Until, Reason        string
+	Notify               []string
+	Queue                bool
 }
 
 // Resume goes on with a job that stopped. For one that has succeeded, it only returns the report.
 // A [*HandledError] comes with a report if other steps had run by the time that it was found.
 func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, error) {
-	jid, err := e.Store.Resolve(o.JID)
-	if err == nil && o.JID == "" {
-		err = e.checkLastJobIsMeant()
+	if o.JID == "" && o.Approve {
+		o.JID = e.lastPaused()
 	}
+	jid, err := e.resolveMeant(o.JID, "resume")
 	if err != nil {
 		return nil, err
 	}
 	files, err := e.Store.Reopen(jid)
 	if err != nil {
 		return nil, err
+	}
+	if e.Store.IsExported(jid) {
+		return nil, errors.Join(fmt.Errorf("job %s was exported, and goes on where it is imported; to take it back, import its latest export here", jid), files.Close(false))
 	}
 	report, err := e.Store.Report(jid)
 	if err != nil {
@@ -73,17 +88,37 @@ func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, e
 	return report, nil
 }
 
+// lastPaused returns the ID of the latest job that is paused, or "".
+func (e *Engine) lastPaused() string {
+	jids, _ := e.Store.JIDs() // the caller comes upon the same fault
+	for _, jid := range slices.Backward(jids) {
+		if e.Store.Status(jid) == journal.Paused {
+			return jid
+		}
+	}
+	return ""
+}
+
+// resolveMeant returns the job that a command names, or else the last one.
+func (e *Engine) resolveMeant(named, command string) (string, error) {
+	jid, err := e.Store.Resolve(named)
+	if err == nil && named == "" {
+		err = e.checkLastJobIsMeant(command)
+	}
+	return jid, err
+}
+
 // checkLastJobIsMeant refuses to guess if a function or a test run came after an unfinished
 // rollout: those are how an operator looks into a failure, and mends it.
-func (e *Engine) checkLastJobIsMeant() error {
+func (e *Engine) checkLastJobIsMeant(command string) error {
 	jobs, err := e.Store.List()
 	for i, listed := range slices.Backward(jobs) {
 		if listed.Command == CommandExec || listed.Test {
 			continue
 		}
 		if last := jobs[len(jobs)-1]; i < len(jobs)-1 && listed.Status != journal.Succeeded {
-			return fmt.Errorf("the last job is '%s %s', but '%s %s' before it did not succeed. Say which you mean:\n  plan resume %s  # %s\n  plan resume %s  # %s",
-				last.Command, last.Subject, listed.Command, listed.Subject, listed.JID, listed.Command, last.JID, last.Command)
+			return fmt.Errorf("the last job is '%s %s', but '%s %s' before it did not succeed. Say which you mean:\n  plan %s %s  # %s\n  plan %s %s  # %s",
+				last.Command, last.Subject, listed.Command, listed.Subject, command, listed.JID, listed.Command, command, last.JID, last.Command)
 		}
 		break
 	}
@@ -109,8 +144,15 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	if s.Project, err = e.open(ctx, o.over(request)); err != nil {
 		return nil, err
 	}
-	s.Resumed, s.Resume = true, job.Resume{RerunUnknown: o.RerunUnknown, RerunStep: o.RerunStep, KeepSucceeded: o.KeepSucceeded}
+	s.Resumed, s.Resume = true, job.Resume{RerunUnknown: o.RerunUnknown, RerunStep: o.RerunStep, KeepSucceeded: o.KeepSucceeded, Approve: o.Approve}
+	s.Resume.AwaitsApproval = s.Report.Course().ErrorCode == diag.AwaitsApproval
 	if err := cmp.Or(checkResume(ctx, s), s.Record.Err()); err != nil {
+		return nil, err
+	}
+	if s.Resume.Skip, err = e.hostsToSkip(ctx, s.Project, o.Skip); err != nil {
+		return nil, err
+	}
+	if err := e.takeOver(ctx, s.Project, s.JID, s.Record); err != nil {
 		return nil, err
 	}
 	s.MaskedReport = sync.OnceValue(func() *result.Report {
@@ -126,6 +168,13 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	j.Record.SaveRequest(request)
 	for _, source := range changed {
 		j.Record.SaveSource(source)
+	}
+	if j.Deadline, _ = j.Record.Deadline().Load(); o.Until != "" {
+		setDeadline(j)
+	}
+	e.setSkipped(j)
+	for _, host := range s.Report.LeftInMidWork() {
+		j.Fleet.SetDown(host, true)
 	}
 	// A process that was killed may have left entries that are not on the disk yet, and this one will act on them.
 	j.Record.Sync()
@@ -162,6 +211,12 @@ func (o ResumeOptions) over(r Request) Request {
 	r.Options.AcceptNewHostKeys = r.Options.AcceptNewHostKeys || o.AcceptNewHostKeys
 	r.Options.AskSudoPassword = r.Options.AskSudoPassword || o.AskSudoPassword
 	r.Options.SkipUnreachable = r.Options.SkipUnreachable || o.SkipUnreachable
+	r.Options.Gate, r.Options.GateTimeout = *cmp.Or(o.Gate, &r.Options.Gate), cmp.Or(o.GateTimeout, r.Options.GateTimeout)
+	r.Options.Until, r.Options.Timeout = cmp.Or(o.Until, r.Options.Until), cmp.Or(o.Timeout, r.Options.Timeout)
+	r.Options.Reason, r.Options.Queue = cmp.Or(o.Reason, r.Options.Reason), r.Options.Queue || o.Queue
+	if len(o.Notify) > 0 {
+		r.Options.Notify = o.Notify
+	}
 	return r
 }
 

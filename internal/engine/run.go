@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/journal"
+	"github.com/sshplan/sshplan/internal/notify"
 	"github.com/sshplan/sshplan/internal/result"
 )
 
@@ -24,12 +26,21 @@ func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *resul
 		j.Emit(j.Secrets, result.Event{Kind: result.Warned, Text: result.FirstLine(message)})
 	})
 	j.Tree.OnRead(j.Record.SaveSource)
-	j.Emit(j.Secrets, result.Event{Kind: result.JobStarted, Job: describe(j)})
+	if len(j.Options.Notify) > 0 {
+		n := &notices{Hooks: notify.New(j.Options.Notify, e.warn), job: j}
+		j.Notice = n.observe
+		defer func() { n.end(e.Store.Status(j.JID)) }()
+	}
+	noCommit := describe(ctx, j)
+	j.Emit(j.Secrets, result.Event{Kind: result.JobStarted, Job: new(j.Described)})
+	if noCommit != nil {
+		j.Emit(j.Secrets, result.Event{Kind: result.Noted, Text: noCommit.Error()})
+	}
 
 	working, abandon := context.WithCancel(context.WithoutCancel(ctx))
 	defer abandon()
 	done := make(chan result.Event, 1)
-	go func() { done <- work(working, j) }()
+	go func() { done <- workUnderLocks(working, j) }()
 	for stop := e.Stop; ; {
 		select {
 		case <-stop:
@@ -44,7 +55,7 @@ func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *resul
 			return j.Report
 		case finished := <-done:
 			if cause := j.Stopped(); cause != nil {
-				finished.Text = cause.Error()
+				finished.Text, finished.Code = cause.Error(), cmp.Or(job.PauseCode(cause), finished.Code)
 			}
 			j.Emit(j.Secrets, finished)
 			if err := files.Close(j.Report.ExitStatus() == 0); err != nil {
@@ -55,9 +66,21 @@ func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *resul
 	}
 }
 
+// workUnderLocks is work, with the care of the locks that its rollouts take.
+func workUnderLocks(ctx context.Context, j *job.Job) result.Event {
+	stopRenewing := keepLocks(ctx, j)
+	finished := work(ctx, j)
+	stopRenewing()
+	finished.Count = endLocks(ctx, j)
+	return finished
+}
+
 // work does the job, and returns the event that ends it.
 func work(ctx context.Context, j *job.Job) result.Event {
 	finished := result.Event{Kind: result.JobFinished}
+	if applyDecisions(j); job.PauseCode(j.Stopped()) != "" {
+		return finished
+	}
 	if j.Request.Command == CommandRun {
 		finished.Errors, finished.Code = runPlan(ctx, j)
 		if _, refused := errors.AsType[*HandledError](j.Stopped()); refused || j.NeedsDecision.Load() {
@@ -95,7 +118,8 @@ func runPlan(ctx context.Context, j *job.Job) ([]string, diag.Code) {
 	return ret.Errors, code
 }
 
-func describe(j *job.Job) *result.Job {
+// describe fills in what the job says of itself. Its error is why that has no commit.
+func describe(ctx context.Context, j *job.Job) (err error) {
 	r := j.Request
 	subject := []string{r.Target, r.Subject}
 	switch {
@@ -104,8 +128,12 @@ func describe(j *job.Job) *result.Job {
 	case r.Command == CommandApply && j.Command.Args.Positional.Len() > 0:
 		subject = []string{r.Target, r.Words[0]}
 	}
-	return &result.Job{
+	j.Described = result.Job{
 		JID: j.JID, Command: r.Command, Subject: strings.TrimSpace(strings.Join(subject, " ")),
-		User: j.User, Test: j.Command.Test, Batched: j.Command.Batch != nil, Resumed: j.Resumed,
+		User: j.User, Test: j.Command.Test, Batched: j.Command.Policy.Batch != nil, Resumed: j.Resumed, Reason: r.Options.Reason, Deadline: j.Deadline,
 	}
+	if r.Command != CommandExec || r.Options.Reason != "" { // a mere question must not wait for git
+		j.Described.Commit, j.Described.Dirty, err = j.Commit(ctx)
+	}
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -38,6 +39,7 @@ type Job struct {
 	started      atomic.Bool
 	isPlan       atomic.Bool
 	ranToItsEnd  atomic.Bool
+	paused       atomic.Bool
 	needed       atomic.Bool // something was done on the strength of what was kept
 	folderSynced sync.Once
 	closed       atomic.Bool
@@ -143,6 +145,7 @@ func (j *Job) note(e result.Event) error {
 		return j.store.removeIfThere(j.jid, statusFile)
 	case e.Kind == result.JobFinished:
 		j.ranToItsEnd.Store(e.Text == "")
+		j.paused.Store(result.Course{Finished: true, ErrorCode: e.Code}.Paused())
 	}
 	return nil
 }
@@ -232,6 +235,8 @@ func (j *Job) Close(succeeded bool) error {
 		errs = append(errs, j.store.removeIfThere(j.jid, resumeFile))
 	case j.ranToItsEnd.Load():
 		status = Failed
+	case j.paused.Load():
+		status = Paused
 	}
 	// A job that was reopened, but never started again, keeps the status that it had.
 	if j.started.Load() {
@@ -240,12 +245,20 @@ func (j *Job) Close(succeeded bool) error {
 	return errors.Join(append(errs, j.lock.Close())...)
 }
 
+// writeStatus syncs only a pause: after a power cut the job would pass for dead, and its locks for abandoned.
 func (j *Job) writeStatus(status Status) error {
-	file, err := j.store.disk().OpenFile(j.store.path(j.jid, statusFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+	return j.store.writeFile(j.jid, statusFile, strings.NewReader(string(status)+"\n"), status == Paused)
+}
+
+func (s Store) writeFile(jid, name string, content io.Reader, sync bool) error {
+	file, err := s.disk().OpenFile(s.path(jid, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 	if err != nil {
 		return err
 	}
-	_, err = file.WriteAt([]byte(status+"\n"), 0)
+	if _, err = io.Copy(io.NewOffsetWriter(file, 0), content); err == nil && sync {
+		err = file.Sync()
+		s.disk().SyncDir(s.path(jid, ""))
+	}
 	return errors.Join(err, file.Close())
 }
 

@@ -16,6 +16,8 @@ const (
 	Succeeded  Status = "succeeded"
 	Failed     Status = "failed"
 	Stopped    Status = "stopped"    // it ended in good order before its work was done
+	Paused     Status = "paused"     // it waits for a person
+	Exported   Status = "exported"   // it goes on somewhere else
 	Died       Status = "died"       // its process ended without a word
 	Unreadable Status = "unreadable" // damaged, or of a later version
 )
@@ -40,7 +42,7 @@ func (s Store) List() ([]Summary, error) {
 
 func (s Store) summarize(jid string) Summary {
 	first, err := s.firstEvent(jid)
-	summary := Summary{Status: s.status(jid), Started: first.Time}
+	summary := Summary{Status: s.Status(jid), Started: first.Time}
 	if first.Job != nil {
 		summary.Job = *first.Job
 	}
@@ -54,9 +56,13 @@ func (s Store) summarize(jid string) Summary {
 	return summary
 }
 
-func (s Store) status(jid string) Status {
+// Status says how a job stands. It is not Unreadable, as the events are not read.
+func (s Store) Status(jid string) Status {
 	if s.Running(jid) {
 		return Running
+	}
+	if s.IsExported(jid) {
+		return Exported
 	}
 	lines, err := s.openLines(jid, statusFile)
 	if err != nil {
@@ -65,7 +71,7 @@ func (s Store) status(jid string) Status {
 	defer lines.close()
 	text, _ := lines.next() // a line that is torn is no status
 	switch status := Status(text); status {
-	case Succeeded, Failed, Stopped:
+	case Succeeded, Failed, Stopped, Paused:
 		return status
 	}
 	return Died
@@ -79,7 +85,7 @@ func (s Store) size(jid string) int64 {
 	return info.Size()
 }
 
-// Prune deletes the jobs that were last written before a time, but none that runs, and returns their IDs.
+// Prune deletes the jobs that were last written before a time, but none that runs or is paused, and returns their IDs.
 func (s Store) Prune(before time.Time) ([]string, error) {
 	jobs, err := s.List()
 	if err != nil {
@@ -87,7 +93,7 @@ func (s Store) Prune(before time.Time) ([]string, error) {
 	}
 	var pruned []string
 	for _, job := range jobs {
-		if job.Status == Running || !job.Written.Before(before) {
+		if job.Status == Running || job.Status == Paused || !job.Written.Before(before) {
 			continue
 		}
 		switch err := s.remove(job.JID); {

@@ -22,6 +22,8 @@ const (
 	resumeFile  = "resume.jsonl"
 	statusFile  = "status"
 	lockFile    = "lock"
+	// exportedFile is there while the job may not go on in this folder.
+	exportedFile = "exported"
 
 	folderMode = 0o700
 	fileMode   = 0o600

@@ -20,6 +20,8 @@ type EndingOptions struct {
 	StateDir string
 	// Running says that another process is still running the job.
 	Running bool
+	// Exported says that the job has been handed over.
+	Exported bool
 	// Verbose names every host.
 	Verbose bool
 	NoColor bool
@@ -45,6 +47,7 @@ func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
 		e.say(0, "", "No minions matched the target. 'plan hosts' lists the inventory.")
 	case r.ExitStatus() == 0 && !slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status != result.Succeeded }):
 		e.warnings()
+		e.decisions()
 		e.say(0, words.Green, e.verdict())
 	default:
 		e.explain()
@@ -93,11 +96,15 @@ func (e *ending) explain() {
 	}
 	e.stillRunning()
 	e.notRun()
+	e.decisions()
 	color := words.LightRed
-	if e.Running || e.report.ExitStatus() == 0 {
+	if e.Running || e.report.ExitStatus() == 0 || e.course.Paused() {
 		color = words.LightYellow
 	}
 	e.wrap(0, color, e.verdict())
+	if e.course.Locked > 0 && e.course.Stopped != "" {
+		e.say(0, "", "It keeps its lock on "+words.Count(e.course.Locked, "host")+".")
+	}
 	e.advise()
 }
 
@@ -116,6 +123,12 @@ func (e *ending) warnings() {
 	}
 	if len(all) > limit {
 		e.say(0, words.LightYellow, fmt.Sprintf("There are %d warnings in all; -v shows every one.", len(all)))
+	}
+}
+
+func (e *ending) decisions() {
+	for _, d := range e.course.Decisions {
+		e.wrap(0, "", d.Time.Local().Format("2006-01-02 15:04")+": "+words.Cut(words.Line(d.Text), 5*endingWidth)+".")
 	}
 }
 
@@ -168,7 +181,7 @@ func (e *ending) failedSteps() {
 		explained := slices.ContainsFunc(e.outcomes, func(o result.Outcome) bool {
 			return o.Name == step.ID && slices.ContainsFunc(o.Returns, func(ret result.Return) bool { return ret.Status != result.Succeeded })
 		})
-		if step.Failed() && !explained {
+		if step.Failed() && !explained && (!e.course.Paused() || step.Module != "plan") {
 			e.wrap(0, words.Red, step.Label()+": "+words.Cut(words.Line(step.Reason()), 3*endingWidth))
 		}
 	}
@@ -253,6 +266,8 @@ func (e *ending) verdict() string {
 	switch {
 	case e.Running:
 		return job + " is still running."
+	case c.Paused():
+		return fmt.Sprintf("%s is paused: %s.", job, strings.TrimSuffix(c.Stopped, "."))
 	case c.Stopped != "":
 		return fmt.Sprintf("%s stopped after %s: %s.", job, took, strings.TrimSuffix(c.Stopped, "."))
 	case !c.Finished:
@@ -272,6 +287,10 @@ func (e *ending) advise() {
 	switch {
 	case e.Running:
 		e.next("To watch it:", "events", "--follow")
+	case e.Exported:
+		e.say(0, "", "It was exported, and goes on where it is imported.")
+	case c.ErrorCode == diag.AwaitsApproval:
+		e.next("To approve, and go on:", "resume", "--approve")
 	case len(c.Errors) > 0 && c.IsPlan() && c.ErrorCode == diag.NoSuchSLS:
 		e.say(0, "", "Check the name and --root. 'plan check' lists every fault.")
 	case len(c.Errors) > 0 && c.IsPlan():
@@ -293,6 +312,23 @@ func (e *ending) advise() {
 			purpose = "To go on, leaving alone the hosts that succeeded:"
 		}
 		e.next(purpose, "resume")
+		e.offerSkip()
+	}
+}
+
+// offerSkip is for a few sick hosts that keep others from starting.
+func (e *ending) offerSkip() {
+	const few = 3
+	var sick []string
+	othersWait := len(e.report.StepsNotRun()) > 0
+	for _, ret := range e.overall {
+		othersWait = othersWait || ret.Status == result.NotStarted
+		if ret.Status == result.Failed {
+			sick = append(sick, ret.Host)
+		}
+	}
+	if othersWait && e.course.Stopped == "" && len(sick) > 0 && len(sick) <= few && len(sick) < len(e.overall) {
+		e.next("Or, to go on without what failed:", "resume", "--skip", "L@"+strings.Join(sick, ","))
 	}
 }
 

@@ -147,7 +147,9 @@ func (b *bus) remember(e result.Event) {
 
 func (b *bus) runData() *value.Map {
 	args := value.NewList(b.job.Subject, value.MapOf("orchestration_jid", b.job.JID))
-	return value.MapOf("fun", "runner.state.orchestrate", "jid", b.job.JID, "user", b.job.User, "fun_args", args)
+	data := value.MapOf("fun", "runner.state.orchestrate", "jid", b.job.JID, "user", b.job.User, "fun_args", args)
+	value.Merge(data, evidence(b.job), false)
+	return data
 }
 
 func (b *bus) arguments(jid string) *value.List {
@@ -221,6 +223,7 @@ func ownData(e result.Event) *value.Map {
 	set("names", value.Strings(e.Names))
 	if j := e.Job; j != nil {
 		value.Merge(data, value.MapOf("jid", j.JID, "command", j.Command, "subject", j.Subject, "user", j.User, "test", j.Test, "resumed", j.Resumed), false)
+		value.Merge(data, evidence(*j), false)
 	}
 	if s := e.State; s != nil {
 		data.Set("state", s.Key())

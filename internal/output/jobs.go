@@ -8,6 +8,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -46,6 +47,8 @@ func jobsDocument(jobs []journal.Summary) *value.Map {
 	for _, job := range jobs {
 		doc.Set(job.JID, value.MapOf("command", job.Command, "subject", job.Subject, "user", job.User, "test", job.Test,
 			"status", string(job.Status), "started", job.Started.Format(time.RFC3339)))
+		entry, _ := doc.Get(job.JID)
+		value.Merge(entry.(*value.Map), evidence(job.Job), false)
 	}
 	return doc
 }
@@ -67,4 +70,17 @@ func jobsTable(out io.Writer, jobs []journal.Summary) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", job.JID, started, job.Status, command)
 	}
 	return table.Flush()
+}
+
+// evidence returns the keys for a job's reason and commit, if it has them.
+func evidence(job result.Job) *value.Map {
+	keys := value.NewMap()
+	if job.Reason != "" {
+		keys.Set("reason", job.Reason)
+	}
+	if job.Commit != "" {
+		keys.Set("commit", job.Commit)
+		keys.Set("dirty", job.Dirty)
+	}
+	return keys
 }

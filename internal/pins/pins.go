@@ -3,7 +3,10 @@
 // the contract with other modules.
 package pins
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // Set is what an upgrade is held to.
 type Set struct {
@@ -12,6 +15,25 @@ type Set struct {
 	// Versions holds each package's tested versions, by its name as "changes" has it.
 	// There are several if the hosts differed. It may be empty: then nothing is upgraded.
 	Versions map[string][]string `json:"versions"`
+	// Own holds the versions of the tested hosts themselves.
+	Own []Hosts `json:"own,omitempty"`
+}
+
+// Hosts is some hosts that have tested the same versions.
+type Hosts struct {
+	// Names is sorted.
+	Names    []string            `json:"names"`
+	Versions map[string][]string `json:"versions"`
+}
+
+// For returns what a host is held to: what it has tested itself, as in a dry run, or else what any host has.
+func (s *Set) For(host string) *Set {
+	for _, own := range s.Own {
+		if _, found := slices.BinarySearch(own.Names, host); found {
+			return &Set{From: s.From, Versions: own.Versions}
+		}
+	}
+	return s
 }
 
 type key struct{}

@@ -20,8 +20,7 @@ type Command struct {
 	Args     modules.Args
 	Pillar   *value.Map
 	Test     bool
-	Batch    rollout.Batch
-	MaxFail  *rollout.Amount
+	Policy   rollout.Policy
 }
 
 func parseCommand(r Request, s Setup) (Command, error) {
@@ -35,7 +34,9 @@ func parseCommand(r Request, s Setup) (Command, error) {
 	}
 	declared, _ := registry.Function(c.Function) // an unknown function is each host's result, as in Salt
 	c.Args = parseWords(words, declared)
-	return c, errors.Join(c.takePillar(r.Options.Pillar), c.takeSaltWords(registry.Traits(c.Function)), c.takeSizes(r.Options))
+	var badPolicy error
+	c.Policy, badPolicy = r.Options.Policy()
+	return c, errors.Join(c.takePillar(r.Options.Pillar), c.takeSaltWords(registry.Traits(c.Function)), badPolicy)
 }
 
 func (c *Command) takePillar(texts []string) error {
@@ -73,25 +74,6 @@ func (c *Command) takeSaltWords(traits modules.Traits) error {
 		}
 		value.Merge(c.Pillar, overrides, false)
 		c.Args.Named.Delete("pillar")
-	}
-	return nil
-}
-
-func (c *Command) takeSizes(o Options) (err error) {
-	if o.Parallel < 0 {
-		return errors.New("--parallel must be at least 1")
-	}
-	if o.Batch != "" {
-		if c.Batch, err = rollout.ParseBatch(o.Batch); err != nil {
-			return fmt.Errorf("--batch: %w", err)
-		}
-	}
-	if o.MaxFail != "" {
-		amount, err := rollout.ParseAmount(o.MaxFail)
-		if err != nil {
-			return fmt.Errorf("--max-fail: %w", err)
-		}
-		c.MaxFail = &amount
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ func anchored(r Request) (Request, []string, error) {
 		return r, nil, err
 	}
 	home := here
+	r.Dir = cmp.Or(r.Dir, here)
 	var files []string
 	if r.Command == CommandRun && isStateFile(r.Subject) {
 		r.Subject = absolute(r.Subject)
@@ -52,6 +53,20 @@ func (o Options) anchored(home string, files []string) Options {
 	}
 	if pillar := filepath.Join(rootFolder(o.Roots[0]), "pillar"); len(o.PillarRoots) == 0 && isFolder(pillar) {
 		o.PillarRoots = []string{pillar}
+	}
+	if o.SSHConfig != "" && o.SSHConfig != "none" {
+		o.SSHConfig = absolute(o.SSHConfig)
+	}
+	return o
+}
+
+// WithAbsoluteFiles returns the options with the paths of their inventory and SSH configuration absolute.
+func (o Options) WithAbsoluteFiles() Options {
+	o.Inventory = slices.Clone(o.Inventory)
+	for i, spec := range o.Inventory {
+		if _, err := os.Stat(absolute(spec)); err == nil {
+			o.Inventory[i] = absolute(spec)
+		}
 	}
 	if o.SSHConfig != "" && o.SSHConfig != "none" {
 		o.SSHConfig = absolute(o.SSHConfig)

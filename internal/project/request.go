@@ -18,6 +18,8 @@ type Request struct {
 	// Words are the arguments that follow, such as "a,b" and "test=True".
 	Words   []string `json:"words,omitempty"`
 	Options Options  `json:"options"`
+	// Dir is the folder in which the command was given.
+	Dir string `json:"dir,omitempty"`
 }
 
 // Options are the flags of a Request. docs/commands.md describes them.
@@ -40,6 +42,14 @@ type Options struct {
 	Parallel          int           `json:"parallel,omitempty"`
 	Timeout           time.Duration `json:"timeout,omitempty"`
 	AllowLocal        bool          `json:"allow_local,omitempty"`
+	AtMost            []string      `json:"at_most,omitempty"`
+	Gate              string        `json:"gate,omitempty"`
+	GateTimeout       time.Duration `json:"gate_timeout,omitempty"`
+	Until             string        `json:"until,omitempty"`
+	VersionsOf        string        `json:"versions_of,omitempty"`
+	Queue             bool          `json:"queue,omitempty"`
+	Notify            []string      `json:"notify,omitempty"`
+	Reason            string        `json:"reason,omitempty"`
 	Lenient           bool          `json:"lenient,omitempty"`
 }
 

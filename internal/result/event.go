@@ -1,6 +1,7 @@
 package result
 
 import (
+	"strings"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/diag"
@@ -33,8 +34,11 @@ const (
 	Printed        Kind = "printed"         // JID, Host, Text: output of a running command; shown, never stored
 	Warned         Kind = "warned"          // Text, and Host if it is about one
 	Noted          Kind = "noted"           // like Warned, but shown only with -v
-	Interrupted    Kind = "interrupted"     // Text: no new host starts
-	JobFinished    Kind = "job_finished"    // Errors and Code: why a plan did not compile; Text: why the job stopped short
+	Interrupted    Kind = "interrupted"     // Text: no new host starts; Code, if that is a pause
+	Approved       Kind = "approved"        // Text: who let a paused job go on, and at what
+	Skipped        Kind = "skipped"         // Text: who had the job go on without which hosts; Names: those
+	TakenOver      Kind = "taken_over"      // Text: who has imported the job, and from whom
+	JobFinished    Kind = "job_finished"    // Errors and Code: why a plan did not compile; Text: why the job stopped short; Count: the hosts that stay locked
 )
 
 // Event is one thing that happened in a job, or is about to.
@@ -69,6 +73,11 @@ type Job struct {
 	// Batched is set with --batch, where Salt exits with the highest retcode.
 	Batched bool
 	Resumed bool
+	// Reason is the operator's. Commit is that of the tree's git checkout, if it has one, and Dirty says that the files differ from it.
+	Reason, Commit string
+	Dirty          bool
+	// Deadline is the end of the command line's window, or zero.
+	Deadline time.Time
 }
 
 // Rollout describes one function or state run on a set of hosts.
@@ -88,3 +97,17 @@ type Rollout struct {
 
 // IsPlan reports whether the job runs a plan, and so has steps.
 func (j Job) IsPlan() bool { return j.Command == "run" }
+
+// Evidence returns the reason and the commit as one phrase, or "" if there is neither.
+func (j Job) Evidence() string {
+	var parts []string
+	if j.Reason != "" {
+		parts = append(parts, "reason: "+j.Reason)
+	}
+	if j.Commit != "" && j.Dirty {
+		parts = append(parts, "commit "+j.Commit+" (dirty)")
+	} else if j.Commit != "" {
+		parts = append(parts, "commit "+j.Commit)
+	}
+	return strings.Join(parts, "; ")
+}

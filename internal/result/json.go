@@ -30,13 +30,17 @@ type StoredEvent struct {
 }
 
 type storedJob struct {
-	JID     string `json:"jid"`
-	Command string `json:"command"`
-	Subject text   `json:"subject"`
-	User    text   `json:"user"`
-	Test    bool   `json:"test,omitempty"`
-	Batched bool   `json:"batched,omitempty"`
-	Resumed bool   `json:"resumed,omitempty"`
+	JID      string    `json:"jid"`
+	Command  string    `json:"command"`
+	Subject  text      `json:"subject"`
+	User     text      `json:"user"`
+	Test     bool      `json:"test,omitempty"`
+	Batched  bool      `json:"batched,omitempty"`
+	Resumed  bool      `json:"resumed,omitempty"`
+	Reason   text      `json:"reason,omitempty"`
+	Commit   string    `json:"commit,omitempty"`
+	Dirty    bool      `json:"dirty,omitempty"`
+	Deadline time.Time `json:"deadline,omitzero"`
 }
 
 type storedRollout struct {
@@ -103,11 +107,11 @@ func (e StoredEvent) Event() Event {
 }
 
 func (j Job) stored() storedJob {
-	return storedJob{j.JID, j.Command, text(j.Subject), text(j.User), j.Test, j.Batched, j.Resumed}
+	return storedJob{j.JID, j.Command, text(j.Subject), text(j.User), j.Test, j.Batched, j.Resumed, text(j.Reason), j.Commit, j.Dirty, j.Deadline}
 }
 
 func (j storedJob) load() Job {
-	return Job{j.JID, j.Command, string(j.Subject), string(j.User), j.Test, j.Batched, j.Resumed}
+	return Job{j.JID, j.Command, string(j.Subject), string(j.User), j.Test, j.Batched, j.Resumed, string(j.Reason), j.Commit, j.Dirty, j.Deadline}
 }
 
 func (r Rollout) stored() storedRollout {

@@ -36,7 +36,7 @@ func (m *masking) text(s string) string {
 }
 
 func (m *masking) job(j Job) Job {
-	j.Subject = m.text(j.Subject)
+	j.Subject, j.Reason = m.text(j.Subject), m.text(j.Reason)
 	return j
 }
 

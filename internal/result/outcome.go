@@ -15,6 +15,8 @@ import (
 const (
 	ExitFailed  = 1
 	ExitNoMatch = 2
+	// ExitPaused is EX_TEMPFAIL of sysexits.h.
+	ExitPaused = 75
 )
 
 // Outcome is what became of one rollout so far.
@@ -202,6 +204,9 @@ func (r *Report) ExitStatus() int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := &r.course
+	if c.Paused() {
+		return ExitPaused
+	}
 	if c.IsPlan() {
 		return min(r.controller().Retcode, ExitFailed)
 	}
@@ -253,4 +258,21 @@ func ByHostOverall(outcomes []Outcome) []Return {
 	}
 	slices.SortFunc(overall, func(a, b Return) int { return strings.Compare(a.Host, b.Host) })
 	return overall
+}
+
+// LeftInMidWork returns the hosts that may be down or at work, by the latest that is known of each.
+func (r *Report) LeftInMidWork() []string {
+	left := map[string]bool{}
+	for _, o := range r.Outcomes() {
+		for _, ret := range o.Returns {
+			switch {
+			case o.From != "" || ret.Status == NotStarted || (ret.Status == Unreachable && len(ret.States) == 0):
+			case ret.Answered():
+				delete(left, ret.Host)
+			default:
+				left[ret.Host] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(left))
 }

@@ -39,6 +39,9 @@ func (r *Return) Reason() string {
 
 // ReasonInCommon is Reason without what differs between hosts that failed alike: their names, and all numbers.
 func (r *Return) ReasonInCommon() string {
+	if r.Status == NotStarted {
+		return r.Cause // the hosts that it names are those in the way
+	}
 	return strings.Join(strings.FieldsFunc(strings.ReplaceAll(r.Reason(), r.Host, ""), unicode.IsDigit), "")
 }
 

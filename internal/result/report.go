@@ -35,6 +35,15 @@ type Course struct {
 	Errors  []string
 	// ErrorCode is that of the first of Errors or, without any, says what a resume must be told.
 	ErrorCode diag.Code
+	// Locked counts the hosts that the job has left locked.
+	Locked int
+	// Decisions holds the events that say who approved, skipped or took over, from all its processes.
+	Decisions []Event
+}
+
+// Paused reports whether the job has ended to wait for a person.
+func (c Course) Paused() bool {
+	return c.Finished && (c.ErrorCode == diag.Paused || c.ErrorCode == diag.AwaitsApproval)
 }
 
 type step struct {
@@ -107,9 +116,12 @@ func (r *Report) Add(e Event) {
 	r.course.Last = e.Time
 	switch {
 	case e.Kind == JobStarted && e.Job != nil:
-		r.course, r.notRun = Course{Job: *e.Job, Started: r.course.Started, Last: e.Time}, nil
+		r.course, r.notRun = Course{Job: *e.Job, Started: r.course.Started, Last: e.Time, Decisions: r.course.Decisions}, nil
 	case e.Kind == JobFinished:
 		r.course.Finished, r.course.Stopped, r.course.Errors, r.course.ErrorCode = true, e.Text, e.Errors, e.Code
+		r.course.Locked = e.Count
+	case e.Kind == Approved || e.Kind == Skipped || e.Kind == TakenOver:
+		r.course.Decisions = append(slices.Clip(r.course.Decisions), e)
 	case e.Kind == NotRun && e.Host == "":
 		r.notRun = append(r.notRun, e)
 	case e.Kind == Interrupted:

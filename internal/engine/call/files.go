@@ -12,7 +12,7 @@ import (
 func (f *Frame) RenderScope() sls.Scope {
 	registry := f.Job().Registry
 	return sls.Scope{
-		ID: f.Host.ID(), Saltenv: f.saltenv(), Pillarenv: f.View.Pillarenv, Test: f.View.Test, Facts: f.Facts(),
+		ID: f.Host.ID(), JID: f.Job().JID, Saltenv: f.saltenv(), Pillarenv: f.View.Pillarenv, Test: f.View.Test, Facts: f.Facts(),
 		Call: func(ctx context.Context, function string, args modules.Args) (value.Value, error) {
 			ret, err := f.CallForUser(ctx, function, args)
 			return ret.Value, err

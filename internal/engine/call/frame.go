@@ -58,6 +58,7 @@ type State struct {
 	SLS, ID, Saltenv string
 	Watched          []string
 	Required         []modules.RequiredState
+	AfterPending     bool
 	// Templates is shared by the state's look-ahead and its real call, so that each is rendered once.
 	Templates *Templates
 	// Inner is what the state runs that the state has started have changed, also in earlier tries.
@@ -90,6 +91,7 @@ func (f *Frame) Module() *modules.Call {
 	}
 	if s := f.State; s != nil {
 		c.SLS, c.ID, c.Watched, c.Required = s.SLS, s.ID, s.Watched, s.Required
+		c.AfterPending = s.AfterPending
 	}
 	return c
 }

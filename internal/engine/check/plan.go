@@ -27,7 +27,7 @@ func Preflight(ctx context.Context, plan *staterun.Run) []string {
 	p := plan.Session.Job.Project
 	c := newChecker(p, false)
 	defer c.job.Close()
-	c.checkSteps(ctx, plan, 0)
+	outlines := c.checkSteps(ctx, plan, 0)
 	// A command on the controller may make the files that later steps need.
 	makesFiles := slices.ContainsFunc(plan.Declarations, func(d staterun.Declaration) bool { return d.Traits.RunsCommands })
 	refused := c.refuses || (c.failing > 0 && c.sound > 0 && !makesFiles)
@@ -40,9 +40,12 @@ func Preflight(ctx context.Context, plan *staterun.Run) []string {
 		}
 	}
 	if len(messages) > 0 {
-		messages = append(messages, staterun.RefusalAdvice)
+		return append(messages, staterun.RefusalAdvice)
 	}
-	return messages
+	if err := checkPolicies(ctx, plan.Session.Job, outlines); err != nil {
+		return []string{err.Error(), "Nothing was run."}
+	}
+	return nil
 }
 
 func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int) []steps.Outline {
@@ -77,7 +80,7 @@ func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int)
 // checkStep checks a step whose arguments are sound.
 func (c *checker) checkStep(ctx context.Context, run *staterun.Run, i, depth int) steps.Outline {
 	d := &run.Declarations[i]
-	outline := d.Step.(steps.Step).Check(ctx, stepChecker{c, depth, !run.Session.Node.IsController}, &run.States[i])
+	outline := d.Step.(steps.Step).Check(ctx, stepChecker{c, run.States[i].ID, depth, !run.Session.Node.IsController, run.FollowsFailure(i)}, &run.States[i])
 	outline.ID, outline.Function = run.States[i].ID, d.Name
 	return outline
 }
@@ -85,9 +88,12 @@ func (c *checker) checkStep(ctx context.Context, run *staterun.Run, i, depth int
 // stepChecker is the steps.Checker of one step.
 type stepChecker struct {
 	*checker
+	id string
 	// depth counts the plans that the step's is inside of, and nested is set if it is in a host's state file.
 	depth  int
 	nested bool
+	// handler is set if a failure fires the step.
+	handler bool
 }
 
 func (c stepChecker) Project() *project.Project { return c.job.Project }
@@ -119,7 +125,7 @@ func (c stepChecker) Match(ctx context.Context, t steps.Targeting, at value.Orig
 		perhaps, unsureTwice := fanout.MatchOffline(ctx, j, o.Undecided, j.Limit)
 		o.Hosts, o.Undecided = sure, slices.Concat(unsure, perhaps, unsureTwice)
 	}
-	o.Batch = t.Pace().Sizes(j.Project, c.nested, len(o.Hosts)+len(o.Undecided))
+	c.outlinePolicy(&o, t.Pace(), at)
 	return o
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
 )
 
 // checkHostStates reports the faults of a host's states, and whether one is sure to fail.
@@ -58,8 +59,9 @@ func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) er
 		_, err := run.Declarations[state].Bound.Decide(ctx, frame.Module())
 		return err
 	})
+	_, isVerdict := errors.AsType[*modules.FailedError](err) // as of test.fail_without_changes: no fault of the file
 	switch trace := frame.Trace; {
-	case err == nil || host.Blocked || len(host.Wanted) > 0:
+	case err == nil || isVerdict || host.Blocked || len(host.Wanted) > 0:
 	case trace.ReadGrains && jinja.IsMissingAttribute(trace.TemplateFault): // the real host may have that grain
 	case trace.TemplateFault != nil || (host.Requests() == 0 && c.thorough):
 		return err

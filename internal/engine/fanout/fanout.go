@@ -68,7 +68,7 @@ type Result struct {
 	Batched bool
 	// Stopped says why some hosts were not started.
 	Stopped string
-	// Skipped holds the hosts that --skip-unreachable went on without.
+	// Skipped holds the hosts that --skip or --skip-unreachable went on without.
 	Skipped map[string]bool
 	// Down holds the hosts that may be down or still at work.
 	Down map[string]bool
@@ -76,8 +76,11 @@ type Result struct {
 	LimitedAway bool
 }
 
-// Run makes a rollout, or goes on with it. An error means that no host was picked.
+// Run makes a rollout, or goes on with it. An error means that no host was started.
 func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
+	if err := q.Pace.Check(j.Project); err != nil {
+		return Result{}, err
+	}
 	fixed, undecided, err := fixHosts(ctx, j, &q)
 	if err != nil {
 		return Result{}, err
@@ -95,6 +98,10 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 			r.invalid = fmt.Errorf("Passed invalid arguments to %s: %w", q.Function, err)
 		}
 	}
+	window, err := r.prepare(ctx, fixed)
+	if err != nil {
+		return Result{}, err
+	}
 	earlier := j.Report.Returns(q.JID)
 	described := &result.Rollout{
 		Name: q.Name, Function: q.Function, Args: publicArgs(declared, q.Args), Hosts: fixed.IDs, Batch: fixed.Sizes,
@@ -104,7 +111,7 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 		described.From = from.ID()
 	}
 	j.Emit(r.secrets, result.Event{Kind: result.RolloutStarted, JID: q.JID, Step: q.Step, Rollout: described})
-	r.roll(ctx, q.window(j.Project, fixed), r.sortHosts(fixed.IDs, earlier), undecided)
+	r.roll(ctx, window, r.sortHosts(fixed.IDs, earlier), undecided)
 	for _, id := range fixed.IDs {
 		r.result.Returns = append(r.result.Returns, r.returns[id])
 	}
@@ -137,7 +144,8 @@ func fixHosts(ctx context.Context, j *job.Job, q *Request) (fixed record.Hosts, 
 		})...)
 	} else {
 		picked.keepSome(q.Subset, j.Random(q.Record.Key()))
-		fixed.Sizes = q.Pace.Sizes(j.Project, q.from() != nil, len(picked.Hosts))
+		window := q.Pace.Window(j.Project, len(picked.Hosts))
+		fixed.Sizes, fixed.Holds = window.Sizes, window.Holds
 	}
 	slices.Sort(picked.Hosts)
 	fixed.IDs, fixed.Undecided = picked.Hosts, slices.Sorted(maps.Keys(picked.Undecided))

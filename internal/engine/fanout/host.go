@@ -25,23 +25,30 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	terms := session.Terms{
 		JID: r.JID, Step: r.Step, Tape: m.try.Tape, Secrets: earlier.HideIn(r.inherited.Child()), Asked: time.Now(),
 		From: r.from(), Timeout: r.Timeout, OnAct: r.OnAct,
-		Lease: r.states != nil && r.states.NeedsLease(), Queue: r.states != nil && r.states.Queues(),
+		Lease: r.states != nil && r.states.NeedsLease() && !r.isTest(), Queue: r.queues(), Access: r.access(),
+	}
+	if r.lockAll != nil {
+		terms.BeforeChange = func() error { _, err := r.lockAll(); return err }
 	}
 	defer r.takeTurn(n, terms.Lease)()
 	s := session.Open(r.job, n, terms)
 	s.Emit(result.Event{Kind: result.HostStarted})
-	if m.try.StartedOver {
-		r.job.SyncEvents() // the earlier try's return must never be taken for this one's
+	// The earlier try's return must never be taken for this one's, and a resume must know which hosts count toward limits.
+	if m.try.StartedOver || r.isLimited {
+		r.job.SyncEvents()
 	}
 	own, inner := r.callFunction(ctx, s, earlier)
 	// A host that is rebooting keeps its slot in a batch, even with wait_for_reboot: false.
-	if r.result.Batched && s.Fate().Lost == nil {
+	if (r.result.Batched || r.isLimited) && s.Fate().Lost == nil {
 		if err := s.AwaitReboot(ctx); err != nil {
 			_ = s.Lose(err)
 		}
 	}
+	if changed := own.Changed() || (r.states == nil && s.Fate().Acted); changed && !r.isTest() && r.from() == nil {
+		s.LogJob(ctx)
+	}
 	verdict := s.Fate().Verdict(own.Status == result.Succeeded)
-	if m.next != takeUp && s.Fate().Reached && r.OnAct != nil {
+	if m.next != takeUp && s.Fate().Reached && verdict.Ending != record.EndedUnreached && r.OnAct != nil {
 		r.OnAct() // its states have been tried, even if none acted
 	}
 	s.Close()
@@ -52,7 +59,13 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.result.Down[m.id] = verdict.KeepsSlot
-	return rollout.Outcome{Failed: ret.Status != result.Succeeded && r.counts(m.id), Down: verdict.KeepsSlot}
+	outcome := rollout.Outcome{Down: verdict.KeepsSlot}
+	if ret.Status == result.NotStarted {
+		r.result.Stopped = cmp.Or(r.result.Stopped, ret.Cause)
+	} else if ret.Status != result.Succeeded {
+		outcome.Failed, outcome.Unfit = r.counts(m.id), "has failed"
+	}
+	return outcome
 }
 
 // conclude records and announces the end of a try, in an order that is safe wherever it is cut.

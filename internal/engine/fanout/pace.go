@@ -1,54 +1,77 @@
 package fanout
 
 import (
-	"time"
+	"errors"
+	"slices"
 
-	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/project"
 )
 
 // Pace is a step's own say in how it rolls out.
 type Pace struct {
-	Batch     rollout.Batch
-	Wait      *time.Duration
-	MaxFail   *rollout.Amount
+	rollout.Policy
 	Failhard  bool
 	AllowFail int
 	// Excused names hosts whose failure does not count.
 	Excused []string
+	// Nested is set for a step in a host's state file, and Handler for one that a failure fires.
+	Nested, Handler bool
 }
 
-// Sizes returns those of the window, for so many hosts. The command line does not reach a nested step.
-func (p Pace) Sizes(of *project.Project, nested bool, hosts int) []int {
-	if p.Batch != nil || nested {
-		return p.Batch.Sizes(hosts)
+// Under lays the command line under what a step says itself, and returns the flags that the step overrides.
+// The command line does not reach a nested step.
+func (p Pace) Under(of *project.Project) (policy rollout.Policy, overridden []string) {
+	flags := of.Command.Policy
+	switch {
+	case p.Nested:
+		flags = rollout.Policy{}
+	case p.Handler:
+		flags = flags.ForHandler()
 	}
-	return of.Command.Batch.Sizes(hosts)
+	policy, overridden = p.Over(flags)
+	if p.MaxFail == nil && flags.MaxFail != nil && p.Failhard && policy.Batch != nil {
+		overridden = append(overridden, "max-fail")
+	}
+	return policy, overridden
 }
 
-// window lays the command line under what a step says itself.
-func (q *Request) window(p *project.Project, fixed record.Hosts) rollout.Window {
-	topLevel := q.from() == nil
-	w := rollout.Window{Sizes: fixed.Sizes, Parallel: project.DefaultParallel, MaxFail: rollout.NoLimit}
-	if topLevel {
-		w.Parallel, w.Wait = p.Parallel(), p.Options.BatchWait
+// Check returns what is wrong with the policy as a whole.
+func (p Pace) Check(of *project.Project) error {
+	policy, _ := p.Under(of)
+	holdsBack := policy.Gate != nil || policy.Until != nil || len(policy.AtMost) > 0 || policy.VersionsOf != "" || (policy.Batch != nil && policy.Batch.Holds != nil)
+	switch {
+	case p.Nested && holdsBack:
+		return errors.New("at_most, gate, until, versions_of and pauses belong in a plan's step, not in a host's state file")
+	case policy.VersionsOf == rollout.Canary && policy.Batch == nil:
+		return errors.New("the versions of the canary need a batch, such as 1,25%")
 	}
-	if q.Pace.Wait != nil {
-		w.Wait = *q.Pace.Wait
+	return nil
+}
+
+// Window works the policy out for so many hosts, but for its groups and its deadline.
+func (p Pace) Window(of *project.Project, hosts int) rollout.Window {
+	policy, _ := p.Under(of)
+	w := rollout.Window{Sizes: policy.Batch.Sizes(hosts), Parallel: project.DefaultParallel, MaxFail: rollout.NoLimit}
+	if !p.Nested {
+		w.Parallel = of.Parallel()
 	}
-	if len(w.Sizes) == 0 || q.Test {
-		w.Wait = 0
+	if policy.Batch != nil {
+		w.Holds = policy.Batch.Holds
+		if policy.Wait != nil {
+			w.Wait = *policy.Wait
+		}
+	}
+	if policy.VersionsOf == rollout.Canary && len(w.Sizes) == 1 {
+		w.Sizes = slices.Repeat(w.Sizes, 2) // the first wave must end before the next begins
 	}
 	switch {
-	case q.Pace.MaxFail != nil:
-		w.MaxFail = q.Pace.MaxFail.Of(len(fixed.IDs))
-	case q.Pace.Failhard && len(w.Sizes) > 0:
-		w.MaxFail = q.Pace.AllowFail
-	case topLevel && p.Command.MaxFail != nil:
-		w.MaxFail = p.Command.MaxFail.Of(len(fixed.IDs))
-	case topLevel && p.Command.Batch != nil:
-		w.MaxFail = q.Pace.AllowFail
+	case p.MaxFail == nil && p.Failhard && policy.Batch != nil:
+		w.MaxFail = p.AllowFail
+	case policy.MaxFail != nil:
+		w.MaxFail = policy.MaxFail.Of(hosts)
+	case !p.Nested && of.Command.Policy.Batch != nil:
+		w.MaxFail = p.AllowFail
 	}
 	return w
 }

@@ -3,7 +3,6 @@ package fanout
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -11,9 +10,11 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/lock"
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
+	"github.com/sshplan/sshplan/internal/pins"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/secret"
 )
@@ -30,6 +31,14 @@ type run struct {
 	// masked is maskedReturns, read at most once.
 	masked func() map[string]*result.Return
 
+	// policy is the step's over the command line's, and pins the versions that upgrades keep to, or nil.
+	policy rollout.Policy
+	pins   *pins.Set
+	// lockAll locks the hosts at its first call. It is nil if the rollout takes no locks.
+	lockAll func() (absent map[string]error, err error)
+	// isLimited is set if hosts count toward the limits of groups.
+	isLimited bool
+
 	mu      sync.Mutex
 	returns map[string]result.Return
 	result  Result
@@ -40,14 +49,20 @@ func (r *run) isTest() bool { return r.Test || (r.states != nil && r.states.IsTe
 func (r *run) counts(host string) bool { return !slices.Contains(r.Pace.Excused, host) }
 
 func (r *run) roll(ctx context.Context, window rollout.Window, members []member, undecided map[string]error) {
-	members = slices.DeleteFunc(members, func(m member) bool {
-		if m.next == keep {
-			r.keep(m.earlier)
-			r.countKept(m, &window)
+	window.Unfit, r.isLimited = map[string]string{}, len(window.Groups) > 0
+	for id := range r.job.Skipped {
+		window.Unfit[id] = "is skipped"
+	}
+	members = slices.DeleteFunc(members, func(m member) bool { return r.settleEarly(m, &window) })
+	defer r.job.Locks.Use(r.hostsToLock(members))()
+	absent, err := r.checkReach(ctx, window, members, undecided)
+	if err != nil {
+		r.announceStop(err.Error())
+		for _, m := range members {
+			r.leaveOut(m, err.Error())
 		}
-		return m.next == keep
-	})
-	absent := r.checkReach(ctx, window, members, undecided)
+		return
+	}
 	members = slices.DeleteFunc(members, func(m member) bool {
 		if cause := absent[m.id]; cause != nil {
 			r.reportAbsent(m, cause, &window)
@@ -57,16 +72,39 @@ func (r *run) roll(ctx context.Context, window rollout.Window, members []member,
 	for window.InFlight < len(members) && members[window.InFlight].next == takeUp {
 		window.InFlight++
 	}
-	admitting := r.job.Admitting()
+	fleet, admitting := &r.job.Fleet, r.job.Admitting()
 	if r.from() != nil {
 		admitting = ctx // a host that has begun must be able to finish, and put itself back in service
 	}
-	window.Run(admitting, len(members), func(i int) rollout.Outcome { return r.runHost(ctx, members[i]) }, func(stop rollout.Stop) {
-		if stop.Started == 0 && window.Failed > window.MaxFail {
-			stop.Reason = fmt.Sprintf("%d of the hosts cannot be reached; --skip-unreachable goes on without them", window.Failed)
-		}
-		r.leaveOut(members[stop.Started:], stop.Reason)
-	})
+	if r.from() != nil || r.isTest() {
+		fleet = &rollout.Fleet{} // it takes no host out of service
+	}
+	fleet.Run(admitting, window, idsOf(members), r.newOperator(ctx, window, members))
+}
+
+func idsOf(members []member) []string {
+	ids := make([]string, len(members))
+	for i, m := range members {
+		ids[i] = m.id
+	}
+	return ids
+}
+
+// settleEarly reports a host that is left alone or skipped, and says whether it is one.
+func (r *run) settleEarly(m member, window *rollout.Window) bool {
+	skipped := r.job.Skipped[m.id] && r.from() == nil && (m.next != keep || m.earlier.Status != result.Succeeded)
+	if status := m.earlier.Status; !skipped && m.next != takeUp && (status == result.Failed || status == result.Unknown) {
+		window.Unfit[m.id] = "has failed"
+	}
+	switch {
+	case skipped:
+		r.result.Skipped[m.id] = true
+		r.leaveOut(m, "the operator skipped it")
+	case m.next == keep:
+		r.keep(m.earlier)
+		r.countKept(m, window)
+	}
+	return skipped || m.next == keep
 }
 
 // countKept tells the window of a host that is left alone. An unknown outcome no longer counts, so that a resume gets past it.
@@ -76,32 +114,49 @@ func (r *run) countKept(m member, window *rollout.Window) {
 		window.FailedEarlier++
 	case status != result.Unknown:
 		window.Succeeded++
+		var took time.Duration
+		for _, s := range m.earlier.States {
+			took += s.Duration
+		}
+		window.Longest = max(window.Longest, took)
+	case r.from() == nil:
+		r.job.Fleet.SetDown(m.id, false) // nothing of it is left to collect
 	}
 }
 
-// checkReach returns the hosts that are known to be out of reach. It asks them all if one would stop the rollout.
-func (r *run) checkReach(ctx context.Context, window rollout.Window, members []member, undecided map[string]error) map[string]error {
-	oneWouldStop := window.MaxFail == 0 && len(members) > 1
-	if r.job.Stopping() || (!oneWouldStop && !r.job.Options.SkipUnreachable) {
-		return undecided
+// checkReach returns the hosts that are known to be out of reach. It asks them all if one would stop
+// the rollout, or if they must be locked. An error means that no host may start.
+func (r *run) checkReach(ctx context.Context, window rollout.Window, members []member, undecided map[string]error) (map[string]error, error) {
+	if r.job.Stopping() {
+		return undecided, nil
 	}
-	var hosts []string
-	for _, m := range members {
-		if m.next != takeUp && undecided[m.id] == nil {
-			hosts = append(hosts, m.id)
+	matters := (window.MaxFail == 0 && len(members) > 1) || r.job.Options.SkipUnreachable
+	hosts := idsOf(slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.next == takeUp || undecided[m.id] != nil }))
+	absent := map[string]error{}
+	// A function may only look, so its hosts are locked when the first is about to change.
+	if r.planLocks(ctx, members, matters) && (r.states != nil || r.isLimited) {
+		unlocked, err := r.lockAll()
+		if err != nil {
+			return nil, err
 		}
+		hosts = slices.DeleteFunc(hosts, func(id string) bool {
+			if matters && unlocked[id] != nil && r.job.Node(id).DueReboot() == nil && session.IsAway(unlocked[id]) {
+				absent[id] = unlocked[id]
+			}
+			return r.job.Locks.Holds(id) || absent[id] != nil
+		})
 	}
-	absent := Unreachable(ctx, r.job, hosts)
+	if matters {
+		maps.Copy(absent, Unreachable(ctx, r.job, hosts))
+	}
 	maps.Copy(absent, undecided)
-	return absent
+	return absent, nil
 }
 
 func (r *run) reportAbsent(m member, cause error, window *rollout.Window) {
-	ret := result.Absent(m.id, r.Function, result.Unreachable, cause.Error())
-	if _, brokenPillar := errors.AsType[*call.PillarError](cause); brokenPillar && !session.IsAway(cause) {
-		ret = call.Failure(m.id, r.Function, cause)
-	}
+	ret := absence(m.id, r.Function, cause)
 	r.finishUntried(m, ret)
+	window.Unfit[m.id] = "cannot be reached"
 	if r.job.Options.SkipUnreachable && r.from() == nil && ret.Status == result.Unreachable {
 		r.result.Skipped[m.id] = true
 	} else if r.counts(m.id) {
@@ -109,23 +164,35 @@ func (r *run) reportAbsent(m member, cause error, window *rollout.Window) {
 	}
 }
 
-// leaveOut reports the hosts that the window did not start.
-func (r *run) leaveOut(members []member, reason string) {
+// absence is the return of a host that could not be asked a question which comes before its work.
+func absence(host, function string, cause error) result.Return {
+	if _, brokenPillar := errors.AsType[*call.PillarError](cause); brokenPillar && !session.IsAway(cause) {
+		return call.Failure(host, function, cause)
+	}
+	if _, isLocked := errors.AsType[*lock.HeldError](cause); isLocked {
+		return result.FromErrors(host, function, []string{cause.Error()}, result.RetcodeError)
+	}
+	return result.Absent(host, function, result.Unreachable, cause.Error())
+}
+
+func (r *run) announceStop(reason string) {
 	r.mu.Lock()
 	r.result.Stopped = reason
 	r.mu.Unlock()
 	r.job.Emit(r.secrets, result.Event{Kind: result.RolloutStopped, JID: r.JID, Text: reason})
-	for _, m := range members {
-		status := m.earlier.Status
-		saysWhatIsLeft := status == result.Failed || status == result.Unreachable || status == result.Unknown || status == result.Paused
-		switch {
-		case m.next != start && saysWhatIsLeft:
-			r.keep(m.earlier)
-		case m.next == takeUp:
-			r.finish(r.inherited, result.Absent(m.id, r.Function, result.Unknown, "It was left at work, and "+reason+"."))
-		default:
-			r.finishUntried(m, result.Absent(m.id, r.Function, result.NotStarted, reason))
-		}
+}
+
+// leaveOut reports a host that is not started.
+func (r *run) leaveOut(m member, reason string) {
+	status := m.earlier.Status
+	saysWhatIsLeft := status == result.Failed || status == result.Unreachable || status == result.Unknown || status == result.Paused
+	switch {
+	case m.next != start && saysWhatIsLeft:
+		r.keep(m.earlier)
+	case m.next == takeUp:
+		r.finish(r.inherited, result.Absent(m.id, r.Function, result.Unknown, "It was left at work, and "+reason+"."))
+	default:
+		r.finishUntried(m, result.Absent(m.id, r.Function, result.NotStarted, reason))
 	}
 }
 

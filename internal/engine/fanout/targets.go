@@ -22,6 +22,11 @@ type Selection struct {
 	Undecided map[string]error
 }
 
+// Sure returns the hosts that are known to match.
+func (s Selection) Sure() []string {
+	return slices.DeleteFunc(slices.Clone(s.Hosts), func(id string) bool { return s.Undecided[id] != nil })
+}
+
 // Select returns the hosts of the inventory that match a target.
 func Select(ctx context.Context, j *job.Job, target *inventory.Target) Selection {
 	return Selection{Hosts: j.HostIDs()}.Narrow(ctx, j, target)

@@ -34,6 +34,9 @@ func (j *Job) Emit(secrets *secret.Scope, e result.Event) {
 	if j.Observe != nil {
 		j.Observe(public)
 	}
+	if j.Notice != nil {
+		j.Notice(public)
+	}
 }
 
 // withoutSecretReturn hides all that a function such as pillar.items returned, since masking leaves short values and keys.

@@ -13,8 +13,10 @@ import (
 	"os/user"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
@@ -34,6 +36,10 @@ type Events interface {
 // Resume is what the operator has decided for a job that goes on.
 type Resume struct {
 	RerunUnknown, RerunStep, KeepSucceeded bool
+	// Approve is for the pause that the job is at, and AwaitsApproval says that its last process ended at one.
+	Approve, AwaitsApproval bool
+	// Skip holds the hosts that it is newly told to go on without.
+	Skip []string
 }
 
 // Setup is what a job is given.
@@ -58,6 +64,21 @@ type Setup struct {
 	// WatchOutput asks for the output of running commands, as events.
 	WatchOutput bool
 	Seed        uint64
+	// Confirm, if set, asks the operator whether a paused job may go on.
+	Confirm func(question string) bool
+	// Notice, if set, is told each event that is stored.
+	Notice func(result.Event)
+	// Others tells of the other jobs in the state folder. It may be nil.
+	Others Others
+}
+
+// Others is the other jobs in a job's state folder.
+type Others interface {
+	// Abandoned reports whether a job is here, and neither runs nor waits for anybody. Its locks may then be taken over.
+	Abandoned(jid string) bool
+	Report(jid string) (*result.Report, error)
+	// FreeLease frees an abandoned job's lease on a host, unless a command of it still runs there.
+	FreeLease(jid string, host sshexec.Endpoint)
 }
 
 // Job is one command at work. It is safe for concurrent use.
@@ -70,16 +91,29 @@ type Job struct {
 	Controller *Node
 	// NeedsDecision is set if a resume would be refused without RerunStep or KeepSucceeded.
 	NeedsDecision atomic.Bool
+	// Began is when this process took the job up, and Described what its first event says.
+	Began     time.Time
+	Described result.Job
+	// Deadline is the end of the command line's window, or zero.
+	Deadline time.Time
+	// Skipped holds the hosts that the operator has told it to go on without. It does not change once work has begun.
+	Skipped map[string]bool
+	Fleet   rollout.Fleet
+	Locks   Locks
 
 	admitting context.Context
 	stop      context.CancelCauseFunc
 	left      atomic.Bool
 	nodes     sync.Map // by host ID
+	holds     holds
+	pins      sync.Map // by job ID
 }
 
 // New returns a job that has done nothing yet.
 func New(s Setup) *Job {
-	j := &Job{Setup: s, User: userName(), Secrets: secret.NewScope(s.Options.Secrets), Controller: newController()}
+	j := &Job{Setup: s, User: userName(), Secrets: secret.NewScope(s.Options.Secrets), Controller: newController(), Began: time.Now()}
+	j.holds.byID = s.Record.Holds()
+	j.Locks.open(j)
 	j.Secrets.HidePillar(s.Command.Pillar)
 	j.Secrets.HideSecrets(s.Passwords()...)
 	j.admitting, j.stop = context.WithCancelCause(context.Background())
@@ -113,7 +147,7 @@ func (j *Job) Stopping() bool { return j.admitting.Err() != nil }
 func (j *Job) Stop(cause error) {
 	if !j.Stopping() {
 		j.stop(cause)
-		j.Emit(j.Secrets, result.Event{Kind: result.Interrupted, Text: cause.Error()})
+		j.Emit(j.Secrets, result.Event{Kind: result.Interrupted, Text: cause.Error(), Code: PauseCode(cause)})
 	}
 }
 
@@ -136,8 +170,8 @@ func (j *Job) Random(name string) *rand.Rand {
 	return rand.New(rand.NewChaCha8(sha256.Sum256(binary.BigEndian.AppendUint64([]byte(name), j.Seed))))
 }
 
-// Owner names the operator in leases.
-func (j *Job) Owner() string { return j.User + "@" + machineName() }
+// Owner names the operator in leases, locks and approvals.
+func Owner() string { return userName() + "@" + machineName() }
 
 var userName = sync.OnceValue(func() string {
 	if current, err := user.Current(); err == nil {

@@ -19,6 +19,8 @@ type Node struct {
 	// StateRun is held by a top-level state run, and NestedStep by a step from a host's state file.
 	StateRun, NestedStep Lock
 	Mine                 Mine
+	// Logged is set once the job's line is in the host's system log.
+	Logged atomic.Bool
 
 	// changes counts what may have changed the machine, and so outdates probes' answers.
 	changes atomic.Int64
@@ -91,6 +93,7 @@ func (j *Job) Node(id string) *Node {
 	}
 	n := newNode(host)
 	n.reboot = j.Record.DueReboot(id)
+	n.Logged.Store(j.Record.Logged(id))
 	known, _ := j.nodes.LoadOrStore(id, n)
 	return known.(*Node)
 }

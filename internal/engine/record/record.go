@@ -210,15 +210,6 @@ func (j *Job) SaveRequest(request project.Request) {
 	j.tape.save(requestKey, savedRequest{Version: Version, Request: request})
 }
 
-// Sources returns each file that the job has read, as it was last seen.
-func (j *Job) Sources() map[string]sls.Read {
-	latest := map[string]sls.Read{}
-	for _, source := range all[sls.Read](j.tape, sourceKey) {
-		latest[source.Path] = source
-	}
-	return latest
-}
-
 // SaveSource records a file that the job reads.
 func (j *Job) SaveSource(source sls.Read) { j.tape.save(sourceKey, source) }
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/sshplan/sshplan/internal/engine/carry"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
 )
 
 const (
@@ -33,10 +34,11 @@ func (r *Rollout) Key() string { return r.key }
 type Hosts struct {
 	JID string `json:"jid"`
 	// IDs is sorted. It includes the Undecided ones, which could not be asked whether they match.
-	IDs         []string `json:"hosts"`
-	Undecided   []string `json:"undecided,omitempty"`
-	Sizes       []int    `json:"sizes,omitempty"`
-	LimitedAway bool     `json:"limited_away,omitempty"`
+	IDs         []string       `json:"hosts"`
+	Undecided   []string       `json:"undecided,omitempty"`
+	Sizes       []int          `json:"sizes,omitempty"`
+	Holds       []rollout.Hold `json:"holds,omitempty"`
+	LimitedAway bool           `json:"limited_away,omitempty"`
 }
 
 // Hosts returns what an earlier process fixed.

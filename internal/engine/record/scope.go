@@ -142,7 +142,7 @@ func (s *Scope) Answer(p modules.Probe) (modules.Output, bool) {
 // MayAsk returns an error if the answer to a new probe could show the effect of an action that is yet to be played back.
 func (s *Scope) MayAsk(p modules.Probe) error {
 	// Version 1 recorded grains only for the first call of a process that needed them, and never the platform.
-	if s.restaged || p.Name == grainsProbe || p.Name == platformProbe {
+	if s.restaged || p.Name == grainsProbe || p.Name == PlatformProbe {
 		return nil
 	}
 	what := cmp.Or(p.Name, "a script")
@@ -153,8 +153,9 @@ func (s *Scope) MayAsk(p modules.Probe) error {
 }
 
 const (
-	grainsProbe   = "grains"
-	platformProbe = "platform"
+	grainsProbe = "grains"
+	// PlatformProbe is the name of the question for what a host is.
+	PlatformProbe = "platform"
 )
 
 // NoteAnswer records a probe's answer.

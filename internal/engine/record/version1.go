@@ -13,7 +13,7 @@ import (
 // version1Answer plays back an answer that was keyed by the digest of its
 // probe's script. The script may have been edited since.
 func (s *Scope) version1Answer(p modules.Probe) (entry, bool) {
-	if p.Kind != nil || p.Name == "" || p.Name == platformProbe {
+	if p.Kind != nil || p.Name == "" || p.Name == PlatformProbe {
 		return entry{}, false // their keys are the same today, or version 1 never asked
 	}
 	if frozen, isConstant := version1Probes[p.Name]; isConstant {

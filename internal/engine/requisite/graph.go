@@ -223,6 +223,13 @@ func (g *Graph) IsHandler(state int) bool {
 	return slices.ContainsFunc(g.edges[state], func(e edge) bool { return isOnfail(e.kind) })
 }
 
+// FollowsFailure reports whether a state is a handler, or has an onchanges on one.
+func (g *Graph) FollowsFailure(state int) bool {
+	return g.IsHandler(state) || slices.ContainsFunc(g.edges[state], func(e edge) bool {
+		return strings.HasPrefix(e.kind, "onchanges") && g.IsHandler(e.target)
+	})
+}
+
 // Handled reports whether another state has an onfail on this one.
 func (g *Graph) Handled(state int) bool {
 	return slices.ContainsFunc(g.edges, func(edges []edge) bool {

@@ -27,7 +27,7 @@ func TestSizes(t *testing.T) {
 			t.Errorf("%q of %d: got %s (%v), want %s", c.text, c.hosts, got, err, c.want)
 		}
 	}
-	for _, text := range []string{"", "0", "0%", "-1", "101%", "1.5", "ten", "1,", "1e3", "0x10", "99999999999", "%"} {
+	for _, text := range []string{"", "0", "0%", "-1", "101%", "1.5", "ten", "1,", "1e3", "0x10", "99999999999", "%", "pause", "1,pause", "1,30m", "1,0s,2", "1,soon,2"} {
 		if _, err := ParseBatch(text); err == nil {
 			t.Errorf("%q was taken for a batch", text)
 		}
@@ -35,11 +35,11 @@ func TestSizes(t *testing.T) {
 }
 
 func FuzzParseBatch(f *testing.F) {
-	f.Add("1,10%", uint16(200))
+	f.Add("1,pause,10%,30m,50%", uint16(200))
 	f.Add("0.000001%", uint16(0))
 	f.Fuzz(func(t *testing.T, text string, hosts uint16) {
 		batch, err := ParseBatch(text)
-		if sizes := batch.Sizes(int(hosts)); err == nil && (len(sizes) != strings.Count(text, ",")+1 || slices.Min(sizes) < 1) {
+		if sizes := batch.Sizes(int(hosts)); err == nil && (len(sizes)+len(batch.Holds) != strings.Count(text, ",")+1 || slices.Min(sizes) < 1) {
 			t.Errorf("%q of %d gives %v", text, hosts, sizes)
 		}
 	})
@@ -50,7 +50,29 @@ type trial struct {
 	mu                 sync.Mutex
 	busy, down, failed int
 	starts             []start
-	stop               Stop
+	left               Left
+	holds              []int
+	work               func(host int) Outcome
+	stop               context.CancelCauseFunc
+}
+
+func (tr *trial) Work(host, _ int) Outcome  { return tr.work(host) }
+func (*trial) Gate(int) time.Duration       { return 0 }
+func (*trial) Survey(int) map[string]string { return nil }
+func (tr *trial) Late(time.Duration)        { tr.stop(errors.New("late")) }
+func (tr *trial) LeaveOut(left Left)        { tr.left = left }
+
+func (tr *trial) Hold(hold int, _ func(time.Time) bool) {
+	tr.holds = append(tr.holds, hold)
+	time.Sleep(10 * time.Second)
+}
+
+func names(count int) []string {
+	hosts := make([]string, count)
+	for i := range hosts {
+		hosts[i] = fmt.Sprint("h", i)
+	}
+	return hosts
 }
 
 type start struct {
@@ -59,8 +81,9 @@ type start struct {
 }
 
 func try(ctx context.Context, w Window, outcomes []Outcome, length func(host int) time.Duration) *trial {
-	tr, began := &trial{stop: Stop{Started: len(outcomes)}}, time.Now()
-	w.Run(ctx, len(outcomes), func(host int) Outcome {
+	tr, began := &trial{}, time.Now()
+	ctx, tr.stop = context.WithCancelCause(ctx)
+	tr.work = func(host int) Outcome {
 		tr.mu.Lock()
 		tr.starts = append(tr.starts, start{host, tr.busy, tr.down, tr.failed, time.Since(began)})
 		tr.busy++
@@ -76,7 +99,8 @@ func try(ctx context.Context, w Window, outcomes []Outcome, length func(host int
 			tr.failed++
 		}
 		return outcomes[host]
-	}, func(stop Stop) { tr.stop = stop })
+	}
+	new(Fleet).Run(ctx, w, names(len(outcomes)), tr)
 	slices.SortFunc(tr.starts, func(a, b start) int { return a.host - b.host })
 	return tr
 }
@@ -97,7 +121,7 @@ func TestTheWindowKeepsItsBounds(t *testing.T) {
 			}
 			tr := try(t.Context(), w, outcomes, func(host int) time.Duration { return lengths[host] })
 			canaryFailed := slices.ContainsFunc(outcomes[:min(canaries, len(tr.starts))], func(o Outcome) bool { return o.Failed })
-			broken := tr.busy != 0 || len(tr.starts) != tr.stop.Started
+			broken := tr.busy != 0 || len(tr.starts)+len(tr.left.Hosts) != len(outcomes)
 			for i, s := range tr.starts {
 				broken = broken || s.host != i || s.busy >= w.Parallel || s.failed > w.MaxFail || (i > 0 && s.at < tr.starts[i-1].at)
 				if i >= canaries {
@@ -105,8 +129,8 @@ func TestTheWindowKeepsItsBounds(t *testing.T) {
 				}
 			}
 			hadReason := tr.failed > w.MaxFail || tr.down >= size || canaryFailed
-			if broken || (tr.stop.Started < len(outcomes) && (!hadReason || tr.stop.Reason == "")) {
-				t.Fatalf("%+v with %v: started %+v, then %+v", w, outcomes, tr.starts, tr.stop)
+			if broken || (len(tr.left.Hosts) > 0 && (!hadReason || tr.left.Reason == "")) {
+				t.Fatalf("%+v with %v: started %+v, then %+v", w, outcomes, tr.starts, tr.left)
 			}
 		}
 	})
@@ -117,12 +141,16 @@ func TestWhenHostsStart(t *testing.T) {
 		window Window
 		want   string
 	}{
-		"the window slides":            {Window{Sizes: []int{2}}, "[0s 0s 1s 2s]"},
-		"a freed slot waits":           {Window{Sizes: []int{2}, Wait: 10 * time.Second}, "[0s 0s 11s 15s]"},
-		"a canary goes alone":          {Window{Sizes: []int{1, 3}}, "[0s 5s 5s 5s]"},
-		"a canary is not needed twice": {Window{Sizes: []int{1, 2}, Succeeded: 1}, "[0s 0s 1s 2s]"},
-		"hosts in flight go at once":   {Window{Sizes: []int{1}, InFlight: 2}, "[0s 0s 5s 6s]"},
-		"an interrupt starts no more":  {Window{Sizes: []int{1}, Wait: time.Minute}, "[0s]"},
+		"the window slides":              {Window{Sizes: []int{2}}, "[0s 0s 1s 2s]"},
+		"a freed slot waits":             {Window{Sizes: []int{2}, Wait: 10 * time.Second}, "[0s 0s 11s 15s]"},
+		"a canary goes alone":            {Window{Sizes: []int{1, 3}}, "[0s 5s 5s 5s]"},
+		"a canary is not needed twice":   {Window{Sizes: []int{1, 2}, Succeeded: 1}, "[0s 0s 1s 2s]"},
+		"hosts in flight go at once":     {Window{Sizes: []int{1}, InFlight: 2}, "[0s 0s 5s 6s]"},
+		"holds come between waves":       {Window{Sizes: []int{1, 3}, Holds: []Hold{{Wave: 1}, {Wave: 1}}}, "[0s 25s 25s 25s]"},
+		"a resume comes to the hold":     {Window{Sizes: []int{1, 1, 3}, Holds: []Hold{{Wave: 1}}, Succeeded: 2}, "[10s 10s 10s 11s]"},
+		"a blocked host is passed over":  {Window{Sizes: []int{2}, Groups: []Group{{Limit: 1, Members: []string{"h0", "h1"}}}}, "[0s 5s 0s 1s]"},
+		"the slowest host sets the pace": {Window{Sizes: []int{1}, Deadline: time.Date(2000, 1, 1, 0, 0, 10, 5e8, time.UTC)}, "[0s 5s]"},
+		"an interrupt starts no more":    {Window{Sizes: []int{1}, Wait: time.Minute}, "[0s]"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeoutCause(t.Context(), 30*time.Second, errors.New("interrupted"))

@@ -1,10 +1,12 @@
 package rollout
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
 	"strings"
+	"time"
 )
 
 // Amount is a number of hosts, or a percentage of them.
@@ -42,29 +44,61 @@ func (a Amount) Of(hosts int) int {
 	return int(new(big.Int).Quo(n.Num(), n.Denom()).Int64())
 }
 
-// Batch is one size, or a ramp of sizes.
-type Batch []Amount
+func (a Amount) String() string {
+	text := a.number.FloatString(6)
+	if text = strings.TrimSuffix(strings.TrimRight(text, "0"), "."); a.percent {
+		return text + "%"
+	}
+	return text
+}
 
-// ParseBatch reads "5", "10%" or a ramp such as "1,10%".
-func ParseBatch(text string) (Batch, error) {
-	var batch Batch
+// Batch is one size, or a ramp of sizes with holds between them.
+type Batch struct {
+	sizes []Amount
+	Holds []Hold
+}
+
+// Hold keeps a wave from starting until the one before it has baked, or somebody approves.
+type Hold struct {
+	// Wave is the index of the size that comes after the hold.
+	Wave int `json:"wave"`
+	// Bake is 0 for a pause.
+	Bake time.Duration `json:"bake,omitempty"`
+}
+
+// ParseBatch reads "5", "10%" or a ramp such as "1,pause,10%,30m,50%".
+func ParseBatch(text string) (*Batch, error) {
+	batch := &Batch{}
 	for part := range strings.SplitSeq(text, ",") {
-		amount, err := ParseAmount(part)
-		if err != nil {
-			return nil, err
+		part = strings.TrimSpace(part)
+		amount, notAmount := ParseAmount(part)
+		bake, notSpan := ParseSpan(part)
+		switch {
+		case notAmount == nil && amount.number.Sign() == 0:
+			return nil, fmt.Errorf("a batch of %s would start no host; give a size such as 1 or 10%%", part)
+		case notAmount == nil:
+			batch.sizes = append(batch.sizes, amount)
+		case notSpan == nil || strings.EqualFold(part, "pause"):
+			batch.Holds = append(batch.Holds, Hold{Wave: len(batch.sizes), Bake: bake})
+		case strings.Contains(text, ","):
+			return nil, fmt.Errorf("%w, nor 'pause' or a time such as 30m", notAmount)
+		default:
+			return nil, notAmount
 		}
-		if amount.number.Sign() == 0 {
-			return nil, fmt.Errorf("a batch of %s would start no host; give a size such as 1 or 10%%", strings.TrimSpace(part))
-		}
-		batch = append(batch, amount)
+	}
+	if n := len(batch.Holds); n > 0 && batch.Holds[n-1].Wave == len(batch.sizes) {
+		return nil, errors.New("a batch must end with the size for the remaining hosts, as in 1,pause,10%")
 	}
 	return batch, nil
 }
 
-// Sizes returns the sizes for so many hosts. Each is at least 1.
-func (b Batch) Sizes(hosts int) []int {
+// Sizes returns the sizes for so many hosts, or nil without a batch. Each is at least 1.
+func (b *Batch) Sizes(hosts int) []int {
+	if b == nil {
+		return nil
+	}
 	var sizes []int
-	for _, amount := range b {
+	for _, amount := range b.sizes {
 		sizes = append(sizes, max(1, amount.Of(hosts)))
 	}
 	return sizes

@@ -80,8 +80,13 @@ func (h *Live) goOnWith(ctx context.Context, saved *record.Action, action module
 	return out, nil
 }
 
-// beforeNewAction tells the step that it is trying something. A host that has yet to answer may turn out to be away.
-func (s *Session) beforeNewAction(ctx context.Context) error {
+// beforeNewAction heeds locks, and tells the step that it is trying something. A host that has yet to answer may turn out to be away.
+func (s *Session) beforeNewAction(ctx context.Context, harmless bool) error {
+	if !harmless {
+		if err := s.mayChange(ctx); err != nil {
+			return err
+		}
+	}
 	if s.OnAct == nil {
 		return nil
 	}
@@ -97,7 +102,7 @@ func (s *Session) beforeNewAction(ctx context.Context) error {
 func (s *Session) runRepeatable(ctx context.Context, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
 	// What the state saw must be on record first: a resumed run would find the change made, and report none.
 	if !action.Harmless {
-		if err := s.beforeNewAction(ctx); err != nil {
+		if err := s.beforeNewAction(ctx, false); err != nil {
 			return done, err
 		}
 		if err := s.commitAnswers(); err != nil {
@@ -125,7 +130,7 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 	if !isNew {
 		sending = *saved.Sent
 		request.FirstSent, request.Boot, request.Witness = sending.At, sending.Boot, sending.Witness
-	} else if err := s.beforeNewAction(ctx); err != nil {
+	} else if err := s.beforeNewAction(ctx, action.Harmless); err != nil {
 		return done, err
 	}
 	request.OnWitness = func(witness string) {
@@ -144,7 +149,7 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 		if err := s.Commit(); err != nil {
 			return err
 		}
-		done, err = s.link.RunJob(ctx, request)
+		done, err = s.runJob(ctx, request)
 		if isNew && (isA[*sshexec.UnreachableError](err) || isA[*sshexec.LeaseError](err)) {
 			saved.NoteNotSent()
 			s.Tape.Save()

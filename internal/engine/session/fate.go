@@ -83,6 +83,10 @@ func (f Fate) lostVerdict() Verdict {
 		cause += fmt.Sprintf("; if that job is yours and was stopped, go on with 'plan resume %s'. "+
 			"Else try again later, or wait for it with queue=True (in a step, 'queue: true')", held.Job)
 	}
+	notStarted := isA[*NotStartedError](f.Lost)
+	if notStarted || (!busy && isRefusal(f.Lost)) { // a lock lets it look, and no more
+		busy, begun = true, f.Resumed || f.Acted || f.Down
+	}
 	v := Verdict{Status: result.Unreachable, Cause: cause, KeepsSlot: begun}
 	if !begun {
 		v.Ending = record.EndedUnreached
@@ -96,6 +100,8 @@ func (f Fate) lostVerdict() Verdict {
 		v.Status, v.Cause = result.Unknown, notTakenUp+cause
 	case isA[*PausedError](f.Lost), busy && f.Nested:
 		v.Status = result.Paused
+	case notStarted:
+		v.Status = result.NotStarted
 	case busy:
 		v.Status = result.Failed
 	}

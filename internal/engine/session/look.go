@@ -83,7 +83,7 @@ func (s *Session) ask(ctx context.Context, answers probes.Cache, questions []mod
 	request := probes.Merge(questions)
 	var outputs []sshexec.Output
 	err := s.send(ctx, func() (err error) {
-		outputs, err = s.link.Run(ctx, commands(request)...)
+		outputs, err = s.run(ctx, commands(request)...)
 		return err
 	})
 	if err != nil {

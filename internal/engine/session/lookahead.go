@@ -82,7 +82,7 @@ func (h *Lookahead) Allow(Rights) Rights { return Rights{} }
 
 func (h *Lookahead) Log(modules.LogLevel, string) {}
 
-// Offline is the Host of a state that is only checked. It answers as a host
+// Offline is the Host of a state that is only checked. It answers as a Debian host
 // would that has none of the files, packages or users that it is asked about.
 type Offline struct{ Lookahead }
 
@@ -90,5 +90,11 @@ type Offline struct{ Lookahead }
 func (s *Session) Offline() *Offline { return &Offline{Lookahead{session: s}} }
 
 func (h *Offline) Look(_ context.Context, asked ...modules.Probe) ([]modules.Output, error) {
-	return h.answerFrom(probes.OfEmptyHost(asked), asked)
+	answers := probes.OfEmptyHost(asked)
+	for _, probe := range asked {
+		if probe.Name == record.PlatformProbe {
+			answers[probe] = modules.Output{Stdout: "apt-get\nsystemd\nshadow\ndebian\nDebian\n"}
+		}
+	}
+	return h.answerFrom(answers, asked)
 }

@@ -64,7 +64,7 @@ func (s *Session) recordBoot(ctx context.Context, saved *record.Reboot) error {
 	}
 	from, err := s.Boot(ctx)
 	if err == nil {
-		err = s.beforeNewAction(ctx)
+		err = s.beforeNewAction(ctx, false)
 	}
 	if err != nil {
 		return err
@@ -156,7 +156,10 @@ func (s *Session) AwaitReboot(ctx context.Context) error {
 }
 
 func (s *Session) awaitDue(ctx context.Context, due *record.DueReboot) error {
-	s.Emit(result.Event{Kind: result.Rebooting})
+	// An unconfirmed reboot has been waited for, and announced, once already.
+	if !s.Node.HasBootedSince(due.From) || s.link.LastBoot() == due.From {
+		s.Emit(result.Event{Kind: result.Rebooting})
+	}
 	err := s.AwaitBoot(ctx, sshexec.BootWait{From: due.From, Timeout: max(time.Until(due.At), 0) + due.Timeout, Scheduled: due.Scheduled})
 	switch {
 	case ctx.Err() != nil:

@@ -6,9 +6,13 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/engine/lock"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/sshexec"
 )
+
+// passingTime is how long a job that has locked a host waits for its lease.
+const passingTime = 3 * time.Second
 
 // send makes one request of the host, after any reboot that is due. It waits
 // for a lease or a host where the terms say so.
@@ -32,13 +36,16 @@ func (s *Session) send(ctx context.Context, request func() error) error {
 			s.openLink()
 			continue
 		case s.worthWaiting(err):
-		case ctx.Err() != nil || IsAway(err) || isA[*sshexec.LeaseError](err):
+		case ctx.Err() != nil || IsAway(err) || isRefusal(err) || isA[*NotStartedError](err):
 			return s.Lose(err)
 		default:
 			return err
 		}
 		if !waited {
 			s.Emit(result.Event{Kind: result.Waiting, Text: "the host: " + err.Error()})
+		}
+		if jid := s.inheritedLease(err); jid != "" {
+			s.Job.Others.FreeLease(jid, s.Job.Endpoint(s.Node.Host))
 		}
 		if err := s.Pause(ctx, time.Second); err != nil {
 			return err
@@ -51,18 +58,34 @@ func (s *Session) isOwnLease(err error) bool {
 	return isHeld && held.Job == s.Job.JID
 }
 
+// inheritedLease returns the job whose lease is in the way, if this one has taken over its locks.
+func (s *Session) inheritedLease(err error) (jid string) {
+	if held, isHeld := errors.AsType[*sshexec.LeaseError](err); isHeld && s.Job.Locks.Inherited(held.Job) {
+		return held.Job
+	}
+	return ""
+}
+
+// isRefusal reports whether another job keeps the session off its host, or may.
+func isRefusal(err error) bool {
+	return isA[*sshexec.LeaseError](err) || isA[*lock.HeldError](err) || isA[*unreadLocksError](err)
+}
+
 func (s *Session) worthWaiting(err error) bool {
 	switch {
 	case isA[*sshexec.UnreachableError](err):
 		return s.fate.Resumed && !s.fate.Reached && time.Since(s.opened) < min(reattachTime, s.patience())
-	case !isA[*sshexec.LeaseError](err):
+	case !isA[*sshexec.LeaseError](err) && !isA[*lock.HeldError](err):
 		return false
-	case s.fate.Reached:
+	case s.fate.Reached && isA[*sshexec.LeaseError](err):
 		return true // the run is half done, and must not give up
 	case s.From != nil && time.Since(s.Asked) < s.patience():
 		return true // the host that asks may be out of service until this step is done
 	}
-	return (s.Queue || s.isOwnLease(err)) && !s.Job.Stopping()
+	// A job that the lock turns away has the lease for a moment.
+	isPassing := s.Job.Locks.Holds(s.Node.ID()) && time.Since(s.opened) < passingTime
+	isInherited := s.inheritedLease(err) != "" && time.Since(s.opened) < s.patience()
+	return (s.Queue || s.isOwnLease(err) || isPassing || isInherited) && !s.Job.Stopping()
 }
 
 // Touch makes sure that the host is there, and takes its lease.
@@ -71,7 +94,7 @@ func (s *Session) Touch(ctx context.Context) error {
 		return s.fate.Lost
 	}
 	err := s.send(ctx, func() error {
-		_, err := s.link.Run(ctx, sshexec.Command{Script: ":"})
+		_, err := s.run(ctx, sshexec.Command{Script: ":"})
 		return err
 	})
 	if IsAway(err) && s.Tape.HasUncollected() {

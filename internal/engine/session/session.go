@@ -35,14 +35,19 @@ type Terms struct {
 	Timeout time.Duration
 	// Asked is when a nested step began to wait for its turn on the host.
 	Asked time.Time
-	// Lease asks for the host's lease, and Queue waits for it without limit.
+	// Lease asks for the host's lease. Queue waits without limit for that, and for another job's lock.
 	Lease, Queue bool
+	Access       Access
+	// BeforeChange, if set, is called before the session first changes the host. An error keeps it from starting.
+	BeforeChange func() error
 	// Redo says which earlier results of the steps in this session stand.
 	Redo record.Redo
 	// OnAct, if set, is called before each action that no earlier process began.
 	OnAct func()
 	// PlanDepth counts the plans that the session's plan is inside of.
 	PlanDepth int
+	// InHandler is set if a failure has fired the session's plan.
+	InHandler bool
 }
 
 // Session is one host's part in one rollout, or the controller's in one plan. One goroutine uses it.
@@ -53,6 +58,7 @@ type Session struct {
 
 	link transport.Link
 	fate Fate
+	lock lockCheck
 	// unknowns counts the actions whose outcome is not known.
 	unknowns int
 	opened   time.Time
@@ -93,7 +99,7 @@ func Unrecorded(j *job.Job, n *job.Node) *Session {
 func (s *Session) openLink() {
 	use := sshexec.Use{Patience: s.patience(), OnLink: s.linkChanged, OnWarning: s.warn}
 	if s.Lease {
-		use.Lease = &sshexec.Lease{Owner: s.Job.Owner(), Job: s.Job.JID}
+		use.Lease = &sshexec.Lease{Owner: job.Owner(), Job: s.Job.JID}
 	}
 	s.link = s.Job.Pool.Open(s.Job.Endpoint(s.Node.Host), use)
 }

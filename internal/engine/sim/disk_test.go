@@ -75,7 +75,10 @@ func (n *inode) info(name string) (fs.FileInfo, error) {
 type mount struct {
 	*world
 	process *process
+	disk    *disk
 }
+
+func (w *world) mount(p *process) mount { return mount{w, p, p.disk} }
 
 func (m mount) store() journal.Store { return journal.Store{Dir: stateDir, FS: m} }
 
@@ -243,7 +246,7 @@ func (f *file) WriteAt(p []byte, offset int64) (int, error) {
 	if due, isDue := f.due(f.process, "", diskWrite, len(p)); isDue {
 		done = due.Byte
 		f.data = append(f.data, p[:done]...)
-		f.inject(due)
+		f.inject(f.process, due)
 		if err := f.process.diskError(done < len(p)); err != nil {
 			return done, err
 		}

@@ -28,6 +28,7 @@ const (
 	editedFile      kind = "edited file"
 	deletedFile     kind = "deleted file"
 	rivalLease      kind = "another job's lease"
+	unlockedByHand  kind = "a lock freed by hand"
 	earlyResume     kind = "resume while a host is busy or away"
 )
 
@@ -122,14 +123,14 @@ func randomAt(seed uint64, at point) *rand.Rand {
 }
 
 // strike applies a fault, and reports whether it met anything to act on. The world is locked.
-func (w *world) strike(f fault) bool {
-	p, h, now := w.process, w.hosts[f.Host], time.Now()
+func (w *world) strike(p *process, f fault) bool {
+	h, now := w.hosts[f.Host], time.Now()
 	switch f.Kind {
 	case kill:
 		p.kill()
 	case powerCut:
 		p.kill()
-		w.disk.losePower(rand.New(rand.NewPCG(f.Detail, 2)))
+		p.disk.losePower(rand.New(rand.NewPCG(f.Detail, 2)))
 	case interrupt:
 		return p.interrupt()
 	case secondInterrupt:
@@ -161,6 +162,9 @@ func (w *world) strike(f fault) bool {
 		w.lose(h, f.Kind, now)
 	case rivalLease:
 		return h.lendLease(p, f.lasts(2*time.Second, 10*time.Second, 3*patience))
+	case unlockedByHand:
+		defer clear(h.locks)
+		return len(h.locks) > 0
 	case editedFile, deletedFile:
 		return w.project.change(f.Kind, f.Detail)
 	case earlyResume:

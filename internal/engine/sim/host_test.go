@@ -48,6 +48,7 @@ type host struct {
 	// untidy is set once a link could not clean up, and said so.
 	untidy bool
 
+	lockStore
 	entries     []*scenario.Entry
 	files       map[string]bool
 	started     map[string]bool // its services
@@ -169,6 +170,8 @@ func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
 	verb, subject, _ := strings.Cut(script, " ")
 	m, isMarked := scenario.FindMark(script)
 	switch {
+	case strings.Contains(script, lockFile):
+		out.Stdout = h.serveLock(script)
 	case verb == hasFile:
 		out.Stdout = fmt.Sprint(h.files[subject])
 	case verb == isStarted:
@@ -198,6 +201,9 @@ func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
 func (h *host) runMark(m scenario.Mark) (out sshexec.Output, endsAt time.Time) {
 	now := time.Now()
 	e := h.note(m, now, now.Add(time.Duration(m.Millis+1)*time.Millisecond))
+	if h.world.onMark != nil {
+		h.world.onMark(h, e)
+	}
 	out.Stdout = m.Output(h.name, e.Number) + "\n"
 	if e.Failed = m.Fails(h.name, e.Number, h.world.mended[m.Work(h.name)]); e.Failed {
 		out.Status = 1

@@ -19,6 +19,9 @@ import (
 type process struct {
 	world  *world
 	number int
+	disk   *disk
+	// spared is set if no fault strikes it.
+	spared bool
 	run    *scenario.Run
 
 	// life ends with a kill, and ctx with that or the second interrupt.
@@ -37,7 +40,7 @@ type process struct {
 
 func (w *world) newProcess(order scenario.Order) *process {
 	p := &process{
-		world: w, number: w.processes, run: &scenario.Run{Order: order}, stop: make(chan struct{}),
+		world: w, number: w.processes, disk: w.disk, run: &scenario.Run{Order: order}, stop: make(chan struct{}),
 		counts: map[point]int{}, peers: map[*host]*peer{},
 	}
 	p.life, p.die = context.WithCancel(context.Background())
@@ -101,7 +104,7 @@ func (p *process) observe(e result.Event) {
 // work runs the engine, and fills in what the operator then knows.
 func (p *process) work() {
 	w, order := p.world, p.run.Order
-	e := &engine.Engine{Registry: registry(), Store: mount{w, p}.store(), Connect: p.connect, Seed: 1, Observe: p.observe, Stop: p.stop}
+	e := &engine.Engine{Registry: registry(), Store: w.mount(p).store(), Connect: p.connect, Seed: 1, Observe: p.observe, Stop: p.stop}
 	var report *result.Report
 	var err error
 	if order.Resume {

@@ -76,6 +76,9 @@ func start(c *modules.Call, args markedArgs) modules.Decision {
 		if err != nil {
 			return modules.Outcome{}, err
 		}
-		return modules.Outcome{Failed: out.Status != 0, Changes: modules.MapOf("stdout", strings.TrimSpace(out.Stdout))}, nil
+		if out.Status != 0 {
+			err = modules.Failf("it did not start")
+		}
+		return modules.Outcome{Changes: modules.MapOf("stdout", strings.TrimSpace(out.Stdout))}, err
 	}}
 }

@@ -32,6 +32,8 @@ type world struct {
 	process   *process
 	processes int
 	jid       string
+	// onMark, if set, is told of each command as it starts.
+	onMark func(*host, *scenario.Entry)
 
 	struck     []fault
 	lastFault  time.Time
@@ -69,23 +71,23 @@ func (w *world) lose(h *host, cause kind, until time.Time) bool {
 
 // due counts a point, and returns its fault.
 func (w *world) due(p *process, host string, at phase, size int) (fault, bool) {
-	if p.dead {
+	if p.dead || p.spared {
 		return fault{}, false
 	}
 	return w.schedule(p.next(host, at), size)
 }
 
 // inject counts a fault only if it struck.
-func (w *world) inject(f fault) {
-	if w.strike(f) {
-		w.struck, w.lastFault, w.process.run.Disturbed = append(w.struck, f), time.Now(), true
+func (w *world) inject(p *process, f fault) {
+	if w.strike(p, f) {
+		w.struck, w.lastFault, p.run.Disturbed = append(w.struck, f), time.Now(), true
 	}
 }
 
 // reach lets a point's fault strike.
 func (w *world) reach(p *process, host string, at phase) {
 	if f, isDue := w.due(p, host, at, 0); isDue {
-		w.inject(f)
+		w.inject(p, f)
 	}
 }
 
@@ -102,7 +104,11 @@ func (w *world) quietAt() time.Time {
 }
 
 // reader opens the journal as another process does, which no fault strikes.
-func (w *world) reader() journal.Store { return mount{w, &process{dead: true}}.store() }
+func (w *world) reader() journal.Store { return w.readerOf(w.disk) }
+
+func (w *world) readerOf(d *disk) journal.Store {
+	return w.mount(&process{dead: true, disk: d}).store()
+}
 
 func (w *world) lastJID() string {
 	jid, _ := w.reader().Resolve("") // there may be no job
@@ -141,7 +147,7 @@ func (w *world) prepare(p *process) {
 	time.Sleep(time.Millisecond)
 	for _, f := range early {
 		w.hosts[f.Host].catchUp()
-		w.inject(f)
+		w.inject(p, f)
 	}
 	p.run.Disturbed = len(w.struck) > before
 }
@@ -175,6 +181,9 @@ func (w *world) checkEnd() {
 	for _, name := range scenario.Names(hostCount) {
 		if h := w.hosts[name]; !h.untidy && (name != scenario.Balancer || !w.gaveUpOnAHost()) && (len(h.jobs) > 0 || h.hasLease) {
 			w.violate(nothingLeft, "%s has %d job folders, and a lease: %t", name, len(h.jobs), h.hasLease)
+		}
+		if h := w.hosts[name]; w.process.run.Succeeded && len(w.struck) == 0 && len(h.locks) > 0 {
+			w.violate(nothingLeft, "%s is still locked", name)
 		}
 	}
 }

@@ -16,21 +16,23 @@ import (
 // attempt is one try at a state: its guards, its decision, its action and its check.
 type attempt struct {
 	*stateCall
-	record *record.Attempt
-	host   *session.Live
-	frame  *call.Frame
-	path   string
-	state  result.State
+	record  *record.Attempt
+	host    *session.Live
+	frame   *call.Frame
+	path    string
+	handler bool
+	state   result.State
 	// step is what a step has returned.
 	step StepResult
 }
 
 func (r *Run) newAttempt(c *stateCall) *attempt {
 	a := &attempt{stateCall: c, record: c.saved.Attempt(), path: r.stepPath(c.Call), state: r.blank(c.Call)}
+	a.handler = c.declared.Step != nil && (r.Session.InHandler || r.FollowsFailure(c.State))
 	a.host = r.Session.Live(a.record.Scope, prefetcher{r.lookAhead, c.State})
 	a.host.Allow(session.Rights{Dial: true, Local: true}) // a plan has no state that the operator did not allow
 	a.frame = r.Frame(c.State, a.host)
-	a.frame.State.Watched, a.frame.State.Inner = c.Watched, c.inner
+	a.frame.State.Watched, a.frame.State.Inner, a.frame.State.AfterPending = c.Watched, c.inner, c.AfterPending
 	if c.Mode == requisite.Predict {
 		a.frame.View = new(*r.View)
 		a.frame.View.Test = true
@@ -169,8 +171,11 @@ func (a *attempt) applyStep(ctx context.Context) (err error) {
 	s.Node.MayHaveChanged()
 	a.step, err = a.declared.Step.Run(ctx, &StepCall{
 		Frame: a.frame, Index: a.State, Path: a.path, Record: a.record, Redo: a.redo, MayRepeat: a.declared.retry != nil, OnAct: a.onAct,
+		Handler: a.handler,
 	})
-	a.take(a.step.Outcome, a.step.Predicted)
+	if a.take(a.step.Outcome, a.step.Predicted); a.step.Failed {
+		a.state.Verdict = result.False
+	}
 	a.state.JID, a.state.Highstate, a.state.HighstateOf = a.step.JID, a.step.Highstate, a.step.HighstateOf
 	return err
 }
@@ -180,7 +185,7 @@ func (a *attempt) take(outcome modules.Outcome, predicted bool) {
 	state.Comment, state.Changes, state.Warnings, state.Extra = outcome.Comment, outcome.Changes, outcome.Warnings, outcome.Extra
 	state.SkipWatch = get(outcome.Extra, "skip_watch") == true
 	switch {
-	case outcome.Failed:
+	case outcome.Failed: //nolint:staticcheck // users' own modules may set it
 		state.Verdict = result.False
 	case predicted:
 		state.Verdict = result.WouldChange

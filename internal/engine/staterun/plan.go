@@ -130,6 +130,8 @@ func (p *planProgress) startOf(c *stateCall) (start record.Start, enters bool) {
 		return again, !s.Redo.SuccessStands(saved.EndedAt)
 	case p.failureStands(saved):
 		return again, false
+	case len(p.first) > 0 && saved.Result.Excused:
+		return again, false
 	case len(p.first) > 0:
 		s.Job.Warn(fmt.Sprintf("the step '%s' stays failed until the next resume, as '%s' was left in mid-work",
 			p.run.States[c.State].ID, slices.Min(slices.Collect(maps.Values(p.first)))))

@@ -29,6 +29,7 @@ const (
 	CallsFunction
 	CallsRunners
 	WaitsForBoots
+	WaitsForApproval
 )
 
 // Measured is a step that compares hosts with how they were before another step.
@@ -47,6 +48,8 @@ type StepCall struct {
 	Record *record.Attempt
 	// Redo says which results of an earlier process stand.
 	Redo record.Redo
+	// Handler is set if a failure has fired the step, or the plan that it is in.
+	Handler bool
 	// MayRepeat is set if another attempt can follow, also on hosts that succeed.
 	MayRepeat bool
 	// OnAct, if set, must be called before anything is tried anew. Any goroutine may call it.
@@ -56,13 +59,15 @@ type StepCall struct {
 // StepResult is what a step has to say.
 type StepResult struct {
 	modules.Outcome
+	// Failed is set if the step's hosts or runners have failed. Its Comment then says which.
+	Failed bool
 	// Predicted is set if the step ran as a test, and would change something.
 	Predicted bool
 	// JID, Highstate and HighstateOf are those of a result.State.
 	JID         string
 	Highstate   []result.Return
 	HighstateOf string
-	// Excused is set if it failed only for hosts that --skip-unreachable went on without.
+	// Excused is set if it failed only for hosts that --skip or --skip-unreachable went on without.
 	Excused bool
 	// Paused is set by a nested step whose target is away or busy. Unless
 	// it is tried again, its host stops there, and a resume comes back to it.

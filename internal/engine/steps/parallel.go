@@ -72,7 +72,7 @@ func (a *parallelStep) Run(ctx context.Context, c *staterun.StepCall) (staterun.
 		running.Go(func() { returns[i], plans[i] = runner.call(ctx, c, strconv.Itoa(i)) })
 	}
 	running.Wait()
-	return staterun.StepResult{Outcome: parallelOutcome(a.Runners.labels, returns, plans)}, nil
+	return parallelOutcome(a.Runners.labels, returns, plans), nil
 }
 
 func (a *parallelStep) Check(ctx context.Context, c Checker, declared *sls.State) Outline {
@@ -83,8 +83,8 @@ func (a *parallelStep) Check(ctx context.Context, c Checker, declared *sls.State
 	return outline
 }
 
-func parallelOutcome(labels []string, returns []modules.Return, plans []*result.Return) modules.Outcome {
-	outcome := modules.Outcome{Comment: "All runner functions executed successfully.", Changes: value.NewMap()}
+func parallelOutcome(labels []string, returns []modules.Return, plans []*result.Return) staterun.StepResult {
+	outcome := staterun.StepResult{Outcome: modules.Outcome{Comment: "All runner functions executed successfully.", Changes: value.NewMap()}}
 	var failures []string
 	byLabel := value.NewMap()
 	for i, label := range labels {

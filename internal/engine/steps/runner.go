@@ -73,9 +73,9 @@ func (a *runnerStep) Run(ctx context.Context, c *staterun.StepCall) (staterun.St
 	ret, _ := a.call(ctx, c, "")
 	outcome := modules.Outcome{Comment: fmt.Sprintf("Runner function '%s' executed.", a.Name), Changes: value.MapOf("return", ret.Value)}
 	if ret.Retcode != 0 {
-		outcome.Failed, outcome.Comment = true, fmt.Sprintf("Runner function '%s' failed.", a.Name)
+		outcome.Comment = fmt.Sprintf("Runner function '%s' failed.", a.Name)
 	}
-	return staterun.StepResult{Outcome: outcome, JID: journal.NewJID()}, nil
+	return staterun.StepResult{Outcome: outcome, Failed: ret.Retcode != 0, JID: journal.NewJID()}, nil
 }
 
 // call calls the runner in a session of its own, so that several can run at once. For a plan, it also returns the steps.
@@ -83,7 +83,7 @@ func (a *runnerStep) call(ctx context.Context, c *staterun.StepCall, branch stri
 	outer := c.Session
 	s := session.Open(outer.Job, outer.Node, session.Terms{
 		Step: path.Join(c.Path, branch), Tape: c.Record.Branch(branch), Secrets: outer.Secrets.Child(),
-		Redo: c.Redo, OnAct: c.OnAct, PlanDepth: outer.PlanDepth + 1,
+		Redo: c.Redo, OnAct: c.OnAct, PlanDepth: outer.PlanDepth + 1, InHandler: c.Handler,
 	})
 	defer s.Close()
 	ret, plan, err := a.callIn(ctx, s)

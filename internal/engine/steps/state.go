@@ -25,7 +25,6 @@ type stateStep struct {
 	Exclude       value.Value    `salt:"exclude" help:"SLS names to leave out, or a list of 'sls:' and 'id:' entries."`
 	Test          bool           `salt:"test" help:"Only predict this step's changes. False does not undo --test."`
 	ExpectMinions bool           `salt:"expect_minions" default:"true" help:"Fail if the target matches no host."`
-	Queue         bool           `salt:"queue" help:"Wait for another state run on a host, instead of failing."`
 	Concurrent    bool           `salt:"concurrent" help:"Run beside another state run on a host."`
 	call.RenderOptions
 }

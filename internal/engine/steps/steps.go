@@ -1,5 +1,5 @@
 // Package steps has the steps of a plan (salt.state, salt.function, salt.runner,
-// salt.parallel_runners and salt.wait_for_event), the runners that they call, and
+// salt.parallel_runners, salt.wait_for_event and plan.pause), the runners that they call, and
 // the functions that ask other hosts.
 package steps
 
@@ -10,6 +10,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
@@ -45,7 +46,11 @@ type Outline struct {
 	Runs, Target string
 	// Hosts match for sure. Whether the Undecided ones do, only they can tell.
 	Hosts, Undecided []string
-	Batch            []int
+	// Policy is the step's over the command line's, and Window what that comes to for its hosts.
+	Policy rollout.Policy
+	Window rollout.Window
+	// Rounds holds the hosts that would start together, in order. It is nil if they all would, or if only they can tell.
+	Rounds [][]string
 	// Steps are those of a plan that the step runs.
 	Steps []Outline
 	// Fails is set if the step is sure to fail.
@@ -62,6 +67,7 @@ func Register(r *modules.Registry) {
 		"Wait until hosts have booted anew since the step that this one requires (or the step ahead of it) began.", "node")
 	addStep[runnerStep](r, "salt.runner", "Call a runner on the controller, such as state.orchestrate for another plan.")
 	addStep[parallelStep](r, "salt.parallel_runners", "Call several runners at once.")
+	addStep[pauseStep](r, "plan.pause", "Wait for approval: on the terminal, or else by 'plan resume --approve'.")
 	addAgentFunctions(r)
 }
 

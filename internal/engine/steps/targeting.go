@@ -3,6 +3,7 @@ package steps
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -14,7 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-type batchArg struct{ rollout.Batch }
+type batchArg struct{ *rollout.Batch }
 
 func (b *batchArg) DecodeArg(v value.Value, at value.Origin) error {
 	sizes, err := signature.Strings(v, at)
@@ -29,6 +30,40 @@ type amountArg struct{ amount *rollout.Amount }
 func (a *amountArg) DecodeArg(v value.Value, at value.Origin) error {
 	amount, err := rollout.ParseAmount(value.Text(v, at))
 	a.amount = &amount
+	return err
+}
+
+// limitsArg is a map such as {rack: 1}, or texts such as "rack=1".
+type limitsArg struct{ limits []rollout.Limit }
+
+func (l *limitsArg) DecodeArg(v value.Value, at value.Origin) error {
+	texts, err := project.LimitTexts(v, at)
+	if err != nil {
+		return err
+	}
+	l.limits, err = rollout.ParseLimits(texts)
+	return err
+}
+
+type untilArg struct{ *rollout.Until }
+
+func (u *untilArg) DecodeArg(v value.Value, at value.Origin) error {
+	text, err := signature.Text(v, at) // as it was spelt: YAML reads 22:00 as a number
+	if err == nil {
+		u.Until, err = rollout.ParseUntil(text)
+	}
+	return err
+}
+
+// spanArg is a number of seconds, or a time such as 10m.
+type spanArg struct{ span *time.Duration }
+
+func (s *spanArg) DecodeArg(v value.Value, _ value.Origin) error {
+	span, err := signature.Seconds(v)
+	if text, isText := v.(string); isText && err != nil {
+		span, err = rollout.ParseSpan(text)
+	}
+	s.span = &span
 	return err
 }
 
@@ -51,7 +86,7 @@ func (t *targetArg) DecodeArg(v value.Value, at value.Origin) error {
 type Targeting struct {
 	Target      targetArg      `salt:"tgt,required" help:"The hosts: a target expression, or a list of names."`
 	TargetType  string         `salt:"tgt_type,alias=expr_form" help:"glob, list, pcre, grain, grain_pcre, pillar, pillar_pcre, pillar_exact, ipcidr, nodegroup, or compound (the default)."`
-	Batch       batchArg       `salt:"batch" help:"How many hosts are worked on at once: N, N%, or a ramp such as '1,10%'."`
+	Batch       batchArg       `salt:"batch" help:"How many hosts are worked on at once: N, N%, or a ramp such as '1,pause,10%,30m,50%', in which 'pause' waits for approval and a time lets the wave before it bake."`
 	BatchWait   *time.Duration `salt:"batch_wait" help:"How long a freed slot stays empty."`
 	MaxFail     amountArg      `salt:"max_fail" help:"How many hosts (N or N%) may fail before no new one starts."`
 	Failhard    bool           `salt:"failhard" help:"Stop a batch at the first failure, and the plan if the step fails."`
@@ -59,11 +94,22 @@ type Targeting struct {
 	FailMinions staterun.Names `salt:"fail_minions" help:"Hosts whose failure does not count."`
 	Subset      int            `salt:"subset" help:"Run on only this many of the hosts, picked at random."`
 	Timeout     time.Duration  `salt:"timeout" help:"How long a host may be out of reach. Running work is never cut short."`
+	AtMost      limitsArg      `salt:"at_most" help:"How many hosts (N or N%) with one value of a grain may be at work or down, as in {rack: 1}. {} lifts the command line's limits."`
+	Gate        *string        `salt:"gate" help:"A command that must succeed on the controller before each host starts."`
+	GateTimeout spanArg        `salt:"gate_timeout" help:"How long the gate may stay shut before the job pauses. The default is 10m."`
+	Until       untilArg       `salt:"until" help:"The end of the window, such as 04:00 or 90m: no host starts that would end later, and the job pauses."`
+	VersionsOf  string         `salt:"versions_of" help:"Upgrade to the versions that the job with this ID has tested or, for 'canary', to those of the first wave."`
+	Queue       bool           `salt:"queue" help:"Wait for another job's lock or state run on a host, instead of failing."`
 }
 
 func (a *Targeting) Validate() error {
 	if a.AllowFail < 0 || a.Subset < 0 {
 		return errors.New("allow_fail and subset cannot be negative")
+	}
+	if a.VersionsOf != "" {
+		if err := rollout.CheckVersionsOf(a.VersionsOf); err != nil {
+			return fmt.Errorf("versions_of: %w", err)
+		}
 	}
 	return nil
 }
@@ -78,7 +124,13 @@ func (a *Targeting) parseTarget(p *project.Project) error {
 
 // Pace returns how the step rolls out.
 func (a *Targeting) Pace() fanout.Pace {
-	return fanout.Pace{Batch: a.Batch.Batch, Wait: a.BatchWait, MaxFail: a.MaxFail.amount, Failhard: a.Failhard, AllowFail: a.AllowFail, Excused: a.FailMinions}
+	return fanout.Pace{
+		Policy: rollout.Policy{
+			Batch: a.Batch.Batch, Wait: a.BatchWait, MaxFail: a.MaxFail.amount, AtMost: a.AtMost.limits,
+			Gate: a.Gate, GateTimeout: a.GateTimeout.span, Until: a.Until.Until, VersionsOf: a.VersionsOf, Queue: a.Queue,
+		},
+		Failhard: a.Failhard, AllowFail: a.AllowFail, Excused: a.FailMinions,
+	}
 }
 
 // rollOut runs the step's rollout, of which q has the function.
@@ -89,5 +141,6 @@ func (a *Targeting) rollOut(ctx context.Context, c *staterun.StepCall, q fanout.
 	q.Record, q.Name, q.Step, q.Parent, q.Test = c.Record.Rollout(), c.State.ID, c.Path, c.Session, c.View.Test
 	q.Redo, q.MayRepeat, q.OnAct = c.Redo, c.MayRepeat, c.OnAct
 	q.Target, q.TargetType, q.Subset, q.Timeout, q.Pace = a.Target.expression, a.TargetType, a.Subset, a.Timeout, a.Pace()
+	q.Pace.Nested, q.Pace.Handler = !c.Session.Node.IsController, c.Handler
 	return fanout.Run(ctx, c.Job(), q)
 }

@@ -17,37 +17,35 @@ import (
 func (a *Targeting) noHosts(done fanout.Result, phrase string, expected bool) staterun.StepResult {
 	outcome := modules.Outcome{Comment: "Skipped: --limit leaves none of its hosts."}
 	if !done.LimitedAway {
-		outcome.Failed = expected
 		outcome.Comment = fmt.Sprintf("%s: the target '%s' matches no host; 'plan hosts' lists them.", phrase, value.Str(a.Target.expression))
 	}
-	return staterun.StepResult{Outcome: outcome}
+	return staterun.StepResult{Outcome: outcome, Failed: expected && !done.LimitedAway}
 }
 
 // judge derives a step's result from its hosts' returns, the same way with and without a batch.
 func judge(pace fanout.Pace, done fanout.Result, success, failure string) staterun.StepResult {
-	var failed, excused, notStarted []string
-	skipped, atWork := 0, false
+	var failed, excused, notStarted, skipped []string
+	atWork := false
 	for _, ret := range done.Returns {
 		switch {
 		case ret.Status == result.Succeeded:
+		case done.Skipped[ret.Host] && !slices.Contains(pace.Excused, ret.Host):
+			skipped = append(skipped, ret.Host)
 		case (ret.Status == result.Unknown || ret.Status == result.Paused) && done.Down[ret.Host]:
 			// No allowance covers it: only a job that has not succeeded can be resumed to finish it.
 			failed, atWork = append(failed, ret.Host), true
-		case ret.Status == result.NotStarted:
+		case ret.Status == result.NotStarted && !done.Skipped[ret.Host]:
 			notStarted = append(notStarted, ret.Host)
 		case slices.Contains(pace.Excused, ret.Host):
 			excused = append(excused, ret.Host)
 		default:
 			failed = append(failed, ret.Host)
-			if done.Skipped[ret.Host] {
-				skipped++
-			}
 		}
 	}
 	var step staterun.StepResult
-	failsAnyway := len(failed)-skipped > pace.AllowFail || len(notStarted) > 0 || atWork
-	step.Failed, step.Excused = failsAnyway || skipped > 0, !failsAnyway && skipped > 0
-	lines := []string{listing(failure, failed, "")}
+	failsAnyway := len(failed) > pace.AllowFail || len(notStarted) > 0 || atWork
+	step.Failed, step.Excused = failsAnyway || len(skipped) > 0, !failsAnyway && len(skipped) > 0
+	lines := []string{listing(failure, slices.Sorted(slices.Values(slices.Concat(failed, skipped))), "")}
 	if !step.Failed {
 		lines = []string{success, listing("Failures that were allowed: ", append(failed, excused...), "")}
 	}
@@ -65,7 +63,7 @@ func judge(pace fanout.Pace, done fanout.Result, success, failure string) stater
 func (a *Targeting) conclude(c *staterun.StepCall, done fanout.Result, success, failure string) staterun.StepResult {
 	s, step := c.Session, judge(a.Pace(), done, success, failure)
 	for _, ret := range done.Returns {
-		unknown, down := ret.Status == result.Unknown, done.Down[ret.Host]
+		unknown, down := ret.Status == result.Unknown && !done.Skipped[ret.Host], done.Down[ret.Host]
 		switch {
 		case down && !ret.Answered():
 			s.AddDoubts(session.Doubts{Uncertain: 1, Unfinished: 1})

@@ -117,10 +117,10 @@ func (a *waitStep) Run(ctx context.Context, c *staterun.StepCall) (staterun.Step
 	s.Emit(result.Event{Kind: result.Waiting, Step: c.Path, Text: fmt.Sprintf("a new boot of %d of the hosts", len(a.before))})
 	ctx, cancel := s.Interruptible(ctx)
 	defer cancel()
-	return staterun.StepResult{Outcome: a.await(ctx, s.Job)}, nil
+	return a.await(ctx, s.Job), nil
 }
 
-func (a *waitStep) await(ctx context.Context, j *job.Job) modules.Outcome {
+func (a *waitStep) await(ctx context.Context, j *job.Job) staterun.StepResult {
 	started := time.Now()
 	answers := fanout.Each(j, slices.Sorted(maps.Keys(a.before)), func(host *session.Session) (struct{}, error) {
 		// A host whose turn comes late, in a large fleet, still gets one fair try.
@@ -140,7 +140,7 @@ func (a *waitStep) await(ctx context.Context, j *job.Job) modules.Outcome {
 			seen = append(seen, answer.Host)
 		}
 	}
-	outcome := modules.Outcome{Comment: fmt.Sprintf("All events seen in %.1f seconds.", time.Since(started).Seconds())}
+	outcome := staterun.StepResult{Outcome: modules.Outcome{Comment: fmt.Sprintf("All events seen in %.1f seconds.", time.Since(started).Seconds())}}
 	if len(seen) > 0 {
 		outcome.Changes = value.MapOf("minions_seen", value.Strings(seen))
 	}

@@ -47,6 +47,8 @@ type Tree struct {
 // Scope is who is rendering.
 type Scope struct {
 	ID string
+	// JID is the job's, or "" while files are only checked.
+	JID string
 	// Saltenv and Pillarenv pick one environment. Without them, top files may use
 	// all environments, and everything else is looked for in "base".
 	Saltenv, Pillarenv string

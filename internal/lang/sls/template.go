@@ -100,7 +100,7 @@ func (r *renderer) variables(u unit) *value.Map {
 	s := r.scope
 	vars := value.MapOf(
 		"salt", functions{scope: s}, "grains", value.NewMap(), "pillar", value.NewMap(),
-		"opts", jinja.Deferred{Load: func() (value.Value, error) { return minion.Options(s.ID, s.Saltenv, s.Pillarenv, s.Test), nil }},
+		"opts", jinja.Deferred{Load: func() (value.Value, error) { return s.options(), nil }},
 		"saltenv", u.env, "env", u.env, "sls", u.name,
 	)
 	if s.Facts != nil {
@@ -147,4 +147,10 @@ func templateFault(err error) (at value.Origin, excerpt string, ok bool) {
 		return value.Origin{}, "", false
 	}
 	return value.Origin{File: fault.File, Line: fault.Line}, fault.Excerpt, true
+}
+
+func (s Scope) options() *value.Map {
+	options := minion.Options(s.ID, s.Saltenv, s.Pillarenv, s.Test)
+	options.Set("jid", cmp.Or(s.JID, "00000000000000000000"))
+	return options
 }

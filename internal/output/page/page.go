@@ -81,6 +81,8 @@ func describe(report *result.Report, drawing *tracer, running bool) view {
 		v.Verdict, v.Class = "still running", "running"
 	case !course.Finished:
 		v.Verdict = "did not finish"
+	case course.Paused():
+		v.Verdict, v.Class = "paused", "running"
 	case course.Stopped != "":
 		v.Verdict = "stopped"
 	case report.NoMatch():

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
 )
@@ -18,6 +19,7 @@ type board struct {
 	lanes       []*lane // the rollouts that have hosts left
 	steps       []*step // the steps in progress
 	interrupted bool
+	paused      bool
 }
 
 type step struct {
@@ -31,7 +33,9 @@ type lane struct {
 	jid, step string
 	started   time.Time
 	stopped   bool
-	running   map[string]*row
+	// waitingFor is what keeps the next host from starting, if that is no other host.
+	waitingFor string
+	running    map[string]*row
 	// done, failed and skipped count the hosts that succeeded, did not, and were not started.
 	done, failed, skipped int
 	// worked is the time that timed hosts took together.
@@ -56,6 +60,10 @@ func (b *board) lane(jid string) *lane {
 	return nil
 }
 
+func (b *board) anyRunning() bool {
+	return len(b.steps) > 0 || slices.ContainsFunc(b.lanes, func(l *lane) bool { return len(l.running) > 0 })
+}
+
 func (b *board) row(e result.Event) *row {
 	if l := b.lane(e.JID); l != nil {
 		return l.running[e.Host]
@@ -68,7 +76,7 @@ func (b *board) add(e result.Event) {
 	case e.Kind == result.JobStarted && e.Job != nil:
 		b.job = *e.Job
 	case e.Kind == result.Interrupted:
-		b.interrupted = true
+		b.interrupted, b.paused = true, e.Code != diag.Other
 	case e.Kind == result.StepStarted && e.State != nil:
 		b.steps = append(b.steps, &step{path: e.Step, label: e.State.Label(), started: e.Time})
 	case e.Kind == result.StepFinished:
@@ -77,6 +85,8 @@ func (b *board) add(e result.Event) {
 	case e.Kind == result.RolloutStarted && e.Rollout != nil:
 		b.lanes = slices.DeleteFunc(b.lanes, func(old *lane) bool { return old == l })
 		b.lanes = append(b.lanes, &lane{Rollout: e.Rollout, jid: e.JID, step: e.Step, started: e.Time, running: map[string]*row{}})
+	case e.Kind == result.Waiting && l != nil && e.Host == "":
+		l.waitingFor = e.Text
 	case e.Kind == result.Waiting && b.row(e) == nil:
 		for _, s := range b.steps {
 			if s.path == e.Step {
@@ -94,6 +104,7 @@ func (l *lane) add(e result.Event) {
 	case e.Kind == result.RolloutStopped:
 		l.stopped = true
 	case e.Kind == result.HostStarted:
+		l.waitingFor = ""
 		l.running[e.Host] = &row{started: e.Time, Activity: result.Activity{Host: e.Host, Function: l.Function, Since: e.Time, Total: e.Count}}
 	case e.Kind == result.HostFinished && e.Return != nil:
 		l.finish(e, r)
@@ -133,7 +144,7 @@ func (l *lane) waiting() int { return max(0, len(l.Hosts)-l.finished()-len(l.run
 
 // counts returns a text such as "12 done, 4 running, 1 failed, 183 waiting, about 9 min 10 s left".
 func (l *lane) counts(now time.Time) string {
-	if l.waiting() == len(l.Hosts) && !l.stopped {
+	if l.waiting() == len(l.Hosts) && !l.stopped && l.waitingFor == "" {
 		return "checking that " + words.Count(len(l.Hosts), "host") + " can be reached" // nothing else comes before the first start
 	}
 	parts := []string{fmt.Sprintf("%d done", l.done), fmt.Sprintf("%d running", len(l.running))}
@@ -149,7 +160,9 @@ func (l *lane) counts(now time.Time) string {
 		add(l.skipped, "not started")
 		add(l.waiting(), "waiting")
 	}
-	if left := l.timeLeft(now); left >= time.Second {
+	if l.waitingFor != "" && !l.stopped {
+		parts = append(parts, words.Line(result.WaitingText(l.waitingFor)))
+	} else if left := l.timeLeft(now); left >= time.Second {
 		parts = append(parts, "about "+words.Seconds(left)+" left")
 	}
 	return strings.Join(parts, ", ")

@@ -25,7 +25,7 @@ const maxHeight = 30
 func (f *frame) draw(b *board) string {
 	// A full line or a full screen would scroll.
 	f.width, f.height = max(f.width-1, 1), max(min(f.height-3, maxHeight), 1)
-	if b.interrupted {
+	if b.interrupted && !b.paused {
 		f.add(f.palette.Paint(words.LightYellow, leaveAdvice))
 	}
 	for _, s := range b.ownSteps() {

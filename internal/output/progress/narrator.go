@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
 )
@@ -104,23 +105,32 @@ func (n *narrator) after(e result.Event) {
 			n.resumed = e.Time
 			n.say("", "Resuming job %s: %s %s", job.JID, job.Command, job.Subject)
 		}
+		if end := n.board.job.Deadline; !end.IsZero() {
+			n.say("", "The window ends at %s.", end.Local().Format("2006-01-02 15:04:05 MST"))
+		}
 	case result.RolloutStarted:
 		if l != nil {
 			n.rolloutStarted(l)
 		}
 	case result.StepFinished:
-		if s := e.State; s != nil {
+		if s := e.State; s != nil && s.Failed() && n.board.paused {
+			n.say(words.LightYellow, "%s: not finished, %s", s.Label(), n.when(s))
+		} else if s != nil {
 			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s", s.Label(), s.Outcome(), n.when(s))
 		}
 	case result.Interrupted:
 		n.say(words.LightYellow, "No new host starts: %s.", cmp.Or(e.Text, "the job was interrupted"))
-		if !n.live {
+		if !n.live && e.Code == diag.Other && n.board.anyRunning() {
 			n.say("", leaveAdvice)
 		}
+	case result.Approved, result.Skipped:
+		n.say("", "%s.", e.Text)
 	case result.Warned, result.Noted:
 		n.remark(l, e)
 	case result.Rebooting, result.Booted, result.LinkLost, result.LinkRestored, result.Waiting:
-		if n.Verbose || (!n.live && (l == nil || len(l.Hosts) <= fewHosts)) {
+		if isRollouts := l != nil && e.Host == ""; isRollouts {
+			n.say(words.LightYellow, "%s: %s", l.title(), happening(e))
+		} else if n.Verbose || (!n.live && (l == nil || len(l.Hosts) <= fewHosts)) {
 			n.say("", "%s%s", about(e.Host), happening(e))
 		}
 	}

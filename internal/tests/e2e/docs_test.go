@@ -28,7 +28,7 @@ func TestThePagesExamplesRun(t *testing.T) {
 		"docs/plans.md":           "grep -qx 2.0 /usr/share/demo-lib/version",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			r := onSystem(t, testenv.Options{Names: []string{"web1", "web2", "db1"}})
+			r := onSystem(t, testenv.Options{Names: []string{"web1", "web2", "db1"}, DemoApp: page == "README.md"})
 			text, err := os.ReadFile("../../../" + page)
 			if err != nil {
 				t.Fatal(err)

@@ -40,7 +40,7 @@ func load(source string) shell.Script {
 
 func TestLoadKeepsTheMeaningOfEveryScript(t *testing.T) {
 	repository := os.DirFS("../../..")
-	for _, pattern := range []string{"modules/*/sh/*.sh", "modules/internal/*/sh/*.sh", "internal/*/sh/*.sh"} {
+	for _, pattern := range []string{"modules/*/sh/*.sh", "modules/internal/*/sh/*.sh", "internal/*/sh/*.sh", "internal/engine/*/sh/*.sh"} {
 		names, err := fs.Glob(repository, pattern)
 		if err != nil || len(names) == 0 {
 			t.Fatalf("no script matches %s: %v", pattern, err)

@@ -1,0 +1,81 @@
+package fanout
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/lock"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/project"
+)
+
+// access says what other jobs' locks mean to the rollout.
+func (r *run) access() session.Access {
+	switch {
+	case r.isTest():
+		return session.Looks
+	case r.states != nil && !r.states.NeedsLease():
+		return session.Passes
+	case r.Parent == nil && r.job.Registry.Traits(r.Function).RunsCommands:
+		return session.Passes // it is how an operator looks into a rollout, and mends a host
+	}
+	return session.Changes
+}
+
+func (r *run) queues() bool { return r.policy.Queue || (r.states != nil && r.states.Queues()) }
+
+// hostsToLock returns those of the members, sorted, or nil if the rollout is not one that locks.
+func (r *run) hostsToLock(members []member) []string {
+	if r.from() != nil || r.isTest() || (!r.result.Batched && !r.isLimited) {
+		return nil
+	}
+	return slices.Sorted(slices.Values(idsOf(members)))
+}
+
+// planLocks sets lockAll, and reports whether there is anything to lock.
+func (r *run) planLocks(ctx context.Context, members []member, mustReachAll bool) bool {
+	j, hosts := r.job, r.hostsToLock(members)
+	if len(hosts) == 0 {
+		return false
+	}
+	taking := job.Taking{Patience: job.BriefPatience}
+	if mustReachAll && members[0].next != takeUp {
+		taking.Patience = cmp.Or(j.Options.Timeout, project.DefaultTimeout)
+	}
+	if told := false; r.queues() {
+		taking.OnWait = func(held *lock.HeldError) {
+			if !told {
+				r.wait(held.Host + ", which is locked " + held.Lock.String())
+			}
+			told = true
+		}
+	}
+	// Not sync.Once: see job.Lock.
+	once, done := make(job.Lock, 1), false
+	var absent map[string]error
+	var err error
+	r.lockAll = func() (map[string]error, error) {
+		once.Lock()
+		defer once.Unlock()
+		if !done {
+			done = true
+			absent, err = r.takeLocks(ctx, hosts, taking)
+		}
+		return absent, err
+	}
+	return true
+}
+
+func (r *run) takeLocks(ctx context.Context, hosts []string, taking job.Taking) (absent map[string]error, err error) {
+	absent, err = r.job.Locks.TakeAll(ctx, hosts, taking)
+	if _, isHeld := errors.AsType[*lock.HeldError](err); isHeld && r.access() == session.Passes {
+		return nil, nil // each locked host warns
+	}
+	if err != nil {
+		r.job.Stop(err) // neither a later step nor a handler may go ahead without this one
+	}
+	return absent, err
+}

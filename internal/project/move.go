@@ -1,0 +1,75 @@
+package project
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Move says how a project's paths change when its job goes on in another checkout.
+type Move struct {
+	// From is the folder that To takes the place of. Paths outside Within stay as they are.
+	From   string `json:"from"`
+	Within string `json:"within"`
+	To     string `json:"to,omitempty"`
+}
+
+// MoveOf returns the move of a request, without its To. It is from the folder in
+// which the command was given, or from the first root if that is somewhere else.
+func MoveOf(r Request) Move {
+	root := rootFolder(r.Options.Roots[0])
+	top := checkoutOf(root)
+	from := root
+	if r.Dir != "" && (holds(r.Dir, root) || holds(cmp.Or(top, root), r.Dir)) {
+		from = r.Dir
+	}
+	m := Move{From: from, Within: from}
+	for _, wider := range []string{root, top} {
+		if wider != "" && holds(wider, m.Within) {
+			m.Within = wider
+		}
+	}
+	return m
+}
+
+// Path returns where a path is after the move.
+func (m Move) Path(path string) string {
+	if !filepath.IsAbs(path) || !holds(m.Within, path) {
+		return path
+	}
+	relative, _ := filepath.Rel(m.From, path) // both are absolute
+	return filepath.Join(m.To, relative)
+}
+
+// Request returns a request with all its paths moved.
+func (m Move) Request(r Request) Request {
+	each := func(paths []string) []string {
+		moved := slices.Clone(paths)
+		for i, path := range moved {
+			moved[i] = rootEnvironment.FindString(path) + m.Path(rootFolder(path))
+		}
+		return moved
+	}
+	if r.Dir = m.To; r.Command == CommandRun {
+		r.Subject = m.Path(r.Subject)
+	} else if r.Command == CommandApply && len(r.Words) > 0 {
+		r.Words = append([]string{strings.Join(each(strings.Split(r.Words[0], ",")), ",")}, r.Words[1:]...)
+	}
+	o := &r.Options
+	o.Roots, o.PillarRoots, o.Inventory, o.SSHConfig = each(o.Roots), each(o.PillarRoots), each(o.Inventory), m.Path(o.SSHConfig)
+	if moved, err := AnchorSSHCommand(o.SSHCommand, m.Path); err == nil { // else the resume says what is wrong
+		o.SSHCommand = moved
+	}
+	return r
+}
+
+// MissingRoots returns the request's folders of state and pillar files that are not there.
+func (r Request) MissingRoots() (missing []string) {
+	for _, root := range slices.Concat(r.Options.Roots, r.Options.PillarRoots) {
+		if !isFolder(rootFolder(root)) {
+			missing = append(missing, rootFolder(root))
+		}
+	}
+	return missing
+}
