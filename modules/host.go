@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -107,6 +108,10 @@ type Output struct {
 	Truncated bool
 }
 
+// shellPlace is how dash, BusyBox and bash begin a complaint about our scripts. A job's path differs
+// from host to host, which would keep equal failures from being shown as one.
+var shellPlace = regexp.MustCompile(`(?m)^(?:/bin/sh: (?:\d+: eval|eval: line \d+)|/.*/\.plan-job-\w+/run\.[\w.]+: (?:\d+: eval|(?:eval: )?line \d+)): `)
+
 // Err returns nil if the script succeeded, or else an error with what it printed.
 func (o Output) Err() error {
 	if o.Status == 0 && !o.TimedOut {
@@ -114,7 +119,7 @@ func (o Output) Err() error {
 	}
 	for _, text := range []string{o.Stderr, o.Stdout} {
 		if text = strings.TrimSpace(text); text != "" {
-			return errors.New(text)
+			return errors.New(shellPlace.ReplaceAllString(text, ""))
 		}
 	}
 	return fmt.Errorf("exit status %d", o.Status)
