@@ -18,7 +18,7 @@ import (
 )
 
 func init() {
-	everyDistro = append(everyDistro, step{"ACLs and attributes", testAttributes}, step{"append only", testAppendOnly})
+	everyDistro = append(everyDistro, step{"ACLs and attributes", testAttributes}, step{"ACL of a copy", testACLOfACopy}, step{"append only", testAppendOnly})
 }
 
 // fromOutside returns this machine's path for the host's /srv/t, as not every host has tools for attributes.
@@ -104,6 +104,27 @@ program: {file.managed: [name: /srv/t/program, contents: new, mode: 760]}`)
 		t.Errorf("the backup has the mode %s, without the ACL", mode)
 	}
 	wantOutput(t, p, "cd /srv/t; cat managed large mode line replace program noted bare linked | xargs; stat -c %U mode; ls -A | wc -l", "new new new new new new new new old\ndaemon\n11")
+}
+
+func testACLOfACopy(t *testing.T, p *plantest.Project) {
+	if p.Host.Distro == testenv.Alpine { // BusyBox cannot see an ACL
+		return
+	}
+	dir := fromOutside(t, p)
+	p.Sh("cd /srv/t; echo text >source; ln -s source link")
+	if err := unix.Setxattr(dir+"source", aclName, acl(6, 6), 0); err != nil {
+		t.Fatal(err)
+	}
+	states := p.Apply(`
+state: {file.copy: [name: /srv/t/state, source: /srv/t/link, preserve: true]}
+function: {module.run: [file.copy: [/srv/t/source, /srv/t/function]]}`)
+	wantChanges(t, states)
+	for name := range states {
+		if !bytes.Equal(attribute(dir+name, aclName), acl(6, 6)) {
+			t.Errorf("%s: the copy lacks the ACL", name)
+		}
+	}
+	wantOutput(t, p, "cd /srv/t; cat state function", "text\ntext")
 }
 
 func testAppendOnly(t *testing.T, p *plantest.Project) {

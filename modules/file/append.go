@@ -48,10 +48,10 @@ type prependArgs struct {
 	Header bool `salt:"header" help:"The text counts as present only at the very start."`
 }
 
-// open returns the file, and the lines of each text that is not present in it.
+// open returns the file, and the lines of each text that is not present in it. A stream counts as empty.
 func (a *additionArgs) open(ctx context.Context, c *modules.Call, present func(text, chunk string) bool) (document, []string, error) {
 	doc, err := openAny(ctx, c, a.Name)
-	if err != nil {
+	if err != nil && !doc.IsStream() {
 		return doc, nil, err
 	}
 	chunks, err := a.texts(ctx, c)

@@ -189,7 +189,7 @@ func copyFunction(ctx context.Context, c *modules.Call, a copyFunctionArgs) (mod
 	given := perms{hostfile.Owner{User: t.source.User, Group: t.source.Group}, t.source.Mode}
 	switch {
 	case !t.source.IsDir() && !t.target.IsDir():
-		return true, hostfile.Write(ctx, c, hostfile.Change{Path: t.to, From: t.from, User: given.User, Group: given.Group, Mode: given.mode})
+		return true, hostfile.Write(ctx, c, hostfile.Change{Path: t.to, From: t.from, WithACL: true, User: given.User, Group: given.Group, Mode: given.mode})
 	case !a.Recurse || !t.source.IsDir() || (t.target.Exists() && !t.target.IsDir()):
 		return nil, fmt.Errorf("Could not copy '%s' to '%s': a directory needs recurse, and goes only to a directory", t.from, t.to)
 	case a.RemoveExisting:

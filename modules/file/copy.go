@@ -125,7 +125,8 @@ func (a copyArgs) copy(ctx context.Context, c *modules.Call, t transfer, given p
 		return reported, err
 	}
 	_, err = hostfile.Replace(ctx, c, t.target, hostfile.Change{
-		Path: to, From: t.from, User: given.User, Group: given.Group, Mode: given.mode, MakeDirs: a.MakeDirs, DirMode: dirMode, ReplaceLink: true,
+		Path: to, From: t.from, WithACL: a.Preserve, User: given.User, Group: given.Group, Mode: given.mode,
+		MakeDirs: a.MakeDirs, DirMode: dirMode, ReplaceLink: true,
 	})
 	return reported, err
 }

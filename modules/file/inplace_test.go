@@ -62,6 +62,8 @@ write: {module.run: [file.write: [/proc/PID/oom_score_adj, 510]]}
 replace: {file.replace: [name: /proc/PID/oom_score_adj, pattern: '^510', repl: '600']}
 fifo: {module.run: [file.write: [/srv/t/fifo, hello]]}
 device: {module.run: [file.append: [/dev/null, x]]}
+append: {file.append: [name: /dev/null, text: x]}
+prepend: {file.prepend: [name: /dev/null, text: x]}
 `, "PID", pid))
 	wantChanges(t, states)
 	wantOutput(t, p, "cat /proc/"+pid+"/oom_score_adj; until [ -s /srv/t/heard ]; do sleep 0.1; done; cat /srv/t/heard; [ -p /srv/t/fifo ]", "600\nhello")

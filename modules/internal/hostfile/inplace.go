@@ -122,6 +122,9 @@ type Addition struct {
 // the file, which may be append-only, or grow meanwhile. As [Overwrite], it adds all of the text or none.
 // Of job, only the name is set.
 func Append(ctx context.Context, c *modules.Call, job modules.Action, old Entry, add Addition) error {
+	if old.Kind == block { // Linux ignores O_APPEND there
+		return fmt.Errorf("%s is a block device, whose start an append would overwrite", add.Path)
+	}
 	staged, err := stageLarge(ctx, c, add.Data)
 	if err != nil {
 		return err

@@ -25,9 +25,9 @@ func LookUnrecorded(ctx context.Context, c *modules.Call, script string) (module
 
 // CopyOut writes a regular file of any size to w. A resumed job reads it anew.
 func CopyOut(ctx context.Context, c *modules.Call, path string, w io.Writer) error {
-	const block, blocks = 1 << 20, 16 // below the cap on a command's output
+	const blockSize, blocks = 1 << 20, 16 // below the cap on a command's output
 	for skip := 0; ; skip += blocks {
-		out, err := LookUnrecorded(ctx, c, regularOnly(path)+fmt.Sprintf(`dd if="$p" bs=%d skip=%d count=%d`, block, skip, blocks))
+		out, err := LookUnrecorded(ctx, c, regularOnly(path)+fmt.Sprintf(`dd if="$p" bs=%d skip=%d count=%d`, blockSize, skip, blocks))
 		switch {
 		case err != nil:
 			return err
@@ -36,7 +36,7 @@ func CopyOut(ctx context.Context, c *modules.Call, path string, w io.Writer) err
 		case out.Status != 0:
 			return modules.Output{Status: out.Status, Stderr: out.Stderr}.Err()
 		}
-		if _, err := io.WriteString(w, out.Stdout); err != nil || len(out.Stdout) < block*blocks {
+		if _, err := io.WriteString(w, out.Stdout); err != nil || len(out.Stdout) < blockSize*blocks {
 			return err
 		}
 	}

@@ -14,16 +14,18 @@ import (
 // Kind is a type of file, in the words of Salt's file.stats.
 type Kind string
 
-// The kinds that modules tell apart. Others are "char", "block" and "socket".
+// The kinds that modules tell apart. The only other is "socket".
 const (
 	Missing   Kind = ""
 	Regular   Kind = "file"
 	Directory Kind = "dir"
 	Link      Kind = "link"
 	pipe      Kind = "pipe"
+	char      Kind = "char"
+	block     Kind = "block"
 )
 
-var kindsByTypeBits = map[uint64]Kind{1: pipe, 2: "char", 4: Directory, 6: "block", 8: Regular, 10: Link, 12: "socket"}
+var kindsByTypeBits = map[uint64]Kind{1: pipe, 2: char, 4: Directory, 6: block, 8: Regular, 10: Link, 12: "socket"}
 
 // Entry is what stat(1) tells of a file.
 type Entry struct {
@@ -52,6 +54,9 @@ func (e Entry) IsFile() bool { return e.Kind == Regular }
 
 // IsDir reports whether this is a directory.
 func (e Entry) IsDir() bool { return e.Kind == Directory }
+
+// IsStream reports whether this is a named pipe or a character device, which keeps no text.
+func (e Entry) IsStream() bool { return e.Kind == pipe || e.Kind == char }
 
 // IsLink reports whether the path itself is a symbolic link.
 func (i Info) IsLink() bool { return i.Self.Kind == Link }

@@ -39,6 +39,8 @@ type Change struct {
 	Data  []byte
 	Stage func(ctx context.Context, dir string) (path string, err error)
 	From  string
+	// WithACL says that Mode is From's, and so means the same only with From's ACL.
+	WithACL bool
 
 	User, Group string
 	Mode        Mode
@@ -211,6 +213,10 @@ func (w writer) install() string {
 		"owner": owner.Spec(), "mode": mode, "replacing": shell.Flag(w.old.Exists()), "in_place": strconv.Itoa(inPlaceStatus),
 		"is_program": shell.Flag(w.old.Mode.Bits()&0o111 != 0), "may_have_mask": shell.Flag(w.Mode == "" && w.old.Mode.unmasked() != w.old.Mode),
 	})
+	if w.WithACL && w.Mode != w.Mode.unmasked() {
+		script += fmt.Sprintf(`! has_acl %[1]s || { cp --attributes-only --preserve=mode %[1]s "$t" 2>/dev/null && chmod "$mode" "$t"; } || chmod %[2]s "$t" || exit`+"\n",
+			Word(w.From), w.Mode.unmasked().Word())
+	}
 	if w.old.Exists() && w.Backup != "" {
 		// A second run finds the new contents in place, and keeps the copy of the old ones.
 		script += w.defineBackUp() + `cmp -s "$t" "$f" || back_up || exit` + "\n"

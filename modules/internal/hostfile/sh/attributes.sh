@@ -2,7 +2,7 @@
 # SELinux context. $c is an unused name if the mode changes. selinux.sh and bare.sh run first.
 : "${t?}" "${f?}" "${c?}" "${owner?}" "${mode?}" "${replacing?}" "${is_program?}" "${may_have_mask?}" "${in_place?}"
 
-has_acl() { case $(ls -ld "$1") in ??????????+*) ;; *) return 1;; esac; }
+has_acl() { case $(ls -Lld "$1") in ??????????+*) ;; *) return 1;; esac; }
 copy_attributes() {
 	# A new file has its directory's default ACL, which cp leaves there if the old file has none.
 	! has_acl "$2" || has_acl "$1" || setfacl -b "$2" || return
