@@ -84,6 +84,7 @@ func (s *session) workOnLocks(summary string, work func(context.Context, *engine
 	ctx, cancel := s.untilInterrupt()
 	defer cancel()
 	e, progress := s.newEngine()
+	e.Store, _ = s.store() // it only tells apart the people who share a login
 	hosts, err := work(ctx, e)
 	progress.Close()
 	if errors.Is(err, engine.ErrNoMatch) {

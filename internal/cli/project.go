@@ -15,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/engine"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
@@ -81,9 +82,11 @@ func (line *commandLine) firstFile(command string) string {
 		return line.Run.Plan
 	case command == "check":
 		return line.Check.Files[0]
-	case command == "apply" && len(line.Apply.Words) > 0:
-		first, _, _ := strings.Cut(line.Apply.Words[0], ",")
-		return first
+	case command == "apply":
+		if at := (engine.Request{Command: engine.CommandApply, Words: line.Apply.Words}).SLSWord(); at >= 0 {
+			first, _, _ := strings.Cut(line.Apply.Words[at], ",")
+			return first
+		}
 	}
 	return ""
 }

@@ -35,15 +35,40 @@ func (e *Engine) hostsToSkip(ctx context.Context, p *project.Project, expression
 	return picked.Hosts, nil
 }
 
+// withWorkLeft drops the hosts that there is no point in skipping. In a plan, a later step may need any host.
+func (e *Engine) withWorkLeft(s job.Setup, hosts []string) (left []string) {
+	if s.Request.Command == CommandRun {
+		return hosts
+	}
+	fixed, isFixed := s.Record.Rollout().Hosts()
+	succeeded := map[string]bool{}
+	for _, ret := range s.Report.Returns(s.JID) {
+		succeeded[ret.Host] = ret.Status == result.Succeeded
+	}
+	var idle []string
+	for _, host := range hosts {
+		if _, isMember := slices.BinarySearch(fixed.IDs, host); isFixed && (!isMember || succeeded[host]) {
+			idle = append(idle, host)
+		} else {
+			left = append(left, host)
+		}
+	}
+	if idle != nil {
+		e.warn("--skip is ignored for hosts on which the job has nothing left to do: " + strings.Join(idle, ", "))
+	}
+	return left
+}
+
 // setSkipped keeps hosts skipped from one resume to the next, until nothing else is left to do.
 func (e *Engine) setSkipped(j *job.Job) {
 	hosts := slices.Compact(slices.Sorted(slices.Values(slices.Concat(j.Record.Skipped(), j.Resume.Skip))))
 	if len(hosts) == 0 {
 		return
 	}
-	course := j.Report.Course()
+	course, behind := j.Report.Course(), j.Record.BehindSkipped()
 	othersLeft := !course.Finished || course.Stopped != "" || slices.ContainsFunc(result.ByHostOverall(j.Report.Outcomes()), func(ret result.Return) bool {
-		return ret.Status != result.Succeeded && !slices.Contains(hosts, ret.Host)
+		waitsForSkipped := ret.Status == result.NotStarted && slices.Contains(behind, ret.Host)
+		return ret.Status != result.Succeeded && !slices.Contains(hosts, ret.Host) && !waitsForSkipped
 	})
 	if !othersLeft && j.Resume.Skip == nil {
 		e.warn("only the hosts that were skipped are left, so they are tried again: " + strings.Join(hosts, ", "))

@@ -140,3 +140,11 @@ func (e *Engine) takeOver(ctx context.Context, p *project.Project, jid string, s
 	}
 	return j.Stopped()
 }
+
+// retireIfStale marks a copy that another has overtaken as exported, so that a later export can take its place.
+func retireIfStale(files *journal.Job, cause error) error {
+	if _, isStale := errors.AsType[*lock.StaleError](cause); isStale {
+		return files.MarkExported()
+	}
+	return nil
+}

@@ -115,7 +115,7 @@ func (e *Engine) Lock(ctx context.Context, target string, term time.Duration, op
 	}
 	defer j.Close()
 	defer context.AfterFunc(ctx, func() { j.Stop(job.ErrInterrupted) })()
-	j.Locks.Own.Job, j.Locks.Term = lock.HandJob(job.Owner()), term
+	j.Locks.Own.Job, j.Locks.Term = lock.HandJob(job.Owner(), e.Store.Dir), term
 	taking := job.Taking{Patience: job.BriefPatience, MustReachAll: !options.SkipUnreachable}
 	if taking.MustReachAll && len(picked.Undecided) > 0 {
 		return nil, job.Unlockable(picked.Undecided)

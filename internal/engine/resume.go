@@ -78,7 +78,7 @@ func (e *Engine) Resume(ctx context.Context, o ResumeOptions) (*result.Report, e
 	}
 	j, err := e.reopen(ctx, job.Setup{JID: jid, Events: files, Report: report}, files, o)
 	if err != nil {
-		return nil, errors.Join(err, files.Close(false))
+		return nil, errors.Join(err, retireIfStale(files, err), files.Close(false))
 	}
 	defer j.Close()
 	report = e.run(ctx, j, files)
@@ -145,6 +145,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 		return nil, err
 	}
 	s.Resumed, s.Resume = true, job.Resume{RerunUnknown: o.RerunUnknown, RerunStep: o.RerunStep, KeepSucceeded: o.KeepSucceeded, Approve: o.Approve}
+	s.Resume.NoGate = o.Gate != nil && *o.Gate == ""
 	s.Resume.AwaitsApproval = s.Report.Course().ErrorCode == diag.AwaitsApproval
 	if err := cmp.Or(checkResume(ctx, s), s.Record.Err()); err != nil {
 		return nil, err
@@ -152,6 +153,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	if s.Resume.Skip, err = e.hostsToSkip(ctx, s.Project, o.Skip); err != nil {
 		return nil, err
 	}
+	s.Resume.Skip = e.withWorkLeft(s, s.Resume.Skip)
 	if err := e.takeOver(ctx, s.Project, s.JID, s.Record); err != nil {
 		return nil, err
 	}
@@ -165,7 +167,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 		return masked
 	})
 	j := e.newJob(s)
-	j.Record.SaveRequest(request)
+	j.Record.SaveRequest(o.lasting().over(request))
 	for _, source := range changed {
 		j.Record.SaveSource(source)
 	}
@@ -199,6 +201,11 @@ func checkResume(ctx context.Context, s job.Setup) error {
 		return fmt.Errorf("the plan of job %s no longer compiles: %w", s.JID, err)
 	}
 	return plan.CheckResume()
+}
+
+// lasting returns the options that hold for later resumes too: a pause must not shed a safeguard.
+func (o ResumeOptions) lasting() ResumeOptions {
+	return ResumeOptions{Gate: o.Gate, GateTimeout: o.GateTimeout, Reason: o.Reason, Notify: o.Notify}
 }
 
 func (o ResumeOptions) over(r Request) Request {

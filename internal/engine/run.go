@@ -58,7 +58,7 @@ func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *resul
 				finished.Text, finished.Code = cause.Error(), cmp.Or(job.PauseCode(cause), finished.Code)
 			}
 			j.Emit(j.Secrets, finished)
-			if err := files.Close(j.Report.ExitStatus() == 0); err != nil {
+			if err := errors.Join(retireIfStale(files, j.Stopped()), files.Close(j.Report.ExitStatus() == 0)); err != nil {
 				e.warn("the journal is incomplete: " + err.Error())
 			}
 			return j.Report
@@ -125,8 +125,8 @@ func describe(ctx context.Context, j *job.Job) (err error) {
 	switch {
 	case r.Command == CommandRun:
 		subject = []string{filepath.Base(r.Subject)}
-	case r.Command == CommandApply && j.Command.Args.Positional.Len() > 0:
-		subject = []string{r.Target, r.Words[0]}
+	case r.SLSWord() >= 0:
+		subject = []string{r.Target, r.Words[r.SLSWord()]}
 	}
 	j.Described = result.Job{
 		JID: j.JID, Command: r.Command, Subject: strings.TrimSpace(strings.Join(subject, " ")),

@@ -53,8 +53,8 @@ func (m Move) Request(r Request) Request {
 	}
 	if r.Dir = m.To; r.Command == CommandRun {
 		r.Subject = m.Path(r.Subject)
-	} else if r.Command == CommandApply && len(r.Words) > 0 {
-		r.Words = append([]string{strings.Join(each(strings.Split(r.Words[0], ",")), ",")}, r.Words[1:]...)
+	} else if at := r.SLSWord(); at >= 0 {
+		r = r.withSLS(each(strings.Split(r.Words[at], ",")))
 	}
 	o := &r.Options
 	o.Roots, o.PillarRoots, o.Inventory, o.SSHConfig = each(o.Roots), each(o.PillarRoots), each(o.Inventory), m.Path(o.SSHConfig)

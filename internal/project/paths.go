@@ -24,15 +24,15 @@ func anchored(r Request) (Request, []string, error) {
 	if r.Command == CommandRun && isStateFile(r.Subject) {
 		r.Subject = absolute(r.Subject)
 		home, files = filepath.Dir(r.Subject), []string{r.Subject}
-	} else if r.Command == CommandApply && len(r.Words) > 0 {
-		names := strings.Split(r.Words[0], ",")
+	} else if at := r.SLSWord(); at >= 0 {
+		names := strings.Split(r.Words[at], ",")
 		for i, name := range names {
 			if isStateFile(name) {
 				names[i] = absolute(name)
 				files = append(files, names[i])
 			}
 		}
-		r.Words = append([]string{strings.Join(names, ",")}, r.Words[1:]...)
+		r = r.withSLS(names)
 	}
 	r.Options = r.Options.anchored(home, files)
 	if r.Options.SSHCommand, err = AnchorSSHCommand(r.Options.SSHCommand, absolute); err != nil {

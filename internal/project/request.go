@@ -1,6 +1,10 @@
 package project
 
-import "time"
+import (
+	"slices"
+	"strings"
+	"time"
+)
 
 // The commands that start a job.
 const (
@@ -61,3 +65,18 @@ const (
 
 // OrchestrateRunner is the runner that runs a plan.
 const OrchestrateRunner = "state.orchestrate"
+
+// SLSWord returns the index of the word of "apply" that names state files, or -1.
+func (r Request) SLSWord() int {
+	if r.Command != CommandApply {
+		return -1
+	}
+	return slices.IndexFunc(r.Words, func(word string) bool { return !namedWord.MatchString(word) })
+}
+
+// withSLS returns the request with other names of state files in that word.
+func (r Request) withSLS(names []string) Request {
+	r.Words = slices.Clone(r.Words)
+	r.Words[r.SLSWord()] = strings.Join(names, ",")
+	return r
+}

@@ -192,12 +192,14 @@ absent: {file.absent: [name: /srv/t/closed/f]}
 missing: {file.missing: [name: /srv/t/closed/f]}
 replace: {file.replace: [name: /srv/t/link, pattern: x, repl: z, ignore_if_missing: true]}
 find: {module.run: [file.find: [/srv/t/closed/f]]}
+creates: {cmd.run: [name: touch /srv/t/ran, creates: /srv/t/closed/deep/f]}
+skipped: {cmd.run: [name: touch /srv/t/ran, creates: /srv/t/closed/f, unless: 'true']}
 neighbour: {file.missing: [name: /srv/t/none]}
 loop: {file.missing: [name: /srv/t/loop]}
 link: {file.absent: [name: /srv/t/link]}`)
 	const denied = "Permission denied"
-	statetest.Refused(t, states, map[string]string{"absent": denied, "missing": denied, "replace": denied, "find": denied})
-	if len(states.Failed()) != 4 || !states["link"].Changed() {
+	statetest.Refused(t, states, map[string]string{"absent": denied, "missing": denied, "replace": denied, "find": denied, "creates": "cannot tell whether"})
+	if len(states.Failed()) != 5 || !states["link"].Changed() {
 		t.Error(states)
 	}
 }

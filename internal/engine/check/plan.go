@@ -116,6 +116,7 @@ func (c stepChecker) Match(ctx context.Context, t steps.Targeting, at value.Orig
 		c.report(diag.Locate(err, at))
 		return o
 	}
+	o.Matcher = target
 	o.Hosts, o.Undecided = fanout.MatchOffline(ctx, j, j.HostIDs(), target)
 	if len(o.Hosts)+len(o.Undecided) == 0 && expectsHosts {
 		c.report(diag.Errorf(at, "the target '%s' matches no host", o.Target))

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/fanout"
@@ -45,7 +46,12 @@ func (c stepChecker) outlinePolicy(o *steps.Outline, pace fanout.Pace, at value.
 // checkPolicies finds, before any step starts, the faults that only hosts or the state folder can show.
 func checkPolicies(ctx context.Context, j *job.Job, outlines []steps.Outline) error {
 	for _, o := range outlines {
-		_, err := fanout.Groups(ctx, j, o.Policy.AtMost, o.Hosts)
+		hosts := o.Hosts
+		if len(o.Policy.AtMost) > 0 && len(o.Undecided) > 0 {
+			matching := fanout.Selection{Hosts: o.Undecided}.Narrow(ctx, j, o.Matcher).Narrow(ctx, j, j.Limit)
+			hosts = slices.Sorted(slices.Values(slices.Concat(hosts, matching.Sure())))
+		}
+		_, err := fanout.Groups(ctx, j, o.Policy.AtMost, hosts)
 		if source := o.Policy.VersionsOf; err == nil && source != "" && source != rollout.Canary {
 			_, err = j.VersionsOf(source)
 		}

@@ -26,8 +26,10 @@ type gate struct {
 	askAt  time.Time
 }
 
+func (r *run) hasGate() bool { return r.policy.Gate != nil && *r.policy.Gate != "" }
+
 func (o *operator) Gate(host int) time.Duration {
-	if o.policy.Gate == nil || *o.policy.Gate == "" {
+	if !o.hasGate() {
 		return 0
 	}
 	if early := time.Until(o.gate.askAt); early > 0 {

@@ -54,16 +54,19 @@ func valuesOf(grains *value.Map, grain string) (values []string) {
 	return values
 }
 
-// askValues adds what hosts say themselves. One that does not answer could be in any group.
+// askValues adds what hosts say themselves. One that does not answer, and has not before, could be in any group.
 func askValues(ctx context.Context, j *job.Job, grain string, targeted []string, values map[string][]string) error {
 	var lacking, silent []string
 	var cause error
+	earlier := j.Record.GrainValues(grain)
 	toAsk := slices.DeleteFunc(j.HostIDs(), func(id string) bool { return values[id] != nil })
 	for _, answer := range Each(j, toAsk, func(s *session.Session) (*value.Map, error) { return call.Unrecorded(s).Facts().Grains(ctx) }) {
 		_, isTargeted := slices.BinarySearch(targeted, answer.Host)
 		switch found := valuesOf(answer.Value, grain); {
 		case found != nil:
 			values[answer.Host] = found
+		case answer.Err != nil && earlier[answer.Host] != nil:
+			values[answer.Host] = earlier[answer.Host]
 		case answer.Err != nil:
 			silent, cause = append(silent, answer.Host), answer.Err
 		case isTargeted:
@@ -76,6 +79,7 @@ func askValues(ctx context.Context, j *job.Job, grain string, targeted []string,
 	if len(silent) > 0 {
 		return fmt.Errorf("the limit by '%s' cannot be kept, as %s cannot be asked for that grain (%w); set it in the inventory", grain, some(silent), cause)
 	}
+	j.Record.SaveGrainValues(grain, values)
 	return nil
 }
 

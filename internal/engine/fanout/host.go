@@ -44,9 +44,10 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 			_ = s.Lose(err)
 		}
 	}
-	if changed := own.Changed() || (r.states == nil && s.Fate().Acted); changed && !r.isTest() && r.from() == nil {
+	if changed := own.Changed() || (r.states == nil && s.Fate().Acted); changed && !r.isTest() {
 		s.LogJob(ctx)
 	}
+	s.ConfirmLock(ctx)
 	verdict := s.Fate().Verdict(own.Status == result.Succeeded)
 	if m.next != takeUp && s.Fate().Reached && verdict.Ending != record.EndedUnreached && r.OnAct != nil {
 		r.OnAct() // its states have been tried, even if none acted

@@ -27,9 +27,12 @@ func (r *run) access() session.Access {
 
 func (r *run) queues() bool { return r.policy.Queue || (r.states != nil && r.states.Queues()) }
 
+// queuesUpFront reports whether a wait for locks must come before the gate and the deadline have their say.
+func (r *run) queuesUpFront() bool { return r.queues() && (r.hasGate() || !r.deadline.IsZero()) }
+
 // hostsToLock returns those of the members, sorted, or nil if the rollout is not one that locks.
 func (r *run) hostsToLock(members []member) []string {
-	if r.from() != nil || r.isTest() || (!r.result.Batched && !r.isLimited) {
+	if r.from() != nil || r.isTest() || OnlyLooks(r.Function) || (!r.result.Batched && !r.isLimited && !r.queuesUpFront()) {
 		return nil
 	}
 	return slices.Sorted(slices.Values(idsOf(members)))
@@ -52,6 +55,8 @@ func (r *run) planLocks(ctx context.Context, members []member, mustReachAll bool
 			}
 			told = true
 		}
+		taking.Deadline = r.deadline
+		taking.OnLate = func(held *lock.HeldError) { r.pauseAtDeadline(held.Host + " is still locked " + held.Lock.String()) }
 	}
 	// Not sync.Once: see job.Lock.
 	once, done := make(job.Lock, 1), false
@@ -72,10 +77,22 @@ func (r *run) planLocks(ctx context.Context, members []member, mustReachAll bool
 func (r *run) takeLocks(ctx context.Context, hosts []string, taking job.Taking) (absent map[string]error, err error) {
 	absent, err = r.job.Locks.TakeAll(ctx, hosts, taking)
 	if _, isHeld := errors.AsType[*lock.HeldError](err); isHeld && r.access() == session.Passes {
-		return nil, nil // each locked host warns
+		return r.lockFree(ctx, hosts, taking), nil // each locked host warns
 	}
 	if err != nil {
 		r.job.Stop(err) // neither a later step nor a handler may go ahead without this one
 	}
 	return absent, err
+}
+
+// lockFree locks those of the hosts that no other job has, and returns those that could not be asked.
+func (r *run) lockFree(ctx context.Context, hosts []string, taking job.Taking) (absent map[string]error) {
+	var free []string
+	for _, reply := range r.job.Locks.Ask(ctx, hosts, lock.Read) {
+		if len(reply.Others) == 0 {
+			free = append(free, reply.Host)
+		}
+	}
+	absent, _ = r.job.Locks.TakeAll(ctx, free, taking) // it passes a lock that has come since, too
+	return absent
 }

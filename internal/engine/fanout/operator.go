@@ -142,7 +142,7 @@ func (o *operator) ask(hosts []string, found map[string]string) {
 }
 
 func (o *operator) Hold(hold int, isLate func(time.Time) bool) {
-	j, h, id := o.job, o.window.Holds[hold], o.Record.HoldID(hold)
+	j, h, id := o.job, o.window.Holds[hold], o.Record.HoldID(hold, o.Redo)
 	if h.Bake == 0 {
 		j.AwaitApproval(id, fmt.Sprintf("wave %d of %s", h.Wave+1, o.title()))
 		return
@@ -170,16 +170,16 @@ func (o *operator) Late(longest time.Duration) {
 }
 
 // pauseAtDeadline spends the deadline, so that a plain resume goes on.
-func (o *operator) pauseAtDeadline(why string) {
-	j := o.job
-	j.Stop(&job.PauseError{Why: "the window ends at " + o.window.Deadline.Local().Format(clockLayout) + ", and " + why})
+func (r *run) pauseAtDeadline(why string) {
+	j := r.job
+	j.Stop(&job.PauseError{Why: "the window ends at " + r.deadline.Local().Format(clockLayout) + ", and " + why})
 	if job.PauseCode(j.Stopped()) != diag.Paused {
 		return // the operator is told of something else
 	}
-	if o.Pace.Until != nil {
-		o.Record.Deadline().Save(time.Time{})
+	if r.Pace.Until != nil {
+		r.Record.Deadline().Save(time.Time{})
 	}
-	if !j.Deadline.IsZero() && !j.Deadline.After(o.window.Deadline) {
+	if !j.Deadline.IsZero() && !j.Deadline.After(r.deadline) {
 		j.Record.Deadline().Save(time.Time{})
 	}
 }
@@ -191,8 +191,28 @@ func (o *operator) LeaveOut(left rollout.Left) {
 	if left.Blocked != nil {
 		left.Reason += ": " + strings.TrimSuffix(left.Blocked[left.Hosts[0]], ".")
 	}
+	o.noteBehindSkipped(left)
 	o.announceStop(left.Reason)
 	for _, host := range left.Hosts {
 		o.leaveOut(o.members[host], cmp.Or(left.Blocked[host], left.Reason))
+	}
+}
+
+// noteBehindSkipped records the blocked hosts that share a group with a skipped one. A resume must not wait for them to lift the skip.
+func (o *operator) noteBehindSkipped(left rollout.Left) {
+	hasSkipped := map[int]bool{}
+	for id := range o.job.Skipped {
+		for _, group := range o.groupsOf[id] {
+			hasSkipped[group] = true
+		}
+	}
+	var behind []string
+	for _, host := range left.Hosts {
+		if id := o.members[host].id; left.Blocked != nil && slices.ContainsFunc(o.groupsOf[id], func(group int) bool { return hasSkipped[group] }) {
+			behind = append(behind, id)
+		}
+	}
+	if behind != nil {
+		o.job.Record.SaveBehindSkipped(behind)
 	}
 }

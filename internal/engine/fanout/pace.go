@@ -29,6 +29,9 @@ func (p Pace) Under(of *project.Project) (policy rollout.Policy, overridden []st
 	case p.Handler:
 		flags = flags.ForHandler()
 	}
+	if flags.VersionsOf == rollout.Canary && flags.Batch == nil && p.Batch == nil && of.Request.Command == project.CommandRun {
+		flags.VersionsOf = "" // it is meant for the plan's other steps
+	}
 	policy, overridden = p.Over(flags)
 	if p.MaxFail == nil && flags.MaxFail != nil && p.Failhard && policy.Batch != nil {
 		overridden = append(overridden, "max-fail")

@@ -21,6 +21,12 @@ func (r *run) prepare(ctx context.Context, fixed record.Hosts) (w rollout.Window
 	for _, warning := range r.Pace.Warnings(j.Project, r.Name, len(fixed.IDs)) {
 		j.Warn(warning)
 	}
+	if j.Resume.NoGate && r.Pace.Gate != nil {
+		j.Warn(fmt.Sprintf("the step '%s' has a gate of its own, which --gate '' does not take away", r.Name))
+	}
+	if OnlyLooks(r.Function) {
+		r.policy.AtMost = nil // it takes no host down
+	}
 	if w.Groups, err = Groups(ctx, j, r.policy.AtMost, fixed.IDs); err != nil {
 		return w, err
 	}
@@ -32,13 +38,14 @@ func (r *run) prepare(ctx context.Context, fixed record.Hosts) (w rollout.Window
 	if r.isTest() { // it takes no host down, so there is nothing to wait for
 		w.Wait, w.Holds, w.Groups, r.policy.Gate = 0, nil, nil, nil
 	} else {
-		w.Deadline = r.deadline()
+		r.deadline = r.findDeadline()
+		w.Deadline = r.deadline
 	}
 	return w, nil
 }
 
-// deadline returns the step's own, unless that is spent, and else the command line's.
-func (r *run) deadline() time.Time {
+// findDeadline returns the step's own, unless that is spent, and else the command line's.
+func (r *run) findDeadline() time.Time {
 	var own time.Time
 	if r.Pace.Until != nil {
 		var recorded bool
@@ -57,6 +64,9 @@ func (r *run) deadline() time.Time {
 func (p Pace) Warnings(of *project.Project, step string, hosts int) (warnings []string) {
 	if _, overridden := p.Under(of); len(overridden) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the step '%s' overrides --%s", step, strings.Join(overridden, " and --")))
+	}
+	if policy, _ := p.Under(of); !p.Nested && !p.Handler && policy.VersionsOf == "" && of.Command.Policy.VersionsOf == rollout.Canary {
+		warnings = append(warnings, fmt.Sprintf("the step '%s' has no batch, so --versions-of canary does not apply to it", step))
 	}
 	w := p.Window(of, hosts)
 	if p.Batch != nil && !p.Nested && !p.Handler && w.MaxFail == rollout.NoLimit && hosts > w.Sizes[0] {

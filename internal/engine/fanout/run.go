@@ -34,6 +34,8 @@ type run struct {
 	// policy is the step's over the command line's, and pins the versions that upgrades keep to, or nil.
 	policy rollout.Policy
 	pins   *pins.Set
+	// deadline is the end of the maintenance window, or zero.
+	deadline time.Time
 	// lockAll locks the hosts at its first call. It is nil if the rollout takes no locks.
 	lockAll func() (absent map[string]error, err error)
 	// isLimited is set if hosts count toward the limits of groups.
@@ -134,7 +136,7 @@ func (r *run) checkReach(ctx context.Context, window rollout.Window, members []m
 	hosts := idsOf(slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.next == takeUp || undecided[m.id] != nil }))
 	absent := map[string]error{}
 	// A function may only look, so its hosts are locked when the first is about to change.
-	if r.planLocks(ctx, members, matters) && (r.states != nil || r.isLimited) {
+	if r.planLocks(ctx, members, matters) && (r.states != nil || r.isLimited || r.queuesUpFront()) {
 		unlocked, err := r.lockAll()
 		if err != nil {
 			return nil, err

@@ -38,6 +38,8 @@ type Resume struct {
 	RerunUnknown, RerunStep, KeepSucceeded bool
 	// Approve is for the pause that the job is at, and AwaitsApproval says that its last process ended at one.
 	Approve, AwaitsApproval bool
+	// NoGate is set if it is told to take the job's gate away.
+	NoGate bool
 	// Skip holds the hosts that it is newly told to go on without.
 	Skip []string
 }

@@ -81,6 +81,9 @@ type Taking struct {
 	MustReachAll bool
 	// OnWait, if set, has the job wait for others' locks. It is told of the first.
 	OnWait func(*lock.HeldError)
+	// Deadline, if set, ends that wait. OnLate must then stop the job.
+	Deadline time.Time
+	OnLate   func(*lock.HeldError)
 }
 
 // TakeAll locks hosts, which are sorted: all that answer, or none. It returns those that
@@ -119,7 +122,7 @@ func (l *Locks) TakeAll(ctx context.Context, hosts []string, t Taking) (absent m
 		case t.OnWait != nil:
 			giveBack("")
 			t.OnWait(refusal)
-			l.awaitFree(ctx, refusal, hosts)
+			l.awaitFree(ctx, refusal, hosts, t)
 			contest = 0
 		default:
 			giveBack("")
@@ -130,11 +133,15 @@ func (l *Locks) TakeAll(ctx context.Context, hosts []string, t Taking) (absent m
 }
 
 // awaitFree returns when a lock that was in the way is no longer, or the job stops.
-func (l *Locks) awaitFree(ctx context.Context, refusal *lock.HeldError, awaited []string) {
+func (l *Locks) awaitFree(ctx context.Context, refusal *lock.HeldError, awaited []string, t Taking) {
 	j, began := l.job, time.Now()
 	for {
 		l.makeWay(ctx, awaited)
 		if !Sleep(j.Admitting(), min(time.Second+time.Since(began)/20, maxQueueInterval)) {
+			return
+		}
+		if !t.Deadline.IsZero() && time.Now().After(t.Deadline) {
+			t.OnLate(refusal)
 			return
 		}
 		reply := l.Ask(ctx, []string{refusal.Host}, lock.Read)[0]
@@ -173,11 +180,18 @@ func (l *Locks) takeRound(ctx context.Context, hosts []string, patience time.Dur
 		if refused.Load() || l.job.Stopping() {
 			return answer, nil
 		}
-		l.set(wanted, host)
+		if l.state(host) == finished {
+			l.set(held, host) // an earlier step's lock must still be there
+		} else {
+			l.set(wanted, host)
+		}
 		r := l.Check(host)
 		outputs, err := link.Run(ctx, r.Command())
 		if err == nil {
 			answer, err = l.Judge(ctx, link, host, r, outputs[0])
+		}
+		if err != nil && l.Holds(host) {
+			l.set(wanted, host)
 		}
 		if _, isHeld := errors.AsType[*lock.HeldError](err); isHeld {
 			refused.Store(true)

@@ -151,6 +151,33 @@ func (l *Locks) Judge(ctx context.Context, link Runner, host string, r lock.Requ
 	return l.Judge(ctx, link, host, r, outputs[0])
 }
 
+// Confirm stops the job if a lock that it had taken is gone. A host that does not answer is asked when it is next reached.
+func (l *Locks) Confirm(ctx context.Context, link Runner, n *Node) {
+	host, r := n.ID(), l.Request(lock.Renew)
+	if !l.Holds(host) {
+		return
+	}
+	if n.HasBootedSince("") {
+		r.Op = lock.Take // a host without a disk forgets its locks
+	}
+	outputs, err := link.Run(ctx, r.Command())
+	if err != nil {
+		return
+	}
+	if answer, err := l.read(host, r, outputs[0]); err == nil && !answer.Own && len(answer.Others) > 0 {
+		_ = l.lose(host) // the job has stopped with it
+	} else if answer.Made {
+		l.job.Warn("the lock on " + host + " was gone after its reboot, and has been taken again")
+	}
+}
+
+func (l *Locks) lose(host string) error {
+	l.set(notLocked, host)
+	err := &lock.LostError{Host: host}
+	l.job.Stop(err)
+	return err
+}
+
 // Runner is the part of a link that a request needs.
 type Runner interface {
 	Run(ctx context.Context, commands ...sshexec.Command) ([]sshexec.Output, error)
@@ -164,9 +191,7 @@ func (l *Locks) read(host string, r lock.Request, out sshexec.Output) (lock.Answ
 		l.job.Stop(err)
 	case err != nil:
 	case r.Op == lock.Renew && !answer.Own && l.Holds(host):
-		l.set(notLocked, host)
-		err = &lock.LostError{Host: host}
-		l.job.Stop(err)
+		err = l.lose(host)
 	case r.Op == lock.Take && answer.Own:
 		l.set(held, host)
 	case r.Op == lock.Take && len(answer.Others) == 0:

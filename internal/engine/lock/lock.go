@@ -15,8 +15,9 @@ const DefaultTerm = 24 * time.Hour
 const handPrefix = "manual-"
 
 // HandJob returns what stands for the job in the locks that a person takes by hand.
-func HandJob(owner string) string {
-	return fmt.Sprintf("%s%.6x", handPrefix, sha256.Sum256([]byte(owner)))
+// People who share a login have state folders of their own.
+func HandJob(owner, stateDir string) string {
+	return fmt.Sprintf("%s%.6x", handPrefix, sha256.Sum256([]byte(owner+"\n"+stateDir)))
 }
 
 // Lock is one claim on a host.

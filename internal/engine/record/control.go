@@ -1,8 +1,8 @@
 package record
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/pins"
@@ -13,6 +13,8 @@ const (
 	holdKey     = "hold/"
 	deadlineKey = "deadline/"
 	skipKey     = "skip"
+	behindKey   = "behind-skipped"
+	grainKey    = "grain/"
 	lockedKey   = "locked"
 	pinsKey     = "versions/"
 	loggedKey   = "logged/"
@@ -21,8 +23,10 @@ const (
 // HoldID names a place at which a job pauses or bakes.
 type HoldID string
 
-// HoldID names one of the holds of the rollout's batch.
-func (r *Rollout) HoldID(hold int) HoldID { return HoldID(r.key + "/" + strconv.Itoa(hold)) }
+// HoldID names one of the holds of the rollout's batch. A step that is run again has new ones.
+func (r *Rollout) HoldID(hold int, redo Redo) HoldID {
+	return HoldID(fmt.Sprintf("%s/%d/%d", r.key, hold, redo.RerunBefore))
+}
 
 // HoldID names the pause that a step is.
 func (a *Attempt) HoldID() HoldID { return HoldID(digest(a.tape.name, a.key)) }
@@ -74,6 +78,23 @@ func (j *Job) Skipped() []string {
 
 // SaveSkipped replaces them.
 func (j *Job) SaveSkipped(hosts []string) { j.tape.save(skipKey, hosts) }
+
+// BehindSkipped returns the hosts that a skipped member of their group has blocked.
+func (j *Job) BehindSkipped() []string { return slices.Concat(all[[]string](j.tape, behindKey)...) }
+
+// SaveBehindSkipped adds to them.
+func (j *Job) SaveBehindSkipped(hosts []string) { j.tape.save(behindKey, hosts) }
+
+// GrainValues returns, by host, what an earlier process learnt of the grain of a limit.
+func (j *Job) GrainValues(grain string) map[string][]string {
+	values, _ := last[map[string][]string](j.tape, grainKey+grain)
+	return values
+}
+
+// SaveGrainValues replaces that.
+func (j *Job) SaveGrainValues(grain string, values map[string][]string) {
+	j.tape.save(grainKey+grain, values)
+}
 
 // Locked returns the hosts that earlier processes may have locked.
 func (j *Job) Locked() []string { return slices.Concat(all[[]string](j.tape, lockedKey)...) }

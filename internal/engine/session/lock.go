@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/lock"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -32,6 +33,8 @@ type lockCheck struct {
 	answered bool
 	refusal  error
 	cleared  bool
+	// changeIsNext is set once the session is about to change the host.
+	changeIsNext bool
 }
 
 // run is link.Run, with the question for locks if that is still open.
@@ -55,7 +58,12 @@ func (s *Session) run(ctx context.Context, commands ...sshexec.Command) ([]sshex
 
 // judgeLocks notes what an answer means. Its error is one of the link.
 func (s *Session) judgeLocks(ctx context.Context, r lock.Request, out sshexec.Output) error {
-	_, err := s.Job.Locks.Judge(ctx, s.link, s.Node.ID(), r, out)
+	// A job that only looks, or passes, leaves an abandoned lock where it is: it tells others that the host may be in mid-work.
+	var takeOver job.Runner
+	if s.Access == Changes && (s.Lease || s.lock.changeIsNext) {
+		takeOver = s.link
+	}
+	_, err := s.Job.Locks.Judge(ctx, takeOver, s.Node.ID(), r, out)
 	held, isHeld := errors.AsType[*lock.HeldError](err)
 	switch {
 	case ctx.Err() != nil || IsAway(err) || isA[*sshexec.LeaseError](err):
@@ -105,8 +113,12 @@ func (s *Session) mayChange(ctx context.Context) error {
 	if s.asksAfterwards() {
 		return nil
 	}
+	if s.lock.refusal != nil {
+		s.lock = lockCheck{} // the lock may be one to take over, or gone by now
+	}
 	err := s.send(ctx, func() error {
 		for !s.lock.answered {
+			s.lock.changeIsNext = true
 			if _, err := s.run(ctx); err != nil {
 				return err
 			}
@@ -120,19 +132,26 @@ func (s *Session) mayChange(ctx context.Context) error {
 	return err
 }
 
+// ConfirmLock makes sure, as the work on a host ends, that the job still has its lock there.
+func (s *Session) ConfirmLock(ctx context.Context) {
+	if s.fate.Acted && s.fate.Lost == nil && s.Node.DueReboot() == nil && s.From == nil {
+		s.Job.Locks.Confirm(ctx, s.link, s.Node)
+	}
+}
+
 // asksAfterwards reports whether the answer could only be a warning, so that the question can travel behind a command.
 func (s *Session) asksAfterwards() bool {
 	return s.Access == Passes && !s.lock.answered && !s.Job.Resumed && s.Job.Locks.Check(s.Node.ID()).Op == lock.Read
 }
 
 // runJob is link.RunJob, with the question for locks if that may come afterwards.
-func (s *Session) runJob(ctx context.Context, job sshexec.Job) (sshexec.JobResult, error) {
+func (s *Session) runJob(ctx context.Context, work sshexec.Job) (sshexec.JobResult, error) {
 	if !s.asksAfterwards() {
-		return s.link.RunJob(ctx, job)
+		return s.link.RunJob(ctx, work)
 	}
-	r, own := s.Job.Locks.Check(s.Node.ID()), len(job.Then)
-	job.Then = append(job.Then[:own:own], r.Command())
-	done, err := s.link.RunJob(ctx, job)
+	r, own := s.Job.Locks.Check(s.Node.ID()), len(work.Then)
+	work.Then = append(work.Then[:own:own], r.Command())
+	done, err := s.link.RunJob(ctx, work)
 	if err == nil && len(done.Then) > own {
 		_ = s.judgeLocks(ctx, r, done.Then[own]) // the command's result stands
 		done.Then = done.Then[:own]

@@ -110,6 +110,9 @@ func guarded(ctx context.Context, f *call.Frame, d *Declaration) (skip string, e
 	if exists {
 		comments = append(comments, strings.Join(d.creates, ", ")+" exists")
 	}
+	if skipped && errors.Is(err, errHidden) {
+		err = nil
+	}
 	if err != nil || (!skipped && !exists) {
 		return "", err
 	}
@@ -146,10 +149,16 @@ func checked(ctx context.Context, f *call.Frame, commands []string) (bool, error
 	return allHold(ctx, f, all, nil)
 }
 
+var errHidden = errors.New("a folder above it may not be entered")
+
 var pathExists = &modules.ProbeKind{
 	Name: "creates",
 	Script: func(paths []string) string {
-		return "for p in " + shell.Join(paths...) + `; do if [ -e "$p" ]; then echo y; else echo n; fi; done`
+		return "for p in " + shell.Join(paths...) + `; do
+	if [ -e "$p" ]; then echo y; continue; fi
+	while [ ! -e "$p" ] && [ "${p%/*}" != "$p" ]; do p=${p%/*}; done
+	if [ -d "$p" ] && [ ! -x "$p" ]; then echo hidden; else echo n; fi
+done`
 	},
 	Split: func(_ []string, merged modules.Output) ([]modules.Output, error) {
 		if err := merged.Err(); err != nil {
@@ -173,9 +182,11 @@ func created(ctx context.Context, f *call.Frame, paths []string) (bool, error) {
 		asked[i] = modules.Probe{Kind: pathExists, Subject: path}
 	}
 	answers, err := f.Host.Look(ctx, asked...)
-	for _, answer := range answers {
-		if answer.Stdout != "y" {
+	for i, answer := range answers {
+		if answer.Stdout == "n" {
 			return false, nil
+		} else if answer.Stdout != "y" && err == nil {
+			err = fmt.Errorf("cannot tell whether %s exists: %w", paths[i], errHidden)
 		}
 	}
 	return err == nil, err

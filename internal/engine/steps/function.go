@@ -84,7 +84,9 @@ func (a *functionStep) Run(ctx context.Context, c *staterun.StepCall) (staterun.
 
 func (a *functionStep) Check(ctx context.Context, c Checker, declared *sls.State) Outline {
 	outline := c.Match(ctx, a.Targeting, declared.Args.Origin("tgt"), true)
-	outline.Runs = declared.Name
+	if outline.Runs = declared.Name; fanout.OnlyLooks(a.Name) {
+		outline.Policy.AtMost, outline.Window.Groups, outline.Rounds = nil, nil, nil
+	}
 	registry := c.Project().Registry
 	function, err := registry.Function(a.Name)
 	if err != nil {

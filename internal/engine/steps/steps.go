@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -46,6 +47,8 @@ type Outline struct {
 	Runs, Target string
 	// Hosts match for sure. Whether the Undecided ones do, only they can tell.
 	Hosts, Undecided []string
+	// Matcher is the parsed target.
+	Matcher *inventory.Target
 	// Policy is the step's over the command line's, and Window what that comes to for its hosts.
 	Policy rollout.Policy
 	Window rollout.Window
