@@ -106,6 +106,7 @@ type downCommand struct{}
 
 func (downCommand) Run(dir folder) error {
 	if _, err := os.Lstat(string(dir)); os.IsNotExist(err) {
+		fmt.Fprintln(os.Stderr, "There is no fleet in", dir)
 		return nil
 	}
 	if err := dir.check(); err != nil {

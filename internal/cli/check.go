@@ -126,6 +126,9 @@ func (s *session) describeHosts(step steps.Outline) string {
 	if len(step.Undecided) > 0 {
 		text += fmt.Sprintf(", and up to %d more that must be asked", len(step.Undecided))
 	}
+	if len(step.Window.Sizes) == 0 && len(step.Policy.AtMost) > 0 {
+		return text + ", as the limits allow"
+	}
 	return text + ", " + words.Batch(step.Window.Sizes)
 }
 

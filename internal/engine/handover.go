@@ -79,7 +79,7 @@ func (e *Engine) Import(file io.ReaderAt, size int64, o ImportOptions) (string, 
 	}
 	c.Move.To = o.Dir
 	request := e.adopt(c.Move.Request(*c.Request), o)
-	if missing := request.MissingRoots(); len(missing) > 0 {
+	if missing := request.Missing(); len(missing) > 0 {
 		return "", fmt.Errorf("the job needs %s; import it in your own copy of the folder %s", strings.Join(missing, " and "), c.Move.From)
 	}
 	return archive.JID, archive.Into(e.Store, func(files *journal.Job) error {

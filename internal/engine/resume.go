@@ -171,8 +171,11 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	for _, source := range changed {
 		j.Record.SaveSource(source)
 	}
-	if j.Deadline, _ = j.Record.Deadline().Load(); o.Until != "" {
+	var hadDeadline bool
+	if j.Deadline, hadDeadline = j.Record.Deadline().Load(); o.Until != "" {
 		setDeadline(j)
+	} else if hadDeadline && j.Deadline.IsZero() {
+		e.warn("the job goes on without its old deadline; --until sets a new one")
 	}
 	e.setSkipped(j)
 	for _, host := range s.Report.LeftInMidWork() {

@@ -129,7 +129,7 @@ func (a *Archive[T]) Into(s Store, adopt func(*Job) error) error {
 		return err
 	}
 	if _, err := s.Resolve(a.JID); err == nil && !s.IsExported(a.JID) {
-		return errors.Join(fmt.Errorf("job %s is in %s already", a.JID, s.Dir), lock.Close())
+		return errors.Join(fmt.Errorf("job %s is in %s already; only a job that has been exported from there can be replaced", a.JID, s.Dir), lock.Close())
 	}
 	err = s.writeFile(a.JID, exportedFile, strings.NewReader(""), true)
 	for _, name := range archivedFiles {

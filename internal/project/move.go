@@ -2,6 +2,7 @@ package project
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -64,8 +65,13 @@ func (m Move) Request(r Request) Request {
 	return r
 }
 
-// MissingRoots returns the request's folders of state and pillar files that are not there.
-func (r Request) MissingRoots() (missing []string) {
+// Missing returns what is not there of the request's plan, and its folders of state and pillar files.
+func (r Request) Missing() (missing []string) {
+	if r.Command == CommandRun && filepath.IsAbs(r.Subject) {
+		if _, err := os.Stat(r.Subject); err != nil {
+			missing = append(missing, r.Subject)
+		}
+	}
 	for _, root := range slices.Concat(r.Options.Roots, r.Options.PillarRoots) {
 		if !isFolder(rootFolder(root)) {
 			missing = append(missing, rootFolder(root))

@@ -59,7 +59,8 @@ func (o *operator) askGate(host string, timeout time.Duration) (refusal string) 
 	link := j.Local()
 	defer link.Close()
 	variables := shell.Join("export", "PLAN_JID="+j.JID, "PLAN_STEP="+o.Name, "PLAN_HOST="+host)
-	done, err := link.RunJob(j.Admitting(), sshexec.Job{Command: sshexec.Command{Script: variables + "\n" + *o.policy.Gate}, Timeout: timeout})
+	script := variables + " && " + shell.Join("cd", "--", cmp.Or(j.Request.Dir, ".")) + " && " + shell.Join("exec", "sh", "-c", *o.policy.Gate, "gate")
+	done, err := link.RunJob(j.Admitting(), sshexec.Job{Command: sshexec.Command{Script: script}, Timeout: timeout})
 	switch {
 	case err != nil:
 		return err.Error()

@@ -85,7 +85,7 @@ func askValues(ctx context.Context, j *job.Job, grain string, targeted []string,
 
 // LacksGrain is the error for targeted hosts that a limit cannot count.
 func LacksGrain(grain string, hosts []string) error {
-	return fmt.Errorf("there is a limit by the grain '%s', which is missing on %s; set it in the inventory, or give the step 'at_most: {}'", grain, some(hosts))
+	return fmt.Errorf("there is a limit by the grain '%s', which is missing on %s; set it in the inventory, or take the limit away (in a step, with 'at_most: {}')", grain, some(hosts))
 }
 
 func some(hosts []string) string {

@@ -53,7 +53,11 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		r.OnAct() // its states have been tried, even if none acted
 	}
 	s.Close()
-	ret := earlier.Into(verdict.Apply(own))
+	ret := verdict.Apply(own)
+	if r.states == nil && verdict.Status == result.Failed {
+		ret = r.returnOf(m.id, modules.Return{}, errors.New(verdict.Cause)) // nothing was compiled
+	}
+	ret = earlier.Into(ret)
 	r.conclude(m.try, s, verdict.Ending, ret, earlier, carry.Try{States: own.States, Inner: inner})
 	m.try.Tape.Release()
 

@@ -18,11 +18,16 @@ import (
 	"github.com/sshplan/sshplan/internal/result"
 )
 
-const (
-	// surveyPace bounds how often a group is asked: once in this time for each of its members.
-	surveyPace  = 100 * time.Millisecond
-	clockLayout = "15:04:05"
-)
+// surveyPace bounds how often a group is asked: once in this time for each of its members.
+const surveyPace = 100 * time.Millisecond
+
+// clock gives a time of day, with its date unless that is today's.
+func clock(t time.Time) string {
+	if t = t.Local(); t.Format(time.DateOnly) == time.Now().Format(time.DateOnly) {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format(time.DateTime)
+}
 
 // operator is the rollout.Operator of a run.
 type operator struct {
@@ -85,6 +90,7 @@ func (o *operator) pinsFor(wave int) *pins.Set {
 		succeeded := slices.DeleteFunc(slices.Collect(maps.Values(o.returns)), func(ret result.Return) bool { return ret.Status != result.Succeeded })
 		o.pins = job.Tested("the first wave", succeeded)
 		o.job.Record.SavePins(o.Record.Key(), o.pins)
+		o.job.WarnIfNoneTested(o.pins)
 	}
 	return o.pins
 }
@@ -149,9 +155,9 @@ func (o *operator) Hold(hold int, isLate func(time.Time) bool) {
 	}
 	end := j.BakeEnd(id, h.Bake)
 	if isLate(end) {
-		o.pauseAtDeadline(fmt.Sprintf("wave %d of %s bakes until %s", h.Wave, o.title(), end.Local().Format(clockLayout)))
+		o.pauseAtDeadline(fmt.Sprintf("wave %d of %s bakes until %s", h.Wave, o.title(), clock(end)))
 	} else if time.Until(end) > 0 {
-		o.wait(fmt.Sprintf("wave %d to bake, until %s", h.Wave, end.Local().Format(clockLayout)))
+		o.wait(fmt.Sprintf("wave %d to bake, until %s", h.Wave, clock(end)))
 		job.Sleep(j.Admitting(), time.Until(end))
 	}
 }
@@ -172,7 +178,7 @@ func (o *operator) Late(longest time.Duration) {
 // pauseAtDeadline spends the deadline, so that a plain resume goes on.
 func (r *run) pauseAtDeadline(why string) {
 	j := r.job
-	j.Stop(&job.PauseError{Why: "the window ends at " + r.deadline.Local().Format(clockLayout) + ", and " + why})
+	j.Stop(&job.PauseError{Why: "the window ends at " + clock(r.deadline) + ", and " + why})
 	if job.PauseCode(j.Stopped()) != diag.Paused {
 		return // the operator is told of something else
 	}

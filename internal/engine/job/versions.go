@@ -23,10 +23,18 @@ func (j *Job) VersionsOf(jid string) (*pins.Set, error) {
 		set, err := TestedIn(report)
 		if err == nil {
 			j.Record.SavePins(jid, set)
+			j.WarnIfNoneTested(set)
 		}
 		return set, err
 	}))
 	return load.(func() (*pins.Set, error))()
+}
+
+// WarnIfNoneTested tells the operator of versions that hold back every upgrade.
+func (j *Job) WarnIfNoneTested(set *pins.Set) {
+	if len(set.Versions) == 0 {
+		j.Warn(set.From + " changed no package, so the hosts that keep to its versions get no upgrade")
+	}
 }
 
 // TestedIn returns the versions that a job installed, or predicted, on the hosts where all of it went well.
