@@ -77,12 +77,12 @@ func takesFromProject(command string, flag *kong.Flag) bool {
 
 // firstFile is the argument that may name a plan or a state file.
 func (line *commandLine) firstFile(command string) string {
-	switch {
-	case command == "run":
+	switch command {
+	case "run":
 		return line.Run.Plan
-	case command == "check":
+	case "check":
 		return line.Check.Files[0]
-	case command == "apply":
+	case "apply":
 		if at := (engine.Request{Command: engine.CommandApply, Words: line.Apply.Words}).SLSWord(); at >= 0 {
 			first, _, _ := strings.Cut(line.Apply.Words[at], ",")
 			return first

@@ -214,16 +214,13 @@ func (l *Locks) takeRound(ctx context.Context, hosts []string, patience time.Dur
 	return absent, refusal
 }
 
-// release frees the job's locks on hosts, and returns those that could not be asked.
-func (l *Locks) release(ctx context.Context, hosts []string) (left []string) {
+// release frees the job's locks on hosts. One that cannot be asked keeps its state.
+func (l *Locks) release(ctx context.Context, hosts []string) {
 	for _, reply := range l.Ask(ctx, hosts, lock.Release) {
 		if reply.Err == nil {
 			l.set(notLocked, reply.Host)
-		} else {
-			left = append(left, reply.Host)
 		}
 	}
-	return left
 }
 
 // Renew extends the locks that the job has.
