@@ -32,6 +32,9 @@ type Sources struct {
 	Render func(file, text string) (string, error)
 	// Warn is told, once each, about settings that have no effect. It may be nil.
 	Warn func(string)
+	// VaultPasswordFile holds the password for Ansible Vault, or is a program that prints it.
+	// If it is empty, $ANSIBLE_VAULT_PASSWORD_FILE names the file.
+	VaultPasswordFile string
 }
 
 // A Host is one machine. Its maps are never nil, may share values with other
@@ -54,6 +57,8 @@ type Inventory struct {
 	byID   map[string]*Host
 	groups target.Groups
 	specs  []string
+	// secrets holds what was decrypted or taken from sdb.
+	secrets []value.Value
 }
 
 // Hosts returns every host, sorted by ID.
@@ -64,6 +69,9 @@ func (inv *Inventory) Host(id string) *Host { return inv.byID[id] }
 
 // Specs returns the sources that were read, in a form that loads from any folder.
 func (inv *Inventory) Specs() []string { return inv.specs }
+
+// Secrets returns the values that were decrypted with Ansible Vault or taken from sdb.
+func (inv *Inventory) Secrets() []value.Value { return inv.secrets }
 
 // A layer is what one source says about one host.
 type layer struct {
