@@ -25,6 +25,9 @@ type globalFlags struct {
 	StateDir   string   `placeholder:"DIR" group:"Files" help:"Where jobs are kept. Default: PLAN_STATE_DIR, else ~/.local/state/plan."`
 	Project    string   `placeholder:"FILE" group:"Files" help:"A file of default flags, or 'none'. Default: PLAN_PROJECT, else a Planfile beside the plan, here, or above."`
 
+	GPGHome           string `name:"gpg-home" placeholder:"DIR" project:"file" group:"Secrets" help:"Where gpg has its keys. Default: GNUPGHOME, else ~/.gnupg."`
+	VaultPasswordFile string `placeholder:"FILE" project:"file" group:"Secrets" help:"The password of Ansible Vault data in inventories. Default: ANSIBLE_VAULT_PASSWORD_FILE."`
+
 	Out          string `aliases:"output" placeholder:"FORMAT" project:"" group:"Output" complete:"formats" help:"highstate, nested, json or yaml."`
 	Summary      bool   `project:"" group:"Output" help:"End with Salt's summary of hosts."`
 	Verbose      bool   `short:"v" project:"" group:"Output" help:"Say more, and name every host."`
@@ -40,6 +43,9 @@ type renderFlags struct {
 	Secret     []string `sep:"none" placeholder:"KEY" project:"adds" group:"Files" help:"A pillar key, such as 'db:password' or '*token', whose value is masked in all output. Repeatable."`
 	AllowLocal bool     `group:"Files" help:"Let a plan, and the Jinja in plans and pillar, run cmd.* on this machine."`
 	Lenient    bool     `group:"Files" help:"Warn of a state's unknown arguments and run without them, instead of refusing."`
+
+	SecretCommand string `placeholder:"PROGRAM" group:"Secrets" help:"Like --pillar-command, but all that it prints is secret."`
+	PillarCommand string `placeholder:"PROGRAM" group:"Files" help:"A program that gets a host's ID, and prints YAML or JSON to merge over its pillar."`
 }
 
 // rolloutFlags say which hosts are worked on, and how many at a time.
@@ -77,6 +83,7 @@ func (g *globalFlags) options(f jobFlags) engine.Options {
 		Inventory: g.Inventory, Roots: g.Root, PillarRoots: g.PillarRoot,
 		SSHConfig: g.SSHConfig, SSHCommand: g.SSHCommand, AcceptNewHostKeys: g.AcceptNewHostKeys, AskSudoPassword: g.AskSudoPassword,
 		Pillar: f.Pillar, Secrets: f.Secret, AllowLocal: f.AllowLocal, Lenient: f.Lenient,
+		GPGHome: g.GPGHome, VaultPasswordFile: g.VaultPasswordFile, SecretCommand: f.SecretCommand, PillarCommand: f.PillarCommand,
 		Test: f.Test, Limit: f.Limit, Batch: f.Batch, BatchWait: time.Duration(f.BatchWait), MaxFail: f.MaxFail,
 		SkipUnreachable: f.SkipUnreachable, Parallel: f.Parallel, Timeout: time.Duration(f.Timeout),
 		AtMost: f.AtMost, VersionsOf: f.VersionsOf, Gate: *cmp.Or(f.Gate, new(string)), GateTimeout: time.Duration(f.GateTimeout),

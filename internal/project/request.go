@@ -55,6 +55,10 @@ type Options struct {
 	Notify            []string      `json:"notify,omitempty"`
 	Reason            string        `json:"reason,omitempty"`
 	Lenient           bool          `json:"lenient,omitempty"`
+	GPGHome           string        `json:"gpg_home,omitempty"`
+	VaultPasswordFile string        `json:"vault_password_file,omitempty"`
+	SecretCommand     string        `json:"secret_command,omitempty"`
+	PillarCommand     string        `json:"pillar_command,omitempty"`
 }
 
 // Defaults for what Options leave open.
