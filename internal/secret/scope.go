@@ -13,43 +13,47 @@ import (
 )
 
 // Scope knows what to hide in the events of one session: pillar values from the
-// public record, and secrets from the output too. Each session has its own, so
-// that the cost of an event does not grow with the fleet.
+// public record, and secrets from the output too. Each session has its own pillar,
+// so that the cost of an event does not grow with the fleet. A secret that one
+// scope learns is hidden by all of its job, as another host's output may hold it.
 type Scope struct {
 	secretKeys []string // globs over pillar paths such as "db:password"
+	secrets    *secretSet
 
-	mu              sync.Mutex
-	pillar, secrets *mask.Masker
-	own             []Text
-	known           map[Text]bool
-	masked          int // how many of own the maskers hold
+	mu     sync.Mutex
+	pillar *mask.Masker
+	own    []Text
+	known  map[Text]bool
+	masked int // how many of own the pillar's masker has been offered
 }
 
 // Text is a value to hide. One that is not Secret is pillar, which the operator may see.
 type Text struct {
 	Text   string `json:"text"`
 	Secret bool   `json:"secret,omitempty"`
+	// Word is set for a secret that nobody declared. What is short of it is hidden only where it stands whole.
+	Word bool `json:"word,omitempty"`
 }
 
 // NewScope returns a Scope for which the pillar under those keys is secret.
-func NewScope(secretKeys []string) *Scope { return &Scope{secretKeys: secretKeys} }
+func NewScope(secretKeys []string) *Scope {
+	return &Scope{secretKeys: secretKeys, secrets: &secretSet{}}
+}
 
-// Child returns a Scope that hides what s hides now.
+// Child returns a Scope that hides the pillar that s hides now, and shares its secrets.
 func (s *Scope) Child() *Scope {
-	c := NewScope(s.secretKeys)
-	c.pillar, c.secrets = s.Maskers()
-	return c
+	return &Scope{secretKeys: s.secretKeys, secrets: s.secrets, pillar: s.pillarMasker()}
 }
 
 // Maskers returns what hides pillar, and what hides secrets.
-func (s *Scope) Maskers() (pillar, secrets *mask.Masker) {
+func (s *Scope) Maskers() (pillar, secrets *mask.Masker) { return s.pillarMasker(), s.secrets.masker() }
+
+func (s *Scope) pillarMasker() *mask.Masker {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var plain, secret []value.Value
+	var plain []value.Value
 	for _, hidden := range s.own[s.masked:] {
-		if hidden.Secret {
-			secret = append(secret, hidden.Text)
-		} else {
+		if !hidden.Secret {
 			plain = append(plain, hidden.Text)
 		}
 	}
@@ -57,10 +61,32 @@ func (s *Scope) Maskers() (pillar, secrets *mask.Masker) {
 	if len(plain) > 0 {
 		s.pillar = s.pillar.With(plain...)
 	}
-	if len(secret) > 0 {
-		s.secrets = s.secrets.WithSecrets(secret...)
+	return s.pillar
+}
+
+// HasSecrets reports whether the job knows a secret by now.
+func (s *Scope) HasSecrets() bool { return s.secrets.any.Load() }
+
+// Mask returns a text without the secrets in it.
+func (s *Scope) Mask(text string) string { return s.secrets.masker().Apply(text) }
+
+// HideDecrypted makes secrets of all the texts, numbers and booleans in the values, but not of their keys.
+// One under mask.MinLength bytes is hidden only where it stands whole.
+func (s *Scope) HideDecrypted(values ...value.Value) {
+	var texts []Text
+	add := func(text string) { texts = append(texts, Text{Text: text, Secret: true, Word: true}) }
+	for _, v := range values {
+		walk(v, func(leaf value.Value, isKey bool) {
+			if isKey || leaf == nil {
+				return
+			}
+			add(value.Str(leaf))
+			if _, isBool := leaf.(bool); isBool {
+				add(strings.ToLower(value.Str(leaf))) // as YAML and JSON spell it
+			}
+		})
 	}
-	return s.pillar, s.secrets
+	s.Hide(texts...)
 }
 
 func (s *Scope) HideSecrets(texts ...string) {
@@ -114,6 +140,7 @@ func (s *Scope) Hide(texts ...Text) (added []Text) {
 		added = append(added, text)
 	}
 	s.own = append(s.own, added...)
+	s.secrets.add(added)
 	return added
 }
 
@@ -132,6 +159,24 @@ func (s *Scope) Own() []Text {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.own)
+}
+
+// NewSecrets returns a function that gives the secrets which s has learned since now, each once. Its calls must not overlap.
+func (s *Scope) NewSecrets() func() []Text {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	given := len(s.own)
+	return func() (secrets []Text) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		for _, text := range s.own[given:] {
+			if text.Secret {
+				secrets = append(secrets, text)
+			}
+		}
+		given = len(s.own)
+		return secrets
+	}
 }
 
 // MaskedIn returns the lines of an event that its masked form lacks. They stand in for its pillar where that is not known.

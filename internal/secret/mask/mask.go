@@ -24,15 +24,8 @@ const (
 // and shared. A nil *Masker hides nothing.
 type Masker struct {
 	parent *Masker
-	texts  []string
-	short  []string
-	// long holds the other texts by their first MinLength bytes. Most places in
-	// a text are ruled out by filter alone, which has a bit for each hash of those.
-	long   map[string][]string
-	filter [filterBits / 64]uint64
+	*index
 }
-
-const filterBits = 1 << 12
 
 // New returns a Masker for every text and number inside the values that has at least MinLength bytes.
 func New(values ...value.Value) *Masker { return (*Masker)(nil).With(values...) }
@@ -41,47 +34,40 @@ func New(values ...value.Value) *Masker { return (*Masker)(nil).With(values...) 
 func Secrets(values ...value.Value) *Masker { return (*Masker)(nil).WithSecrets(values...) }
 
 // With returns a Masker that also hides what New would. It does not copy what m holds, unless that is less.
-func (m *Masker) With(more ...value.Value) *Masker { return m.extend(more, MinLength) }
+func (m *Masker) With(more ...value.Value) *Masker {
+	return m.extend(more, collector{minLength: MinLength})
+}
 
 // WithSecrets returns a Masker that also hides what Secrets would.
-func (m *Masker) WithSecrets(more ...value.Value) *Masker { return m.extend(more, 1) }
+func (m *Masker) WithSecrets(more ...value.Value) *Masker {
+	return m.extend(more, collector{minLength: 1})
+}
 
-func (m *Masker) extend(values []value.Value, minLength int) *Masker {
-	c := collector{minLength: minLength, seen: map[value.Value]bool{}}
+// WithWords is WithSecrets, but hides a text under MinLength bytes only where it is no part of a longer word or number.
+func (m *Masker) WithWords(more ...value.Value) *Masker {
+	return m.extend(more, collector{minLength: 1, shortIsWord: true})
+}
+
+func (m *Masker) extend(values []value.Value, c collector) *Masker {
+	c.seen = map[value.Value]bool{}
 	for _, v := range values {
 		c.collect(v, value.Origin{})
 	}
-	if len(c.texts) == 0 {
+	if len(c.entries) == 0 {
 		return m
 	}
 	// Taking in the layers that are no larger keeps their number logarithmic, however often this is called.
-	for ; m != nil && len(m.texts) <= len(c.texts); m = m.parent {
-		c.texts = append(c.texts, m.texts...)
+	for ; m != nil && len(m.entries) <= len(c.entries); m = m.parent {
+		c.entries = append(c.entries, m.entries...)
 	}
-	slices.Sort(c.texts)
-	next := &Masker{parent: m, texts: slices.Compact(c.texts), long: map[string][]string{}}
-	for _, text := range next.texts {
-		if len(text) < MinLength {
-			next.short = append(next.short, text)
-			continue
-		}
-		start := text[:MinLength]
-		next.long[start] = append(next.long[start], text)
-		bit := hash(start)
-		next.filter[bit/64] |= 1 << (bit % 64)
-	}
-	return next
-}
-
-func hash(s string) uint64 {
-	packed := uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 | uint64(s[4])<<32 | uint64(s[5])<<40
-	return packed * 0x9E3779B97F4A7C15 >> 32 % filterBits
+	return &Masker{parent: m, index: newIndex(c.entries)}
 }
 
 type collector struct {
-	minLength int
-	seen      map[value.Value]bool
-	texts     []string
+	minLength   int
+	shortIsWord bool
+	seen        map[value.Value]bool
+	entries     []entry
 }
 
 func (c *collector) collect(v value.Value, at value.Origin) {
@@ -137,57 +123,65 @@ func (c *collector) addText(text string) {
 
 func (c *collector) add(text string) {
 	if len(text) >= c.minLength {
-		c.texts = append(c.texts, text)
+		c.entries = append(c.entries, entry{text: text, word: c.shortIsWord && len(text) < MinLength})
 	}
 }
 
-type span struct{ from, to int }
+// Span is the bytes of a text from From up to To.
+type Span struct{ From, To int }
+
+// Find returns where s holds known values, in order. Those that overlap make one span.
+func (m *Masker) Find(s string) []Span {
+	var found []Span
+	for layer := m; layer != nil; layer = layer.parent {
+		found = layer.find(s, found)
+	}
+	slices.SortFunc(found, func(a, b Span) int { return cmp.Compare(a.From, b.From) })
+	merged := found[:0]
+	for _, next := range found {
+		if last := len(merged) - 1; last >= 0 && next.From < merged[last].To {
+			merged[last].To = max(merged[last].To, next.To)
+		} else {
+			merged = append(merged, next)
+		}
+	}
+	return merged
+}
 
 // Apply returns s with every known value replaced by Hidden. Values that
 // overlap are hidden as one, so that no part of either is left.
 func (m *Masker) Apply(s string) string {
-	var found []span
-	for layer := m; layer != nil; layer = layer.parent {
-		found = layer.find(s, found)
-	}
+	found := m.Find(s)
 	if len(found) == 0 {
 		return s
 	}
-	slices.SortFunc(found, func(a, b span) int { return cmp.Compare(a.from, b.from) })
 	var out strings.Builder
 	done := 0
 	for _, next := range found {
-		if next.from >= done {
-			out.WriteString(s[done:next.from])
-			out.WriteString(Hidden)
-		}
-		done = max(done, next.to)
+		out.WriteString(s[done:next.From])
+		out.WriteString(Hidden)
+		done = next.To
 	}
 	out.WriteString(s[done:])
 	return out.String()
 }
 
-func (m *Masker) find(s string, found []span) []span {
-	for _, text := range m.short {
-		for at := 0; ; at++ {
-			ahead := strings.Index(s[at:], text)
-			if ahead < 0 {
-				break
-			}
-			at += ahead
-			found = append(found, span{at, at + len(text)})
+// Settled returns how much of a text that will go on can be masked now: the
+// rest may be the start of a value that one of the maskers hides.
+func Settled(s string, maskers ...*Masker) int {
+	end := len(s)
+	var found []Span
+	for _, m := range maskers {
+		found = append(found, m.Find(s)...)
+		for layer := m; layer != nil; layer = layer.parent {
+			end = min(end, layer.unfinished(s))
 		}
 	}
-	for at := 0; at+MinLength <= len(s); at++ {
-		start := s[at : at+MinLength]
-		if bit := hash(start); m.filter[bit/64]&(1<<(bit%64)) == 0 {
-			continue
-		}
-		for _, text := range m.long[start] {
-			if strings.HasPrefix(s[at:], text) {
-				found = append(found, span{at, at + len(text)})
-			}
+	slices.SortFunc(found, func(a, b Span) int { return cmp.Compare(b.From, a.From) })
+	for _, span := range found {
+		if span.From < end && end < span.To {
+			end = span.From
 		}
 	}
-	return found
+	return end
 }
