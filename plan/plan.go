@@ -71,15 +71,13 @@ func start(ctx context.Context, request engine.Request, o Options) (*Result, err
 	if o.Pillar != "" {
 		request.Options.Pillar = []string{o.Pillar}
 	}
-	e := &engine.Engine{Registry: engine.NewRegistry(), Store: journal.Store{Dir: o.StateDir}}
+	store, err := journal.Open(o.StateDir)
+	if err != nil {
+		return nil, err
+	}
+	e := &engine.Engine{Registry: engine.NewRegistry(), Store: store}
 	for _, register := range o.Modules {
 		register(e.Registry)
-	}
-	if o.StateDir == "" {
-		var err error
-		if e.Store.Dir, err = journal.DefaultDir(); err != nil {
-			return nil, err
-		}
 	}
 	if o.Progress != nil {
 		progress := output.NewProgress(o.Progress, output.ProgressOptions{})

@@ -147,9 +147,5 @@ func (s *session) untilInterrupt() (context.Context, context.CancelFunc) {
 }
 
 func (s *session) store() (journal.Store, error) {
-	if s.StateDir != "" {
-		return journal.Store{Dir: s.StateDir}, nil
-	}
-	dir, err := journal.DefaultDir()
-	return journal.Store{Dir: dir}, err
+	return journal.Open(s.StateDir)
 }

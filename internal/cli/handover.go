@@ -10,26 +10,33 @@ import (
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/sshkeys"
 	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
 type exportCommand struct {
-	JID  string `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
-	File string `short:"o" required:"" placeholder:"FILE" help:"The file to write."`
+	JID  string   `arg:"" optional:"" name:"jid" complete:"jobs" help:"The job. Default: the last one."`
+	File string   `short:"o" required:"" placeholder:"FILE" help:"The file to write."`
+	To   []string `sep:"none" placeholder:"KEY" help:"Seal the file for this SSH public key, or for the keys in this file. Repeatable. A job with secrets needs it."`
 }
 
 func (*exportCommand) Help() string {
-	return `The job can then no longer be resumed here. The file holds pillar values, so pass it on as you would a password.
+	return `The job can then no longer be resumed here. Without --to the file holds pillar values in clear, so pass it on as you would a password.
 
 Examples:
 
-    plan export -o tonight.job`
+    plan export -o tonight.job
+    plan export -o tonight.job --to bob.pub`
 }
 
 func (c *exportCommand) Run(s *session) error {
 	store, err := s.store()
 	if err != nil {
 		return err
+	}
+	to, err := sshkeys.Recipients(c.To)
+	if err != nil {
+		return fmt.Errorf("--to: %w", err)
 	}
 	if info, err := os.Stat(c.File); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("%s is not a plain file", c.File)
@@ -39,7 +46,7 @@ func (c *exportCommand) Run(s *session) error {
 		return fmt.Errorf("cannot write %s: %w", c.File, err)
 	}
 	defer os.Remove(file.Name())
-	jid, isOpen, err := (&engine.Engine{Store: store}).Export(c.JID, file)
+	jid, isOpen, err := (&engine.Engine{Store: store}).Export(c.JID, file, to...)
 	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
@@ -55,7 +62,8 @@ func (c *exportCommand) Run(s *session) error {
 }
 
 type importCommand struct {
-	File string `arg:"" name:"file" help:"What 'plan export' wrote."`
+	File     string   `arg:"" name:"file" help:"What 'plan export' wrote."`
+	Identity []string `sep:"none" placeholder:"FILE" help:"The private key that a sealed file is for. Default: those in ~/.ssh, and those that the ssh configuration names."`
 }
 
 func (*importCommand) Help() string {
@@ -81,7 +89,11 @@ func (c *importCommand) Run(s *session) error {
 	}
 	e, progress := s.newEngine()
 	e.Store = store
-	jid, err := e.Import(file, info.Size(), engine.ImportOptions{Dir: here, Inventory: s.Inventory, SSHConfig: s.SSHConfig, SSHCommand: s.SSHCommand})
+	var jid string
+	archive, size, err := sshkeys.Open(file, info.Size(), sshkeys.Keys{Files: c.Identity, SSHConfig: s.SSHConfig, Ask: e.Ask})
+	if err == nil {
+		jid, err = e.Import(archive, size, engine.ImportOptions{Dir: here, Inventory: s.Inventory, SSHConfig: s.SSHConfig, SSHCommand: s.SSHCommand})
+	}
 	if progress.Close(); err != nil {
 		return fmt.Errorf("%s: %w", c.File, err)
 	}

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/lock"
 	"github.com/sshplan/sshplan/internal/engine/record"
@@ -28,7 +30,8 @@ type cover struct {
 }
 
 // Export writes a job for another operator to import. One that is not done can then no longer be resumed here.
-func (e *Engine) Export(jid string, w io.Writer) (_ string, isOpen bool, err error) {
+// The file is encrypted to the recipients, of whom a job with secrets must have some.
+func (e *Engine) Export(jid string, w io.Writer, to ...age.Recipient) (_ string, isOpen bool, err error) {
 	if jid, err = e.resolveMeant(jid, "export"); err != nil {
 		return "", false, err
 	}
@@ -37,6 +40,9 @@ func (e *Engine) Export(jid string, w io.Writer) (_ string, isOpen bool, err err
 		return "", false, err
 	}
 	defer func() { err = errors.Join(err, files.Close(false)) }()
+	if files.IsSealed() && len(to) == 0 {
+		return "", false, fmt.Errorf("job %s holds secrets, so it must be sealed for whoever takes it over: pass --to with their SSH public key", jid)
+	}
 	saved, err := record.Load(jid, files, files.Kept())
 	if err != nil {
 		return "", false, err
@@ -52,10 +58,21 @@ func (e *Engine) Export(jid string, w io.Writer) (_ string, isOpen bool, err err
 			}
 		}
 	}
-	if err := cmp.Or(saved.Err(), journal.Export(files, w, c)); err != nil || c.Request == nil {
+	if err := cmp.Or(saved.Err(), writeArchive(files, w, c, to)); err != nil || c.Request == nil {
 		return jid, false, err
 	}
 	return jid, true, files.MarkExported()
+}
+
+func writeArchive(files *journal.Job, w io.Writer, c cover, to []age.Recipient) error {
+	if len(to) == 0 {
+		return journal.Export(files, w, c)
+	}
+	sealed, err := age.Encrypt(w, to...)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(journal.Export(files, sealed, c), sealed.Close())
 }
 
 // ImportOptions says where an imported job goes on.

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"archive/zip"
+	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,9 @@ var archivedFiles = []string{resumeFile, printedFile, statusFile, eventsFile}
 type manifest[T any] struct {
 	Version int    `json:"version"`
 	JID     string `json:"jid"`
-	Cover   T      `json:"cover"`
+	// Sealed is set if the records hold secrets. The archive has them in clear, so it must be encrypted itself.
+	Sealed bool `json:"sealed,omitempty"`
+	Cover  T    `json:"cover"`
 }
 
 // IsExported reports whether a job has been handed over, and so may not go on here.
@@ -43,14 +46,32 @@ func Export[T any](j *Job, w io.Writer, cover T) error {
 	archive := zip.NewWriter(w)
 	entry, err := archive.Create(manifestFile)
 	if err == nil {
-		err = json.NewEncoder(entry).Encode(manifest[T]{ArchiveVersion, j.jid, cover})
+		err = json.NewEncoder(entry).Encode(manifest[T]{ArchiveVersion, j.jid, j.IsSealed(), cover})
 	}
 	for _, name := range archivedFiles {
-		if err == nil {
+		if err == nil && name == resumeFile && j.IsSealed() {
+			err = j.packUnsealed(archive)
+		} else if err == nil {
 			err = j.store.pack(archive, j.jid, name)
 		}
 	}
 	return errors.Join(err, archive.Close())
+}
+
+func (j *Job) packUnsealed(archive *zip.Writer) error {
+	entry, err := archive.Create(resumeFile)
+	if err != nil {
+		return err
+	}
+	for record, err := range j.Kept() {
+		if err == nil {
+			_, err = fmt.Fprintf(entry, "%s\n", record)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s Store) pack(archive *zip.Writer, jid, name string) error {
@@ -75,9 +96,10 @@ func (j *Job) MarkExported() error {
 
 // Archive is an exported job that has been found whole.
 type Archive[T any] struct {
-	JID   string
-	Cover T
-	files *zip.Reader
+	JID    string
+	Cover  T
+	files  *zip.Reader
+	sealed bool
 }
 
 // OpenArchive reads what Export wrote.
@@ -103,7 +125,7 @@ func OpenArchive[T any](r io.ReaderAt, size int64) (*Archive[T], error) {
 	if err != nil {
 		return nil, fmt.Errorf("it is not a whole file of 'plan export': %w", err)
 	}
-	return &Archive[T]{JID: m.JID, Cover: m.Cover, files: files}, checkJID(m.JID)
+	return &Archive[T]{JID: m.JID, Cover: m.Cover, files: files, sealed: m.Sealed}, checkJID(m.JID)
 }
 
 func unpack(files *zip.Reader, name string, limit int64, read func(io.Reader) error) error {
@@ -132,8 +154,13 @@ func (a *Archive[T]) Into(s Store, adopt func(*Job) error) error {
 		return errors.Join(fmt.Errorf("job %s is in %s already; only a job that has been exported from there can be replaced", a.JID, s.Dir), lock.Close())
 	}
 	err = s.writeFile(a.JID, exportedFile, strings.NewReader(""), true)
+	if err == nil {
+		err = s.removeIfThere(a.JID, sealedFile)
+	}
 	for _, name := range archivedFiles {
-		if err == nil {
+		if err == nil && name == resumeFile && a.sealed {
+			err = fs.ErrNotExist // it never touches the disk in clear
+		} else if err == nil {
 			err = unpack(a.files, name, maxArchived, func(r io.Reader) error { return s.writeFile(a.JID, name, r, true) })
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -147,7 +174,13 @@ func (a *Archive[T]) Into(s Store, adopt func(*Job) error) error {
 	if err != nil {
 		return err
 	}
-	if err = adopt(j); err == nil {
+	if a.sealed {
+		err = unpack(a.files, resumeFile, maxArchived, j.keepSealed)
+	}
+	if err == nil {
+		err = adopt(j)
+	}
+	if err == nil {
 		err = j.Sync()
 	}
 	if err == nil {
@@ -155,4 +188,18 @@ func (a *Archive[T]) Into(s Store, adopt func(*Job) error) error {
 		s.disk().SyncDir(s.path(a.JID, ""))
 	}
 	return errors.Join(err, j.Close(false))
+}
+
+// keepSealed seals the job, and keeps the lines of a resume file.
+func (j *Job) keepSealed(r io.Reader) error {
+	lines, err := bufio.NewReader(r), j.Seal()
+	for err == nil {
+		var record []byte
+		if record, err = lines.ReadBytes('\n'); err == nil {
+			err = j.Keep(record)
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		}
+	}
+	return err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"iter"
 	"os"
 	"path/filepath"
 	"strings"
@@ -31,10 +30,11 @@ type line struct {
 
 // Job is a journal that is open for writing, and locked. Its methods may be called at once.
 type Job struct {
-	store                   Store
-	jid                     string
-	lock                    io.Closer
-	events, printed, resume log
+	store           Store
+	jid             string
+	lock            io.Closer
+	events, printed log
+	kept            kept
 
 	started      atomic.Bool
 	isPlan       atomic.Bool
@@ -87,10 +87,14 @@ func (s Store) Reopen(jid string) (*Job, error) {
 		return nil, err
 	}
 	j, err := s.open(jid)
-	if err == nil {
-		j.needed.Store(true) // an earlier process may have acted
+	if err != nil {
+		return nil, err
 	}
-	return j, err
+	j.needed.Store(true) // an earlier process may have acted
+	if err := j.unseal(); err != nil {
+		return nil, errors.Join(err, j.Close(false))
+	}
+	return j, nil
 }
 
 func (s Store) open(jid string) (*Job, error) {
@@ -99,8 +103,9 @@ func (s Store) open(jid string) (*Job, error) {
 		return nil, err
 	}
 	j := &Job{store: s, jid: jid, lock: lock}
-	j.events.disk, j.printed.disk, j.resume.disk = s.disk(), s.disk(), s.disk()
-	j.events.path, j.printed.path, j.resume.path = s.path(jid, eventsFile), s.path(jid, printedFile), s.path(jid, resumeFile)
+	for name, l := range map[string]*log{eventsFile: &j.events, printedFile: &j.printed, resumeFile: &j.kept.plain, sealedFile: &j.kept.sealed} {
+		l.disk, l.path = s.disk(), s.path(jid, name)
+	}
 	if err := j.events.open(); err != nil {
 		return nil, errors.Join(unwritable(err), lock.Close())
 	}
@@ -165,35 +170,6 @@ func appendJSON(to *log, record any) (int64, error) {
 	return offset, unwritable(err)
 }
 
-// Keep adds records, each one line of JSON, to the file that only "resume" reads.
-func (j *Job) Keep(records ...[]byte) error {
-	var lines []byte
-	for _, record := range records {
-		record = bytes.TrimSuffix(record, []byte("\n"))
-		if bytes.ContainsRune(record, '\n') {
-			return unwritable(errors.New("a record has more than one line"))
-		}
-		lines = append(append(lines, record...), '\n')
-	}
-	_, err := j.resume.append(lines)
-	return unwritable(err)
-}
-
-// Kept yields the records of Keep, in order. There are none once the job has succeeded.
-func (j *Job) Kept() iter.Seq2[[]byte, error] {
-	return func(yield func([]byte, error) bool) {
-		lines, err := j.store.openLines(j.jid, resumeFile)
-		if err != nil {
-			if !errors.Is(err, fs.ErrNotExist) {
-				yield(nil, err)
-			}
-			return
-		}
-		defer lines.close()
-		yieldAll(lines.next, yield)
-	}
-}
-
 // Sync returns once all that was appended and kept is on the disk. Callers share one fsync of each file that has news.
 func (j *Job) Sync() error {
 	return errors.Join(unwritable(errors.Join(j.printed.sync(), j.events.sync())), j.SyncKept())
@@ -202,7 +178,7 @@ func (j *Job) Sync() error {
 // SyncKept is Sync for the records of Keep alone.
 func (j *Job) SyncKept() error {
 	j.needed.Store(true)
-	err := j.resume.sync()
+	err := j.kept.sync()
 	j.folderSynced.Do(func() {
 		j.store.disk().SyncDir(j.store.jobsDir())
 		j.store.disk().SyncDir(j.store.Dir) // the process that made the folder of all jobs may have died before it synced
@@ -227,12 +203,12 @@ func (j *Job) Close(succeeded bool) error {
 	if !succeeded {
 		errs = []error{j.Sync()}
 	}
-	errs = append(errs, j.events.close(), j.printed.close(), j.resume.close())
+	errs = append(errs, j.events.close(), j.printed.close(), j.kept.close())
 	status := Stopped
 	switch {
 	case succeeded:
 		status = Succeeded
-		errs = append(errs, j.store.removeIfThere(j.jid, resumeFile))
+		errs = append(errs, j.store.removeIfThere(j.jid, resumeFile), j.store.removeIfThere(j.jid, sealedFile))
 	case j.ranToItsEnd.Load():
 		status = Failed
 	case j.paused.Load():
@@ -251,13 +227,17 @@ func (j *Job) writeStatus(status Status) error {
 }
 
 func (s Store) writeFile(jid, name string, content io.Reader, sync bool) error {
-	file, err := s.disk().OpenFile(s.path(jid, name), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
+	return s.writePath(s.path(jid, name), content, sync)
+}
+
+func (s Store) writePath(path string, content io.Reader, sync bool) error {
+	file, err := s.disk().OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, fileMode)
 	if err != nil {
 		return err
 	}
 	if _, err = io.Copy(io.NewOffsetWriter(file, 0), content); err == nil && sync {
 		err = file.Sync()
-		s.disk().SyncDir(s.path(jid, ""))
+		s.disk().SyncDir(filepath.Dir(path))
 	}
 	return errors.Join(err, file.Close())
 }

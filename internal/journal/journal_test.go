@@ -43,7 +43,7 @@ func record(t testing.TB, s Store, jid string, events ...result.Event) *Job {
 // kill frees a job as the end of its process would.
 func kill(t *testing.T, job *Job) {
 	job.closed.Store(true)
-	check(t, errors.Join(job.events.close(), job.printed.close(), job.resume.close(), job.lock.Close()))
+	check(t, errors.Join(job.events.close(), job.printed.close(), job.kept.plain.close(), job.lock.Close()))
 }
 
 func scribble(t *testing.T, path, text string) {

@@ -112,7 +112,7 @@ func (s Store) remove(jid string) error {
 	if err != nil {
 		return err
 	}
-	for _, file := range []string{resumeFile, printedFile, eventsFile} {
+	for _, file := range []string{resumeFile, sealedFile, printedFile, eventsFile} {
 		if err == nil {
 			err = s.removeIfThere(jid, file)
 		}

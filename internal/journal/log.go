@@ -115,5 +115,6 @@ func (l *log) close() error {
 	if l.file == nil {
 		return nil
 	}
+	defer func() { l.file, l.size = nil, 0 }()
 	return l.file.Close()
 }

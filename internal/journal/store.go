@@ -20,8 +20,10 @@ const (
 	eventsFile  = "events.jsonl"
 	printedFile = "printed.jsonl"
 	resumeFile  = "resume.jsonl"
-	statusFile  = "status"
-	lockFile    = "lock"
+	// sealedFile takes the place of resumeFile in a job with secrets.
+	sealedFile = "sealed.jsonl"
+	statusFile = "status"
+	lockFile   = "lock"
 	// exportedFile is there while the job may not go on in this folder.
 	exportedFile = "exported"
 
@@ -32,8 +34,18 @@ const (
 // Store is the folder that holds all jobs.
 type Store struct {
 	Dir string
+	// KeyFile holds the key that jobs with secrets are sealed to. Empty means a file in Dir.
+	KeyFile string
 	// FS is the disk that Dir is on; nil is the machine's own.
 	FS FS
+}
+
+// Open returns the store in a folder, or in the default one if that is "", with the key of $PLAN_KEY_FILE.
+func Open(dir string) (s Store, err error) {
+	if s = (Store{Dir: dir, KeyFile: os.Getenv("PLAN_KEY_FILE")}); dir == "" {
+		s.Dir, err = DefaultDir()
+	}
+	return s, err
 }
 
 // DefaultDir returns $PLAN_STATE_DIR, or else the folder "plan" in the user's XDG state folder.

@@ -19,6 +19,7 @@ import (
 type Scope struct {
 	secretKeys []string // globs over pillar paths such as "db:password"
 	secrets    *secretSet
+	onSecret   func()
 
 	mu     sync.Mutex
 	pillar *mask.Masker
@@ -42,7 +43,7 @@ func NewScope(secretKeys []string) *Scope {
 
 // Child returns a Scope that hides the pillar that s hides now, and shares its secrets.
 func (s *Scope) Child() *Scope {
-	return &Scope{secretKeys: s.secretKeys, secrets: s.secrets, pillar: s.pillarMasker()}
+	return &Scope{secretKeys: s.secretKeys, secrets: s.secrets, onSecret: s.onSecret, pillar: s.pillarMasker()}
 }
 
 // Maskers returns what hides pillar, and what hides secrets.
@@ -127,6 +128,7 @@ func (s *Scope) isSecret(path []string) bool {
 
 // Hide adds texts, and returns those that are new.
 func (s *Scope) Hide(texts ...Text) (added []Text) {
+	defer func() { s.notify(added) }()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, text := range texts {

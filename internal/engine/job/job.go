@@ -116,10 +116,11 @@ func New(s Setup) *Job {
 	j := &Job{Setup: s, User: userName(), Secrets: secret.NewScope(s.Options.Secrets), Controller: newController(), Began: time.Now()}
 	j.holds.byID = s.Record.Holds()
 	j.Locks.open(j)
-	j.Secrets.HidePillar(s.Command.Pillar)
-	j.Secrets.HideSecrets(s.Passwords()...)
 	j.admitting, j.stop = context.WithCancelCause(context.Background())
 	j.Record.OnFailure(j.stop)
+	j.Secrets.HideSecrets(s.Passwords()...) // these are no part of the record, so they call for no key
+	j.Secrets.OnSecret(j.Record.Seal)
+	j.Secrets.HidePillar(s.Command.Pillar)
 	return j
 }
 

@@ -40,6 +40,8 @@ type File interface {
 	Keep(lines ...[]byte) error
 	// SyncKept returns once all that was kept would outlive a power cut.
 	SyncKept() error
+	// Seal encrypts what was kept, and all that will be.
+	Seal() error
 }
 
 // Position orders the entries of a job. The first is 1.
@@ -189,6 +191,15 @@ func (j *Job) write(notes []line[any]) {
 func (j *Job) Sync() {
 	if j.file != nil && j.Err() == nil {
 		if err := j.file.SyncKept(); err != nil {
+			j.Fail(Unwritable(err))
+		}
+	}
+}
+
+// Seal says that the job has a secret, so that no entry may be on the disk in clear.
+func (j *Job) Seal() {
+	if j.file != nil && j.Err() == nil {
+		if err := j.file.Seal(); err != nil {
 			j.Fail(Unwritable(err))
 		}
 	}

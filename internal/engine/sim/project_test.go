@@ -39,6 +39,7 @@ func newProject(t *testing.T) *project {
 	for _, name := range scenario.Names(hostCount) {
 		roster += name + ": {host: 127.0.0.1}\n"
 	}
+	roster = strings.TrimSuffix(roster, "}\n") + ", pillar: {word: of-the-last-host}}\n"
 	p.check(os.WriteFile(filepath.Join(dir, rosterFile), []byte(roster), 0o600))
 	return p
 }
@@ -102,8 +103,13 @@ func (p *project) restore() {
 
 func (p *project) request() engine.Request {
 	in := p.scenario.Invocation(dialect)
+	// Some jobs come upon a secret when they are under way, and must seal their record then.
+	var secrets []string
+	if len(p.scenario.FileNames(dialect))%3 == 0 {
+		secrets = []string{"word"}
+	}
 	return engine.Request{Command: in.Command, Target: in.Target, Subject: in.Subject, Words: in.Words, Options: engine.Options{
 		Inventory: []string{filepath.Join(p.dir, rosterFile)}, Roots: []string{p.dir}, SSHConfig: "none", Timeout: patience,
-		Batch: in.Batch, MaxFail: in.MaxFail, BatchWait: time.Duration(in.BatchWait * float64(time.Second)),
+		Secrets: secrets, Batch: in.Batch, MaxFail: in.MaxFail, BatchWait: time.Duration(in.BatchWait * float64(time.Second)),
 	}}
 }

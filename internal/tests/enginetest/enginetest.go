@@ -46,6 +46,9 @@ func (f *File) Keep(lines ...[]byte) error {
 	return nil
 }
 
+// Seal does nothing, as the lines are on no disk.
+func (f *File) Seal() error { return nil }
+
 func (f *File) SyncKept() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
