@@ -31,7 +31,7 @@ linters:
             - {pkg: github.com/sshplan/sshplan, desc: sshexec knows nothing of Salt}
         below-the-engine:
           list-mode: lax
-          files: ["**/internal/{lang,grains,result,secret,journal,output,project,builtin}/**", "**/{modules,inventory}/**", "!**/modules/internal/statetest/**", "!$test"]
+          files: ["**/internal/{lang,decrypt,grains,result,secret,journal,output,project,builtin}/**", "**/{modules,inventory}/**", "!**/modules/internal/statetest/**", "!$test"]
           allow:
             - github.com/sshplan/sshplan/internal/engine/rollout
           deny:

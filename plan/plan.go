@@ -32,6 +32,12 @@ type Options struct {
 	Batch      string
 	MaxFail    string
 
+	GPGHome           string
+	VaultPasswordFile string
+	// SecretCommand and PillarCommand are split into words as by a shell.
+	SecretCommand string
+	PillarCommand string
+
 	// Modules add functions and states to the built-in ones.
 	Modules []func(*modules.Registry)
 	// Progress, if set, is told who is doing what.
@@ -67,6 +73,7 @@ func start(ctx context.Context, request engine.Request, o Options) (*Result, err
 	request.Options = engine.Options{
 		Inventory: o.Inventory, Roots: o.Roots, PillarRoots: o.PillarRoots, Secrets: o.Secrets, SSHConfig: o.SSHConfig,
 		SSHCommand: o.SSHCommand, Test: o.Test, Limit: o.Limit, Batch: o.Batch, MaxFail: o.MaxFail,
+		GPGHome: o.GPGHome, VaultPasswordFile: o.VaultPasswordFile, SecretCommand: o.SecretCommand, PillarCommand: o.PillarCommand,
 	}
 	if o.Pillar != "" {
 		request.Options.Pillar = []string{o.Pillar}

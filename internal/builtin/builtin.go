@@ -27,6 +27,7 @@ import (
 	"github.com/sshplan/sshplan/modules/pkg"
 	"github.com/sshplan/sshplan/modules/pkgrepo"
 	"github.com/sshplan/sshplan/modules/random"
+	"github.com/sshplan/sshplan/modules/sdb"
 	"github.com/sshplan/sshplan/modules/service"
 	"github.com/sshplan/sshplan/modules/slsutil"
 	"github.com/sshplan/sshplan/modules/sshauth"
@@ -73,4 +74,5 @@ func Register(r *modules.Registry) {
 	random.Register(r)
 	hashutil.Register(r)
 	cp.Register(r)
+	sdb.Register(r)
 }

@@ -26,7 +26,7 @@ type globalFlags struct {
 	Project    string   `placeholder:"FILE" group:"Files" help:"A file of default flags, or 'none'. Default: PLAN_PROJECT, else a Planfile beside the plan, here, or above."`
 
 	GPGHome           string `name:"gpg-home" placeholder:"DIR" project:"file" group:"Secrets" help:"Where gpg has its keys. Default: GNUPGHOME, else ~/.gnupg."`
-	VaultPasswordFile string `placeholder:"FILE" project:"file" group:"Secrets" help:"The password of Ansible Vault data in inventories. Default: ANSIBLE_VAULT_PASSWORD_FILE."`
+	VaultPasswordFile string `placeholder:"FILE" group:"Secrets" help:"The password of Ansible Vault data in inventories. Default: ANSIBLE_VAULT_PASSWORD_FILE."`
 
 	Out          string `aliases:"output" placeholder:"FORMAT" project:"" group:"Output" complete:"formats" help:"highstate, nested, json or yaml."`
 	Summary      bool   `project:"" group:"Output" help:"End with Salt's summary of hosts."`
@@ -43,9 +43,13 @@ type renderFlags struct {
 	Secret     []string `sep:"none" placeholder:"KEY" project:"adds" group:"Files" help:"A pillar key, such as 'db:password' or '*token', whose value is masked in all output. Repeatable."`
 	AllowLocal bool     `group:"Files" help:"Let a plan, and the Jinja in plans and pillar, run cmd.* on this machine."`
 	Lenient    bool     `group:"Files" help:"Warn of a state's unknown arguments and run without them, instead of refusing."`
+	commandFlags
+}
 
+// commandFlags name programs that give pillar. A resume takes them too, and a project file may not set them.
+type commandFlags struct {
+	PillarCommand string `placeholder:"PROGRAM" group:"Secrets" help:"A program that gets a host's ID, and prints YAML or JSON to merge over its pillar."`
 	SecretCommand string `placeholder:"PROGRAM" group:"Secrets" help:"Like --pillar-command, but all that it prints is secret."`
-	PillarCommand string `placeholder:"PROGRAM" group:"Files" help:"A program that gets a host's ID, and prints YAML or JSON to merge over its pillar."`
 }
 
 // rolloutFlags say which hosts are worked on, and how many at a time.

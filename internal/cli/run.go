@@ -76,6 +76,7 @@ type resumeCommand struct {
 	Approve         bool   `help:"Go on past the pause that the job is at."`
 	Skip            string `placeholder:"TARGET" complete:"hosts" help:"Go on without these hosts. They stay in the report, and the job still fails."`
 	controlFlags
+	commandFlags
 }
 
 func (*resumeCommand) Help() string {
@@ -102,6 +103,7 @@ func (c *resumeCommand) Run(s *session) error {
 			Gate: c.Gate, GateTimeout: time.Duration(c.GateTimeout), Until: c.Until, Timeout: time.Duration(c.Timeout),
 			Queue: c.Queue, Reason: c.Reason, Notify: c.Notify,
 			Inventory: s.Inventory, SSHConfig: s.SSHConfig, SSHCommand: s.SSHCommand,
+			GPGHome: s.GPGHome, VaultPasswordFile: s.VaultPasswordFile, SecretCommand: c.SecretCommand, PillarCommand: c.PillarCommand,
 			AcceptNewHostKeys: s.AcceptNewHostKeys, AskSudoPassword: s.AskSudoPassword,
 		})
 	})

@@ -123,7 +123,16 @@ func (e *Engine) adopt(r Request, o ImportOptions) Request {
 	}
 	r = ResumeOptions{Inventory: o.Inventory, SSHConfig: o.SSHConfig, SSHCommand: o.SSHCommand}.over(r)
 	r.Options = r.Options.WithAbsoluteFiles()
-	for flag, command := range map[string]string{"--gate": r.Options.Gate, "--ssh-command": r.Options.SSHCommand} {
+	// Keys are the exporter's own, and either of these can make a program run.
+	for flag, path := range map[string]*string{"--gpg-home": &r.Options.GPGHome, "--vault-password-file": &r.Options.VaultPasswordFile} {
+		if *path != "" {
+			*path = ""
+			e.warn("the job's " + flag + " is not taken over; give your own to plan resume")
+		}
+	}
+	for flag, command := range map[string]string{
+		"--gate": r.Options.Gate, "--ssh-command": r.Options.SSHCommand, "--secret-command": r.Options.SecretCommand, "--pillar-command": r.Options.PillarCommand,
+	} {
 		if command != "" {
 			e.warn("a resume will run the job's " + flag + " on this machine: " + command)
 		}

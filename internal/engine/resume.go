@@ -49,6 +49,9 @@ type ResumeOptions struct {
 	Until, Reason        string
 	Notify               []string
 	Queue                bool
+
+	GPGHome, VaultPasswordFile   string
+	SecretCommand, PillarCommand string
 }
 
 // Resume goes on with a job that stopped. For one that has succeeded, it only returns the report.
@@ -167,7 +170,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 		return masked
 	})
 	j := e.newJob(s)
-	j.Record.SaveRequest(o.lasting().over(request))
+	j.Record.SaveRequest(o.lasting(s.Options).over(request))
 	for _, source := range changed {
 		j.Record.SaveSource(source)
 	}
@@ -207,8 +210,12 @@ func checkResume(ctx context.Context, s job.Setup) error {
 }
 
 // lasting returns the options that hold for later resumes too: a pause must not shed a safeguard.
-func (o ResumeOptions) lasting() ResumeOptions {
-	return ResumeOptions{Gate: o.Gate, GateTimeout: o.GateTimeout, Reason: o.Reason, Notify: o.Notify}
+// The way to the secrets is taken from the options in use, where its paths are absolute.
+func (o ResumeOptions) lasting(used Options) ResumeOptions {
+	return ResumeOptions{
+		Gate: o.Gate, GateTimeout: o.GateTimeout, Reason: o.Reason, Notify: o.Notify,
+		GPGHome: used.GPGHome, VaultPasswordFile: used.VaultPasswordFile, SecretCommand: used.SecretCommand, PillarCommand: used.PillarCommand,
+	}
 }
 
 func (o ResumeOptions) over(r Request) Request {
@@ -217,6 +224,8 @@ func (o ResumeOptions) over(r Request) Request {
 	}
 	r.Options.SSHConfig = cmp.Or(o.SSHConfig, r.Options.SSHConfig)
 	r.Options.SSHCommand = cmp.Or(o.SSHCommand, r.Options.SSHCommand)
+	r.Options.GPGHome, r.Options.VaultPasswordFile = cmp.Or(o.GPGHome, r.Options.GPGHome), cmp.Or(o.VaultPasswordFile, r.Options.VaultPasswordFile)
+	r.Options.SecretCommand, r.Options.PillarCommand = cmp.Or(o.SecretCommand, r.Options.SecretCommand), cmp.Or(o.PillarCommand, r.Options.PillarCommand)
 	r.Options.MaxFail = cmp.Or(o.MaxFail, r.Options.MaxFail)
 	r.Options.AcceptNewHostKeys = r.Options.AcceptNewHostKeys || o.AcceptNewHostKeys
 	r.Options.AskSudoPassword = r.Options.AskSudoPassword || o.AskSudoPassword

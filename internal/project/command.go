@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/signature"
@@ -36,7 +37,7 @@ func parseCommand(r Request, s Setup) (Command, error) {
 	c.Args = parseWords(words, declared)
 	var badPolicy error
 	c.Policy, badPolicy = r.Options.Policy()
-	return c, errors.Join(c.takePillar(r.Options.Pillar), c.takeSaltWords(registry.Traits(c.Function)), badPolicy)
+	return c, errors.Join(c.takePillar(r.Options.Pillar), c.takeSaltWords(registry.Traits(c.Function)), decrypt.RefuseSOPS(c.Pillar, "pillar="), badPolicy)
 }
 
 func (c *Command) takePillar(texts []string) error {

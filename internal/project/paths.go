@@ -34,7 +34,7 @@ func anchored(r Request) (Request, []string, error) {
 		}
 		r = r.withSLS(names)
 	}
-	r.Options = r.Options.anchored(home, files)
+	r.Options = r.Options.anchored(home, files).withSecretPaths(absolute)
 	if r.Options.SSHCommand, err = AnchorSSHCommand(r.Options.SSHCommand, absolute); err != nil {
 		return r, nil, fmt.Errorf("--ssh-command: %w", err)
 	}

@@ -13,7 +13,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/secret"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/modules"
@@ -45,6 +47,12 @@ type Project struct {
 	// Limit is the target of --limit, or nil.
 	Limit *inventory.Target
 
+	decrypter *decrypt.Decrypter
+	commands  []decrypt.Command
+	// decrypted is what is hidden in warnings.
+	decrypted            *secret.Scope
+	pillarMayHaveSecrets func() bool
+
 	sudoPassword string
 	// runsSSH: some host is reached through an ssh command.
 	runsSSH bool
@@ -58,14 +66,19 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Request: request, Options: request.Options, Registry: s.Registry, sudoPassword: s.SudoPassword}
+	p := &Project{Request: request, Options: request.Options, Registry: s.Registry, sudoPassword: s.SudoPassword, decrypted: secret.NewScope(nil)}
 	p.SendWarningsTo(s.Warn)
 	if p.Command, err = parseCommand(request, s); err != nil {
 		return nil, err
 	}
-	if p.Tree, err = sls.NewTree(sls.Options{Roots: p.Options.Roots, PillarRoots: p.Options.PillarRoots, Warn: p.Warn}); err != nil {
+	if p.commands, err = p.Options.pillarCommands(); err != nil {
 		return nil, err
 	}
+	p.decrypter = decrypt.New(decrypt.Options{GPGHome: p.Options.GPGHome, Dir: request.Dir})
+	if p.Tree, err = sls.NewTree(sls.Options{Roots: p.Options.Roots, PillarRoots: p.Options.PillarRoots, Warn: p.Warn, Decrypter: p.decrypter}); err != nil {
+		return nil, err
+	}
+	p.pillarMayHaveSecrets = sync.OnceValue(p.Tree.PillarMayHaveSecrets)
 	if file := p.Options.SSHConfig; file != "" && file != "none" {
 		if _, err := os.Stat(file); err != nil {
 			return nil, fmt.Errorf("--ssh-config: %w", err)
@@ -125,7 +138,8 @@ func (p *Project) Warn(message string) {
 		return
 	}
 	if warn := *p.warnTo.Load(); warn != nil {
-		warn(message)
+		_, secrets := p.decrypted.Maskers()
+		warn(secrets.Apply(message))
 	}
 }
 

@@ -39,7 +39,7 @@ func (c Compiler) Compile(ctx context.Context, request sls.Request) (*sls.Compil
 		return nil, err
 	}
 	if snapshot != nil {
-		return tree.Recompile(*snapshot, request.Exclude)
+		return tree.Recompile(ctx, c.RenderScope(), *snapshot, request.Exclude)
 	}
 	scope := c.RenderScope()
 	scope.Rendered = func(file string, render func() (string, error)) (string, error) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/session"
@@ -91,9 +92,10 @@ func (f Facts) Pillar(ctx context.Context) (*value.Map, error) {
 		return view.pillar, nil
 	}
 	// Pillar files see what comes from elsewhere, and what they ask does not render them again.
-	given := value.NewMap()
-	value.Merge(given, f.node().Pillar, false)
-	value.Merge(given, view.Overrides, false)
+	given, err := f.givenPillar(ctx)
+	if err != nil {
+		return nil, &PillarError{err}
+	}
 	view.pillar = given
 	secrets.HidePillar(given)
 	pillar, err := f.renderPillar(ctx)
@@ -105,6 +107,29 @@ func (f Facts) Pillar(ctx context.Context) (*value.Map, error) {
 	secrets.HidePillar(pillar)
 	view.pillar = pillar
 	return pillar, nil
+}
+
+// givenPillar is what does not come from pillar files: from the inventory, from commands, and from the command line or a step.
+func (f Facts) givenPillar(ctx context.Context) (*value.Map, error) {
+	j, given := f.frame.Job(), value.NewMap()
+	value.Merge(given, f.node().Pillar, false)
+	if !f.node().IsController {
+		printed, err := j.CommandPillar(ctx, f.node().ID(), f.HideDecrypted)
+		if err != nil {
+			return nil, err
+		}
+		value.Merge(given, printed, false)
+	}
+	value.Merge(given, f.frame.View.Overrides, false)
+	const source = "pillar from the inventory, a command or an argument"
+	decrypt.WarnOfPGP(given, source, j.Warn)
+	return given, decrypt.RefuseSOPS(given, source)
+}
+
+// HideDecrypted makes secrets of values, in all that the session and the project say from now on.
+func (f Facts) HideDecrypted(values ...value.Value) {
+	f.frame.Session.Secrets.HideDecrypted(values...)
+	f.frame.Job().HideInWarnings(values...)
 }
 
 // renderPillar lets pillar files call functions on the controller, as on a Salt master, with the host's facts.

@@ -17,6 +17,7 @@ func (f *Frame) RenderScope() sls.Scope {
 			ret, err := f.CallForUser(ctx, function, args)
 			return ret.Value, err
 		},
+		Hide:      f.Facts().HideDecrypted,
 		Functions: registry.FunctionNames,
 		HasFunction: func(name string) bool {
 			_, err := registry.Function(name)

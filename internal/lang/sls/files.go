@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -26,6 +27,7 @@ func (t *Tree) OpenUnhashed(s Scope, saltURL string) (modules.Content, error) {
 	if err != nil {
 		return modules.Content{}, err
 	}
+	t.warnOfSOPS(f)
 	return f.unhashedContent()
 }
 
@@ -61,6 +63,7 @@ func (h hostFiles) Open(saltURL string) (modules.Content, error) {
 	if err != nil {
 		return modules.Content{}, err
 	}
+	h.tree.warnOfSOPS(f)
 	return f.content()
 }
 
@@ -104,7 +107,11 @@ func (h hostFiles) Render(ctx context.Context, template modules.Template) (strin
 	if _, err := f.text(); err != nil && bytes.IndexByte(data, 0) >= 0 {
 		return string(data), nil // Salt passes a binary file through, which file.recurse relies on.
 	}
+	h.tree.warnOfSOPS(f)
 	out, err := r.renderFile(unit{env: env, file: f}, vars)
+	if own, _ := f.text(); decrypt.HasSOPS(out.text) && !decrypt.HasSOPS(own) {
+		return "", decrypt.NotDecrypted("what " + f.shown + " renders to")
+	}
 	if mark := "\ufeff"; bytes.HasPrefix(data, []byte(mark)) {
 		return mark + out.text, err
 	}

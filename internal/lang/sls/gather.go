@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/text/glob"
@@ -108,15 +109,32 @@ func (g *gatherer) add(u unit, depth int) {
 	g.closed = append(g.closed, f)
 }
 
-func (t *Tree) stateFile(u unit, out rendered) *stateFile {
-	return t.stateFiles.get(stateFileKey{out.textKey, u.env, u.name}, len(out.text), func() *stateFile {
-		data, err := out.parse(saltyaml.Options{Warn: t.warn, KeepsSpelling: true})
-		if err != nil {
-			return &stateFile{faults: diag.List{renderFault(u.env+":"+u.name, u.file, err)}}
+func (r *renderer) stateFile(u unit, out rendered) *stateFile {
+	options := saltyaml.Options{Warn: r.warn, KeepsSpelling: true}
+	broken := func(err error) *stateFile {
+		return &stateFile{faults: diag.List{renderFault(u.env+":"+u.name, u.file, err)}}
+	}
+	key := stateFileKey{textKey: out.textKey, env: u.env, name: u.name}
+	var data value.Value
+	var err error
+	if out.gpg != noGPG {
+		if data, err = r.runGPG(out, options); err != nil {
+			return broken(err)
 		}
-		f := readStateFile(u, data, t.warn)
-		f.serial, f.size = t.serial.Add(1), len(out.text)
-		f.rendering = Rendering{Env: u.env, Name: u.name, Path: u.file.path, Shown: u.file.shown, JSON: out.json, Text: out.text}
+		key.mayStandIn = decrypt.MayStandIn(r.ctx)
+	}
+	return r.stateFiles.get(key, len(out.text), func() *stateFile {
+		if out.gpg == noGPG {
+			if data, err = out.parse(options); err != nil {
+				return broken(err)
+			}
+			if u.file.hasPGP() { // one that came from pillar has had its warning
+				decrypt.WarnOfPGP(data, u.file.shown, r.warn)
+			}
+		}
+		f := readStateFile(u, data, r.warn)
+		f.serial, f.size = r.serial.Add(1), len(out.text)
+		f.rendering = Rendering{Env: u.env, Name: u.name, Path: u.file.path, Shown: u.file.shown, JSON: out.json, GPG: string(out.gpg), Text: out.text}
 		return f
 	})
 }

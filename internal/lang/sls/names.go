@@ -16,6 +16,9 @@ import (
 // extensions are those of a state file, in order of preference.
 var extensions = []string{".sls", ".yaml", ".yml"}
 
+// pillarExtensions has JSON too, which sops knows by that extension.
+var pillarExtensions = []string{".sls", ".yaml", ".yml", ".json"}
+
 // unit is a file under its SLS name.
 type unit struct {
 	env, name string
@@ -34,7 +37,11 @@ func nameOf(filePath string) string {
 // byStem finds STEM.sls or STEM/init.sls, and else the same with another extension.
 func (r *roots) byStem(env, stem string) (*file, error) {
 	return r.names.get(location{env, stem}, func() (*file, error) {
-		for _, extension := range extensions {
+		wanted := extensions
+		if r.isPillar {
+			wanted = pillarExtensions
+		}
+		for _, extension := range wanted {
 			for _, name := range []string{stem + extension, stem + "/init" + extension} {
 				if f, err := r.file(env, name); !errors.Is(err, fs.ErrNotExist) {
 					return f, err
@@ -82,6 +89,10 @@ func (r *roots) resolve(ref reference) ([]unit, error) {
 		return r.matching(ref)
 	}
 	f, err := r.byStem(ref.env, path.Join(ref.folder, pathOf(ref.name)))
+	// SOPS files often have names such as db.sops.yaml, whose dot stands for no folder.
+	if dot := strings.LastIndex(ref.name, "."); r.isPillar && dot > 0 && errors.Is(err, fs.ErrNotExist) {
+		f, err = r.byStem(ref.env, path.Join(ref.folder, pathOf(ref.name[:dot])+ref.name[dot:]))
+	}
 	return []unit{{ref.env, ref.String(), f}}, err
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
@@ -39,33 +39,7 @@ type textKey struct {
 	file *file
 	text string
 	json bool
-}
-
-// pipeline is what a file's first line asks for, such as "#!jinja|yaml".
-type pipeline struct{ jinja, json bool }
-
-func pipelineOf(f *file, text string) (pipeline, error) {
-	line, _, _ := strings.Cut(text, "\n")
-	if !strings.HasPrefix(line, "#!") || strings.HasPrefix(line, "#!/") {
-		return pipeline{jinja: true}, nil
-	}
-	stages := strings.Split(line[2:], "|")
-	for i := range stages {
-		stages[i] = strings.TrimSpace(stages[i])
-	}
-	switch strings.Join(stages, "|") {
-	case "jinja|yaml", "yaml_jinja":
-		return pipeline{jinja: true}, nil
-	case "jinja|json", "json_jinja":
-		return pipeline{jinja: true, json: true}, nil
-	case "yaml", "json":
-		return pipeline{json: stages[0] == "json"}, nil
-	}
-	unknown := line[2:]
-	if i := slices.IndexFunc(stages, func(s string) bool { return s != "jinja" && s != "yaml" && s != "json" }); i >= 0 {
-		unknown = stages[i]
-	}
-	return pipeline{}, fmt.Errorf("%s:1: the renderer %q is not supported; there are jinja|yaml, jinja|json, yaml and json", f.shown, unknown)
+	gpg  gpgStage
 }
 
 // render gives the text that is to be read as data.
@@ -79,7 +53,7 @@ func (r *renderer) render(u unit, vars *value.Map) (rendered, error) {
 	if err == nil && stages.jinja && isTemplate(text) {
 		out, err = r.renderKept(u, vars)
 	}
-	out.json = stages.json
+	out.json, out.gpg = stages.json, stages.gpg
 	return out, err
 }
 
@@ -102,7 +76,16 @@ func (r *renderer) renderKept(u unit, vars *value.Map) (out rendered, err error)
 	return out, err
 }
 
+// parse reads the text as data, and refuses what sops has encrypted.
 func (out rendered) parse(o saltyaml.Options) (value.Value, error) {
+	data, err := out.decode(o)
+	if err == nil && decrypt.HasSOPS(out.text) {
+		err = decrypt.RefuseSOPS(data, out.file.shown)
+	}
+	return data, err
+}
+
+func (out rendered) decode(o saltyaml.Options) (value.Value, error) {
 	if !out.json {
 		o.File, o.Source = out.file.shown, out.source
 		return saltyaml.Load(out.text, o)
@@ -120,21 +103,43 @@ type parsed struct {
 	err  error
 }
 
+// parseOnce is parse for all hosts that have the same text. The data is shared.
+func (t *Tree) parseOnce(out rendered, o saltyaml.Options) (value.Value, error) {
+	result := t.data.get(out.textKey, len(out.text), func() (p parsed) {
+		p.data, p.err = out.parse(o)
+		if out.gpg == noGPG && decrypt.HasPGP(out.text) {
+			decrypt.WarnOfPGP(p.data, out.file.shown, t.warn)
+		}
+		return p
+	})
+	return result.data, result.err
+}
+
 // load renders a pillar file or a top file. The map is shared, and is nil for an empty file.
 func (r *renderer) load(u unit, vars *value.Map, o saltyaml.Options) (*value.Map, error) {
-	out, err := r.render(u, vars)
+	data, err := r.loadData(u, vars, o)
 	if err != nil {
 		return nil, err
 	}
-	result := r.data.get(out.textKey, len(out.text), func() (p parsed) {
-		p.data, p.err = out.parse(o)
-		return p
-	})
-	m, isMap := result.data.(*value.Map)
-	if result.err == nil && !isMap && value.Truth(result.data) {
+	m, isMap := data.(*value.Map)
+	if !isMap && value.Truth(data) {
 		return nil, fmt.Errorf("%s does not render to a dictionary", u.file.shown)
 	}
-	return m, result.err
+	return m, nil
+}
+
+func (r *renderer) loadData(u unit, vars *value.Map, o saltyaml.Options) (value.Value, error) {
+	if encrypted := r.sopsFile(u.file); encrypted != nil && r.roots == r.pillars {
+		return r.reveal(r.decrypter.SOPS(r.ctx, encrypted))
+	}
+	out, err := r.render(u, vars)
+	switch {
+	case err != nil:
+		return nil, err
+	case out.gpg != noGPG:
+		return r.runGPG(out, o)
+	}
+	return r.parseOnce(out, o)
 }
 
 // renderFault describes a file that did not render.

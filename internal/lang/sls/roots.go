@@ -21,6 +21,7 @@ type roots struct {
 	envs     []string // in the order given
 	all      []root
 	unlisted *roots // folders that globs do not look into
+	isPillar bool
 	workDir  string
 	reads    *readLog
 

@@ -7,11 +7,13 @@
 package sls
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"sync"
 	"sync/atomic"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -26,6 +28,8 @@ type Options struct {
 	PillarRoots []string
 	// Warn is told once of each thing that is probably a mistake. It may be called concurrently.
 	Warn func(message string)
+	// Decrypter runs gpg and sops. Nil means one with the default options.
+	Decrypter *decrypt.Decrypter
 }
 
 // Tree is the state files and pillar files of one run. It reads, parses and
@@ -33,6 +37,7 @@ type Options struct {
 type Tree struct {
 	states, pillars *roots
 	templates       *templates
+	decrypter       *decrypt.Decrypter
 	warnTo          func(string)
 	warned          sync.Map // message
 	reads           readLog
@@ -40,6 +45,7 @@ type Tree struct {
 	data        cache[textKey, parsed]
 	stateFiles  cache[stateFileKey, *stateFile]
 	compiled    cache[[sha256.Size]byte, compilation]
+	sopsFiles   memo[*file, *decrypt.SOPSFile]
 	storedFiles memo[location, *file] // stand-ins for the files of snapshots
 	serial      atomic.Uint64         // of the last stateFile
 }
@@ -60,13 +66,15 @@ type Scope struct {
 	HasFunction func(function string) bool
 	// Functions, if set, lists all functions, to offer the nearest for one that is missing.
 	Functions func() []string
+	// Hide, if set, is told what was decrypted, before anything is done with it.
+	Hide func(secrets ...value.Value)
 	// Rendered, if set, wraps the Jinja pass of each state file, so that a resumed job can keep its text.
 	Rendered func(key string, render func() (string, error)) (string, error)
 }
 
 // NewTree checks the roots. It reads no file yet.
 func NewTree(o Options) (*Tree, error) {
-	t := &Tree{warnTo: o.Warn}
+	t := &Tree{warnTo: o.Warn, decrypter: cmp.Or(o.Decrypter, decrypt.New(decrypt.Options{}))}
 	var err error
 	if t.states, err = newRoots("root", o.Roots, &t.reads); err != nil {
 		return nil, err
@@ -74,7 +82,7 @@ func NewTree(o Options) (*Tree, error) {
 	if t.pillars, err = newRoots("pillar root", o.PillarRoots, &t.reads); err != nil {
 		return nil, err
 	}
-	t.states.unlisted = t.pillars
+	t.states.unlisted, t.pillars.isPillar = t.pillars, true
 	t.templates = newTemplates()
 	return t, nil
 }

@@ -1,6 +1,7 @@
 package sls
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -14,7 +15,9 @@ type Rendering struct {
 	Path  string `json:"path"`
 	Shown string `json:"shown"`
 	JSON  bool   `json:"json,omitempty"`
-	Text  string `json:"-"`
+	// GPG says where that renderer stands. Text is from before it, and has the ciphertext.
+	GPG  string `json:"gpg,omitempty"`
+	Text string `json:"-"`
 }
 
 // Snapshot is all that a compilation took from the files, the top file and the host.
@@ -39,14 +42,14 @@ func (c *Compiled) Snapshot() Snapshot {
 }
 
 // Recompile compiles a snapshot. It reads no file, so it does not matter what has become of them.
-func (t *Tree) Recompile(s Snapshot, exclude value.Value) (*Compiled, error) {
+func (t *Tree) Recompile(ctx context.Context, scope Scope, s Snapshot, exclude value.Value) (*Compiled, error) {
 	if len(s.Order) != len(s.Files) || slices.ContainsFunc(s.Order, func(i int) bool { return i < 0 || i >= len(s.Files) }) {
 		return nil, errors.New("the stored state files are damaged")
 	}
 	var files gathered
 	for _, r := range s.Files {
 		standIn, _ := t.storedFiles.get(location{r.Path, r.Shown}, func() (*file, error) { return &file{path: r.Path, shown: r.Shown}, nil })
-		f := t.stateFile(unit{env: r.Env, name: r.Name, file: standIn}, rendered{textKey: textKey{file: standIn, text: r.Text, json: r.JSON}})
+		f := t.renderer(ctx, scope, t.states).stateFile(unit{env: r.Env, name: r.Name, file: standIn}, rendered{textKey: textKey{file: standIn, text: r.Text, json: r.JSON, gpg: gpgStage(r.GPG)}})
 		if f.faults != nil {
 			return nil, t.report(f.faults)
 		}

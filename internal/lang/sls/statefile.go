@@ -26,6 +26,8 @@ type stateFile struct {
 type stateFileKey struct {
 	textKey
 	env, name string
+	// mayStandIn keeps what a check made of a file without its key from the real run.
+	mayStandIn bool
 }
 
 // block is all that stands under one ID.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/minion"
 	"github.com/sshplan/sshplan/internal/lang/saltjinja"
@@ -71,6 +72,9 @@ func (r *renderer) run(template *jinja.Template, u unit, extra *value.Map) (jinj
 		f, err := r.imported(u, name, from)
 		if err != nil {
 			return nil, err
+		}
+		if r.sopsFile(f) != nil {
+			return nil, decrypt.NotDecrypted(f.shown)
 		}
 		return r.templates.ofFile(f)
 	}})
