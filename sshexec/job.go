@@ -36,6 +36,8 @@ type Job struct {
 	OnWitness func(witness string)
 	// OnOutput, if set, gets the job's stdout and stderr as they come, about once a second.
 	OnOutput func(text string)
+	// OnStderr, if set beside OnOutput, gets the job's stderr in its place.
+	OnStderr func(text string)
 }
 
 // A JobResult is the output of a job and of its Then commands.
@@ -138,7 +140,10 @@ func (h *Host) newJobRun(job Job) (*jobRun, error) {
 		}
 	}
 	if job.OnOutput != nil {
-		run.stream = &outputStream{emit: job.OnOutput}
+		run.stream = &outputStream{emit: [2]func(string){job.OnOutput, job.OnOutput}}
+		if job.OnStderr != nil {
+			run.stream.emit[1] = job.OnStderr
+		}
 	}
 	return run, nil
 }

@@ -10,7 +10,7 @@ const streamChunk = 256 << 10
 
 // An outputStream hands on a running job's output, each byte once.
 type outputStream struct {
-	emit func(string)
+	emit [2]func(string)
 	seen [2]int // bytes of stdout and of stderr
 }
 
@@ -32,7 +32,7 @@ func (s *outputStream) finish(output Output) {
 func (s *outputStream) pass(stream int, text string) {
 	if text != "" {
 		s.seen[stream] += len(text)
-		s.emit(text)
+		s.emit[stream](text)
 	}
 }
 

@@ -23,7 +23,7 @@ import (
 func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *result.Report {
 	j.SendWarningsTo(func(message string) {
 		// The rest may quote a pillar file.
-		j.Emit(j.Secrets, result.Event{Kind: result.Warned, Text: result.FirstLine(message)})
+		j.WhenMaskable(func() { j.Emit(j.Secrets, result.Event{Kind: result.Warned, Text: result.FirstLine(message)}) })
 	})
 	j.Tree.OnRead(j.Record.SaveSource)
 	if len(j.Options.Notify) > 0 {
@@ -32,7 +32,10 @@ func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *resul
 		defer func() { n.end(e.Store.Status(j.JID)) }()
 	}
 	noCommit := describe(ctx, j)
+	release := j.HoldWarnings()
+	learnFirstSecrets(ctx, j)
 	j.Emit(j.Secrets, result.Event{Kind: result.JobStarted, Job: new(j.Described)})
+	release()
 	if noCommit != nil {
 		j.Emit(j.Secrets, result.Event{Kind: result.Noted, Text: noCommit.Error()})
 	}

@@ -9,15 +9,23 @@ import (
 
 // Masked returns the event with f applied to all its free text and data, and
 // whether that changed anything. A number whose digits f changes becomes text.
-// Hosts' names, IDs of jobs and names of functions stay. The event is not
+// Hosts' names, IDs of jobs and names of functions stay, as do the fields of Salt's results.
+// The event is not
 // modified, and shares with the result whatever did not change.
-func (e Event) Masked(f func(string) string) (Event, bool) {
-	m := masking{f: f}
-	e.Text, e.Errors, e.Names = m.text(e.Text), maskEach(&m, e.Errors, m.text), maskEach(&m, e.Names, m.text)
-	e.Job = maskPointer(&m, e.Job, m.job)
-	e.Rollout = maskPointer(&m, e.Rollout, m.rollout)
-	e.State = maskPointer(&m, e.State, m.state)
-	e.Return = maskPointer(&m, e.Return, m.envelope)
+func (e Event) Masked(f func(string) string) (Event, bool) { return e.masked(&masking{f: f}) }
+
+// WithBooleansMasked masks a function's data as Masked does, and its booleans too. It is for data that is the user's own.
+func (r Return) WithBooleansMasked(f func(string) string) Return {
+	r.Data = (&masking{f: f, booleans: true}).data(r.Data, 0)
+	return r
+}
+
+func (e Event) masked(m *masking) (Event, bool) {
+	e.Text, e.Errors, e.Names = m.text(e.Text), maskEach(m, e.Errors, m.text), maskEach(m, e.Names, m.label)
+	e.Job = maskPointer(m, e.Job, m.job)
+	e.Rollout = maskPointer(m, e.Rollout, m.rollout)
+	e.State = maskPointer(m, e.State, m.state)
+	e.Return = maskPointer(m, e.Return, m.envelope)
 	return e, m.changes > 0
 }
 
@@ -25,6 +33,8 @@ func (e Event) Masked(f func(string) string) (Event, bool) {
 type masking struct {
 	f       func(string) string
 	changes int
+	// keepsNames is for MaskedButNames, and booleans for WithBooleansMasked.
+	keepsNames, booleans bool
 }
 
 func (m *masking) text(s string) string {
@@ -46,14 +56,17 @@ func (m *masking) rollout(r Rollout) Rollout {
 }
 
 func (m *masking) state(s State) State {
-	s.ID, s.Name, s.SLS, s.Comment = m.text(s.ID), m.text(s.Name), m.text(s.SLS), m.text(s.Comment)
-	s.Changes, s.Extra = m.dict(s.Changes, 0), m.dict(s.Extra, 0)
+	s.Changes, s.Extra = m.changesOf(&s), m.dict(s.Extra, 0)
+	if !m.keepsNames || !slices.Contains(namingModules, s.Module) {
+		s.ID, s.Name = m.text(s.ID), m.text(s.Name)
+	}
+	s.SLS, s.Comment = m.text(s.SLS), m.text(s.Comment)
 	s.Warnings, s.Highstate = maskEach(m, s.Warnings, m.text), maskEach(m, s.Highstate, m.envelope)
 	return s
 }
 
 func (m *masking) envelope(r Return) Return {
-	r.Data, r.Cause = m.data(r.Data, 0), m.text(r.Cause)
+	r.Data, r.Cause = m.returned(r.Function, r.Data), m.text(r.Cause)
 	r.States, r.Errors = maskEach(m, r.States, m.state), maskEach(m, r.Errors, m.text)
 	return r
 }
@@ -70,6 +83,10 @@ func (m *masking) data(v value.Value, depth int) value.Value {
 		if s := m.text(value.Str(x)); m.changes > before {
 			masked = s
 		}
+	case bool:
+		if m.booleans {
+			masked = m.text(value.Str(x))
+		}
 	case *value.List:
 		masked = m.list(x, depth)
 	case *value.Map:
@@ -82,22 +99,47 @@ func (m *masking) data(v value.Value, depth int) value.Value {
 }
 
 func (m *masking) list(l *value.List, depth int) *value.List {
+	return m.items(l, func(v value.Value) value.Value { return m.data(v, depth+1) })
+}
+
+func (m *masking) items(l *value.List, mask func(value.Value) value.Value) *value.List {
 	if l == nil {
 		return nil
 	}
 	before := m.changes
-	items := maskEach(m, l.Items, func(v value.Value) value.Value { return m.data(v, depth+1) })
+	items := maskEach(m, l.Items, mask)
 	if m.changes == before {
 		return l
 	}
 	return &value.List{Items: items, Tuple: l.Tuple}
 }
 
+// resultFields are keys that Salt's results have. Those that are true hold a status or a time.
+var resultFields = map[string]bool{
+	"retcode": true, "pid": true, "duration": true, "start_time": true, "__run_num__": true,
+	"stdout": false, "stderr": false, "diff": false, "old": false, "new": false, "ret": false, "out": false,
+	"name": false, "result": false, "changes": false, "comment": false,
+}
+
 func (m *masking) dict(d *value.Map, depth int) *value.Map {
+	isResult := d.Has("__run_num__") || (d.Has("retcode") && d.Has("stdout"))
+	return m.entries(d, func(key, item value.Value) (value.Value, value.Value) {
+		name, _ := key.(string)
+		isStatus, isField := resultFields[name]
+		if !isField {
+			key = m.data(key, depth+1)
+		}
+		if !isStatus || !isResult {
+			item = m.data(item, depth+1)
+		}
+		return key, item
+	})
+}
+
+func (m *masking) entries(d *value.Map, mask func(key, item value.Value) (value.Value, value.Value)) *value.Map {
 	out, before := d, m.changes
 	for i := range d.Len() {
-		key, item := d.At(i)
-		key, item = m.data(key, depth+1), m.data(item, depth+1)
+		key, item := mask(d.At(i))
 		if m.changes == before {
 			continue
 		}

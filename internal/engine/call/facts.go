@@ -91,6 +91,7 @@ func (f Facts) Pillar(ctx context.Context) (*value.Map, error) {
 	if view.pillar != nil {
 		return view.pillar, nil
 	}
+	defer f.frame.Job().HoldWarnings()()
 	// Pillar files see what comes from elsewhere, and what they ask does not render them again.
 	given, err := f.givenPillar(ctx)
 	if err != nil {

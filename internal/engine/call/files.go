@@ -18,6 +18,7 @@ func (f *Frame) RenderScope() sls.Scope {
 			return ret.Value, err
 		},
 		Hide:      f.Facts().HideDecrypted,
+		Secrets:   f.Session.Secrets,
 		Functions: registry.FunctionNames,
 		HasFunction: func(name string) bool {
 			_, err := registry.Function(name)

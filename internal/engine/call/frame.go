@@ -118,7 +118,7 @@ func (f *Frame) callForUser(ctx context.Context, c *modules.Call, function strin
 	mayRunCommands := isGuard || f.Job().Options.AllowLocal
 	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || (traits.RunsCommands && mayRunCommands)})
 	defer f.Host.Allow(before)
-	return c.Run(ctx, function, args)
+	return f.runDeriving(ctx, c, function, args)
 }
 
 // Protect turns a module's panic into its failure, so that one host's bad luck does not end the rollout.

@@ -69,5 +69,5 @@ func (o *operator) askGate(host string, timeout time.Duration) (refusal string) 
 	case done.Status == 0:
 		return ""
 	}
-	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %.300s", done.Status, result.FirstLine(cmp.Or(done.Stderr, done.Stdout))), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("exit status %d: %.300s", done.Status, j.Secrets.Mask(result.FirstLine(cmp.Or(done.Stderr, done.Stdout)))), ": ")
 }

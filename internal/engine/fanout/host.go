@@ -125,6 +125,9 @@ func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *car
 	if r.invalid != nil {
 		return result.FromValue(id, r.Function, r.invalid.Error(), result.RetcodeError), nil
 	}
+	if r.states == nil {
+		r.learnSecrets(ctx, s)
+	}
 	host := s.Live(s.Tape.Function(), nil)
 	host.Allow(session.Rights{Act: !r.Test})
 	frame := &call.Frame{Session: s, Host: host, View: &call.View{Overrides: r.Pillar, Test: r.Test}}

@@ -19,8 +19,11 @@ func (j *Job) Emit(secrets *secret.Scope, e result.Event) {
 	}
 	e.Time = time.Now()
 	pillarMask, secretMask := secrets.Maskers()
+	if ret := e.Return; ret != nil && secretMask != nil && j.Registry.Traits(ret.Function).ReturnsSecrets {
+		e.Return = new(ret.WithBooleansMasked(secretMask.Apply))
+	}
 	printed, _ := e.Masked(secretMask.Apply)
-	public, hadPillar := printed.Masked(pillarMask.Apply)
+	public, hadPillar := printed.MaskedButNames(pillarMask.Apply)
 	// Once either file has failed, neither is written, so that events never get ahead of the record.
 	if j.Record.Err() == nil || afterLeaving {
 		stored, withheld := j.withoutSecretReturn(public)

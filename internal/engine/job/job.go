@@ -108,6 +108,7 @@ type Job struct {
 	left      atomic.Bool
 	nodes     sync.Map // by host ID
 	holds     holds
+	warnings  heldWarnings
 	pins      sync.Map // by job ID
 }
 

@@ -26,6 +26,8 @@ type Tape struct {
 	mu      sync.Mutex
 	notes   []line[any]
 	written bool
+	// newSecrets, if set, gives the secrets that are not on the tape yet.
+	newSecrets func() []secret.Text
 }
 
 var noEntries = &entries{}
@@ -73,6 +75,12 @@ func (t *Tape) discard(prefix string) {
 func (t *Tape) Save() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if len(t.notes) > 0 && t.newSecrets != nil {
+		if texts := t.newSecrets(); len(texts) > 0 {
+			t.job.next()
+			t.notes = slices.Insert(t.notes, 0, line[any]{Tape: t.name, Key: hiddenKey, Data: texts})
+		}
+	}
 	for i := range t.notes {
 		if snapshot, is := t.notes[i].Data.(unsavedSnapshot); is {
 			t.notes[i].Data = t.job.saveSnapshot(snapshot.Compiled)
@@ -98,6 +106,14 @@ func (t *Tape) Commit() error {
 
 // Hidden returns the texts that earlier processes found in hosts' results, and had to hide.
 func (t *Tape) Hidden() []secret.Text { return slices.Concat(all[[]secret.Text](t, hiddenKey)...) }
+
+// KeepSecrets has new secrets written ahead of the entries that may hold them. A resume
+// then hides them too, though it renders no template again, and pillar may have changed.
+func (t *Tape) KeepSecrets(newSecrets func() []secret.Text) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.newSecrets = newSecrets
+}
 
 // CommitHidden records texts to hide, before a result that holds them is announced.
 func (t *Tape) CommitHidden(texts []secret.Text) {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/probes"
 	"github.com/sshplan/sshplan/internal/engine/record"
-	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -138,8 +137,9 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 		saved.NoteSending(sending)
 		s.Tape.Save()
 	}
+	stdout, stderr := outputStream{session: s}, outputStream{session: s}
 	if s.Job.WatchOutput && !action.Quiet {
-		request.OnOutput = func(text string) { s.Emit(result.Event{Kind: result.Printed, Text: text}) }
+		request.OnOutput, request.OnStderr = stdout.write, stderr.write
 	}
 	err = s.send(ctx, func() error {
 		if isNew {
@@ -158,6 +158,8 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 	})
 	switch {
 	case err == nil:
+		stdout.flush()
+		stderr.flush()
 		s.collected = append(s.collected, saved.ID)
 	case isA[*sshexec.UnknownOutcomeError](err) || (!isNew && IsAway(err)):
 		err = s.outcomeUnknown(saved, err, action.Recovery)

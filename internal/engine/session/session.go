@@ -82,6 +82,7 @@ func Open(j *job.Job, n *job.Node, terms Terms) *Session {
 	s := &Session{Terms: terms, Job: j, Node: n, opened: time.Now()}
 	s.fate = Fate{Resumed: terms.Tape.Resumed(), Nested: terms.From != nil}
 	s.Secrets.Hide(s.Tape.Hidden()...)
+	s.Tape.KeepSecrets(s.Secrets.NewSecrets())
 	if n.IsController {
 		s.link = j.Local()
 		return s

@@ -80,7 +80,7 @@ func (r *renderer) element(owner, key value.Value) (value.Value, bool) {
 	case string:
 		r.spend(len(owner) / 8)
 		if i, ok := index(key, utf8.RuneCountInString(owner)); ok {
-			return string([]rune(owner)[i]), true
+			return r.derived(string([]rune(owner)[i]), owner), true
 		}
 	}
 	return nil, false
@@ -172,7 +172,7 @@ func (r *renderer) slice(owner, start, stop, step value.Value) value.Value {
 	switch owner := concrete(owner).(type) {
 	case string:
 		r.spend(stepsPerCall + len(owner)/4)
-		return string(sliceOf([]rune(owner), start, stop, step))
+		return r.derived(string(sliceOf([]rune(owner), start, stop, step)), owner)
 	case *value.List:
 		items := sliceOf(owner.Items, start, stop, step)
 		r.spend(stepsPerCall + len(items))

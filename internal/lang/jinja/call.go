@@ -81,7 +81,9 @@ func (r *renderer) apply(f Func, name string, call Call) value.Value {
 	if bad, ok := errors.AsType[*argumentError](err); ok && bad.function == "" {
 		bad.function = name
 	}
-	return r.spendOnResult(must(v, err))
+	v = r.spendOnResult(must(v, err))
+	r.deriveFromCall(v, name, call)
+	return v
 }
 
 type argumentError struct{ function, problem string }

@@ -96,7 +96,12 @@ type binaryExpression struct {
 func (e *binaryExpression) eval(r *renderer, s *scope) value.Value {
 	left, right := r.eval(e.left, s), r.eval(e.right, s)
 	r.line = e.line
-	return r.operate(e.operator, left, right)
+	result := r.operate(e.operator, left, right)
+	// The other operators keep a text as it is.
+	if r.followsSecrets() && (e.operator == "%" || number(result) != nil) {
+		r.input.Secrets.Derive(result, left, right)
+	}
+	return result
 }
 
 type concatExpression []expression
@@ -198,7 +203,7 @@ func (e *convertExpression) eval(r *renderer, s *scope) value.Value {
 	line := r.line
 	output := r.divert(r.template, func() { r.exec(e.body, s.child()) })
 	r.line = line
-	return must(e.convert(r.call(nil, nil), output))
+	return r.derived(must(e.convert(r.call(nil, nil), output)), output.Text)
 }
 
 type arguments struct {

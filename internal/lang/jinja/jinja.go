@@ -111,6 +111,8 @@ type Input struct {
 	// Load finds a file for import, include and extends; from is the Name of
 	// the template that asks. For a missing file its error must be fs.ErrNotExist.
 	Load func(name, from string) (*Template, error)
+	// Secrets may be nil.
+	Secrets Secrets
 }
 
 // Output is rendered text.

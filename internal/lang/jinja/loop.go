@@ -22,6 +22,9 @@ func (f *forStatement) exec(r *renderer, s *scope) flow {
 func (f *forStatement) run(r *renderer, outer *scope, source value.Value, depth int) flow {
 	r.spend(2 * stepsPerCall)
 	l := &loop{statement: f, template: r.template, r: r, outer: outer, source: r.sequence(source), index: -1, depth: depth}
+	if _, isText := source.(string); isText {
+		r.derived(l.source, source)
+	}
 	inner := outer.child()
 	for l.advance() {
 		inner.variables = append(inner.variables[:0], variable{"loop", l})

@@ -48,9 +48,12 @@ func (p *printStatement) exec(r *renderer, s *scope) flow {
 	r.line = p.line
 	v := r.eval(p.value, s)
 	if p.escape {
-		v = r.escape(v)
+		v = r.derived(r.escape(v), v)
 	}
 	text := r.str(v)
+	if isContainer(v) {
+		r.derived(text, v)
+	}
 	r.line = p.line
 	r.write(text, false)
 	return flowOn

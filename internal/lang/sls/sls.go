@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sshplan/sshplan/internal/decrypt"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -68,6 +69,8 @@ type Scope struct {
 	Functions func() []string
 	// Hide, if set, is told what was decrypted, before anything is done with it.
 	Hide func(secrets ...value.Value)
+	// Secrets, if set, is told what templates make of values.
+	Secrets jinja.Secrets
 	// Rendered, if set, wraps the Jinja pass of each state file, so that a resumed job can keep its text.
 	Rendered func(key string, render func() (string, error)) (string, error)
 }

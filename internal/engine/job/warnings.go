@@ -1,0 +1,46 @@
+package job
+
+import "sync"
+
+// heldWarnings keeps warnings back while pillar is rendered. One may quote a value that is not yet known for a secret.
+type heldWarnings struct {
+	mu      sync.Mutex
+	holders int
+	waiting []func()
+}
+
+// HoldWarnings delays what is given to WhenMaskable, until all who hold have released.
+func (j *Job) HoldWarnings() (release func()) {
+	if !j.MayHaveSecrets() {
+		return func() {}
+	}
+	h := &j.warnings
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.holders++
+	return func() {
+		var due []func()
+		h.mu.Lock()
+		if h.holders--; h.holders == 0 {
+			due, h.waiting = h.waiting, nil
+		}
+		h.mu.Unlock()
+		for _, warn := range due {
+			warn()
+		}
+	}
+}
+
+// WhenMaskable calls warn now, or else once warnings are no longer held.
+func (j *Job) WhenMaskable(warn func()) {
+	h := &j.warnings
+	h.mu.Lock()
+	held := h.holders > 0
+	if held {
+		h.waiting = append(h.waiting, warn)
+	}
+	h.mu.Unlock()
+	if !held {
+		warn()
+	}
+}

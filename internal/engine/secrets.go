@@ -1,0 +1,42 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/fanout"
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/engine/transport"
+)
+
+// learnFirstSecrets hides the secrets of the plan's pillar, or of the first host's, before the job's first
+// event: that and the rollout's repeat the command line. It reaches no host, and leaves faults to the run itself.
+func learnFirstSecrets(ctx context.Context, j *job.Job) {
+	if !j.MayHaveSecrets() {
+		return
+	}
+	offline := job.Offline(j.Project, &transport.Offline{})
+	defer offline.Close()
+	offline.Secrets = j.Secrets
+	node := offline.Controller
+	if j.Request.Command != CommandRun {
+		target, err := j.ParseTarget(j.Request.Target, "")
+		if err != nil {
+			return
+		}
+		sure, undecided := fanout.MatchOffline(ctx, offline, j.HostIDs(), target)
+		hosts := append(sure, undecided...)
+		if j.Limit != nil {
+			sure, undecided = fanout.MatchOffline(ctx, offline, hosts, j.Limit)
+			hosts = append(sure, undecided...)
+		}
+		if len(hosts) == 0 {
+			return
+		}
+		node = offline.Node(hosts[0])
+	}
+	s := session.Unrecorded(offline, node)
+	defer s.Close()
+	_ = call.LearnSecrets(ctx, s, j.Command.Pillar)
+}
