@@ -76,7 +76,18 @@ const (
 
 // Run calls another function on the same host.
 func (c *Call) Run(ctx context.Context, function string, args Args) (Return, error) {
-	return c.Registry.Run(ctx, c, function, args)
+	ret, err := c.Registry.Run(ctx, c, function, args)
+	if c.Registry.Traits(function).Encodes {
+		c.Derive(ret.Value, args.Positional, args.Named)
+	}
+	return ret, err
+}
+
+// Derive says that output was made of the inputs, as by a serializer. What that made of a secret is then a secret too.
+func (c *Call) Derive(output Value, inputs ...Value) {
+	if engine, follows := c.Files.(interface{ Derive(Value, ...Value) }); follows {
+		engine.Derive(output, inputs...)
+	}
 }
 
 // Facts is what is known about a host. The maps are the host's own copies.

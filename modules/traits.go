@@ -19,6 +19,8 @@ type Traits struct {
 	CallsFunctions bool
 	// ReturnsSecrets: all that it returns is kept out of the job's events.
 	ReturnsSecrets bool
+	// Encodes: what it returns is made of its arguments, so what it makes of a secret is a secret.
+	Encodes bool
 }
 
 // SetTraits gives traits to all functions and states of a module, such as "cmd".

@@ -57,5 +57,7 @@ func (e *Engine) pick(ctx context.Context, target string, options Options) (*job
 
 func (e *Engine) unrecorded(p *project.Project) *job.Job {
 	jid := journal.NewJID()
-	return job.Unrecorded(p, jid, e.connect(p, jid, false), transport.Local)
+	j := job.Unrecorded(p, jid, e.connect(p, jid, false), transport.Local)
+	j.MaskWarnings()
+	return j
 }

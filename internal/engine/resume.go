@@ -204,7 +204,7 @@ func checkResume(ctx context.Context, s job.Setup) error {
 	}
 	plan, err := steps.CompilePlan(ctx, session.Open(dry, dry.Controller, session.Terms{Tape: tape, Secrets: dry.Secrets}), args)
 	if err != nil {
-		return fmt.Errorf("the plan of job %s no longer compiles: %w", s.JID, err)
+		return fmt.Errorf("the plan of job %s no longer compiles: %s", s.JID, dry.Secrets.Mask(err.Error()))
 	}
 	return plan.CheckResume()
 }

@@ -132,6 +132,9 @@ func (p *Project) Parallel() int {
 // SendWarningsTo makes warn the receiver of later warnings.
 func (p *Project) SendWarningsTo(warn func(message string)) { p.warnTo.Store(&warn) }
 
+// WarningsReceiver returns what SendWarningsTo was last given.
+func (p *Project) WarningsReceiver() func(message string) { return *p.warnTo.Load() }
+
 // Warn tells the operator something once, however many hosts come upon it.
 func (p *Project) Warn(message string) {
 	if _, told := p.warned.LoadOrStore(message, true); told {

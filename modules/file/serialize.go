@@ -77,7 +77,7 @@ func (a *serializeArgs) style() (dataStyle, error) {
 	return style, nil
 }
 
-func (a *serializeArgs) dump(data modules.Value) (string, error) {
+func (a *serializeArgs) dump(c *modules.Call, data modules.Value) (string, error) {
 	style, err := a.style()
 	if err != nil {
 		return "", err
@@ -87,9 +87,11 @@ func (a *serializeArgs) dump(data modules.Value) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		c.Derive(string(text), data)
 		return a.encode(string(text) + "\n")
 	}
 	text := strings.TrimSuffix(saltyaml.Dump(data, style.yaml), "\n...\n")
+	c.Derive(text, data)
 	if style.explicitStart {
 		text = "---\n" + text
 	}
@@ -131,7 +133,7 @@ func (a *serializeArgs) text(ctx context.Context, c *modules.Call, path string) 
 		}
 	}
 	if strings.TrimSpace(old.Text) == "" {
-		text, err := a.dump(data)
+		text, err := a.dump(c, data)
 		return text, nil, err
 	}
 	existing, err := a.load(old)
@@ -146,7 +148,7 @@ func (a *serializeArgs) text(ctx context.Context, c *modules.Call, path string) 
 	if value.Merge(merged, given, false); value.Equal(merged, existing) {
 		return old.Text, nil, nil
 	}
-	text, err := a.dump(merged)
+	text, err := a.dump(c, merged)
 	return text, dataChanges(existing, merged), err
 }
 

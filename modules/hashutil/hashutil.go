@@ -19,6 +19,7 @@ import (
 
 // Register adds the hashutil functions.
 func Register(r *modules.Registry) {
+	r.SetTraits("hashutil", modules.Traits{Encodes: true})
 	for _, algorithm := range []string{"md5", "sha256", "sha512"} {
 		add(r, algorithm+"_digest", "Return the "+algorithm+" checksum of text.", func(a textArgs) (value.Value, error) { return lookup.Digest(algorithm, a.Text) })
 	}

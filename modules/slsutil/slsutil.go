@@ -13,6 +13,7 @@ import (
 
 // Register adds the slsutil functions.
 func Register(r *modules.Registry) {
+	r.SetTraits("slsutil", modules.Traits{Encodes: true})
 	add(r, "update", "Lay one map over another, in place.", update)
 	add(r, "merge", "Return a new map of one laid over another.", func(a mergeArgs) (value.Value, error) {
 		return lookup.Merged(a.First, a.Second, a.Strategy, a.MergeLists)

@@ -20,18 +20,18 @@ func LearnSecrets(ctx context.Context, s *session.Session, overrides *value.Map)
 	})
 }
 
-// Derive lets a module say that it has made a text of some data, as file.serialize does.
+// Derive stands behind modules.Call.Derive.
 func (f files) Derive(output value.Value, inputs ...value.Value) {
 	f.frame.Session.Secrets.Derive(output, inputs...)
 }
 
-// lookupModules only pick from the host's data or from their arguments, so they make nothing new of a secret.
-var lookupModules = []string{"pillar", "grains", "config", "defaults", "match", "mine", "sdb"}
+// lookupModules pick from the host's data or from their arguments, or run states, which follow their own secrets.
+var lookupModules = []string{"pillar", "grains", "config", "defaults", "match", "mine", "sdb", "state"}
 
 // runDeriving calls a function for a template, and makes a secret of what it makes of one.
 func (f *Frame) runDeriving(ctx context.Context, c *modules.Call, function string, args modules.Args) (modules.Return, error) {
 	ret, err := c.Run(ctx, function, args)
-	if secrets := f.Session.Secrets; secrets.HasSecrets() {
+	if secrets := f.Session.Secrets; secrets.HasSecrets() && !c.Registry.Traits(function).Encodes {
 		if module, _, _ := strings.Cut(function, "."); !slices.Contains(lookupModules, module) {
 			secrets.DeriveAnswer(ret.Value, args.Positional, args.Named)
 		}

@@ -47,6 +47,8 @@ func File(ctx context.Context, p *project.Project, kind Kind) (*Result, error) {
 	}
 	c := newChecker(p, true)
 	defer c.job.Close()
+	c.job.MaskWarnings()
+	defer c.mask()
 	plan, faults := c.compilePlan(ctx, args, value.Origin{})
 	if kind == AsGuessed {
 		kind = guessKind(plan)

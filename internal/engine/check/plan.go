@@ -27,6 +27,8 @@ func Preflight(ctx context.Context, plan *staterun.Run) []string {
 	p := plan.Session.Job.Project
 	c := newChecker(p, false)
 	defer c.job.Close()
+	c.job.Secrets = plan.Session.Job.Secrets.Child() // its faults become the job's
+	defer plan.Session.Job.HoldWarnings()()
 	outlines := c.checkSteps(ctx, plan, 0)
 	// A command on the controller may make the files that later steps need.
 	makesFiles := slices.ContainsFunc(plan.Declarations, func(d staterun.Declaration) bool { return d.Traits.RunsCommands })

@@ -1,6 +1,10 @@
 package job
 
-import "sync"
+import (
+	"sync"
+
+	"github.com/sshplan/sshplan/internal/result"
+)
 
 // heldWarnings keeps warnings back while pillar is rendered. One may quote a value that is not yet known for a secret.
 type heldWarnings struct {
@@ -29,6 +33,20 @@ func (j *Job) HoldWarnings() (release func()) {
 			warn()
 		}
 	}
+}
+
+// MaskWarnings keeps secrets out of the project's warnings, for a job that has no events to carry them.
+func (j *Job) MaskWarnings() {
+	warn := j.WarningsReceiver()
+	if warn == nil {
+		return
+	}
+	j.SendWarningsTo(func(message string) {
+		if j.MayHaveSecrets() {
+			message = result.FirstLine(message) // the rest may quote a pillar file that did not render
+		}
+		j.WhenMaskable(func() { warn(j.Secrets.Mask(message)) })
+	})
 }
 
 // WhenMaskable calls warn now, or else once warnings are no longer held.

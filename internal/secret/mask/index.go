@@ -8,11 +8,16 @@ import (
 	"unicode/utf8"
 )
 
+// minCutLength is less than messages keep of a long value that they cut short.
+const minCutLength = 32
+
 // entry is one text to hide.
 type entry struct {
 	text string
 	// word is set if it is hidden only where it stands whole.
 	word bool
+	// secret is set if its first minCutLength bytes or more are hidden without the rest.
+	secret bool
 	// shorter is the place of the longest other entry that the text starts with, or -1.
 	shorter int
 }
@@ -35,6 +40,7 @@ func newIndex(entries []entry) *index {
 		last := len(x.entries) - 1
 		if last >= 0 && x.entries[last].text == e.text {
 			x.entries[last].word = x.entries[last].word && e.word
+			x.entries[last].secret = x.entries[last].secret || e.secret
 			continue
 		}
 		e.shorter = x.startOf(e.text, last)
@@ -89,6 +95,9 @@ func (x *index) find(s string, found []Span) []Span {
 		}
 		i, equal := x.search(rest)
 		if !equal {
+			if length := max(x.cutLength(rest, i-1), x.cutLength(rest, i)); length > 0 {
+				found = append(found, Span{at, at + length})
+			}
 			i--
 		}
 		for i = x.startOf(rest, i); i >= 0; i = x.entries[i].shorter {
@@ -99,6 +108,24 @@ func (x *index) find(s string, found []Span) []Span {
 		}
 	}
 	return found
+}
+
+// cutLength returns how much of a secret s starts with, if that is enough to hide, and else 0.
+func (x *index) cutLength(s string, i int) int {
+	if i < 0 || i >= len(x.entries) || !x.entries[i].secret {
+		return 0
+	}
+	text, length := x.entries[i].text, 0
+	for length < min(len(s), len(text)) && s[length] == text[length] {
+		length++
+	}
+	for length > 0 && length < len(s) && !utf8.RuneStart(s[length]) {
+		length--
+	}
+	if length < minCutLength {
+		return 0
+	}
+	return length
 }
 
 // unfinished returns the first place from which the rest of s is the start of an entry, or len(s).

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -107,9 +108,13 @@ func (c *collector) addText(text string) {
 	c.add(text)
 	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' || strings.ContainsRune(`'"\`, r) }) {
 		asJSON, _ := value.AppendJSON(nil, text, value.JSONOptions{ASCII: true}) // text always can be
-		for _, quoted := range []string{string(asJSON), value.Repr(text), shell.Quote(text)} {
+		for _, quoted := range []string{string(asJSON), value.Repr(text), strconv.Quote(text), shell.Quote(text)} {
 			c.add(quoted[1 : len(quoted)-1])
 		}
+	}
+	// Put into YAML without quotes, it ends where a comment seems to start.
+	if start, _, cut := strings.Cut(text, " #"); cut && len(start) >= MinLength {
+		c.add(strings.TrimSpace(start))
 	}
 	if !strings.Contains(text, "\n") {
 		return
@@ -123,7 +128,7 @@ func (c *collector) addText(text string) {
 
 func (c *collector) add(text string) {
 	if len(text) >= c.minLength {
-		c.entries = append(c.entries, entry{text: text, word: c.shortIsWord && len(text) < MinLength})
+		c.entries = append(c.entries, entry{text: text, word: c.shortIsWord && len(text) < MinLength, secret: c.minLength < MinLength})
 	}
 }
 

@@ -91,3 +91,39 @@ func BenchmarkHost(b *testing.B) {
 		}
 	}
 }
+
+func TestShortWordsAndCutSecrets(t *testing.T) {
+	const long = "0123456789-a-token-that-a-message-cuts-short"
+	m := Secrets(long).WithWords("22", "true", "hunter22", "a b\nxy")
+	for text, want := range map[string]string{
+		"22 port=22, host:22.":         "# port=#, host:#.",
+		"2222 x22 1.22 22.04 construe": "2222 x22 1.22 22.04 construe",
+		`"a\n22" xhunter22x`:           `"a\n#" x#x`,
+		"+xy xyz":                      "+# xyz",
+		long[:40] + " is no name":      "# is no name",
+		long[:12]:                      long[:12],
+	} {
+		if got := strings.ReplaceAll(m.Apply(text), Hidden, "#"); got != want {
+			t.Errorf("Apply(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestChunksAreMaskedAsTheWholeIs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		m := Secrets(value.Strings(rapid.SliceOfN(rapid.StringMatching(`[ab]{1,9}`), 1, 4).Draw(t, "secrets")))
+		chunks := rapid.SliceOfN(rapid.StringMatching(`[abc]{0,6}`), 1, 12).Draw(t, "chunks")
+		var shown, held string
+		for _, chunk := range chunks {
+			held += chunk
+			end := Settled(held, nil, m)
+			shown, held = shown+m.Apply(held[:end]), held[end:]
+			if strings.Contains(held, "c") {
+				t.Fatalf("%q is held back", held)
+			}
+		}
+		if got, want := shown+m.Apply(held), m.Apply(strings.Join(chunks, "")); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
