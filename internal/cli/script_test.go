@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -31,6 +32,7 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PLAN_STATE_DIR", env.WorkDir+"/.state")
 			env.Values["fleet"] = new(testenv.Fleet)
+			env.Values["t"] = env.T()
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
@@ -40,7 +42,7 @@ func TestScripts(t *testing.T) {
 			return os.Geteuid() == 0, nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"fleet": startFleet, "host": operateHost, "status": expectStatus, "json": expectJSON, "capture": capture,
+			"fleet": startFleet, "host": operateHost, "status": expectStatus, "json": expectJSON, "capture": capture, "keys": makeKeys,
 		},
 	})
 }
@@ -113,4 +115,28 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("stderr has no %s", args[1])
 	}
 	ts.Setenv(args[0], match)
+}
+
+// keys makes a key for gpg in $GNUPGHOME, which is also $KEYS, and one for sops, whose recipient is $AGE.
+func makeKeys(ts *testscript.TestScript, _ bool, _ []string) {
+	for _, program := range []string{"gpg", "sops", "age-keygen"} {
+		_, err := exec.LookPath(program)
+		if err != nil && os.Getenv("PLAN_TEST_REQUIRE_SYSTEM") != "1" {
+			ts.Value("t").(testscript.T).Skip(err)
+		}
+		ts.Check(err)
+	}
+	// The agent's socket is in this folder, and the path of a socket must be short.
+	home, err := os.MkdirTemp("", "gpg")
+	ts.Check(err)
+	ts.Defer(func() {
+		ts.Check(errors.Join(exec.Command("gpgconf", "--homedir", home, "--kill", "all").Run(), os.RemoveAll(home)))
+	})
+	ts.Setenv("GNUPGHOME", home)
+	ts.Setenv("KEYS", home)
+	ts.Check(ts.Exec("gpg", "--batch", "--passphrase", "", "--quick-generate-key", "ops@example.invalid", "future-default", "default", "never"))
+	ts.Check(ts.Exec("age-keygen", "-o", "age.key"))
+	ts.Check(ts.Exec("age-keygen", "-y", "age.key"))
+	ts.Setenv("AGE", strings.TrimSpace(ts.ReadFile("stdout")))
+	ts.Setenv("SOPS_AGE_KEY_FILE", ts.MkAbs("age.key"))
 }

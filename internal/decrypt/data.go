@@ -79,3 +79,9 @@ func unreadable(what string, err error) error {
 type damagedError string
 
 func (e damagedError) Error() string { return string(e) }
+
+// IsDamaged reports whether an error is such a fault.
+func IsDamaged(err error) bool {
+	_, damaged := errors.AsType[damagedError](err)
+	return damaged
+}

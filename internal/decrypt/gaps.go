@@ -2,7 +2,6 @@ package decrypt
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,7 +35,7 @@ func gapsOf(ctx context.Context) *Gaps {
 
 // excuse notes a failure, and reports whether the caller may go on. With lacksKeys, not even the data's shape is known.
 func (g *Gaps) excuse(source string, err error, lacksKeys bool) bool {
-	if _, damaged := errors.AsType[damagedError](err); g == nil || damaged {
+	if g == nil || IsDamaged(err) {
 		return false
 	}
 	g.mu.Lock()

@@ -2,7 +2,6 @@ package decrypt
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
@@ -21,7 +20,7 @@ func RefuseSOPS(data value.Value, source string) error {
 
 // NotDecrypted is the error for SOPS ciphertext in a place where nothing decrypts it.
 func NotDecrypted(place string) error {
-	return fmt.Errorf("%s: this is SOPS ciphertext, which is decrypted only in a whole SOPS file that pillar's top file or an include names", place)
+	return damagedError(place + ": this is SOPS ciphertext, which is decrypted only in a whole SOPS file that pillar's top file or an include names")
 }
 
 // WarnOfPGP tells warn if data holds a PGP message.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/fanout"
@@ -49,6 +50,7 @@ func File(ctx context.Context, p *project.Project, kind Kind) (*Result, error) {
 	defer c.job.Close()
 	c.job.MaskWarnings()
 	defer c.mask()
+	ctx = decrypt.WithGaps(ctx, &c.gaps)
 	plan, faults := c.compilePlan(ctx, args, value.Origin{})
 	if kind == AsGuessed {
 		kind = guessKind(plan)
@@ -60,6 +62,7 @@ func File(ctx context.Context, p *project.Project, kind Kind) (*Result, error) {
 	} else if c.report(faults...); plan != nil {
 		c.Steps = c.checkSteps(ctx, plan, 0)
 	}
+	c.Notes = append(c.gapNotes(), c.Notes...)
 	return &c.Result, context.Cause(ctx)
 }
 
@@ -101,6 +104,8 @@ type checker struct {
 	// refuses is set by a fault with which nothing may run.
 	refuses  bool
 	reported map[string]bool
+	// gaps holds the secrets that could not be had.
+	gaps decrypt.Gaps
 }
 
 func newChecker(p *project.Project, thorough bool) *checker {
@@ -110,7 +115,7 @@ func newChecker(p *project.Project, thorough bool) *checker {
 
 func (c *checker) report(faults ...*diag.Diagnostic) {
 	for _, fault := range faults {
-		if text := fault.At.String() + fault.Message; !c.reported[text] {
+		if text := fault.At.String() + fault.Message; !c.reported[text] && !c.excuses(fault, false) {
 			c.reported[text], c.Faults = true, append(c.Faults, fault)
 		}
 	}
@@ -144,7 +149,7 @@ func (c *checker) compile(n *job.Node, at value.Origin, compile func(*session.Se
 	for _, fault := range diag.Split(err, at) {
 		if neededHost || (assumed && fault.Code == diag.MissingAttribute) {
 			c.note("Not checked, as it depends on a live host: " + fault.Summary())
-		} else {
+		} else if !c.excuses(fault, false) {
 			certain = append(certain, fault)
 		}
 	}

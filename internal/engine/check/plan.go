@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/fanout"
@@ -29,7 +30,10 @@ func Preflight(ctx context.Context, plan *staterun.Run) []string {
 	defer c.job.Close()
 	c.job.Secrets = plan.Session.Job.Secrets.Child() // its faults become the job's
 	defer plan.Session.Job.HoldWarnings()()
-	outlines := c.checkSteps(ctx, plan, 0)
+	outlines := c.checkSteps(decrypt.WithGaps(ctx, &c.gaps), plan, 0)
+	for _, note := range c.gapNotes() {
+		p.Warn(note)
+	}
 	// A command on the controller may make the files that later steps need.
 	makesFiles := slices.ContainsFunc(plan.Declarations, func(d staterun.Declaration) bool { return d.Traits.RunsCommands })
 	refused := c.refuses || (c.failing > 0 && c.sound > 0 && !makesFiles)

@@ -23,14 +23,18 @@ func (c *checker) checkHostStates(ctx context.Context, run *staterun.Run, mayHav
 	_, cyclic := run.Order()
 	for i := range run.States {
 		d := &run.Declarations[i]
-		fails = c.checkDeclaration(run, i, cyclic) || d.Invalid != nil || fails
+		fails = c.checkDeclaration(run, i, cyclic) || fails
 		switch {
 		case d.Invalid != nil:
-			c.report(d.Invalid)
+			if !c.excuses(d.Invalid, d.Exists && c.mayLackArguments(run, i)) {
+				c.report(d.Invalid)
+				fails = true
+			}
 		case d.Step == nil:
 			if err := c.rehearse(ctx, run, i); err != nil {
-				c.report(diag.Split(err, run.States[i].Origin)...)
-				fails = fails || !mayBeSkipped(run, i)
+				faults := slices.DeleteFunc(diag.Split(err, run.States[i].Origin), func(fault *diag.Diagnostic) bool { return c.excuses(fault, false) })
+				c.report(faults...)
+				fails = fails || (len(faults) > 0 && !mayBeSkipped(run, i))
 			}
 		case mayHaveSteps:
 			c.checkStep(ctx, run, i, 1)
@@ -63,6 +67,7 @@ func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) er
 	switch trace := frame.Trace; {
 	case err == nil || isVerdict || host.Blocked || len(host.Wanted) > 0:
 	case trace.ReadGrains && jinja.IsMissingAttribute(trace.TemplateFault): // the real host may have that grain
+	case trace.TemplateFault == nil && c.excuses(diag.Locate(err, run.States[state].Origin), c.mayLackArguments(run, state)):
 	case trace.TemplateFault != nil || (host.Requests() == 0 && c.thorough):
 		return err
 	}
@@ -99,7 +104,10 @@ func (c *checker) checkDeclaration(run *staterun.Run, state int, cyclic []int) b
 		faults, c.refuses = append(faults, diag.Locate(unknown, at)), true
 	}
 	for _, missing := range run.Missing(state) {
-		faults.Add(cmp.Or(missing.Origin, at), "%s", run.Explain(missing))
+		_, lacksKeys := c.gaps.Missing() // the state may be in a file that stayed encrypted
+		if fault := diag.Errorf(cmp.Or(missing.Origin, at), "%s", run.Explain(missing)); !c.excuses(fault, lacksKeys) {
+			faults = append(faults, fault)
+		}
 	}
 	if slices.Contains(cyclic, state) {
 		faults.Add(at, "the requisites of '%s' lead back to it", run.States[state].ID)

@@ -3,6 +3,7 @@ package jinja
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"strings"
@@ -20,6 +21,8 @@ type Error struct {
 	Excerpt string
 	// Err is the cause, which may be a Func's own error.
 	Err error
+
+	syntax bool
 }
 
 func (e *Error) Error() string {
@@ -137,4 +140,14 @@ func IsMissingAttribute(err error) bool {
 	}
 	_, byName := u.key.(string)
 	return byName && u.owner != "" && u.message == ""
+}
+
+// DependsOnData reports whether a template failed in a way that other values
+// might mend: not for its syntax, a name that nothing sets, or a missing file.
+func DependsOnData(err error) bool {
+	fault, found := errors.AsType[*Error](err)
+	if u, is := errors.AsType[*undefined](err); is && u.owner == "" && u.message == "" {
+		return false
+	}
+	return found && !fault.syntax && !errors.Is(err, fs.ErrNotExist)
 }

@@ -89,7 +89,8 @@ func (e *Environment) Parse(name, source string) (_ *Template, err error) {
 	p := parser{template: t, line: 1}
 	defer func() {
 		if cause := recovered(recover()); cause != nil {
-			err = t.errorAt(p.line, "Jinja syntax error: ", cause)
+			fault := t.errorAt(p.line, "Jinja syntax error: ", cause)
+			fault.syntax, err = true, fault
 		}
 	}()
 	p.parseTemplate()
