@@ -22,7 +22,7 @@ prepare_system_hosts() {
 		return 1
 	fi
 	case $* in
-	--tools) more=ansible-core ;;
+	--tools) more='ansible-core gpg gpg-agent' ;;
 	*selinux*) more='qemu-system-x86 e2fsprogs' ;;
 	*) more= ;;
 	esac

@@ -1,6 +1,7 @@
 # make test: runs every test that can run here. Its arguments go to go test.
 set -eu
 . scripts/system-hosts.sh
+. scripts/sops.sh
 
 if [ "$(go env CGO_ENABLED)" = 1 ] && command -v "$(go env CC | cut -d' ' -f1)" >/dev/null; then
 	set -- -race "$@"

@@ -121,7 +121,7 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 func makeKeys(ts *testscript.TestScript, _ bool, _ []string) {
 	for _, program := range []string{"gpg", "sops", "age-keygen"} {
 		_, err := exec.LookPath(program)
-		if err != nil && os.Getenv("PLAN_TEST_REQUIRE_SYSTEM") != "1" {
+		if err != nil && os.Getenv("PLAN_TEST_REQUIRE_SOPS") != "1" {
 			ts.Value("t").(testscript.T).Skip(err)
 		}
 		ts.Check(err)

@@ -22,7 +22,7 @@ type commandKey struct{ flag, host string }
 // Pillar runs a command for a host. The Data is a *value.Map, or nil if it printed nothing.
 func (d *Decrypter) Pillar(ctx context.Context, c Command, host string) (Plain, error) {
 	p, err := d.commands.get(ctx, commandKey{c.Flag, host}, func() (p Plain, err error) {
-		text, err := d.run(ctx, program{words: append(slices.Clone(c.Words), host), timeout: d.commandTimeout})
+		text, err := d.run(ctx, program{words: append(slices.Clone(c.Words), host), dir: d.options.Dir, timeout: d.commandTimeout})
 		if err != nil {
 			return p, err
 		}

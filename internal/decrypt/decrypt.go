@@ -24,7 +24,7 @@ const (
 type Options struct {
 	// GPGHome, if set, replaces GNUPGHOME for all of them.
 	GPGHome string
-	// Dir is the folder that they run in.
+	// Dir is the folder that pillar commands run in.
 	Dir string
 }
 

@@ -14,6 +14,7 @@ import (
 // program is one run of another program.
 type program struct {
 	words   []string
+	dir     string
 	stdin   string
 	timeout time.Duration
 }
@@ -49,7 +50,7 @@ func (d *Decrypter) run(ctx context.Context, p program) (string, error) {
 	defer cancel()
 	command := exec.CommandContext(ctx, p.words[0], p.words[1:]...)
 	var stdout, stderr boundedText
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = d.options.Dir, strings.NewReader(p.stdin), &stdout, &stderr
+	command.Dir, command.Stdin, command.Stdout, command.Stderr = p.dir, strings.NewReader(p.stdin), &stdout, &stderr
 	if home := d.options.GPGHome; home != "" {
 		command.Env = append(command.Environ(), "GNUPGHOME="+home)
 	}
