@@ -15,7 +15,6 @@ import (
 
 	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/lang/sls"
-	"github.com/sshplan/sshplan/internal/secret"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/modules"
@@ -47,10 +46,8 @@ type Project struct {
 	// Limit is the target of --limit, or nil.
 	Limit *inventory.Target
 
-	decrypter *decrypt.Decrypter
-	commands  []decrypt.Command
-	// decrypted is what is hidden in warnings.
-	decrypted            *secret.Scope
+	decrypter            *decrypt.Decrypter
+	commands             []decrypt.Command
 	pillarMayHaveSecrets func() bool
 
 	sudoPassword string
@@ -66,7 +63,7 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Request: request, Options: request.Options, Registry: s.Registry, sudoPassword: s.SudoPassword, decrypted: secret.NewScope(nil)}
+	p := &Project{Request: request, Options: request.Options, Registry: s.Registry, sudoPassword: s.SudoPassword}
 	p.SendWarningsTo(s.Warn)
 	if p.Command, err = parseCommand(request, s); err != nil {
 		return nil, err
@@ -141,8 +138,7 @@ func (p *Project) Warn(message string) {
 		return
 	}
 	if warn := *p.warnTo.Load(); warn != nil {
-		_, secrets := p.decrypted.Maskers()
-		warn(secrets.Apply(message))
+		warn(message)
 	}
 }
 

@@ -32,9 +32,6 @@ func (p *Project) CommandPillar(ctx context.Context, host string, hide func(...v
 	return pillar, nil
 }
 
-// HideInWarnings keeps decrypted values out of the project's warnings, which belong to no one host.
-func (p *Project) HideInWarnings(values ...value.Value) { p.decrypted.HideDecrypted(values...) }
-
 // pillarCommands returns the commands of the options, in the order in which they are merged.
 func (o Options) pillarCommands() (commands []decrypt.Command, err error) {
 	add := func(flag, text string, secret bool) {

@@ -127,11 +127,8 @@ func (f Facts) givenPillar(ctx context.Context) (*value.Map, error) {
 	return given, decrypt.RefuseSOPS(given, source)
 }
 
-// HideDecrypted makes secrets of values, in all that the session and the project say from now on.
-func (f Facts) HideDecrypted(values ...value.Value) {
-	f.frame.Session.Secrets.HideDecrypted(values...)
-	f.frame.Job().HideInWarnings(values...)
-}
+// HideDecrypted makes secrets of values. Package sdb calls it too.
+func (f Facts) HideDecrypted(values ...value.Value) { f.frame.Session.Secrets.HideDecrypted(values...) }
 
 // renderPillar lets pillar files call functions on the controller, as on a Salt master, with the host's facts.
 func (f Facts) renderPillar(ctx context.Context) (*value.Map, error) {
