@@ -60,8 +60,8 @@ func (l *loader) addAnsibleHosts() error {
 	for _, source := range hosts {
 		l.layers = append(l.layers, layer{source.Name, source.At, source.Source, func(h *Host) error {
 			h.Groups = append(h.Groups, source.Groups...)
-			vars := hostVars{Host: source, secret: map[string]bool{}}
-			if err := vars.connect(h); err != nil {
+			vars := hostVars{Host: source, secret: map[string]bool{}, leftOutFiles: l.graph.LeftOutFiles}
+			if err := l.connect(h, vars); err != nil {
 				return err
 			}
 			l.addGrains(h, vars, checked)
@@ -82,9 +82,9 @@ func (l *loader) addGrains(h *Host, vars hostVars, checked map[string]bool) {
 		switch {
 		case vars.secret[s.name] || (isAnsibles && secretVar.MatchString(s.name)):
 		case ansible.IsEncrypted(s.value):
-			l.warn(s.errorf("is encrypted with Ansible Vault, which plan cannot read; it is left out").Error())
+			l.warn(s.errorf("%w; it is left out", ErrNoVaultPassword).Error())
 		default:
-			h.Grains.SetAt(key, asTyped(s.value, s.at), vars.Vars.KeyOrigin(key), s.at)
+			h.Grains.SetAt(key, asTyped(l.withSecretsFilledIn(vars, s), s.at), vars.Vars.KeyOrigin(key), s.at)
 		}
 	}
 }
@@ -109,9 +109,11 @@ type hostVars struct {
 	ansible.Host
 	// secret holds the variables that a password was made from.
 	secret map[string]bool
+	// leftOutFiles says that a missing variable may be in a file that could not be decrypted.
+	leftOutFiles bool
 }
 
-func (v hostVars) connect(h *Host) error {
+func (l *loader) connect(h *Host, v hostVars) error {
 	for _, variable := range connectionVars {
 		var s setting
 		for _, name := range variable.names {
@@ -123,7 +125,10 @@ func (v hostVars) connect(h *Host) error {
 			continue
 		}
 		s, err := v.expand(s, secretVar.MatchString(s.name), 0)
-		if err != nil {
+		if l.passOver(err) {
+			h.Endpoint.Down = "its " + s.name + " could not be read"
+			continue
+		} else if err != nil {
 			return err
 		}
 		if err := variable.set(h, s); err != nil {
@@ -144,7 +149,7 @@ var reference = regexp.MustCompile(`\{\{\s*(?:(\w+)|lookup\(\s*['"](?:ansible\.b
 // {{ name }} and {{ lookup('env', 'NAME') }}.
 func (v hostVars) expand(s setting, secret bool, depth int) (setting, error) {
 	if ansible.IsEncrypted(s.value) {
-		return s, s.errorf("is encrypted with Ansible Vault, which plan cannot read; write \"{{ lookup('env', 'NAME') }}\" and set that variable")
+		return s, s.errorf("%w", ErrNoVaultPassword)
 	}
 	text, ok := s.value.(string)
 	if !ok || !strings.Contains(text, "{") {
@@ -179,8 +184,10 @@ func (v hostVars) lookUp(s setting, parts []string, secret bool, depth int) (str
 		return short, nil
 	case name == "inventory_dir":
 		return absolute(filepath.Dir(v.At.File)), nil
+	case !v.Vars.Has(name) && v.leftOutFiles:
+		return "", s.errorf("refers to '%s', which may be in a file that %w", name, ErrNoVaultPassword)
 	case !v.Vars.Has(name):
-		return "", s.errorf("refers to '%s', which host %s does not have (plan cannot read files of Ansible Vault)", name, v.Name)
+		return "", s.errorf("refers to '%s', which host %s does not have", name, v.Name)
 	case depth >= maxReferenceDepth:
 		return "", s.errorf("refers to itself, or through more than %d variables", maxReferenceDepth)
 	default:

@@ -203,9 +203,9 @@ laptop ansible_connection=local ansible_become_user=unused
 	}
 	want := []string{
 		"hosts:17: as in Ansible, what looks like a comment is part of the value of ansible_python_interpreter; move it to a line of its own, or quote the value",
-		"group_vars/web/vault.yml is encrypted with Ansible Vault, which plan cannot read; its variables are left out",
+		"group_vars/web/vault.yml is encrypted with Ansible Vault, and there is no --vault-password-file; its variables are left out",
 		"hosts:18: Ansible_Port is not a connection variable; did you mean 'ansible_port'?",
-		"group_vars/web/vars.yml:3: token is encrypted with Ansible Vault, which plan cannot read; it is left out",
+		"group_vars/web/vars.yml:3: token is encrypted with Ansible Vault, and there is no --vault-password-file; it is left out",
 		"hosts:3: ansible_usr is not a connection variable; did you mean 'ansible_user'?",
 	}
 	if !slices.Equal(warnings, want) {

@@ -35,6 +35,9 @@ type Sources struct {
 	// VaultPasswordFile holds the password for Ansible Vault, or is a program that prints it.
 	// If it is empty, $ANSIBLE_VAULT_PASSWORD_FILE names the file.
 	VaultPasswordFile string
+	// VaultOptional and SDBOptional make a warning of a missing vault password, and of an unset variable
+	// behind sdb://. A host whose login needs the value is then Down. They are for callers that run nothing.
+	VaultOptional, SDBOptional bool
 }
 
 // A Host is one machine. Its maps are never nil, may share values with other
@@ -83,49 +86,62 @@ type layer struct {
 
 type loader struct {
 	Sources
-	inv    *Inventory
-	graph  *ansible.Graph
-	layers []layer
-	warned map[string]bool
+	inv      *Inventory
+	graph    *ansible.Graph
+	layers   []layer
+	vault    *ansible.Vault
+	secrets  map[string]bool
+	warned   map[string]bool
+	warnings []string
+	// unreadFile is why the last file that was passed over could not be read.
+	unreadFile error
 	// nodegroupAt is where each nodegroup was defined.
 	nodegroupAt map[string]value.Origin
 }
 
 // Load reads and merges the sources. Inventory scripts and vagrant are run.
 func Load(ctx context.Context, sources Sources) (*Inventory, error) {
-	l := &loader{Sources: sources, warned: map[string]bool{}, nodegroupAt: map[string]value.Origin{}}
-	l.graph = ansible.NewGraph(l.warn)
+	l := &loader{Sources: sources, secrets: map[string]bool{}, warned: map[string]bool{}, nodegroupAt: map[string]value.Origin{}}
+	l.vault = l.newVault(ctx)
+	l.graph = ansible.NewGraph(l.warn, l.vault)
 	l.inv = &Inventory{
 		byID:   map[string]*Host{},
 		groups: target.Groups{Listed: map[string]bool{}, Defined: map[string][]string{}},
 	}
-	specs := sources.Specs
+	if err := l.report(l.load(ctx)); err != nil {
+		return nil, err
+	}
+	return l.inv, nil
+}
+
+func (l *loader) load(ctx context.Context) error {
+	specs := l.Specs
 	if len(specs) == 0 {
-		found, err := findDefault(sources.SearchDirs)
+		found, err := findDefault(l.SearchDirs)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		specs = []string{found}
 	}
 	for _, spec := range specs {
 		resolved, err := l.readSpec(ctx, spec)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		l.inv.specs = append(l.inv.specs, resolved)
 	}
 	for _, step := range []func() error{l.addAnsibleHosts, l.buildHosts, l.checkNodegroups} {
 		if err := step(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return l.inv, nil
+	return nil
 }
 
 func (l *loader) warn(message string) {
 	if l.Warn != nil && !l.warned[message] {
 		l.warned[message] = true
-		l.Warn(message)
+		l.warnings = append(l.warnings, message)
 	}
 }
 
@@ -151,7 +167,7 @@ func (l *loader) buildHosts() error {
 		}
 	}
 	if len(inv.hosts) == 0 {
-		return fmt.Errorf("the inventory %s lists no hosts", strings.Join(inv.specs, ", "))
+		return cmp.Or(l.unreadFile, fmt.Errorf("the inventory %s lists no hosts", strings.Join(inv.specs, ", ")))
 	}
 	slices.SortFunc(inv.hosts, func(a, b *Host) int { return strings.Compare(a.ID(), b.ID()) })
 	for _, h := range inv.hosts {

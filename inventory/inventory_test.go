@@ -248,7 +248,7 @@ func TestFaultsNameFileLineAndCause(t *testing.T) {
 		"a:\n  sudo: maybe\n":                    "inv:2: sudo must be true or false",
 		"a:\n  timeout: soon\n":                  "inv:2: timeout must be a number of seconds",
 		"a:\n  passwd: [secret]\n":               "inv:2: passwd must be one value",
-		"a:\n  passwd: sdb://secret\n":           "inv:2: passwd is an sdb:// address",
+		"a:\n  passwd: sdb://secret\n":           "inv:2: an sdb address must be sdb://PROFILE/VARIABLE",
 		"a:\n  grains: [x]\n":                    "inv:2: grains must be a mapping",
 		"a:\n  minion_opts: {grain: {}}\n":       "did you mean 'grains'?",
 		"a:\n  ssh_options: [ProxyJmup=x]\n":     `inv:2: ssh_options: "ProxyJmup" is not an option of ssh; did you mean 'proxyjump'?`,

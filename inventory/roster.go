@@ -46,6 +46,9 @@ var idleRosterKeys = map[string]bool{
 	"keepalive": false, "keepalive_interval": false, "keepalive_count_max": false,
 }
 
+// rosterData are the keys that play no part in a login.
+var rosterData = []string{"groups", "grains", "pillar", "mine_functions", "minion_opts"}
+
 func isDefaultsKey(name string) bool { return name == "roster_defaults" || name == "defaults" }
 
 func isNodegroupsKey(name string) bool {
@@ -57,8 +60,9 @@ func (l *loader) readRoster(roster *value.Map, dir string) error {
 	var defaults, entries []setting
 	for key := range roster.All() {
 		s := settingOf(roster, key)
-		var err error
+		isProfile, err := isSDBProfile(s)
 		switch {
+		case isProfile:
 		case isDefaultsKey(s.name):
 			var more []setting
 			more, err = l.rosterSettings(s, dir)
@@ -88,7 +92,9 @@ func applyRoster(h *Host, settings []setting) error {
 		h.Endpoint.Sudo = true
 	}
 	for _, s := range settings {
-		if err := rosterFields[s.name](h, s); err != nil {
+		if s.unread && !slices.Contains(rosterData, s.name) {
+			h.Endpoint.Down = "its " + s.name + " could not be read"
+		} else if err := rosterFields[s.name](h, s); err != nil {
 			return err
 		}
 	}
@@ -99,6 +105,10 @@ func applyRoster(h *Host, settings []setting) error {
 func (l *loader) rosterSettings(entry setting, dir string) ([]setting, error) {
 	body, ok := entry.value.(*value.Map)
 	if !ok {
+		entry, err := l.lookUpSecrets(entry)
+		if err != nil || entry.unread {
+			return []setting{{name: "host", unread: true}}, err
+		}
 		return shortEntry(entry)
 	}
 	var settings []setting
@@ -106,13 +116,18 @@ func (l *loader) rosterSettings(entry setting, dir string) ([]setting, error) {
 		s := settingOf(body, key)
 		s.dir = dir
 		matters, idle := idleRosterKeys[s.name]
-		switch {
+		switch isProfile, err := isSDBProfile(s); {
+		case err != nil:
+			return nil, err
 		case matters && value.Truth(s.value):
 			l.warn(s.at.File + ": plan ignores the roster's " + s.name)
-		case idle:
+		case idle, isProfile:
 		case rosterFields[s.name] == nil:
 			return nil, errorAt(s.at, "'%s' has the unknown key '%s'%s", entry.name, s.name, rosterHint(s.name))
 		case s.value != nil:
+			if s, err = l.lookUpSecrets(s); err != nil {
+				return nil, err
+			}
 			settings = append(settings, s)
 		case s.name == "host":
 			return nil, s.errorf("is empty; give an address, or remove the key to use the entry's name")

@@ -38,16 +38,16 @@ func isProgram(path string) bool {
 }
 
 func (l *loader) readScript(ctx context.Context, path string) error {
-	listing, err := runScript(ctx, path, "--list")
+	listing, err := l.runScript(ctx, path, "--list")
 	if err != nil {
 		return err
 	}
 	return l.graph.ReadJSON(path, listing, func(name string) (*value.Map, error) {
-		return runScript(ctx, path, "--host", name)
+		return l.runScript(ctx, path, "--host", name)
 	})
 }
 
-func runScript(ctx context.Context, path string, args ...string) (*value.Map, error) {
+func (l *loader) runScript(ctx context.Context, path string, args ...string) (*value.Map, error) {
 	output, err := runProgram(ctx, nil, absolute(path), args...)
 	if errors.Is(err, fs.ErrPermission) {
 		return nil, fmt.Errorf("the inventory script %s is not executable; run chmod +x on it", path)
@@ -66,7 +66,7 @@ func runScript(ctx context.Context, path string, args ...string) (*value.Map, er
 	if !ok {
 		return nil, fmt.Errorf("the inventory script %s %s must print a JSON object", path, args[0])
 	}
-	return object, nil
+	return l.vault.OpenMap(path, object)
 }
 
 // runProgram returns a program's output, or an error that ends with what it wrote to stderr.

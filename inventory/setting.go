@@ -23,6 +23,8 @@ type setting struct {
 	at    value.Origin
 	// dir is the folder that relative paths start from.
 	dir string
+	// unread is set if the value has a stand-in for a secret that could not be had.
+	unread bool
 }
 
 func settingOf(m *value.Map, key value.Value) setting {
@@ -173,8 +175,8 @@ func (s setting) address() (string, error) {
 
 func (s setting) secret() (string, error) {
 	text, err := s.text()
-	if strings.HasPrefix(text, "sdb://") {
-		return "", s.errorf("is an sdb:// address, which plan cannot look up; use {{ salt['environ.get']('NAME') }}")
+	if strings.HasPrefix(text, sdbScheme) {
+		return "", s.errorf("is an sdb:// address, which only a roster may hold; use {{ lookup('env', 'NAME') }}")
 	}
 	return text, err
 }

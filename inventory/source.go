@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )
@@ -110,12 +109,12 @@ func (l *loader) readFile(ctx context.Context, path string, info fs.FileInfo) er
 	if info.Mode().IsRegular() && isProgram(path) {
 		return l.readScript(ctx, path)
 	}
-	text, err := textfile.Read(path)
-	if err != nil {
+	text, err := l.vault.ReadFile(path)
+	if l.passOver(err) {
+		l.unreadFile = err
+		return nil
+	} else if err != nil {
 		return err
-	}
-	if ansible.IsEncrypted(text) {
-		return fmt.Errorf("%s is encrypted with Ansible Vault, which plan cannot read; pass -i <(ansible-vault view %[1]s)", path)
 	}
 	switch formatOf(path, text) {
 	case formatYAML:
@@ -169,7 +168,7 @@ func (l *loader) readYAML(path, text string) error {
 	if l.Render != nil && isTemplate && !isAnsibleText(path, text) {
 		rendered, err := l.Render(path, text)
 		if err != nil {
-			return err
+			return l.vault.SyntaxError(path, err)
 		}
 		if strings.Count(strings.TrimRight(rendered, "\n"), "\n") != strings.Count(strings.TrimRight(text, "\n"), "\n") {
 			file += " (after Jinja)"
@@ -178,6 +177,9 @@ func (l *loader) readYAML(path, text string) error {
 	}
 	document, err := ansible.ParseYAML(file, text, l.warn)
 	if err != nil {
+		return l.vault.SyntaxError(path, err)
+	}
+	if document, err = l.vault.Open(path, document); err != nil {
 		return err
 	}
 	switch document := document.(type) {

@@ -23,8 +23,11 @@ const maxGroupDepth = 100
 type Graph struct {
 	// Source is noted on each host that is mentioned, for the caller to order them by.
 	Source int
+	// LeftOutFiles is set by Hosts if a file of variables is encrypted, and there is no password.
+	LeftOutFiles bool
 
 	warn     func(string)
+	vault    *Vault
 	groups   map[string]*group
 	hosts    map[string]*host
 	varsDirs []string
@@ -61,8 +64,8 @@ type Host struct {
 }
 
 // NewGraph returns a graph with only Ansible's two built-in groups.
-func NewGraph(warn func(string)) *Graph {
-	g := &Graph{warn: warn, groups: map[string]*group{}, hosts: map[string]*host{}}
+func NewGraph(warn func(string), vault *Vault) *Graph {
+	g := &Graph{warn: warn, vault: vault, groups: map[string]*group{}, hosts: map[string]*host{}}
 	g.group("all", value.Origin{})
 	g.group("ungrouped", value.Origin{})
 	return g

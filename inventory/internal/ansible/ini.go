@@ -106,6 +106,10 @@ func (r *iniReader) varLine(line string, at value.Origin) error {
 	if v, _ := vars.Get(key); v == text && trailingComment.MatchString(text) {
 		r.warn(errorAt(at, "as in Ansible, what looks like a comment is part of the value of %s; move it to a line of its own, or quote the value", key).Error())
 	}
+	vars, err := r.vault.OpenMap(at.File, vars)
+	if err != nil {
+		return err
+	}
 	return r.section.setVars(vars)
 }
 
@@ -127,6 +131,9 @@ func (r *iniReader) hostLine(line string, at value.Origin) error {
 	}
 	if strings.Contains(words[0], "=") {
 		return errorAt(at, "a host's name must come first; variables of a whole group go under [%s:vars]", r.section.name)
+	}
+	if vars, err = r.vault.OpenMap(at.File, vars); err != nil {
+		return err
 	}
 	return r.addPattern(words[0], r.section, vars, at)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -91,16 +90,19 @@ func (g *Graph) readVars(path string, into *value.Map, depth int) error {
 }
 
 func (g *Graph) readVarsFile(path string, into *value.Map) error {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return err
-	}
-	if IsEncrypted(text) {
-		g.warn(path + " is encrypted with Ansible Vault, which plan cannot read; its variables are left out")
+	text, err := g.vault.ReadFile(path)
+	if errors.Is(err, ErrNoPassword) {
+		g.warn(err.Error() + "; its variables are left out")
+		g.LeftOutFiles = true
 		return nil
+	} else if err != nil {
+		return err
 	}
 	document, err := ParseYAML(path, text, g.warn)
 	if err != nil {
+		return g.vault.SyntaxError(path, err)
+	}
+	if document, err = g.vault.Open(path, document); err != nil {
 		return err
 	}
 	vars, ok := document.(*value.Map)

@@ -10,8 +10,6 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-const vaultHeader = "$ANSIBLE_VAULT;"
-
 var ansibleTag = regexp.MustCompile(`(?m)([:-][ \t]+)!(?:vault|unsafe)([ \t]|$)`)
 
 // ParseYAML reads YAML that may carry Ansible's tags. A !vault value becomes its ciphertext.
@@ -26,27 +24,6 @@ func ParseYAML(file, text string, warn func(string)) (value.Value, error) {
 		fault.Excerpt = ""
 	}
 	return document, err
-}
-
-// IsEncrypted reports whether v is, or holds, ciphertext of Ansible Vault.
-func IsEncrypted(v value.Value) bool {
-	switch v := v.(type) {
-	case string:
-		return strings.HasPrefix(v, vaultHeader)
-	case *value.List:
-		for _, item := range v.Items {
-			if IsEncrypted(item) {
-				return true
-			}
-		}
-	case *value.Map:
-		for _, item := range v.All() {
-			if IsEncrypted(item) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 // ReadYAML adds an inventory in Ansible's YAML form.
