@@ -14,7 +14,8 @@ import (
 //
 //	`salt:"name,required,alias=path" default:"10" help:"What it means."`
 //
-// The option "secret" keeps an argument's value out of the job's events.
+// The option "secret" hides an argument's value in all that the job shows and stores. The option
+// "credentials" does so for those entries of a map or a list whose names are like "Authorization" or "DB_PASSWORD".
 // Positional arguments fill the fields in order. A field may be a string (any
 // scalar, as it was spelt), bool, int, float64, time.Duration (seconds),
 // []string (one or a list), *Map (also a list of maps), Value, a pointer to one

@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/secret/mask"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -68,9 +69,33 @@ func describeHosts(hosts []engine.HostInfo) *value.Map {
 		if h.Problem != nil {
 			described.Set("unreachable", h.Problem.Error())
 		}
-		all.Set(h.ID(), described)
+		all.Set(h.ID(), maskedValues(described, h.Secrets))
 	}
 	return all
+}
+
+// maskedValues leaves the keys, which are not encrypted, or say nothing without their values.
+func maskedValues(v value.Value, secrets *mask.Masker) value.Value {
+	switch v := v.(type) {
+	case nil, bool:
+	case *value.Map:
+		masked := value.NewMap()
+		for key, item := range v.All() {
+			masked.Set(key, maskedValues(item, secrets))
+		}
+		return masked
+	case *value.List:
+		masked := value.NewList()
+		for _, item := range v.Items {
+			masked.Append(maskedValues(item, secrets))
+		}
+		return masked
+	default:
+		if masked := secrets.Apply(value.Str(v)); masked != value.Str(v) {
+			return masked
+		}
+	}
+	return v
 }
 
 func printHostTable(w io.Writer, hosts []engine.HostInfo) error {
@@ -89,9 +114,10 @@ func printHostTable(w io.Writer, hosts []engine.HostInfo) error {
 		if h.Problem != nil {
 			notes = append(notes, "unreachable: "+h.Problem.Error())
 		}
-		cells := []string{words.Line(h.ID()), words.Line(h.Route.User + "@" + net.JoinHostPort(h.Route.Host, strconv.Itoa(h.Route.Port)))}
+		hide := h.Secrets.Apply
+		cells := []string{words.Line(h.ID()), words.Line(hide(h.Route.User) + "@" + net.JoinHostPort(hide(h.Route.Host), hide(strconv.Itoa(h.Route.Port))))}
 		if len(notes) > 0 {
-			cells = append(cells, words.Line(strings.Join(notes, "; ")))
+			cells = append(cells, words.Line(hide(strings.Join(notes, "; "))))
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}

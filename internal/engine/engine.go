@@ -81,7 +81,7 @@ func Runners() *modules.Registry { return steps.Runners() }
 // host was touched. When ctx ends, Start returns what is known so far and leaves
 // running actions to go on, so that the job can be resumed.
 func (e *Engine) Start(ctx context.Context, request Request) (*result.Report, error) {
-	p, err := e.open(ctx, request)
+	p, err := e.open(ctx, request, project.NeedsAll)
 	if err != nil {
 		return nil, err
 	}
@@ -102,15 +102,15 @@ func (e *Engine) Start(ctx context.Context, request Request) (*result.Report, er
 
 // Check finds the faults of a plan and of the state files that it names, or of a state file alone.
 func (e *Engine) Check(ctx context.Context, subject string, kind check.Kind, words []string, options Options) (*check.Result, error) {
-	p, err := e.open(ctx, Request{Command: CommandRun, Subject: subject, Words: words, Options: options})
+	p, err := e.open(ctx, Request{Command: CommandRun, Subject: subject, Words: words, Options: options}, project.NeedsNone)
 	if err != nil {
 		return nil, err
 	}
 	return check.File(ctx, p, kind)
 }
 
-func (e *Engine) open(ctx context.Context, request Request) (*project.Project, error) {
-	return project.Open(ctx, request, project.Setup{Registry: e.Registry, Runners: Runners(), Ask: e.Ask, SudoPassword: e.SudoPassword, Warn: e.warn})
+func (e *Engine) open(ctx context.Context, request Request, needs project.Needs) (*project.Project, error) {
+	return project.Open(ctx, request, project.Setup{Registry: e.Registry, Runners: Runners(), Ask: e.Ask, SudoPassword: e.SudoPassword, Warn: e.warn, Needs: needs})
 }
 
 // warn tells the operator something that is no part of a job's events.

@@ -10,6 +10,8 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/project"
+	"github.com/sshplan/sshplan/internal/secret"
+	"github.com/sshplan/sshplan/internal/secret/mask"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -20,15 +22,20 @@ type HostInfo struct {
 	Route sshexec.Route
 	// Problem is why the host cannot be reached, or cannot be told to match.
 	Problem error
+	// Secrets hides what the inventory decrypted, which any of these fields may hold.
+	Secrets *mask.Masker
 }
 
 // Hosts returns the hosts of a target. It connects only where the target needs live grains.
 func (e *Engine) Hosts(ctx context.Context, target string, options Options) ([]HostInfo, error) {
-	j, picked, err := e.pick(ctx, target, options)
+	j, picked, err := e.pick(ctx, target, options, project.NeedsNoVault)
 	if err != nil {
 		return nil, err
 	}
 	defer j.Close()
+	decrypted := secret.NewScope(nil)
+	decrypted.HideDecrypted(j.Decrypted()...)
+	_, secrets := decrypted.Maskers()
 	var hosts []HostInfo
 	for _, id := range picked.Hosts {
 		host := j.Inventory.Host(id)
@@ -36,14 +43,14 @@ func (e *Engine) Hosts(ctx context.Context, target string, options Options) ([]H
 		if host.Endpoint.Down != "" {
 			err = errors.New(host.Endpoint.Down)
 		}
-		hosts = append(hosts, HostInfo{Host: host, Route: route, Problem: cmp.Or(picked.Undecided[id], err)})
+		hosts = append(hosts, HostInfo{Host: host, Route: route, Problem: cmp.Or(picked.Undecided[id], err), Secrets: secrets})
 	}
 	return hosts, nil
 }
 
 // pick returns the hosts of a target, and a job that keeps nothing, which the caller must close.
-func (e *Engine) pick(ctx context.Context, target string, options Options) (*job.Job, fanout.Selection, error) {
-	p, err := e.open(ctx, Request{Command: CommandExec, Target: target, Options: options})
+func (e *Engine) pick(ctx context.Context, target string, options Options, needs project.Needs) (*job.Job, fanout.Selection, error) {
+	p, err := e.open(ctx, Request{Command: CommandExec, Target: target, Options: options}, needs)
 	if err != nil {
 		return nil, fanout.Selection{}, err
 	}

@@ -144,7 +144,7 @@ func withAbsent(found []HostLocks, absent map[string]error) []HostLocks {
 }
 
 func (e *Engine) pickSome(ctx context.Context, target string, options Options) (*job.Job, fanout.Selection, error) {
-	j, picked, err := e.pick(ctx, target, options)
+	j, picked, err := e.pick(ctx, target, options, project.NeedsAll)
 	if err == nil && len(picked.Hosts) == 0 {
 		j.Close()
 		return nil, picked, ErrNoMatch

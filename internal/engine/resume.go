@@ -19,6 +19,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
 )
 
@@ -144,7 +145,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 			"to change those, start a new job",
 			s.JID, strings.Join(slices.Sorted(maps.Keys(changed)), "\n  "))
 	}
-	if s.Project, err = e.open(ctx, o.over(request)); err != nil {
+	if s.Project, err = e.open(ctx, o.over(request), project.NeedsAll); err != nil {
 		return nil, err
 	}
 	s.Resumed, s.Resume = true, job.Resume{RerunUnknown: o.RerunUnknown, RerunStep: o.RerunStep, KeepSucceeded: o.KeepSucceeded, Approve: o.Approve}

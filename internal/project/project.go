@@ -29,7 +29,8 @@ type Setup struct {
 	// SudoPassword serves hosts whose inventory entry has none.
 	SudoPassword string
 	// Warn is told of what is probably a mistake, until SendWarningsTo.
-	Warn func(message string)
+	Warn  func(message string)
+	Needs Needs
 }
 
 // Project is a request with its files and hosts loaded.
@@ -81,17 +82,21 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 			return nil, fmt.Errorf("--ssh-config: %w", err)
 		}
 	}
-	if err := p.loadInventory(ctx, searchDirs); err != nil {
+	if err := p.loadInventory(ctx, searchDirs, s.Needs); err != nil {
 		return nil, err
 	}
 	return p, p.askSudoPassword(s.Ask)
 }
 
-func (p *Project) loadInventory(ctx context.Context, searchDirs []string) (err error) {
-	sources := inventory.Sources{Specs: p.Options.Inventory, SearchDirs: searchDirs, Render: p.Tree.RenderPlain, Warn: p.Warn}
+func (p *Project) loadInventory(ctx context.Context, searchDirs []string, needs Needs) (err error) {
+	sources := inventory.Sources{
+		Specs: p.Options.Inventory, SearchDirs: searchDirs, Render: p.Tree.RenderPlain, Warn: p.Warn,
+		VaultPasswordFile: p.Options.VaultPasswordFile, VaultOptional: needs != NeedsAll, SDBOptional: needs == NeedsNone,
+	}
 	p.Inventory, err = inventory.Load(ctx, sources)
+	allEncrypted := needs != NeedsAll && errors.Is(err, inventory.ErrNoVaultPassword)
 	// A Vagrantfile that happens to be there must not stop what needs no host, or a check.
-	if errors.Is(err, inventory.ErrNotFound) || (len(p.Options.Inventory) == 0 && errors.Is(err, exec.ErrNotFound)) {
+	if allEncrypted || errors.Is(err, inventory.ErrNotFound) || (len(p.Options.Inventory) == 0 && errors.Is(err, exec.ErrNotFound)) {
 		p.NoInventory = err
 		return nil
 	} else if err != nil {

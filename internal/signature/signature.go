@@ -36,8 +36,8 @@ type Param struct {
 	Help     string
 	Required bool
 
-	field  []int
-	secret bool
+	field               []int
+	secret, credentials bool
 }
 
 // New reads the struct type args. It panics if a field's tags are malformed.
@@ -73,6 +73,8 @@ func (s *Signature) addParam(field reflect.StructField, tag []string) {
 			param.Required = true
 		case option == "secret":
 			param.secret = true
+		case option == "credentials":
+			param.credentials = true
 		case option == "args":
 			param.Name, s.rest = "*args", field.Index
 		case option == "kwargs":

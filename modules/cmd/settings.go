@@ -25,7 +25,7 @@ type settings struct {
 	Group            string        `salt:"group" help:"The group to run as, by name. Needs root. On a host without runuser, such as Alpine, the command is then in none of the user's other groups."`
 	Shell            string        `salt:"shell" help:"The shell that reads the command. By default, /bin/sh."`
 	PythonShell      bool          `salt:"python_shell" default:"true" help:"If false, the command is only split into words: pipes, globs and variables mean nothing."`
-	Env              runas.Env     `salt:"env" help:"Environment variables, as a map or a list of maps. Values are not expanded."`
+	Env              runas.Env     `salt:"env,credentials" help:"Environment variables, as a map or a list of maps. Values are not expanded."`
 	CleanEnv         bool          `salt:"clean_env" help:"Start from an empty environment."`
 	Template         string        `salt:"template" help:"Render the command (or the script) first. The only engine is jinja."`
 	Rstrip           bool          `salt:"rstrip" default:"true" help:"Drop white space from the end of the output."`

@@ -26,10 +26,10 @@ var errTooLarge = fmt.Errorf("the answer is larger than %d MiB", maxBody>>20)
 
 type request struct {
 	Method     string        `salt:"method" default:"GET" help:"The request's method."`
-	Params     *modules.Map  `salt:"params" help:"Parameters to add to the URL."`
-	Data       modules.Value `salt:"data" help:"The body: text, or a map to send as a form."`
-	HeaderDict *modules.Map  `salt:"header_dict" help:"Headers, as a map."`
-	HeaderList []string      `salt:"header_list" help:"Headers, each as 'Name: value'."`
+	Params     *modules.Map  `salt:"params,credentials" help:"Parameters to add to the URL."`
+	Data       modules.Value `salt:"data,credentials" help:"The body: text, or a map to send as a form."`
+	HeaderDict *modules.Map  `salt:"header_dict,credentials" help:"Headers, as a map."`
+	HeaderList []string      `salt:"header_list,credentials" help:"Headers, each as 'Name: value'."`
 	Username   string        `salt:"username" help:"The user for basic authentication."`
 	Password   string        `salt:"password,secret" help:"That user's password."`
 	Agent      string        `salt:"agent" default:"plan" help:"The User-Agent header."`

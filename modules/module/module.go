@@ -120,6 +120,15 @@ func holdsFalseResult(m *modules.Map) bool {
 	return false
 }
 
+// Forwards tells the engine whose arguments these are, as some may be secret.
+func (a args) Forwards(*modules.Registry) (forwards []signature.Forward) {
+	calls, _ := a.invocations() // decide reports the error
+	for _, call := range calls {
+		forwards = append(forwards, signature.Forward{Name: call.function, Positional: call.args.Positional, Named: call.args.Named})
+	}
+	return forwards
+}
+
 func (a args) invocations() ([]invocation, error) {
 	var calls []invocation
 	for _, key := range signature.FunctionKeys(a.Other) {

@@ -32,7 +32,7 @@ type options struct {
 	AllowErasing      bool          `salt:"allowerasing" help:"dnf: remove installed packages that are in the way."`
 	NoBest            bool          `salt:"nobest" help:"dnf: settle for an older version if the newest cannot be installed."`
 	SkipBroken        bool          `salt:"skip_broken,alias=skip-broken" help:"dnf, yum: leave out packages whose dependencies cannot be met."`
-	Env               runas.Env     `salt:"env" help:"Environment variables for the manager."`
+	Env               runas.Env     `salt:"env,credentials" help:"Environment variables for the manager."`
 	lockArgs
 }
 

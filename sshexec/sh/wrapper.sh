@@ -37,6 +37,8 @@ fi
 plan_finish() {
 	[ -z "$plan_sampler" ] || [ -e "$plan_dir/full" ] || kill -KILL "$plan_sampler"
 	plan_check_room "$plan_dir"
+	# Removed and not emptied, as a child in the background may still be reading it.
+	[ "$plan_input" = /dev/null ] || rm -f "$plan_input"
 	true >"$plan_dir/room-for-status"
 	plan_renew
 	echo "$1 $2" >>"$plan_dir/record"
@@ -52,19 +54,24 @@ plan_work() {
 	plan_finish $? whole
 }
 
-if [ -z "$plan_limit" ]; then
-	plan_work
-else
-	{
-		/bin/sh -c 'trap "" HUP INT TERM; echo $$; exec sleep "$0"' "$plan_limit" &&
-			plan_finish 137 timeout &&
-			{ kill -KILL -$$ || kill -KILL $$; }
-	} | {
-		trap : HUP INT TERM
-		read -r plan_timer
+# The command may hold secrets, and nobody may come back to remove this file. So it is emptied,
+# which is safe once the shell has read this last group.
+{
+	true >"$0"
+	if [ -z "$plan_limit" ]; then
 		plan_work
-		kill -KILL "$plan_timer"
-	}
-fi
-# Tells the launcher that the job ran, even if it removed its own folder.
-exit 99
+	else
+		{
+			/bin/sh -c 'trap "" HUP INT TERM; echo $$; exec sleep "$0"' "$plan_limit" &&
+				plan_finish 137 timeout &&
+				{ kill -KILL -$$ || kill -KILL $$; }
+		} | {
+			trap : HUP INT TERM
+			read -r plan_timer
+			plan_work
+			kill -KILL "$plan_timer"
+		}
+	fi
+	# Tells the launcher that the job ran, even if it removed its own folder.
+	exit 99
+}

@@ -90,6 +90,7 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 	if q.Parent != nil {
 		r.secrets = q.Parent.Secrets
 	}
+	j.HideFunctionArguments(r.secrets, q.Function, q.Args)
 	r.inherited, r.masked = r.secrets.Child(), sync.OnceValue(r.maskedReturns)
 	r.result = Result{JID: q.JID, Batched: len(fixed.Sizes) > 0, LimitedAway: fixed.LimitedAway, Skipped: map[string]bool{}, Down: map[string]bool{}}
 	declared, err := j.Registry.Function(q.Function)

@@ -22,6 +22,9 @@ func (j *Job) Emit(secrets *secret.Scope, e result.Event) {
 	if ret := e.Return; ret != nil && secretMask != nil && j.Registry.Traits(ret.Function).ReturnsSecrets {
 		e.Return = new(ret.WithBooleansMasked(secretMask.Apply))
 	}
+	if secrets.HasSecrets() {
+		e = e.WithChanges(secretMask.HideReplaced)
+	}
 	printed, _ := e.Masked(secretMask.Apply)
 	public, hadPillar := printed.MaskedButNames(pillarMask.Apply)
 	// Once either file has failed, neither is written, so that events never get ahead of the record.

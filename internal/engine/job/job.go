@@ -88,7 +88,7 @@ type Job struct {
 	Setup
 	// User is the operator's login name.
 	User string
-	// Secrets hides the command line's pillar, and the passwords of all logins.
+	// Secrets hides the command line's pillar, the passwords of all logins, and what the inventory decrypted.
 	Secrets    *secret.Scope
 	Controller *Node
 	// NeedsDecision is set if a resume would be refused without RerunStep or KeepSucceeded.

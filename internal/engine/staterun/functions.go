@@ -227,6 +227,13 @@ func compileWithPillar(ctx context.Context, c call.Compiler, compile source) (*s
 	return compile(ctx, c)
 }
 
+// Forwards tells the job whose arguments these are, as some may be secret.
+func (a singleArgs) Forwards(*modules.Registry) []signature.Forward {
+	named := value.MapOf("name", a.Name)
+	value.Merge(named, a.Others, false)
+	return []signature.Forward{{Name: a.Function, IsState: true, Named: named}}
+}
+
 func (a singleArgs) compile(context.Context, call.Compiler) (*sls.Compiled, error) {
 	if !strings.Contains(a.Function, ".") {
 		return nil, fmt.Errorf("'%s' is not a state function, such as pkg.installed", a.Function)

@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -51,6 +52,12 @@ func (a *functionStep) args(registry *modules.Registry) modules.Args {
 		args.Named.Set("at_time", a.AtTime)
 	}
 	return args
+}
+
+// Forwards tells the job whose arguments these are, as some may be secret.
+func (a *functionStep) Forwards(registry *modules.Registry) []signature.Forward {
+	args := a.args(registry)
+	return []signature.Forward{{Name: a.Name, Positional: args.Positional, Named: args.Named}}
 }
 
 func (*functionStep) Kind() staterun.StepKind { return staterun.CallsFunction }

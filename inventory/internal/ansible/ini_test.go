@@ -40,7 +40,7 @@ func FuzzINI(f *testing.F) {
 		if manyHosts.MatchString(text) { // valid, but so slow that the fuzzer would call it a hang
 			return
 		}
-		g := NewGraph(func(string) {})
+		g := NewGraph(func(string) {}, &Vault{})
 		err := g.ReadINI("hosts", text)
 		var hosts []Host
 		if err == nil {

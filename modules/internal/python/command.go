@@ -114,6 +114,8 @@ type Index struct {
 	NoBinary      []string `salt:"no_binary" help:"Packages to build from source, or :all:."`
 }
 
+var hasLogin = regexp.MustCompile(`://[^/]*@`)
+
 // Install starts an install command.
 func (i Index) Install() Command {
 	cmd := NewCommand("install")
@@ -122,7 +124,11 @@ func (i Index) Install() Command {
 	if !strings.EqualFold(i.Proxy, "false") {
 		cmd.Private("PIP_PROXY", i.Proxy)
 	}
-	cmd.Option("--find-links", Split(i.FindLinks)...)
+	if links := Split(i.FindLinks); slices.ContainsFunc(links, hasLogin.MatchString) && !strings.Contains(strings.Join(links, ""), " ") {
+		cmd.Private("PIP_FIND_LINKS", links...) // which pip splits at spaces
+	} else {
+		cmd.Option("--find-links", links...)
+	}
 	cmd.Option("--trusted-host", i.TrustedHost...)
 	cmd.Option("--cert", i.Cert)
 	cmd.Option("--timeout", i.Timeout)

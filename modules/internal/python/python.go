@@ -19,7 +19,7 @@ import (
 type Runner struct {
 	User    string    `salt:"user" help:"The user who runs pip, and so owns the files."`
 	Cwd     string    `salt:"cwd" help:"The folder in which pip runs."`
-	EnvVars runas.Env `salt:"env_vars" help:"Environment variables for pip."`
+	EnvVars runas.Env `salt:"env_vars,credentials" help:"Environment variables for pip."`
 }
 
 // Environment is a Python and the packages that it sees.
