@@ -38,6 +38,8 @@ leaver: {user.absent: [purge: true]}
 func TestOnAHost(t *testing.T) {
 	fleet := testenv.System(t, testenv.Options{})
 
+	t.Run("no secret is in the process list, or left behind", func(t *testing.T) { testNoSecretOnTheHost(t, fleet) })
+
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		p := plantest.New(t, fleet).AsSudo()
 		passes := p.Lifecycle(t, plantest.Lifecycle{

@@ -37,7 +37,9 @@ fi
 plan_finish() {
 	[ -z "$plan_sampler" ] || [ -e "$plan_dir/full" ] || kill -KILL "$plan_sampler"
 	plan_check_room "$plan_dir"
-	# Removed and not emptied, as a child in the background may still be reading it.
+	# The command and its input may hold secrets, and nobody may come back for them.
+	# The input is not emptied, as a child in the background may still be reading it.
+	true >"$0"
 	[ "$plan_input" = /dev/null ] || rm -f "$plan_input"
 	true >"$plan_dir/room-for-status"
 	plan_renew
@@ -54,10 +56,8 @@ plan_work() {
 	plan_finish $? whole
 }
 
-# The command may hold secrets, and nobody may come back to remove this file. So it is emptied,
-# which is safe once the shell has read this last group.
+# One group, so that the shell has read all of this file before plan_finish empties it.
 {
-	true >"$0"
 	if [ -z "$plan_limit" ]; then
 		plan_work
 	else

@@ -122,6 +122,10 @@ func New(s Setup) *Job {
 	j.Secrets.HideSecrets(s.Passwords()...) // these are no part of the record, so they call for no key
 	j.Secrets.OnSecret(j.Record.Seal)
 	j.Secrets.HidePillar(s.Command.Pillar)
+	j.Secrets.HideDecrypted(s.Decrypted()...)
+	if s.Request.Command == project.CommandExec {
+		j.HideFunctionArguments(j.Secrets, s.Command.Function, s.Command.Args) // before the request is stored
+	}
 	return j
 }
 
