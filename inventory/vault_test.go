@@ -56,7 +56,8 @@ func wantData(t *testing.T, got *value.Map, want string) {
 }
 
 func TestVault(t *testing.T) {
-	t.Setenv("ANSIBLE_VAULT_PASSWORD_FILE", "password")
+	t.Setenv("ANSIBLE_VAULT_PASSWORD_FILE", "")
+	os.Unsetenv("ANSIBLE_VAULT_PASSWORD_FILE")
 	sealed := encrypted(t, "", files{
 		"vars": "vault_db: HUSH-db\npin: 0123\nvault_login: HUSH-login\n", "ini": "[web]\nweb1 key=HUSH-ini\n",
 		"broken": "a: 1\nb: *HUSH\n", "port": "ansible_port: HUSH\n",
@@ -65,6 +66,7 @@ func TestVault(t *testing.T) {
 	if !strings.HasPrefix(sealed["vars"], "$ANSIBLE_VAULT;1.1;") || !strings.HasPrefix(labelled, "$ANSIBLE_VAULT;1.2;AES256;prod") {
 		t.Fatalf("these are not formats 1.1 and 1.2: %s %s", sealed["vars"], labelled)
 	}
+	t.Setenv("ANSIBLE_VAULT_PASSWORD_FILE", "password")
 	const plain = "HUSH value, 32 bytes in all: åb"
 	tagged := "!vault |\n      " + strings.ReplaceAll(labelled, "\n", "\n      ") + "\n"
 	tree := func(t *testing.T, more files) {
