@@ -191,7 +191,10 @@ func (c *checker) checkAlone(ctx context.Context, args steps.PlanArgs, asPlan di
 		compiled, c.States = true, max(c.States, len(run.States))
 		c.checkHostStates(ctx, run, true)
 	}
-	if !compiled {
+	// Damaged ciphertext is a fault whichever hosts it is meant for.
+	if i := slices.IndexFunc(failures, func(fault *diag.Diagnostic) bool { return decrypt.IsDamaged(fault) }); compiled && i >= 0 {
+		c.report(failures[i])
+	} else if !compiled {
 		c.report(failures...)
 	} else if len(failures) > 0 {
 		c.note("It does not compile for every host: " + failures[0].Summary())
