@@ -111,8 +111,9 @@ func explainSOPS(err error) error {
 		// Its own words have a hash of the plain values.
 		return damagedError("MAC mismatch: the file is damaged, or was changed without sops")
 	case exit.ExitCode() == sopsNoKey:
-		// The reason for each key is drawn as a tree, and followed by general advice.
+		// The reason for each key is drawn as a tree, between general remarks.
 		reasons, _, _ := strings.Cut(exit.stderr, "Recovery failed")
+		reasons = strings.Replace(reasons, "Failed to get the data key required to decrypt the SOPS file.", "", 1)
 		return fmt.Errorf("no key opens it: %w", &exitError{exit.ExitError, strings.ReplaceAll(reasons, " | ", " ")})
 	}
 	return err

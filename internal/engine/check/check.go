@@ -181,6 +181,8 @@ func (c *checker) checkAlone(ctx context.Context, args steps.PlanArgs, asPlan di
 		run, faults := c.compileStates(ctx, host, args.RenderOptions, sls.Request{SLS: args.Mods, Exclude: args.Exclude}, value.Origin{})
 		failures = append(failures, faults...)
 		if run == nil {
+			lacksSecrets, _ := c.gaps.Missing()
+			compiled = compiled || (lacksSecrets && len(faults) == 0) // with them, it may well
 			continue
 		}
 		if len(asPlan) > 0 && guessKind(run) == AsPlan {
