@@ -116,7 +116,12 @@ func (s *Scope) hideBelow(v value.Value, path []string, secret bool) {
 		}
 	case nil, bool:
 	default:
-		s.Hide(Text{Text: value.Str(v), Secret: secret})
+		text := value.Str(v)
+		s.Hide(Text{Text: text, Secret: secret})
+		// What the inventory decrypted must be the scope's own too, to be known after it has changed.
+		if decrypted := (Text{Text: text, Secret: true, Word: true}); s.secrets.has(decrypted) {
+			s.Hide(decrypted)
+		}
 	}
 }
 

@@ -46,6 +46,15 @@ func (s *secretSet) addOne(text Text) {
 	}
 }
 
+func (s *secretSet) has(text Text) bool {
+	if !s.any.Load() {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.known[text]
+}
+
 func (s *secretSet) masker() *mask.Masker {
 	if !s.any.Load() {
 		return nil

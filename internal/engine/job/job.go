@@ -121,6 +121,7 @@ func New(s Setup) *Job {
 	j.Record.OnFailure(j.stop)
 	j.Secrets.HideSecrets(s.Passwords()...) // these are no part of the record, so they call for no key
 	j.Secrets.OnSecret(j.Record.Seal)
+	j.Secrets.Hide(s.Record.Secrets()...)
 	j.Secrets.HidePillar(s.Command.Pillar)
 	j.Secrets.HideDecrypted(s.Decrypted()...)
 	if s.Request.Command == project.CommandExec {

@@ -107,6 +107,15 @@ func (t *Tape) Commit() error {
 // Hidden returns the texts that earlier processes found in hosts' results, and had to hide.
 func (t *Tape) Hidden() []secret.Text { return slices.Concat(all[[]secret.Text](t, hiddenKey)...) }
 
+// Secrets returns those that earlier processes noted on any tape, each once.
+func (j *Job) Secrets() []secret.Text {
+	found := secret.NewScope(nil)
+	for name := range j.loaded {
+		found.Hide(slices.DeleteFunc(j.open(name, "").Hidden(), func(text secret.Text) bool { return !text.Secret })...)
+	}
+	return found.Own()
+}
+
 // KeepSecrets has new secrets written ahead of the entries that may hold them. A resume
 // then hides them too, though it renders no template again, and pillar may have changed.
 func (t *Tape) KeepSecrets(newSecrets func() []secret.Text) {

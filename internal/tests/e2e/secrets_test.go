@@ -148,7 +148,7 @@ func TestGeneratedSecretsAreNeverShown(t *testing.T) {
 			// The resume knows another secret, and has the changes of the first try to report.
 			r.withSecret(seed + 50)
 			r.Sh("touch " + dir + "/well")
-			r.noneShown(marks, r.plan(0, "resume", "--out", format))
+			r.noneShown(marks, r.plan(0, "resume", "--accept-changes", "--out", format))
 
 			marks = r.withSecret(seed + 50)
 			shown := []plantest.Result{r.plan(0, "exec", "*", "cmd.run", "cat "+dir+"/whole", "--secret", "pw", "--out", format)}
@@ -181,4 +181,18 @@ func TestSecretsOutsideOfStates(t *testing.T) {
 
 	r.Write("pillar/p.sls", "pw: [")
 	r.says(r.plan(0, "exec", "*", "test.ping", "--secret", "pw").Stderr, "secrets in the output may not be masked")
+}
+
+func TestAResumeHidesWhatItNoLongerKnows(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{})
+	marks := r.withSecret(7)
+	r.Write("s.sls", `a: {cmd.run: [name: {{ ('echo ' ~ pillar.pw | quote ~ ' ' ~ pillar.pw | base64_encode ~ '; `+gate+`') | json }}]}`)
+	run := r.Spawn("apply", "*", "s", "--secret", "pw")
+	r.awaitOn("web1", "test -s ~/log")
+	r.kill(run)
+	r.withSecret(8)
+	r.Sh("touch ~/open")
+	resumed := r.plan(0, "resume", "--accept-changes", "--stream")
+	r.says(resumed.Stdout, "********** **********", "passed")
+	r.noneShown(marks, resumed)
 }
