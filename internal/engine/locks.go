@@ -69,9 +69,12 @@ func endLocks(ctx context.Context, j *job.Job) int {
 		return j.Locks.Renew(ctx)
 	}
 	// A host that may be at work keeps its lock, so that it still counts toward other controllers' limits.
-	left := j.Locks.Release(ctx, func(host string) bool { return j.Fleet.IsDown(host) && !j.Skipped[host] })
+	left, unsure := j.Locks.Release(ctx, func(host string) bool { return j.Fleet.IsDown(host) && !j.Skipped[host] })
 	if len(left) > 0 {
 		j.Warn(fmt.Sprintf("the lock stays on %s, which may be down or at work; a resume or a new job from here takes it over, and 'plan unlock' frees it", strings.Join(left, ", ")))
+	}
+	if len(unsure) > 0 {
+		j.Warn(fmt.Sprintf("the lock may stay on %s, which could not be asked to free it; 'plan unlock' does that", strings.Join(unsure, ", ")))
 	}
 	return len(left)
 }

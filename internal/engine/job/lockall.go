@@ -22,6 +22,7 @@ const (
 	contestPause  = 50 * time.Millisecond
 	// A lock that is waited for is asked about every second at first.
 	maxQueueInterval = 30 * time.Second
+	releasePause     = 500 * time.Millisecond
 )
 
 // LockReply is what one host said to a request.
@@ -156,8 +157,7 @@ func (l *Locks) makeWay(ctx context.Context, awaited []string) {
 	idle := l.hostsIn(lockedEarlier, held, finished)
 	l.mu.Lock()
 	idle = slices.DeleteFunc(idle, func(host string) bool {
-		_, isAwaited := slices.BinarySearch(awaited, host)
-		return l.users[host] > 1 || (l.users[host] == 1 && !isAwaited)
+		return l.users[host] > 1 || (l.users[host] == 1 && !isIn(awaited, host))
 	})
 	l.mu.Unlock()
 	idle = slices.DeleteFunc(idle, l.job.Fleet.IsDown)
@@ -233,11 +233,26 @@ func (l *Locks) Renew(ctx context.Context) (count int) {
 	return count
 }
 
-// Release frees the job's locks, but for those of the hosts to keep. It returns the hosts that are known to stay locked.
-func (l *Locks) Release(ctx context.Context, keep func(host string) bool) (left []string) {
-	known := l.hostsIn(held, finished)
+// Release frees the job's locks, but for those of the hosts to keep. It returns the hosts that are
+// known to stay locked, and those that an earlier process may have locked and that could not be asked.
+func (l *Locks) Release(ctx context.Context, keep func(host string) bool) (left, unsure []string) {
+	isFree := func(host string) bool { return l.state(host) == notLocked }
+	left = l.hostsIn(held, finished)
+	earlier := slices.Compact(slices.Sorted(slices.Values(l.job.Record.Locked())))
 	hosts := slices.DeleteFunc(l.hostsIn(lockedEarlier, wanted, held, finished), keep)
 	l.set(lockedEarlier, hosts...)
+	began := time.Now()
 	l.release(ctx, hosts)
-	return slices.DeleteFunc(known, func(host string) bool { return l.state(host) == notLocked })
+	// A link that has never been up fails at its first fault, and a lock that stays keeps others off for a day.
+	hosts = slices.DeleteFunc(hosts, func(host string) bool { return !isIn(left, host) && !isIn(earlier, host) })
+	for hosts = slices.DeleteFunc(hosts, isFree); len(hosts) > 0 && time.Since(began) < BriefPatience && Sleep(ctx, releasePause); hosts = slices.DeleteFunc(hosts, isFree) {
+		l.release(ctx, hosts)
+	}
+	left = slices.DeleteFunc(left, isFree)
+	return left, slices.DeleteFunc(hosts, func(host string) bool { return isIn(left, host) })
+}
+
+func isIn(sorted []string, host string) bool {
+	_, found := slices.BinarySearch(sorted, host)
+	return found
 }

@@ -88,6 +88,7 @@ func (t *team) auditProcess(p *process, order *engine.ResumeOptions, report *res
 		case len(t.struck) > 0:
 		case isLocked && !course.Paused():
 			t.violate(locksHold, "%s is still locked after process %d", ret.Host, p.number)
+		case t.night.Reboot && len(t.night.Teams) > 1: // the other team may have had it down when it was to be locked
 		case t.plan.Queue && strings.Contains(course.Stopped, " is still locked "): // it paused while it waited for its locks
 		case !isLocked && course.Paused() && ret.Status == result.NotStarted && !isSkipped && !t.plan.Parallel:
 			t.violate(locksHold, "%s is not locked, though its job is paused", ret.Host)

@@ -3,6 +3,7 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,6 +140,8 @@ func (j *job) arguments(order scenario.Order) []string {
 	return slices.DeleteFunc(args, func(arg string) bool { return arg == "" })
 }
 
+var lockStays = regexp.MustCompile(`^the lock (?:stays|may stay) on (.*), which`)
+
 // readJournal leaves the report nil if the process was killed before it had a journal.
 func (j *job) readJournal(run *scenario.Run) {
 	store := journal.Store{Dir: j.StateDir}
@@ -157,6 +160,11 @@ func (j *job) readJournal(run *scenario.Run) {
 		// A host that is out of reach at the end of its work cannot be cleaned up.
 		if (entry.Return != nil && entry.Return.Status == result.Unreachable) || strings.Contains(entry.Text, "files are left") {
 			j.untidy[entry.Host] = true
+		}
+		if named := lockStays.FindStringSubmatch(entry.Text); named != nil && entry.Kind == result.Warned {
+			for host := range strings.SplitSeq(named[1], ", ") {
+				j.untidy[host] = true
+			}
 		}
 	}
 	run.Events, j.seen = events[j.seen:], len(events)
