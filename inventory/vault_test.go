@@ -94,7 +94,7 @@ func TestVault(t *testing.T) {
 	t.Run("an inventory, a script and a roster, with a program for the password", func(t *testing.T) {
 		ciphertext, _ := json.Marshal(labelled)
 		inFolder(t, files{
-			"password": "#!/bin/sh\necho run >>runs; echo open sesame", "ini": sealed["ini"], "roster": "db1:\n  pillar:\n    a: " + tagged,
+			"password": "#!/bin/sh\necho run >>runs; echo open sesame", "ini": "# our hosts\n" + sealed["ini"], "roster": "db1:\n  pillar:\n    a: " + tagged,
 			"script": "#!/bin/sh\ncat <<'END'\n" + `{"all": ["app1"], "_meta": {"hostvars": {"app1": {"a": {"__ansible_vault": ` + string(ciphertext) + "}}}}}\nEND",
 		})
 		inv := load(t, "ini", "script", "roster")

@@ -3,6 +3,7 @@ package ansible
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/diag"
@@ -12,6 +13,9 @@ import (
 
 // ErrNoPassword ends a sentence that begins with what is encrypted.
 var ErrNoPassword = errors.New("is encrypted with Ansible Vault, and there is no --vault-password-file")
+
+// encryptedFile allows comments above the header, or the ciphertext would be taken for a list of hosts.
+var encryptedFile = regexp.MustCompile(`^(\s*[#;].*\n)*\s*` + regexp.QuoteMeta(vaultHeader))
 
 // A Vault decrypts an inventory's files and values, each ciphertext once.
 type Vault struct {
@@ -71,13 +75,14 @@ func (v *Vault) decrypt(ciphertext string) (string, error) {
 // ReadFile returns a file's text, decrypted if need be. Without a password for that, the error is ErrNoPassword.
 func (v *Vault) ReadFile(path string) (string, error) {
 	text, err := textfile.Read(path)
-	if err != nil || !IsEncrypted(text) {
+	header := encryptedFile.FindStringIndex(text)
+	if err != nil || header == nil {
 		return text, err
 	}
 	if v.Password == nil {
 		return "", fmt.Errorf("%s %w", path, ErrNoPassword)
 	}
-	if text, err = v.decrypt(text); err == nil {
+	if text, err = v.decrypt(text[header[1]-len(vaultHeader):]); err == nil {
 		text, err = textfile.Decode([]byte(text))
 	}
 	if err != nil {
