@@ -209,5 +209,5 @@ func wordsOf(text string) (words []mask.Span) {
 
 // isWordRune counts + and / too, so that base64 is one word.
 func isWordRune(r rune) bool {
-	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '+' || r == '/'
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("_+/", r)
 }

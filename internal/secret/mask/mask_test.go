@@ -96,12 +96,12 @@ func TestShortWordsAndCutSecrets(t *testing.T) {
 	const long = "0123456789-a-token-that-a-message-cuts-short"
 	m := Secrets(long).WithWords("22", "true", "hunter22", "a b\nxy")
 	for text, want := range map[string]string{
-		"22 port=22, host:22.":         "# port=#, host:#.",
-		"2222 x22 1.22 22.04 construe": "2222 x22 1.22 22.04 construe",
-		`"a\n22" xhunter22x`:           `"a\n#" x#x`,
-		"+xy xyz":                      "+# xyz",
-		long[:40] + " is no name":      "# is no name",
-		long[:12]:                      long[:12],
+		"22 port=22, host:22.":              "# port=#, host:#.",
+		"2222 x22 22_a 1.22 22.04 construe": "2222 x22 22_a 1.22 22.04 construe",
+		`"a\n22" xhunter22x`:                `"a\n#" x#x`,
+		"+xy xyz":                           "+# xyz",
+		long[:40] + " is no name":           "# is no name",
+		long[:12]:                           long[:12],
 	} {
 		if got := strings.ReplaceAll(m.Apply(text), Hidden, "#"); got != want {
 			t.Errorf("Apply(%q) = %q, want %q", text, got, want)
