@@ -60,6 +60,8 @@ type job struct {
 	output sshexec.Output
 	// lost is why it will never have a status.
 	lost *sshexec.UnknownOutcomeError
+	// lease is the one that it was started under, or nil. That holds while it runs.
+	lease *sshexec.Lease
 }
 
 func newHost(w *world, name string) *host {

@@ -69,7 +69,7 @@ func (r *jobRun) noteSent() {
 
 func (r *jobRun) start() {
 	if r.host.jobs[r.ID] == nil {
-		j := &job{}
+		j := &job{lease: r.use.Lease}
 		j.output, j.endsAt = r.host.execute(r.Script)
 		r.host.jobs[r.ID], r.host.marks[r.ID] = j, true
 	}

@@ -148,7 +148,11 @@ func (l *link) exchange(ctx context.Context, r request) error {
 		return err
 	}
 	l.sweep()
-	isRefused := l.use.Lease != nil && !l.closed && !l.takeLease() && r.needsLease
+	var refusal *sshexec.LeaseError
+	if l.use.Lease != nil && !l.closed {
+		refusal = l.takeLease()
+	}
+	isRefused := refusal != nil && r.needsLease
 	if r.serve != nil && !isRefused {
 		r.serve()
 	}
@@ -159,7 +163,7 @@ func (l *link) exchange(ctx context.Context, r request) error {
 	}
 	l.reached, l.gaveUp, l.lastBoot = true, false, boot
 	if isRefused {
-		return &sshexec.LeaseError{Owner: "someone@else", Job: "another"}
+		return refusal
 	}
 	return nil
 }
@@ -181,16 +185,21 @@ func (l *link) sweep() {
 	l.forgotten, l.freesLease = nil, false
 }
 
-func (l *link) takeLease() bool {
+func (l *link) takeLease() *sshexec.LeaseError {
 	if l.host.lentUntil.After(time.Now()) {
-		return false
+		return &sshexec.LeaseError{Owner: "someone@else", Job: "another"}
+	}
+	for _, j := range l.host.runningJobs() {
+		if j.lease != nil && j.lease.Job != l.use.Lease.Job {
+			return &sshexec.LeaseError{Owner: j.lease.Owner, Job: j.lease.Job}
+		}
 	}
 	if !l.holdsLease {
 		l.holdsLease = true
 		l.leaseUsers++
 	}
 	l.host.hasLease = true
-	return true
+	return nil
 }
 
 // persist calls try, and again on a new connection whenever the link is lost.
