@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/fanout"
@@ -26,10 +27,10 @@ func learnFirstSecrets(ctx context.Context, j *job.Job) {
 			return
 		}
 		sure, undecided := fanout.MatchOffline(ctx, offline, j.HostIDs(), target)
-		hosts := append(sure, undecided...)
+		hosts := slices.Concat(sure, undecided)
 		if j.Limit != nil {
 			sure, undecided = fanout.MatchOffline(ctx, offline, hosts, j.Limit)
-			hosts = append(sure, undecided...)
+			hosts = slices.Concat(sure, undecided)
 		}
 		if len(hosts) == 0 {
 			return
