@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/lock"
+	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
@@ -97,6 +98,10 @@ func (r *run) settleEarly(m member, window *rollout.Window) bool {
 	skipped := r.job.Skipped[m.id] && r.from() == nil && (m.next != keep || m.earlier.Status != result.Succeeded)
 	if status := m.earlier.Status; !skipped && m.next != takeUp && (status == result.Failed || status == result.Unknown) {
 		window.Unfit[m.id] = "has failed"
+		// Nothing of it still runs. If it kept its lock while it waits to run again, two jobs could block each other for good.
+		if m.try.Ending == record.EndedUnknown && r.from() == nil {
+			r.job.Fleet.SetDown(m.id, false)
+		}
 	}
 	switch {
 	case skipped:
