@@ -61,7 +61,8 @@ func (d *Decrypter) GPGValues(ctx context.Context, data value.Value, file string
 // GPGText is the renderer gpg before yaml or json: it decrypts the PGP messages in a file's text, and gives that to parse.
 func (d *Decrypter) GPGText(ctx context.Context, text, file string, parse func(string) (value.Value, error)) (p Plain, err error) {
 	var whole strings.Builder
-	decrypted := map[int]bool{} // the lines of whole that came out of a message
+	var messages []string
+	decrypted := map[int]int{} // by line of whole, the number of the message that it came out of
 	line, fileLine, done := 1, 1, 0
 	for _, span := range pgpBlock.FindAllStringIndex(text, -1) {
 		before, armored := text[done:span[0]], text[span[0]:span[1]]
@@ -78,10 +79,11 @@ func (d *Decrypter) GPGText(ctx context.Context, text, file string, parse func(s
 		if _, isMap := piece.(*value.Map); !isMap || !strings.HasSuffix(before, "\n") {
 			p.Secrets = append(p.Secrets, strings.TrimRight(plain, "\n"))
 		}
-		decrypted[line] = true
+		messages = append(messages, plain)
+		decrypted[line] = len(messages)
 		for range strings.Count(plain, "\n") {
 			line++
-			decrypted[line] = true
+			decrypted[line] = len(messages)
 		}
 		whole.WriteString(before + plain)
 		fileLine, done = fileLine+strings.Count(armored, "\n"), span[1]
@@ -93,10 +95,17 @@ func (d *Decrypter) GPGText(ctx context.Context, text, file string, parse func(s
 	if p.Data, err = parse(whole.String() + text[done:]); err != nil {
 		return Plain{}, unreadable(file+": the decrypted text", err)
 	}
+	hasValues := map[int]bool{}
 	eachLeaf(p.Data, func(l leaf) {
-		if l.at.Line == 0 || decrypted[l.at.Line] { // JSON's values have no lines
+		if l.at.Line == 0 || decrypted[l.at.Line] > 0 { // JSON's values have no lines
 			p.addSecret(l.value, l.at)
+			hasValues[decrypted[l.at.Line]] = true
 		}
 	})
+	for i, plain := range messages {
+		if !hasValues[i+1] && !hasValues[0] { // it only looked like a map, and is inside a block of text
+			p.Secrets = append(p.Secrets, strings.TrimRight(plain, "\n"))
+		}
+	}
 	return p, nil
 }

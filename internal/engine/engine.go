@@ -95,7 +95,7 @@ func (e *Engine) Start(ctx context.Context, request Request) (*result.Report, er
 	}
 	j := e.newJob(job.Setup{Project: p, JID: jid, Record: record.New(jid, files), Events: files, Report: &result.Report{}})
 	defer j.Close()
-	j.Record.SaveRequest(p.Request)
+	j.SaveRequest(p.Request)
 	setDeadline(j)
 	return e.run(ctx, j, files), nil
 }

@@ -151,7 +151,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	s.Resumed, s.Resume = true, job.Resume{RerunUnknown: o.RerunUnknown, RerunStep: o.RerunStep, KeepSucceeded: o.KeepSucceeded, Approve: o.Approve}
 	s.Resume.NoGate = o.Gate != nil && *o.Gate == ""
 	s.Resume.AwaitsApproval = s.Report.Course().ErrorCode == diag.AwaitsApproval
-	if err := cmp.Or(checkResume(ctx, s), s.Record.Err()); err != nil {
+	if err := cmp.Or(checkSecretSources(s), checkResume(ctx, s), s.Record.Err()); err != nil {
 		return nil, err
 	}
 	if s.Resume.Skip, err = e.hostsToSkip(ctx, s.Project, o.Skip); err != nil {
@@ -171,7 +171,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 		return masked
 	})
 	j := e.newJob(s)
-	j.Record.SaveRequest(o.lasting(s.Options).over(request))
+	j.SaveRequest(o.lasting(s.Options).over(request))
 	for _, source := range changed {
 		j.Record.SaveSource(source)
 	}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"os"
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
@@ -40,4 +42,17 @@ func learnFirstSecrets(ctx context.Context, j *job.Job) {
 	s := session.Unrecorded(offline, node)
 	defer s.Close()
 	_ = call.LearnSecrets(ctx, s, j.Command.Pillar)
+}
+
+// checkSecretSources refuses a resume that lacks a source which the job has used. It would write empty values over good ones.
+func checkSecretSources(s job.Setup) error {
+	if s.Record.UsedVault() && !s.HasVaultPassword() {
+		return fmt.Errorf("job %s has read an Ansible Vault, so it needs --vault-password-file to go on", s.JID)
+	}
+	for _, name := range s.Record.Variables() {
+		if _, isSet := os.LookupEnv(name); !isSet {
+			return fmt.Errorf("job %s has taken a secret from the environment variable %s, so that must be set for it to go on", s.JID, name)
+		}
+	}
+	return nil
 }

@@ -1,6 +1,10 @@
 package project
 
-import "github.com/sshplan/sshplan/internal/value"
+import (
+	"os"
+
+	"github.com/sshplan/sshplan/internal/value"
+)
 
 // Needs says which of the inventory's secrets a command cannot do without.
 type Needs int
@@ -19,4 +23,9 @@ func (p *Project) Decrypted() []value.Value {
 		return nil
 	}
 	return p.Inventory.Secrets()
+}
+
+// HasVaultPassword reports whether a password for Ansible Vault has been named.
+func (p *Project) HasVaultPassword() bool {
+	return p.Options.VaultPasswordFile != "" || os.Getenv("ANSIBLE_VAULT_PASSWORD_FILE") != ""
 }

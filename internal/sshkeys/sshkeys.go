@@ -31,7 +31,9 @@ var (
 func Recipients(texts []string) (all []age.Recipient, err error) {
 	for _, text := range texts {
 		lines, source := strings.TrimSpace(text), "the key"
-		if !publicKey.MatchString(lines) {
+		if strings.Contains(text, "PRIVATE KEY") {
+			return nil, errors.New("that is a private key; give the public one")
+		} else if !publicKey.MatchString(lines) {
 			content, err := textfile.Read(text)
 			if err != nil {
 				return nil, fmt.Errorf("it is neither an SSH public key, nor a file of them: %w", err)

@@ -27,7 +27,7 @@ type getArgs struct {
 }
 
 // hider is the engine's modules.Facts.
-type hider interface{ HideDecrypted(values ...value.Value) }
+type hider interface{ HideVariable(name, text string) }
 
 var variableName = regexp.MustCompile(`^[\w.-]+$`)
 
@@ -54,7 +54,7 @@ func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error
 		return nil, errors.New("secrets cannot be hidden here")
 	}
 	if text, set := os.LookupEnv(variable); set {
-		secrets.HideDecrypted(text)
+		secrets.HideVariable(variable, text)
 		return text, nil
 	}
 	if decrypt.ExcuseUnset(ctx, variable) {

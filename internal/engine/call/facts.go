@@ -127,7 +127,7 @@ func (f Facts) givenPillar(ctx context.Context) (*value.Map, error) {
 	return given, decrypt.RefuseSOPS(given, source)
 }
 
-// HideDecrypted makes secrets of values. Package sdb calls it too.
+// HideDecrypted makes secrets of values.
 func (f Facts) HideDecrypted(values ...value.Value) { f.frame.Session.Secrets.HideDecrypted(values...) }
 
 // renderPillar lets pillar files call functions on the controller, as on a Salt master, with the host's facts.

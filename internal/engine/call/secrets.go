@@ -20,13 +20,19 @@ func LearnSecrets(ctx context.Context, s *session.Session, overrides *value.Map)
 	})
 }
 
+// HideVariable makes a secret of an environment variable, which a resume must then have too.
+func (f Facts) HideVariable(name, text string) {
+	f.frame.Session.Secrets.HideDecrypted(text)
+	f.frame.Job().Record.SaveVariable(name)
+}
+
 // Derive stands behind modules.Call.Derive.
 func (f files) Derive(output value.Value, inputs ...value.Value) {
 	f.frame.Session.Secrets.Derive(output, inputs...)
 }
 
-// lookupModules pick from the host's data or from their arguments, or run states, which follow their own secrets.
-var lookupModules = []string{"pillar", "grains", "config", "defaults", "match", "mine", "sdb", "state"}
+// lookupModules pick from the host's data or from their arguments, look a thing up by its name, or run states, which follow their own secrets.
+var lookupModules = []string{"pillar", "grains", "config", "defaults", "match", "mine", "sdb", "state", "user", "group", "pkg", "service"}
 
 // runDeriving calls a function for a template, and makes a secret of what it makes of one.
 func (f *Frame) runDeriving(ctx context.Context, c *modules.Call, function string, args modules.Args) (modules.Return, error) {

@@ -103,13 +103,14 @@ type Job struct {
 	Fleet   rollout.Fleet
 	Locks   Locks
 
-	admitting context.Context
-	stop      context.CancelCauseFunc
-	left      atomic.Bool
-	nodes     sync.Map // by host ID
-	holds     holds
-	warnings  heldWarnings
-	pins      sync.Map // by job ID
+	admitting  context.Context
+	stop       context.CancelCauseFunc
+	left       atomic.Bool
+	nodes      sync.Map // by host ID
+	holds      holds
+	warnings   heldWarnings
+	pins       sync.Map // by job ID
+	newSecrets func() []secret.Text
 }
 
 // New returns a job that has done nothing yet.
@@ -122,12 +123,22 @@ func New(s Setup) *Job {
 	j.Secrets.HideSecrets(s.Passwords()...) // these are no part of the record, so they call for no key
 	j.Secrets.OnSecret(j.Record.Seal)
 	j.Secrets.Hide(s.Record.Secrets()...)
+	j.newSecrets = j.Secrets.NewSecrets()
 	j.Secrets.HidePillar(s.Command.Pillar)
 	j.Secrets.HideDecrypted(s.Decrypted()...)
 	if s.Request.Command == project.CommandExec {
 		j.HideFunctionArguments(j.Secrets, s.Command.Function, s.Command.Args) // before the request is stored
 	}
 	return j
+}
+
+// SaveRequest makes a process's first entries: its request, and the secrets that it begins with.
+func (j *Job) SaveRequest(request project.Request) {
+	j.Record.SaveRequest(request)
+	j.Record.SaveSecrets(j.newSecrets())
+	if j.HasVaultPassword() && len(j.Decrypted()) > 0 {
+		j.Record.SaveUsedVault()
+	}
 }
 
 // Unrecorded returns a job that keeps and announces nothing, for commands that change nothing.

@@ -61,8 +61,9 @@ type Job struct {
 	failure   atomic.Pointer[error]
 	onFailure func(error)
 
-	texts   texts
-	carried sync.Map // by lineage: the carried of this process
+	texts     texts
+	carried   sync.Map // by lineage: the carried of this process
+	variables sync.Map // the names that this process has saved
 }
 
 // entries is what earlier processes wrote to one tape.

@@ -111,7 +111,7 @@ func (m *Masker) hideReplacedLines(text string) string {
 			block, adding = &diffBlock{}, true
 		case line[0] == '-':
 			if adding {
-				block, adding = &diffBlock{plainKeys: map[string]bool{}}, false
+				block, adding = &diffBlock{plainKeys: map[string]bool{}, hasSecret: i > 0 && m.isSecretContext(lines[i-1])}, false
 				blocks = append(blocks, block)
 			}
 			block.removed = append(block.removed, i)
@@ -127,6 +127,7 @@ func (m *Masker) hideReplacedLines(text string) string {
 				block.plainKeys[keyOf(line)] = true
 			}
 		case line[0] != '\\': // which begins "\ No newline at end of file"
+			block.hasSecret = block.hasSecret || m.isSecretContext(line)
 			block, adding = &diffBlock{}, true
 		}
 	}
@@ -145,6 +146,11 @@ func (m *Masker) hideReplacedLines(text string) string {
 		}
 	}
 	return strings.Join(lines, "")
+}
+
+// isSecretContext reports whether an unchanged line is all secret. Its neighbours were then likely lines of the same value.
+func (m *Masker) isSecretContext(line string) bool {
+	return line[0] == ' ' && strings.TrimSpace(m.Apply(line)) == Hidden && strings.TrimSpace(line) != Hidden
 }
 
 // keyOf returns the name that a diff's line sets, as in "name = value" or "name value", or "".

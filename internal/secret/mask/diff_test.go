@@ -19,6 +19,8 @@ func TestLinesThatASecretReplacesAreHidden(t *testing.T) {
 		head + "-a\n+b\n same\n+new-secret\n":                              head + "-a\n+b\n same\n+**********\n",
 		head + "-user a old\n+user b none\n+user a new-secret\n":           head + "-**********\n+user b none\n+user a **********\n",
 		"- a=1\n+ a=2\n- pw=old\n+ pw=new-secret\n- <EOF>\n+ new-secret\n": "- a=1\n+ a=2\n-**********\n+ pw=**********\n- <EOF>\n+ **********\n",
+		head + " first-key-line\n-gone\n plain\n-a\n":                      head + " **********\n-**********\n plain\n-a\n",
+		head + "-gone\n second-key-line\n":                                 head + "-**********\n **********\n",
 		"-no diff\n+new-secret\n":                                          "-no diff\n+**********\n",
 	} {
 		if got := m.Apply(value.Str(m.HideReplaced(diff))); got != want {

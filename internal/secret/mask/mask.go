@@ -112,6 +112,9 @@ func (c *collector) addText(text string) {
 			c.add(quoted[1 : len(quoted)-1])
 		}
 	}
+	if c.minLength < MinLength {
+		c.addMisreadings(text)
+	}
 	// Put into YAML without quotes, it ends where a comment seems to start.
 	if start, _, cut := strings.Cut(text, " #"); cut && len(start) >= MinLength {
 		c.add(strings.TrimSpace(start))
@@ -122,6 +125,23 @@ func (c *collector) addText(text string) {
 	for line := range strings.Lines(text) {
 		if strings.ContainsFunc(line, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }) {
 			c.add(strings.TrimSpace(line))
+		}
+	}
+}
+
+// addMisreadings adds what YAML or a shell makes of a secret that a template has put in without the right quotes.
+func (c *collector) addMisreadings(text string) {
+	readings := []string{strings.Join(strings.Fields(text), " "), strings.ReplaceAll(text, "''", "'")}
+	if unescaped, err := strconv.Unquote(`"` + text + `"`); err == nil {
+		readings = append(readings, unescaped)
+	}
+	if strings.ContainsAny(text[:1], "*&!") { // an alias, an anchor or a tag
+		name, rest, _ := strings.Cut(text[1:], " ")
+		readings = append(readings, name, strings.TrimSpace(rest))
+	}
+	for _, reading := range readings {
+		if reading != text && len(reading) >= MinLength {
+			c.add(reading)
 		}
 	}
 }

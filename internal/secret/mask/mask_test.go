@@ -127,3 +127,13 @@ func TestChunksAreMaskedAsTheWholeIs(t *testing.T) {
 		}
 	})
 }
+
+func TestASecretThatYAMLOrAShellMisreadsIsHidden(t *testing.T) {
+	for secret, shown := range map[string]string{
+		"*an-alias x": "an-alias", "&anchor the-rest": "the-rest", `tab\there`: "tab\there", "it''s mine": "it's mine", "wide   apart": "wide apart",
+	} {
+		if got := Secrets(secret).Apply(shown); got != Hidden {
+			t.Errorf("%q shows as %q", secret, got)
+		}
+	}
+}
