@@ -116,7 +116,7 @@ func (e *Engine) adopt(r Request, o ImportOptions) Request {
 
 // takeOver has the hosts record that this copy of a job goes on, and refuses if another has. It connects
 // as a stranger would: as a resume, it would end the shells of the copy that is at work.
-func (e *Engine) takeOver(ctx context.Context, p *project.Project, jid string, saved *record.Job) error {
+func (e *Engine) takeOver(ctx context.Context, p *project.Project, jid string, saved *record.Job, skips bool) error {
 	own := saved.LastImport().Copy
 	if len(own) == 0 {
 		return nil
@@ -135,10 +135,13 @@ func (e *Engine) takeOver(ctx context.Context, p *project.Project, jid string, s
 		reply := j.Locks.Ask(ctx, hosts[:1], lock.Read)[0]
 		if hosts = hosts[1:]; reply.Err == nil {
 			j.Locks.Ask(ctx, hosts, lock.Read) // one that is away learns of it when it is next reached
-			break
+			return j.Stopped()
 		}
 	}
-	return j.Stopped()
+	if j.Stopping() || skips || len(p.HostIDs()) == 0 {
+		return j.Stopped()
+	}
+	return fmt.Errorf("no host of job %s answers, so none can tell whether another copy has gone on with it; try again, or go on without them by --skip or --skip-unreachable", jid)
 }
 
 // retireIfStale marks a copy that another has overtaken as exported, so that a later export can take its place.

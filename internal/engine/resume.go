@@ -154,7 +154,7 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 		return nil, err
 	}
 	s.Resume.Skip = e.withWorkLeft(s, s.Resume.Skip)
-	if err := e.takeOver(ctx, s.Project, s.JID, s.Record); err != nil {
+	if err := e.takeOver(ctx, s.Project, s.JID, s.Record, o.Skip != "" || s.Options.SkipUnreachable); err != nil {
 		return nil, err
 	}
 	s.MaskedReport = sync.OnceValue(func() *result.Report {

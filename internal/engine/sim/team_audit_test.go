@@ -120,7 +120,7 @@ func triesOf(w *world, teams []*team) (tries []try) {
 				var own []try
 				for _, e := range w.hosts[name].entries {
 					step, command, _ := strings.Cut(e.Name, "_")
-					if e.Owner != j.jid {
+					if e.Owner != j.jid || j.jid == "" { // a reboot has no owner, and a job that died at once no ID
 						continue
 					}
 					if "_"+command == firstCommand {
