@@ -49,7 +49,7 @@ var calls = [][2]string{
 	{"'PATH' in salt.environ.items(), salt.environ.has_value('PATH', 'no such path')", "(True, False)"},
 	{"salt.random.hash('a', 'md5'), salt.random.str_encode('a'), salt.random.rand_int(3, 3)", "('0cc175b9c0f1b6a831c399e269772661', 'YQ==', 3)"},
 	{"salt.hashutil.sha256_digest('a')[:8], salt.hashutil.sha512_digest('a')[:8], salt.hashutil.digest('a', 'sha256')[:8]", "('ca978112', '1f40fc92', 'ca978112')"},
-	{`salt.hashutil.base64_b64encode('ü'), salt.hashutil.base64_decodestring('YQ==\n'), salt.hashutil.hmac_compute('a', 'k')[:8], salt.hashutil.hmac_signature('a', 'k', 'YQ==')`, "('w7w=', 'a', '78da9151', False)"},
+	{`salt.hashutil.base64_b64encode('ü'), salt.hashutil.base64_decodestring('YQ==\n'), salt.hashutil.hmac_compute('a', 'signing-key')[:8] == '9e06992b', salt.hashutil.hmac_signature('a', 'signing-key', 'YQ==')`, "('w7w=', 'a', True, False)"},
 	{"salt.log.info('not shown'), salt.log.error('b'), salt.log.critical('c')", "(True, True, True)"},
 	{"salt.log.warning('look here'), salt.log.debug('not shown')", "(True, True)"},
 }
