@@ -31,13 +31,14 @@ func (l *log) open() error {
 	if err != nil {
 		return err
 	}
-	if l.size, err = wholeLinesEnd(file); err == nil {
-		err = file.Truncate(l.size)
+	size, err := wholeLinesEnd(file)
+	if err == nil {
+		err = file.Truncate(size)
 	}
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	l.file = file
+	l.file, l.size = file, size
 	return nil
 }
 
