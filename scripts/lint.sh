@@ -16,6 +16,9 @@ fi
 find . \( -path ./bin -o -path ./dist -o -name '.?*' \) -prune -o -name '*.sh' -exec shellcheck -x -s sh {} +
 shellcheck -x .ci/run
 
+# The cache holds the paths of its findings, so another clone's would name files that are not here.
+export GOLANGCI_LINT_CACHE="$PWD/bin/golangci-lint-cache"
+
 case $(golangci-lint version 2>/dev/null || :) in
 *"version $1 "* | *"version v$1 "*) exec golangci-lint run ./... ;;
 esac
