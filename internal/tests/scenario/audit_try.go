@@ -138,13 +138,17 @@ func (a *audit) checkHandler(t *try, step *Step, handler *State) {
 	if slices.ContainsFunc(append(t.earlier, t), func(t *try) bool { return a.suffered(t, t.ended()) }) || a.wasEditedBetweenTries(t) {
 		return
 	}
+	// As in Salt, the changes of a failed step are its hosts' returns, even if those are only errors. They fire a listener.
+	listensToFailure := func(at time.Time) bool {
+		return slices.ContainsFunc(handler.targets("listen"), func(id string) bool { return a.mayLackFile(step.state(id), at) })
+	}
 	var waiting *Entry
 	for i, e := range all {
 		switch {
 		case slices.ContainsFunc(triggers, func(id string) bool { return len(changesOf(step.state(id), all[i:i+1])) > 0 }):
 			waiting = &all[i]
 		case e.Name != handler.ID:
-		case waiting == nil && !handler.Stopped:
+		case waiting == nil && !handler.Stopped && !listensToFailure(e.Start):
 			a.violate(HandlersFire, "%v: run %d of %s had no change to act on", t.Work, e.Number, e.Name)
 		case e.succeeded():
 			waiting = nil
@@ -153,6 +157,11 @@ func (a *audit) checkHandler(t *try, step *Step, handler *State) {
 	if answer := t.answer(); waiting != nil && answer != nil && answer.Return.Status == result.Succeeded {
 		a.violate(HandlersFire, "%v succeeded, but %s never acted on the change of %v", t.Work, handler.ID, waiting)
 	}
+}
+
+// mayLackFile reports whether a state is a nested step that may have failed by then, because its file was deleted.
+func (a *audit) mayLackFile(state *State, at time.Time) bool {
+	return state.Kind == NestedApply && !a.Edited.IsZero() && a.Edited.Before(at)
 }
 
 // wasEditedBetweenTries reports whether a try may have other states than those before it. An edit renames every command.
@@ -187,8 +196,8 @@ func (a *audit) checkRefusal(t *try, e event) {
 func (a *audit) checkAnswer(t *try, step *Step, e event) {
 	ret := e.Return
 	hasCause := slices.ContainsFunc(t.entries, func(e Entry) bool { return e.Failed && !e.isGuard() })
-	// A deleted file fails a nested step, and a host that a loss kept from rebooting fails at its timeout.
-	excused := (!a.Edited.IsZero() && a.Edited.Before(e.Time) && slices.ContainsFunc(step.States, func(s *State) bool { return s.Kind == NestedApply })) ||
+	// A host that a loss kept from rebooting fails at its timeout.
+	excused := slices.ContainsFunc(step.States, func(s *State) bool { return a.mayLackFile(s, e.Time) }) ||
 		(step.rebooter() != nil && step.rebooter().Kind == RebootCommand && a.suffered(t, e.Time))
 	if hasFailed(ret) && !hasCause && !excused && !t.timedOutInReboot(e) {
 		a.violate(FailureHappened, "%v failed, though no command did: %.400s", t.Work, value.Str(ret.Value()))
