@@ -97,7 +97,7 @@ func AddFunction[A any](r *Registry, f Function[A]) {
 
 // AddState adds a state function. It panics as [AddFunction] does.
 func AddState[A any](r *Registry, s State[A]) {
-	entry := &state{signature: declare[A](s.Name, s.Aliases, s.Help, s.Ignores)}
+	entry := &state{signature: declare[A](s.Name, s.Aliases, s.Help, s.Ignores), watches: s.OnWatch != nil}
 	entry.bind = func(args *Map) (BoundState, error) {
 		var decoded A
 		if err := entry.signature().Decode(&decoded, nil, args); err != nil {

@@ -40,6 +40,7 @@ type function struct {
 type state struct {
 	signature func() *Signature
 	bind      func(args *Map) (BoundState, error)
+	watches   bool
 }
 
 // NewRegistry returns an empty registry.
@@ -93,6 +94,9 @@ func (r *Registry) Bind(name string, args *Map) (BoundState, error) {
 	}
 	return r.states[name].bind(args)
 }
+
+// Watches reports whether a state has a watch action.
+func (r *Registry) Watches(name string) bool { return r.states[name] != nil && r.states[name].watches }
 
 func notAvailable(name string, known []string) error {
 	if nearest := suggest.Nearest(name, known); nearest != "" {

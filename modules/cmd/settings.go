@@ -70,6 +70,9 @@ func (s settings) options() runas.Options {
 	}
 }
 
+// WrapScript serves the engine, for "runas" on the states of other modules.
+func (s settings) WrapScript(script string) string { return runas.Script(s.options(), script) }
+
 // forShell returns what the shell should read for a command line.
 func (s settings) forShell(text string) (string, error) {
 	if s.PythonShell {

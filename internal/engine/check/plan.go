@@ -86,6 +86,10 @@ func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int)
 // checkStep checks a step whose arguments are sound.
 func (c *checker) checkStep(ctx context.Context, run *staterun.Run, i, depth int) steps.Outline {
 	d := &run.Declarations[i]
+	if d.HasSlots {
+		c.note(fmt.Sprintf("The step '%s' was not checked, as its slots are filled only when it runs.", run.States[i].ID))
+		return steps.Outline{ID: run.States[i].ID, Function: d.Name}
+	}
 	outline := d.Step.(steps.Step).Check(ctx, stepChecker{c, run.States[i].ID, depth, !run.Session.Node.IsController, run.FollowsFailure(i)}, &run.States[i])
 	outline.ID, outline.Function = run.States[i].ID, d.Name
 	return outline

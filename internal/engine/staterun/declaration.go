@@ -29,19 +29,20 @@ type commonArgs struct {
 	ReloadPillar bool       `salt:"reload_pillar"`
 	NotForGuards []string   `salt:"cmd_opts_exclude"`
 	Local        bool       `salt:"local"`
+	OnfailStop   bool       `salt:"onfail_stop" default:"true"`
 }
 
 // The ignored ones change how Salt's agent goes about a state, and not what comes of it.
-var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "force_reload_modules", "parallel", "aggregate", "fire_event"})
+var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "force_reload_modules", "parallel", "aggregate", "fire_event", "runas_password"})
 
 // guardOptions are the arguments of a state that its guards run with, as in Salt's State._run_check.
 var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
 
 // unsupported are arguments of Salt's for which no near name should be offered.
-var unsupported = []string{"onfail_stop", "fail_function", "roster"}
+var unsupported = []string{"fail_function", "roster"}
 
 // otherKeywords are offered for a misspelt argument, beside the state's own.
-var otherKeywords = strings.Fields(`onlyif unless creates check_cmd retry failhard order names require require_in require_any
+var otherKeywords = strings.Fields(`onlyif unless creates check_cmd retry failhard onfail_stop order names require require_in require_any
 	watch watch_in watch_any onchanges onchanges_in onchanges_any onfail onfail_in onfail_any onfail_all prereq prereq_in listen listen_in use use_in`)
 
 // Declaration is a state with its arguments read.
@@ -60,12 +61,15 @@ type Declaration struct {
 	// Unknown holds the arguments that the state does not have, which are left out of Own.
 	Unknown         diag.List
 	Failhard, Local bool
+	// HasSlots is set if the arguments are known only when the state runs.
+	HasSlots bool
 
 	onlyif, unless             conditions
 	creates, checkCmd          []string
 	guardOptions               *value.Map
 	retry                      *retry
 	reloadGrains, reloadPillar bool
+	mendsFailure               bool
 	saltenv                    string
 	templates                  call.Templates
 }
@@ -80,17 +84,14 @@ func declare(registry *modules.Registry, state *sls.State) Declaration {
 		return d
 	}
 	var common commonArgs
-	commonErr := commonSignature.Decode(&common, nil, d.sortArguments(state.Args, declared))
-	if signature.Implements[Step](declared) {
-		d.Step, err = signature.DecodeAs[Step](declared, nil, d.Own)
-	} else if commonErr == nil {
-		d.Bound, err = registry.Bind(d.Name, d.Own)
-	}
-	if err = cmp.Or(commonErr, err); err != nil {
+	given := d.sortArguments(state.Args, declared)
+	commonErr := commonSignature.Decode(&common, nil, given)
+	d.onlyif, d.unless, d.creates, d.checkCmd = common.Onlyif, common.Unless, common.Creates, common.CheckCmd
+	d.checkSlots(registry, given)
+	if err = cmp.Or(commonErr, d.bind(registry, declared, state.Args)); err != nil {
 		d.Invalid = diag.Locate(err, state.Origin)
 	}
-	d.onlyif, d.unless, d.creates, d.checkCmd = common.Onlyif, common.Unless, common.Creates, common.CheckCmd
-	d.retry, d.Failhard, d.Local = common.Retry, common.Failhard, common.Local
+	d.retry, d.Failhard, d.Local, d.mendsFailure = common.Retry, common.Failhard, common.Local, commonErr == nil && !common.OnfailStop
 	d.reloadGrains, d.reloadPillar, d.saltenv = common.ReloadGrains, common.ReloadPillar, cmp.Or(common.Saltenv, d.saltenv)
 	for _, option := range common.NotForGuards {
 		if d.guardOptions != nil {
@@ -98,6 +99,29 @@ func declare(registry *modules.Registry, state *sls.State) Declaration {
 		}
 	}
 	return d
+}
+
+// bind reads the state's own arguments, into Step or Bound.
+func (d *Declaration) bind(registry *modules.Registry, declared *modules.Signature, args *value.Map) (err error) {
+	if isStep := signature.Implements[Step](declared); isStep && d.HasSlots {
+		d.Step, err = decodeLate(declared, d.Own)
+		return err
+	} else if isStep {
+		d.Step, err = signature.DecodeAs[Step](declared, nil, d.Own)
+		return err
+	}
+	wrap, err := d.takeSurroundings(registry, declared, args)
+	switch {
+	case err != nil:
+	case d.HasSlots:
+		d.Bound = bindLate(registry, d.Name, d.Own)
+	default:
+		d.Bound, err = registry.Bind(d.Name, d.Own)
+	}
+	if wrap != nil {
+		d.Bound = withWrappedActions(d.Bound, wrap)
+	}
+	return err
 }
 
 // Guarded reports whether a guard can keep the state from running.
@@ -129,13 +153,12 @@ func (d *Declaration) sortArguments(args *value.Map, declared *modules.Signature
 		if forGuards && arg != nil && !noLogin {
 			put(d.guardOptions)
 		}
-		switch text, _ := arg.(string); {
-		case strings.HasPrefix(text, "__slot__:"):
-			d.Unknown = append(d.Unknown, unknownArgument(args.Origin(key), "slots (__slot__:) are not supported; call the function in Jinja"))
+		switch {
 		case slices.Contains(unsupported, name) && !declared.Declares(name):
 			d.Unknown = append(d.Unknown, unknownArgument(args.KeyOrigin(key), "Salt's argument '"+name+"' is not supported"))
 		case declared.Declares(name) || (!isCommon && declared.Accepts(name)):
 			put(d.Own)
+		case (name == "runas" || name == "umask") && !signature.Implements[Step](declared): // for takeSurroundings
 		case !isCommon && !forGuards && variables != nil && suggest.Nearest(name, otherKeywords) == "":
 			put(variables)
 		case !isCommon && !forGuards:

@@ -206,7 +206,7 @@ func (q Request) Run(ctx context.Context, f *call.Frame, o Options) (result.Retu
 		return notRun(result.FromErrors(host, q.function, refusals, result.RetcodeError)), nil
 	}
 	states := run.Execute(ctx)
-	return result.FromStates(host, q.function, states), run.inner
+	return run.Return(host, q.function, states), run.inner
 }
 
 // Compile compiles state files for the frame's host, to be checked and not run.

@@ -130,10 +130,17 @@ func allHold(ctx context.Context, f *call.Frame, all conditions, options *value.
 
 func holds(ctx context.Context, f *call.Frame, c condition, options *value.Map) (bool, error) {
 	if c.function == "" {
-		ret, err := f.CallGuard(ctx, "cmd.retcode", modules.Args{Positional: value.NewList(c.command), Named: options})
+		c.args = modules.Args{Positional: value.NewList(c.command), Named: options}
+	}
+	args, err := fillGuard(ctx, f, c.args)
+	if err != nil {
+		return false, err
+	}
+	if c.function == "" {
+		ret, err := f.CallGuard(ctx, "cmd.retcode", args)
 		return ret.Value == 0, err
 	}
-	ret, err := f.CallGuard(ctx, c.function, c.args)
+	ret, err := f.CallGuard(ctx, c.function, args)
 	if c.part != "" {
 		ret.Value, _ = value.Traverse(ret.Value, c.part, ":")
 	}

@@ -80,7 +80,7 @@ func RunPlan(ctx context.Context, s *session.Session, args PlanArgs, preflight P
 	if departure, is := errors.AsType[*record.DepartureError](s.Fate().Lost); is {
 		s.Job.Stop(fmt.Errorf("the plan no longer follows its record: %s. Resume with its files as they were, or start a new job", departure.What))
 	}
-	return result.FromStates(result.Controller, project.OrchestrateRunner, steps), diag.Other
+	return run.Return(result.Controller, project.OrchestrateRunner, steps), diag.Other
 }
 
 // planFaults returns what is wrong with the steps themselves.

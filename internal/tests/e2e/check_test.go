@@ -21,11 +21,11 @@ second: {salt.state: [tgt: web1, sls: faulty]}`)
 		`file.managed: [name: /x, source: "salt://broken.j2", template: jinja]`:  "broken.j2:2",
 		`file.managed: [name: /x, source: "salt://unknown.j2", template: jinja]`: "unknown.j2:1",
 		`cmd.run: [name: "true", unles: "true"]`:                                 "'unless'",
-		`cmd.run: [name: "true", onfail_stop: false]`:                            "onfail_stop",
+		`file.absent: [name: /x, umask: "099"]`:                                  "Invalid umask",
 		`cmd.rnu: [name: "true"]`:                                                "'cmd.run'",
 		`cmd.run: [name: "true", require: [sounds]]`:                             "'sound'",
 		`cmd.run: [name: "true", retry: {attempts: many}]`:                       "attempts",
-		`cmd.run: [name: "__slot__:salt:test.echo(x)"]`:                          "slots",
+		`cmd.run: [name: "__slot__:salt:test.ehco(x)"]`:                          "'test.echo'",
 	} {
 		r.Write("faulty.sls", "sound: test.nop\nfaulty: {"+state+"}")
 		checked := r.plan(1, "check", "site")
