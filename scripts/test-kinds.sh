@@ -10,4 +10,4 @@ packages=$(grep -rl --include='*_test.go' '^func TestDistro' . | sed 's|/[^/]*$|
 # With the flags of make build, the two share one compilation.
 export CGO_ENABLED=0
 # shellcheck disable=SC2086 # a list of packages
-test_as_root -trimpath -count=1 -timeout 30m -run ^TestDistro "$@" $packages
+test_as_root -p $((2 * $(getconf _NPROCESSORS_ONLN))) -trimpath -count=1 -timeout 30m -run ^TestDistro "$@" $packages

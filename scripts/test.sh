@@ -9,6 +9,11 @@ else
 	echo "There is no C compiler, so the tests run without the race detector." >&2
 fi
 
+# A program under the race detector otherwise sleeps for a second as it ends.
+export GORACE=atexit_sleep_ms=0
+# Tests wait for their hosts about half of the time, so two packages share a core.
+set -- -p $((2 * $(getconf _NPROCESSORS_ONLN))) "$@"
+
 if prepare_system_hosts --tools; then
 	test_as_root -timeout 30m "$@" ./...
 else

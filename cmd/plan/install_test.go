@@ -89,6 +89,6 @@ func TestGoInstall(t *testing.T) {
 		cp -R examples "$GOBIN"`, env...)
 	// Libraries come from this machine's module cache, and nothing is added to that.
 	sh(t, dir, `GOPROXY="file://$(go env GOMODCACHE)/cache/download" GOMODCACHE="$PWD/modules" GOPRIVATE=`+module+` GOSUMDB=off \
-		CGO_ENABLED=0 go install -modcacherw -trimpath -ldflags='-s -w' `+module+`/cmd/plan@latest`, env...)
+		CGO_ENABLED=0 go install -modcacherw -trimpath -ldflags='-s -w' -gcflags='`+module+`/...=-N -l' `+module+`/cmd/plan@latest`, env...)
 	rollOut(t, "./plan", "v0.9.0", dir)
 }

@@ -31,6 +31,7 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PLAN_STATE_DIR", env.WorkDir+"/.state")
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Values["fleet"] = new(testenv.Fleet)
 			env.Values["t"] = env.T()
 			return nil

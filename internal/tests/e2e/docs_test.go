@@ -61,6 +61,7 @@ func (r rig) typeIn(lines string) {
 var link = regexp.MustCompile(`\[[^\]']*\]\(([^):#]*)(?:#([^)]*))?\)`)
 
 func TestThePagesLinksLeadSomewhere(t *testing.T) {
+	t.Parallel()
 	pages, _ := filepath.Glob("../../../docs/*.md")
 	for _, page := range append(pages, "../../../README.md") {
 		text, _ := os.ReadFile(page)
@@ -81,8 +82,10 @@ var notInAnchor = regexp.MustCompile(`[^\w -]`)
 func hasHeading(page, anchor string) bool {
 	text, _ := os.ReadFile(page)
 	for line := range strings.Lines(string(text)) {
-		title := strings.TrimSpace(notInAnchor.ReplaceAllString(strings.ToLower(line), ""))
-		if strings.HasPrefix(line, "#") && strings.ReplaceAll(title, " ", "-") == anchor {
+		if !strings.HasPrefix(line, "#") {
+			continue
+		}
+		if title := strings.TrimSpace(notInAnchor.ReplaceAllString(strings.ToLower(line), "")); strings.ReplaceAll(title, " ", "-") == anchor {
 			return true
 		}
 	}

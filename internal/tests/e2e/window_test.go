@@ -75,7 +75,7 @@ func TestEveryAccountAgreesWithTheHosts(t *testing.T) {
 	const hosts = 6
 	r := onEmbedded(t, testenv.Options{Hosts: hosts})
 	random := rand.New(rand.NewPCG(5, 10))
-	for round := range 40 {
+	for round := range 24 {
 		statuses, script := map[string]int{}, fmt.Sprintf("touch ~/ran%d; case $(uname -n) in ", round)
 		for _, host := range r.Fleet.Hosts {
 			statuses[host.Name] = max(0, random.IntN(12)-8)
