@@ -16,6 +16,7 @@ import (
 // Register adds the ssh_auth states and the ssh functions.
 func Register(r *modules.Registry) {
 	registerFunctions(r)
+	registerKnownHosts(r)
 	ignores := []string{"fingerprint_hash_type"}
 	modules.AddState(r, modules.State[keyArgs]{Name: "ssh_auth.present", Help: "Makes sure that a user accepts an SSH key.", Ignores: ignores, Decide: present})
 	modules.AddState(r, modules.State[keyArgs]{Name: "ssh_auth.absent", Help: "Makes sure that a user does not accept an SSH key.", Ignores: ignores, Decide: absent})
