@@ -3,12 +3,14 @@ package builtin
 
 import (
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/alias"
 	"github.com/sshplan/sshplan/modules/alternatives"
 	"github.com/sshplan/sshplan/modules/archive"
 	"github.com/sshplan/sshplan/modules/cmd"
 	"github.com/sshplan/sshplan/modules/config"
 	"github.com/sshplan/sshplan/modules/cp"
 	"github.com/sshplan/sshplan/modules/cron"
+	"github.com/sshplan/sshplan/modules/debconf"
 	"github.com/sshplan/sshplan/modules/defaults"
 	"github.com/sshplan/sshplan/modules/environ"
 	"github.com/sshplan/sshplan/modules/file"
@@ -18,9 +20,13 @@ import (
 	"github.com/sshplan/sshplan/modules/hashutil"
 	"github.com/sshplan/sshplan/modules/host"
 	"github.com/sshplan/sshplan/modules/http"
+	"github.com/sshplan/sshplan/modules/ini"
+	"github.com/sshplan/sshplan/modules/locale"
 	"github.com/sshplan/sshplan/modules/log"
+	"github.com/sshplan/sshplan/modules/logrotate"
 	"github.com/sshplan/sshplan/modules/match"
 	"github.com/sshplan/sshplan/modules/module"
+	"github.com/sshplan/sshplan/modules/mount"
 	"github.com/sshplan/sshplan/modules/network"
 	"github.com/sshplan/sshplan/modules/pillar"
 	"github.com/sshplan/sshplan/modules/pip"
@@ -61,6 +67,12 @@ func Register(r *modules.Registry) {
 	host.Register(r)
 	sysctl.Register(r)
 	timezone.Register(r)
+	mount.Register(r)
+	ini.Register(r)
+	locale.Register(r)
+	debconf.Register(r)
+	logrotate.Register(r)
+	alias.Register(r)
 	alternatives.Register(r)
 	pillar.Register(r)
 	grains.Register(r)

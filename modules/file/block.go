@@ -66,7 +66,7 @@ func decideBlock(ctx context.Context, c *modules.Call, a blockStateArgs) (module
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	a.Content += strings.Join(texts, "")
+	a.Content = withAccumulatedLines(c, a.Name, a.Content) + strings.Join(texts, "")
 	revised, err := a.revise(ctx, c)
 	if err != nil {
 		return modules.Decision{}, err

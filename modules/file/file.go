@@ -21,6 +21,7 @@ func Register(r *modules.Registry) {
 		registerManaged, registerSerialize, registerDirectory, registerRecurse, registerSymlink, registerPresence, registerCopy,
 		registerAppend, registerReplace, registerLine, registerBlock, registerComment, registerKeyValue,
 		registerPathFunctions, registerQueries, registerFind, registerCommands,
+		registerAccumulated,
 	} {
 		register(r)
 	}

@@ -87,6 +87,7 @@ func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules
 	if err != nil {
 		return modules.Decision{}, err
 	}
+	a.templateArgs = a.withAccumulator(c, a.Name)
 	file := wholeFile{c: c, path: path, writeArgs: a.writeArgs, replace: a.Replace}
 	switch {
 	case a.Source.Sources != nil:

@@ -10,6 +10,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/peers"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -59,6 +60,7 @@ type State struct {
 	Watched          []string
 	Required         []modules.RequiredState
 	AfterPending     bool
+	Peers            func(function string) []peers.State
 	// Templates is shared by the state's look-ahead and its real call, so that each is rendered once.
 	Templates *Templates
 	// Inner is what the state runs that the state has started have changed, also in earlier tries.

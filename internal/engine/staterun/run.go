@@ -43,6 +43,7 @@ type Run struct {
 	scope     *record.Scope
 	depth     int
 	lookAhead *lookAhead
+	peers     peerIndex
 	// inner holds what the state runs inside this one have changed.
 	inner []carry.Inner
 	// plan is nil on a host.
@@ -157,7 +158,7 @@ func (r *Run) blank(c requisite.Call) result.State {
 // Frame returns that of a call of a state, on one kind of host.
 func (r *Run) Frame(state int, host session.Host) *call.Frame {
 	declared, d := &r.States[state], &r.Declarations[state]
-	about := &call.State{SLS: declared.SLS, ID: declared.ID, Saltenv: d.saltenv, Templates: &d.templates}
+	about := &call.State{SLS: declared.SLS, ID: declared.ID, Saltenv: d.saltenv, Templates: &d.templates, Peers: r.peersOn(host)}
 	for _, i := range r.Required(state) {
 		about.Required = append(about.Required, modules.RequiredState{Function: r.Declarations[i].Name, Args: r.States[i].Args})
 	}
@@ -185,6 +186,7 @@ func (r *Run) ChangedEarlier(state int, c requisite.Call) bool {
 
 func (r *Run) Finished(c requisite.Call, state *result.State) {
 	r.Declarations[c.State].templates = call.Templates{}
+	r.peers.finished(c, state)
 	r.announce(c, result.StateFinished, result.StepFinished, r.options.Earlier.Merged(*state))
 }
 
