@@ -135,4 +135,6 @@ type Template struct {
 	URL  string
 	Text string
 	Vars *Map // laid over Salt's variables
+	// Python says that it is no Jinja, but Python whose run() returns the text. That runs on the host.
+	Python bool
 }

@@ -15,6 +15,9 @@ type Registry struct {
 	functions map[string]*function
 	states    map[string]*state
 	traits    map[string]Traits
+	// base is set in an overlay, and custom then has the names that a tree defines.
+	base   *Registry
+	custom map[string]bool
 }
 
 // Args are the arguments of a function call.

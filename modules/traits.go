@@ -21,6 +21,8 @@ type Traits struct {
 	ReturnsSecrets bool
 	// Encodes: what it returns is made of its arguments, so what it makes of a secret is a secret.
 	Encodes bool
+	// UsersCode: it may do anything when it is called, so it is never called ahead of time, or together with another.
+	UsersCode bool
 }
 
 // SetTraits gives traits to all functions and states of a module, such as "cmd".
@@ -29,5 +31,9 @@ func (r *Registry) SetTraits(module string, traits Traits) { r.traits[module] = 
 // Traits returns those of a function or state, such as "cmd.run".
 func (r *Registry) Traits(name string) Traits {
 	module, _, _ := strings.Cut(name, ".")
-	return r.traits[module]
+	traits := r.traits[module]
+	if r.custom[name] {
+		return Traits{UsersCode: true, RunsCommands: true, ReturnsSecrets: traits.ReturnsSecrets}
+	}
+	return traits
 }
