@@ -12,7 +12,7 @@ import (
 
 const diffContext = 3
 
-// Diff compares two texts in the format of Python's difflib.unified_diff, without file names.
+// Diff compares two texts as Python's difflib.unified_diff does, without file names.
 // That of a text beyond [MaxText] is cut after [MaxDiff].
 func Diff(before, after string) string {
 	if max(len(before), len(after)) > MaxText {
@@ -23,7 +23,7 @@ func Diff(before, after string) string {
 
 // DiffLines returns the lines of a [Diff]. As in difflib, only the headers get a line end of their own.
 func DiffLines(before, after []string) []string {
-	edits := lcs.DiffLines(before, after)
+	edits := lineEdits(before, after)
 	if len(edits) == 0 {
 		return nil
 	}
