@@ -43,7 +43,12 @@ func (s resolvedArgs) addScript(ctx context.Context, c *modules.Call) (string, e
 	if err != nil {
 		return "", err
 	}
-	groups, err := groupRefs(ctx, c, s.Groups)
+	listed := s.Groups
+	// Salt's user.add lists the user in its primary group only along with other groups.
+	if len(account.Without(listed, []string{s.primaryRef().Name})) == 0 {
+		listed = nil
+	}
+	groups, err := groupRefs(ctx, c, listed)
 	if err != nil {
 		return "", err
 	}

@@ -31,6 +31,7 @@ deploy:
     - require: [group: staffers]
 daemonic: {user.present: [system: true, createhome: false, usergroup: false]}
 plain: {user.present: [password: "s3cret: $x", hash_password: true, password_lock: true]}
+solo: {user.present: [gid: staffers, groups: [staffers], require: [group: staffers]]}
 open: {user.present: [empty_password: true]}
 leaver: {user.absent: [purge: true]}
 `
@@ -46,6 +47,7 @@ func TestOnAHost(t *testing.T) {
 			Setup: "useradd -m leaver",
 			SLS:   accounts,
 			Verify: `test "$(getent passwd deploy)" = 'deploy:x:2100:2500:Deploy Robot,007,,,a,b:/srv/deep/deploy:/bin/bash'
+				test "$(id -Gn solo)" = staffers; test -z "$(grep solo /etc/group)"
 				test "$(id -Gn deploy)" = 'staffers adm sudo'
 				test "$(getent shadow deploy)" = 'deploy:$6$salt$hash:19000:0:90:7::30000:'
 				test "$(stat -c %U:%G /srv/deep /srv/deep/deploy | xargs)" = 'root:root deploy:staffers'
