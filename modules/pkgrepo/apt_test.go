@@ -48,7 +48,7 @@ func (s sources) manageApt(args managedArgs) (edit, error) {
 	return a.finish(), nil
 }
 
-func named(name string) managedArgs { return managedArgs{absentArgs: absentArgs{Name: name}} }
+func named(name string) managedArgs { return managedArgs{repoArgs: repoArgs{Name: name}} }
 
 // lines writes a file with "|" for its line breaks.
 func lines(text string) string { return strings.ReplaceAll(text, "|", "\n") }

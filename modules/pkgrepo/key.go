@@ -33,13 +33,21 @@ func (k keyArgs) validate() error {
 		return errors.New("only one of 'key_url', 'key_text' and 'keyid' may be given")
 	case len(k.KeyIDs) > 0 && k.KeyServer == "":
 		return errors.New("'keyid' needs 'keyserver'")
-	case slices.ContainsFunc(k.KeyIDs, func(id string) bool { return !keyID.MatchString(id) }):
-		return errors.New("a 'keyid' must be 8 to 40 hexadecimal digits")
 	case !k.AllowInsecure && strings.HasPrefix(k.KeyURL, "http:"):
 		return errors.New("'key_url' uses plain http, and 'allow_insecure_key' is false")
 	}
+	return checkKeyIDs(k.KeyIDs)
+}
+
+func checkKeyIDs(ids []string) error {
+	if slices.ContainsFunc(ids, func(id string) bool { return !keyID.MatchString(id) }) {
+		return errors.New("a 'keyid' must be 8 to 40 hexadecimal digits")
+	}
 	return nil
 }
+
+// canonicalID spells an ID that checkKeyIDs has passed as a fingerprint is spelt.
+func canonicalID(id string) string { return strings.ToUpper(keyID.FindStringSubmatch(id)[1]) }
 
 // keyringFor returns the file that holds a repository's key.
 func keyringFor(e entry) string {
@@ -117,7 +125,7 @@ func (k keyArgs) fetch(ctx context.Context, c *modules.Call, have []key) ([]key,
 	}
 	var keys []key
 	for _, id := range k.KeyIDs {
-		id = strings.ToUpper(keyID.FindStringSubmatch(id)[1])
+		id = canonicalID(id)
 		isIt := func(candidate key) bool { return candidate.hasID(id) }
 		if slices.ContainsFunc(have, isIt) {
 			continue

@@ -2,6 +2,7 @@
 package pkgrepo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,19 +22,30 @@ func Register(r *modules.Registry) {
 		Help: "Makes sure that a package repository is configured. An apt entry is found and edited in one-line (.list) and deb822 (.sources) files alike.",
 	})
 	modules.AddState(r, modules.State[absentArgs]{
-		Name: "pkgrepo.absent", Decide: absent, Ignores: []string{"file", "humanname", "key_url", "aptkey", "dist", "keyserver"},
-		Help: "Makes sure that a package repository is not configured. A file that is left empty is deleted. Keys stay.",
+		Name: "pkgrepo.absent", Decide: absent,
+		// A state that was pkgrepo.managed often keeps its arguments.
+		Ignores: strings.Fields(`file humanname key_url key_text aptkey dist comps architectures signedby keyserver clean_file comments
+			enabled disabled baseurl mirrorlist metalink gpgcheck gpgkey gpgautoimport priority`),
+		Help: "Makes sure that a package repository is not configured. A file that is left empty is deleted. Keys stay, unless keyid names them.",
 	})
 }
 
-type absentArgs struct {
-	Name    string `salt:"name,required" help:"apt: the whole line, such as 'deb [signed-by=KEYRING] URL SUITE main', or 'ppa:OWNER/NAME'. Otherwise the repository's ID."`
-	PPA     string `salt:"ppa" help:"Ubuntu: OWNER/NAME of a PPA, in place of the name. Needs add-apt-repository."`
-	Refresh *bool  `salt:"refresh,alias=refresh_db" help:"apt: refresh the indexes after a change (the default). zypper: the repository's autorefresh."`
+type repoArgs struct {
+	Name      string `salt:"name,required" help:"apt: the whole line, such as 'deb [signed-by=KEYRING] URL SUITE main', or 'ppa:OWNER/NAME'. Otherwise the repository's ID."`
+	PPA       string `salt:"ppa" help:"Ubuntu: OWNER/NAME of a PPA, in place of the name. Needs add-apt-repository."`
+	Refresh   *bool  `salt:"refresh" help:"apt: refresh the indexes after a change (the default). zypper: the repository's autorefresh."`
+	RefreshDB *bool  `salt:"refresh_db" help:"The same as refresh. If both are given, apt goes by this one, and zypper by the other."`
 }
 
+type absentArgs struct {
+	repoArgs
+	KeyIDs []string `salt:"keyid" help:"apt: the IDs or fingerprints of keys to take out of /etc/apt/trusted.gpg and trusted.gpg.d, when the repository is removed."`
+}
+
+func (a absentArgs) Validate() error { return checkKeyIDs(a.KeyIDs) }
+
 type managedArgs struct {
-	absentArgs
+	repoArgs
 	Enabled  *bool    `salt:"enabled" help:"Whether the repository is used. By default it is."`
 	Disabled *bool    `salt:"disabled" help:"The opposite of enabled."`
 	Comments []string `salt:"comments" help:"Comments for the entry."`
@@ -106,6 +118,9 @@ func absent(ctx context.Context, c *modules.Call, args absentArgs) (modules.Deci
 	if err != nil {
 		return modules.Decision{}, err
 	}
+	if len(args.KeyIDs) > 0 && s.manager != platform.Apt {
+		return modules.Decision{}, errors.New("'keyid' of pkgrepo.absent is only for apt")
+	}
 	var e edit
 	switch ppa := args.ppa(s); {
 	case ppa != "":
@@ -114,6 +129,9 @@ func absent(ctx context.Context, c *modules.Call, args absentArgs) (modules.Deci
 		e, err = s.removeApt(args.Name)
 	default:
 		e, err = s.removeSection(args.Name)
+	}
+	if err == nil && e.changes.Len() > 0 && len(args.KeyIDs) > 0 {
+		err = e.removeKeys(ctx, c, args.KeyIDs)
 	}
 	if err != nil {
 		return modules.Decision{}, err
@@ -126,6 +144,6 @@ func absent(ctx context.Context, c *modules.Call, args absentArgs) (modules.Deci
 	return e.decision(c, predicted, "Removed repo "+args.Name, "Failed to remove repo "+args.Name), nil
 }
 
-func (a absentArgs) refreshes(s sources) bool {
-	return s.manager == platform.Apt && (a.Refresh == nil || *a.Refresh)
+func (a repoArgs) refreshes(s sources) bool {
+	return s.manager == platform.Apt && *cmp.Or(a.RefreshDB, a.Refresh, new(true))
 }

@@ -82,6 +82,17 @@ gpg -a --export other | sed 's/^$/./; s/^/ /' >>` + stanza,
 		})
 	})
 
+	t.Run("removed with its key", func(t *testing.T) {
+		const shared = "/etc/apt/trusted.gpg.d/shared.asc"
+		passes := p.Lifecycle(t, plantest.Lifecycle{
+			Setup:  forget + "; echo 'deb file:/srv/signed stable main' >/etc/apt/sources.list; gpg --export repo >/etc/apt/trusted.gpg; gpg -a --export >" + shared,
+			SLS:    "repo: {pkgrepo.absent: [name: 'deb file:/srv/signed stable main', keyid: '" + fingerprint[24:] + "', refresh: true, refresh_db: false, comps: main]}",
+			Verify: `test ! -e /etc/apt/trusted.gpg; [ "$(gpg --show-keys ` + shared + ` | awk '/^uid/ { print $2 }')" = other ]`,
+		})
+		plantest.Want(t, passes.Applied["repo"].Changes, "{'repo': 'deb file:/srv/signed stable main', 'keyid': '"+fingerprint[24:]+"'}")
+		p.Sh("rm " + shared)
+	})
+
 	t.Run("failures", func(t *testing.T) {
 		p := p.With(t)
 		p.Sh(forget)

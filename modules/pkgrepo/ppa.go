@@ -13,7 +13,7 @@ import (
 )
 
 // ppa returns "OWNER/NAME" if the repository is a PPA. As in Salt, the argument counts only on Ubuntu.
-func (a absentArgs) ppa(s sources) string {
+func (a repoArgs) ppa(s sources) string {
 	if ppa, named := strings.CutPrefix(a.Name, "ppa:"); named && s.manager == platform.Apt {
 		return ppa
 	}

@@ -65,8 +65,8 @@ func (a managedArgs) settings(manager platform.Packager) *value.Map {
 		}
 		settings.Set(key, text)
 	}
-	if manager == platform.Zypper && a.Refresh != nil {
-		settings.Set("autorefresh", settingText(*a.Refresh, value.Origin{}))
+	if refresh := cmp.Or(a.Refresh, a.RefreshDB); manager == platform.Zypper && refresh != nil {
+		settings.Set("autorefresh", settingText(*refresh, value.Origin{}))
 	}
 	// One kind of address replaces the others, as in Salt's mod_repo.
 	if slices.ContainsFunc(addresses, func(key string) bool { return settings.Has(key) }) {
