@@ -45,6 +45,7 @@ type args struct {
 	SourceHashUpdate   bool             `salt:"source_hash_update" help:"Extract again when the archive's checksum has changed."`
 	SkipFilesList      bool             `salt:"skip_files_list_verify" help:"If this very archive was extracted before, do not look for its members."`
 	SkipVerify         bool             `salt:"skip_verify" help:"Take a URL without a checksum."`
+	UseETag            bool             `salt:"use_etag" help:"Without source_hash, the same as skip_verify."`
 	VerifySSL          bool             `salt:"verify_ssl" default:"true" help:"Check the certificate of an https source."`
 	Format             string           `salt:"archive_format" help:"tar or zip. By default the source's ending tells."`
 	Options            manifest.Options `salt:"options" help:"Options for tar, such as --strip-components=1 or --exclude=GLOB. Those that would move members elsewhere are refused."`
@@ -169,7 +170,8 @@ func (e *extraction) prepare(ctx context.Context) error {
 		return err
 	}
 	e.archive, err = source.Resolve(ctx, e.c, source.Spec{
-		Sources: e.Source.Sources, Hashes: e.Source.Hashes, Hash: e.SourceHash, HashName: e.SourceHashName, SkipVerify: e.SkipVerify, AnyCertificate: !e.VerifySSL,
+		Sources: e.Source.Sources, Hashes: e.Source.Hashes, Hash: e.SourceHash, HashName: e.SourceHashName,
+		SkipVerify: e.SkipVerify || (e.UseETag && e.SourceHash == ""), AnyCertificate: !e.VerifySSL,
 	})
 	if err != nil {
 		return err

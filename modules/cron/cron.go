@@ -27,7 +27,10 @@ func Register(r *modules.Registry) {
 		Help: "Makes sure that a variable is set in a user's crontab. BusyBox's crond heeds only MAILTO, SHELL and PATH.",
 	})
 	modules.AddState(r, modules.State[envArgs]{Name: "cron.env_absent", Help: "Makes sure that a variable is not in the managed part of a user's crontab.", Decide: envAbsent})
-	modules.AddState(r, modules.State[fileArgs]{Name: "cron.file", Help: "Replaces a user's whole crontab.", Decide: file})
+	modules.AddState(r, modules.State[fileArgs]{
+		Name: "cron.file", Help: "Replaces a user's whole crontab.", Decide: file,
+		Ignores: []string{"backup"}, // Salt backs up only its temporary copy
+	})
 }
 
 type ownerArgs struct {

@@ -22,7 +22,9 @@ var ignored = []string{"password", "output_encoding"}
 // Register adds the git states.
 func Register(r *modules.Registry) {
 	modules.AddState(r, modules.State[latestArgs]{
-		Name: "git.latest", Help: "Clone a repository, and keep the checkout at a branch, tag or commit.", Ignores: ignored, Decide: decideLatest,
+		Name: "git.latest", Help: "Clone a repository, and keep the checkout at a branch, tag or commit.",
+		// The refspecs only narrow what is fetched beside the wanted revision.
+		Ignores: append([]string{"refspec_branch", "refspec_tag"}, ignored...), Decide: decideLatest,
 	})
 	modules.AddState(r, modules.State[clonedArgs]{
 		Name: "git.cloned", Help: "Clone a repository once, and keep a branch checked out.", Ignores: ignored, Decide: decideCloned,

@@ -28,6 +28,9 @@ type installedArgs struct {
 	ExistsAction    string    `salt:"exists_action" help:"What pip does if a path exists: s, i, w or b."`
 	NoCacheDir      bool      `salt:"no_cache_dir" help:"Do without pip's cache."`
 	CacheDir        string    `salt:"cache_dir,alias=download_cache" help:"The folder of pip's cache."`
+	Source          string    `salt:"source" help:"The folder for the checkouts of editable packages."`
+	InstallOptions  []string  `salt:"install_options" help:"Options for 'setup.py install'. pip 23.1 and later refuse them."`
+	GlobalOptions   []string  `salt:"global_options" help:"Options for setup.py, before its command. pip 25.3 and later refuse them."`
 	ExtraArgs       extraArgs `salt:"extra_args" help:"Further arguments for pip install: words, or 'option: value'."`
 }
 
@@ -149,6 +152,9 @@ func (in install) assemble(ctx context.Context) (python.Command, error) {
 	command := in.Install()
 	command.Option("--editable", python.Split(in.Editable)...)
 	command.Option("--target", in.Target)
+	command.Option("--src", in.Source)
+	command.Option("--install-option", in.InstallOptions...)
+	command.Option("--global-option", in.GlobalOptions...)
 	command.Option("--log", in.Log)
 	command.Option("--exists-action", strings.ToLower(in.ExistsAction))
 	command.Option("--cache-dir", in.CacheDir)
