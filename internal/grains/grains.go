@@ -46,6 +46,8 @@ func Parse(stdout string) (*value.Map, error) {
 	g := value.MapOf("saltversion", fmt.Sprintf("%d.%d", saltMajor, saltMinor), "saltversioninfo", value.NewList(saltMajor, saltMinor))
 	k := parseUname(s["uname"])
 	addKernel(g, k)
+	addSystem(g, s)
+	addPython(g, s["python"])
 	addDistribution(g, s, k)
 	addHardware(g, s)
 	addVirtual(g, s)
@@ -82,7 +84,7 @@ func ParseFile(content string) (*value.Map, error) {
 type kernel struct{ name, node, release, version, machine string }
 
 func parseUname(text string) kernel {
-	words := strings.Fields(text)
+	words := strings.Split(text, " ") // a version may have two spaces before the day
 	if len(words) < 4 {
 		return kernel{}
 	}
@@ -135,6 +137,8 @@ func addLogin(g *value.Map, s sections) {
 	g.Set("path", s["path"])
 	g.Set("systempath", value.Strings(strings.Split(s["path"], ":")))
 	g.Set("shell", s["shell"])
+	g.Set("cwd", s["cwd"])
+	g.Set("locale_info", localeInfo(s["locale"]))
 }
 
 // number returns the whole number in text, or 0.

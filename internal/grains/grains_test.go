@@ -123,6 +123,30 @@ func TestNamesAddressesAndHardware(t *testing.T) {
 	}
 }
 
+func TestGrainsThatFormulasRead(t *testing.T) {
+	stdout := output("", "uname", "Linux n 6.1 #1 SMP Tue Jan  1 1980 x86_64", "python", "/opt/my python/python3\nPython 3.13.0rc2",
+		"cmdline", `ro root=UUID=ab console=ttyS0 note="a b"`, "disks", "1 sda\n0 nvme0n1", "features", "efi", "secure-boot", "   6   0   0   0   1",
+		"routes6", "default via fe80::1 dev eth0", "locale", "de_DE.UTF-8@euro")
+	for paths, want := range map[string]string{
+		"pythonexecutable pythonversion":                          "/opt/my python/python3|[3, 13, 0, 'candidate', 2]",
+		"kernelversion":                                           "#1 SMP Tue Jan  1 1980",
+		"kernelparams":                                            "[['ro', None], ['root', 'UUID=ab'], ['console', 'ttyS0'], ['note', 'a b']]",
+		"disks ssds efi efi-secure-boot transactional":            "['sda']|['nvme0n1']|True|True|False",
+		"ip_gw ip4_gw ip6_gw":                                     "True|False|fe80::1",
+		"locale_info:defaultlanguage locale_info:defaultencoding": "de_DE|UTF-8",
+	} {
+		if got := pick(t, stdout, paths); got != want {
+			t.Errorf("%s: got %s, want %s", paths, got, want)
+		}
+	}
+	if got, want := pick(t, output(""), "pythonexecutable pythonversion"), "/usr/bin/python3|[3, 10, 0, 'final', 0]"; got != want {
+		t.Errorf("without Python: got %s, want %s", got, want)
+	}
+	if got, want := ServerID("web1"), 1826842219; got != want {
+		t.Errorf("server_id: got %d, want %d", got, want)
+	}
+}
+
 func TestBadAnswersAreErrors(t *testing.T) {
 	for stdout, want := range map[string]string{"": "incomplete", output("a: 1\na: 2\n"): File + ":2: ", output("- a\n"): "expected a map"} {
 		if _, err := Parse(stdout); err == nil || !strings.Contains(err.Error(), want) {

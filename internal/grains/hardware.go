@@ -26,6 +26,7 @@ func addHardware(g *value.Map, s sections) {
 	for _, names := range [][2]string{
 		{"machine_id", "machine-id"}, {"manufacturer", "sys_vendor"}, {"productname", "product_name"},
 		{"serialnumber", "product_serial"}, {"uuid", "product_uuid"}, {"biosversion", "bios_version"},
+		{"biosvendor", "bios_vendor"}, {"biosreleasedate", "bios_date"}, {"boardname", "board_name"},
 	} {
 		if text := s[names[1]]; text != "" {
 			g.Set(names[0], text)

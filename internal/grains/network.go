@@ -114,7 +114,10 @@ func addNetwork(g *value.Map, s sections) {
 	g.Set("ip4_interfaces", four)
 	g.Set("ip6_interfaces", six)
 	g.Set("hwaddr_interfaces", hardware)
-	g.Set("ip4_gw", gateway(s["routes"]))
+	gateway4, gateway6 := gateway(s["routes"]), gateway(s["routes6"])
+	g.Set("ip4_gw", gateway4)
+	g.Set("ip6_gw", gateway6)
+	g.Set("ip_gw", value.Truth(gateway4) || value.Truth(gateway6))
 	g.Set("dns", parseResolver(s["resolver"]))
 }
 

@@ -63,6 +63,9 @@ func (f Facts) Grain(ctx context.Context, name string) (value.Value, bool, error
 	}
 	all, err := f.Grains(ctx)
 	grain, found := all.Get(name)
+	if err == nil && !found && grains.OnlyInSalt(name) {
+		f.frame.Job().Warn("the grain '" + name + "' was asked for, which Salt has and plan does not; set it in the inventory if it is needed")
+	}
 	return grain, found, err
 }
 

@@ -11,5 +11,6 @@ func standInGrains(id string) *value.Map {
 		"host", id, "nodename", id, "localhost", id, "fqdn", id, "domain", "", "machine_id", "", "num_cpus", 1, "mem_total", 1024,
 		"ipv4", value.NewList("127.0.0.1"), "ip4_interfaces", value.MapOf("lo", value.NewList("127.0.0.1")),
 		"saltversion", "3006.0", "saltversioninfo", value.NewList(3006, 0),
+		"pythonversion", value.NewList(3, 11, 2, "final", 0), "pythonexecutable", "/usr/bin/python3",
 	)
 }

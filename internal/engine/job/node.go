@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sshplan/sshplan/internal/engine/record"
+	hostgrains "github.com/sshplan/sshplan/internal/grains"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
@@ -140,6 +141,9 @@ func (n *Node) GrainsAndAnswer() (*value.Map, *modules.Output) {
 
 // SetGrains keeps grains, after it has laid the host's ID and the inventory's grains over them.
 func (n *Node) SetGrains(grains *value.Map, answer *modules.Output) {
+	if !grains.Has("server_id") {
+		grains.Set("server_id", hostgrains.ServerID(n.ID()))
+	}
 	for name, grain := range n.Grains.All() {
 		grains.Set(name, value.Clone(grain))
 	}

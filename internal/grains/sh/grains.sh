@@ -7,6 +7,12 @@ section() { printf '\n%s%s\n' "$mark" "$1"; }
 line() { v=; [ -r "$2" ] && IFS= read -r v <"$2"; section "$1"; printf '%s\n' "$v"; }
 has() { command -v "$1" >/dev/null; }
 {
+	section disks
+	for f in /sys/block/*; do
+		[ -e "/sys/devices/virtual/block/${f##*/}" ] || { read -r v <"$f/queue/rotational" && printf '%s %s\n' "$v" "${f##*/}"; }
+	done
+	section secure-boot
+	for f in /sys/firmware/efi/efivars/SecureBoot-*; do [ -r "$f" ] && od -An -tu1 "$f"; done
 	set -f
 	u=$(uname -snrvm); section uname; printf '%s\n' "$u"
 	# shellcheck disable=SC2086 # the second word is the host's name
@@ -28,10 +34,22 @@ has() { command -v "$1" >/dev/null; }
 	fi
 	section interfaces; interfaces
 	section routes; has ip && ip -4 route show default
+	section routes6; has ip && ip -6 route show default
 	section resolver; cat /etc/resolv.conf
 	line machine-id /etc/machine-id
 	line selinux /sys/fs/selinux/enforce
-	for f in sys_vendor product_name product_serial product_uuid bios_version; do line "$f" "/sys/class/dmi/id/$f"; done
+	for f in sys_vendor product_name product_serial product_uuid bios_version bios_vendor bios_date board_name; do
+		line "$f" "/sys/class/dmi/id/$f"
+	done
+	line cmdline /proc/cmdline
+	section features
+	[ -d /sys/firmware/efi ] && echo efi
+	[ -d /sys/module/zfs ] && echo zfs_support
+	has transactional-update && echo transactional
+	# With -V, Python prints and exits before it loads anything.
+	section python; command -v python3 && python3 -V
+	section locale; printf '%s\n' "${LC_ALL:-${LC_CTYPE:-${LANG:-}}}"
+	section cwd; pwd
 	section path; printf '%s\n' "$PATH"
 	section shell; printf '%s\n' "${SHELL:-/bin/sh}"
 	section unreadable; [ ! -e "$own_file" ] || [ -r "$own_file" ] || cat "$own_file" 2>&1
