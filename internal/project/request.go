@@ -55,6 +55,7 @@ type Options struct {
 	Notify            []string      `json:"notify,omitempty"`
 	Reason            string        `json:"reason,omitempty"`
 	Lenient           bool          `json:"lenient,omitempty"`
+	Aggregate         bool          `json:"aggregate,omitempty"`
 	GPGHome           string        `json:"gpg_home,omitempty"`
 	VaultPasswordFile string        `json:"vault_password_file,omitempty"`
 	SecretCommand     string        `json:"secret_command,omitempty"`

@@ -74,6 +74,7 @@ type storedState struct {
 	Invalid     bool           `json:"invalid,omitempty"`
 	JID         string         `json:"jid,omitempty"`
 	Extra       *Exact         `json:"extra,omitempty"`
+	Early       []string       `json:"early,omitempty"`
 }
 
 type storedReturn struct {
@@ -129,14 +130,14 @@ func (s State) stored() storedState {
 	}
 	return storedState{
 		s.Module, text(s.ID), text(s.Name), s.Function, text(s.SLS), s.Verdict, text(s.Comment), wrap(s.Changes), each(s.Highstate, Return.stored),
-		s.HighstateOf, recast[text](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, wrap(s.Extra),
+		s.HighstateOf, recast[text](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, wrap(s.Extra), s.Early,
 	}
 }
 
 func (s storedState) load() State {
 	return State{
 		s.Module, string(s.ID), string(s.Name), s.Function, string(s.SLS), s.Verdict, string(s.Comment), unwrap[value.Map](s.Changes), each(s.Highstate, storedReturn.load),
-		s.HighstateOf, recast[string](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, unwrap[value.Map](s.Extra),
+		s.HighstateOf, recast[string](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, unwrap[value.Map](s.Extra), s.Early,
 	}
 }
 

@@ -52,6 +52,8 @@ type State struct {
 	JID string
 	// Extra holds further keys of Salt's result.
 	Extra *value.Map
+	// Early names the later states whose changes this one has made for them, as "aggregate" asks.
+	Early []string
 }
 
 // Highstate picks the returns that a salt.state step reports: those of hosts that changed or failed.

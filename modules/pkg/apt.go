@@ -35,9 +35,6 @@ const noQuestions = "DEBIAN_FRONTEND=noninteractive APT_LISTCHANGES_FRONTEND=non
 // namesOnly keeps apt from reading an unknown name as a regular expression.
 const namesOnly = "APT::Cmd::Pattern-Only=true"
 
-// quickLog has apt compress eipp.log.xz at the lowest level. At the default that is a tenth of a small install.
-const quickLog = "APT::Compressor::xz::CompressArg::=-0"
-
 func (apt) database() *database { return dpkg }
 
 func (apt) habits() habits {
@@ -193,7 +190,7 @@ func (apt) get(o options) *command {
 		*c = slices.Insert(*c, 0, mode)
 	}
 	// Without its terminal, dpkg's errors go to stderr.
-	return c.add("-q", "-y", "-o", namesOnly, "-o", "Dpkg::Use-Pty=0", "-o", quickLog).
+	return c.add("-q", "-y", "-o", namesOnly, "-o", "Dpkg::Use-Pty=0").
 		addIf(o.FromRepo != "", "-t", o.FromRepo).
 		addIf(o.SkipVerify || o.ForceYes, "--allow-unauthenticated").
 		addIf(o.AllowDowngrades || o.ForceYes, "--allow-downgrades").
@@ -202,15 +199,10 @@ func (apt) get(o options) *command {
 		addChoice(o.recommends(), "--install-recommends", "--no-install-recommends")
 }
 
-// unpacking starts an apt-get command that may unpack packages.
-func (a apt) unpacking(o options) *command {
-	return new(slices.Concat(command{aptSkipHookScript.String() + "plan_apt_config |"}, *a.get(o), command{"$config"}))
-}
-
 func (a apt) install(items []item, o options) string {
 	o.AllowDowngrades = o.AllowDowngrades || slices.ContainsFunc(items, func(it item) bool { return it.version != "" || it.file != "" })
 	reinstall := slices.ContainsFunc(items, func(it item) bool { return it.reinstall })
-	return a.unpacking(o).addIf(reinstall, "--reinstall").addIf(o.OnlyUpgrade, "--only-upgrade").add("install").addItems(items, pinWithEquals).String()
+	return a.get(o).addIf(reinstall, "--reinstall").addIf(o.OnlyUpgrade, "--only-upgrade").add("install").addItems(items, pinWithEquals).String()
 }
 
 func (a apt) simulate(items []item, o options) string {
@@ -224,7 +216,7 @@ func (a apt) remove(items []item, o options, purge bool) string {
 }
 
 func (a apt) upgrade(o options, how scope) string {
-	return a.unpacking(o).add(aptUpgradeVerb(how.dist)).String()
+	return a.get(o).add(aptUpgradeVerb(how.dist)).String()
 }
 
 func (a apt) autoremove(purge bool) string {

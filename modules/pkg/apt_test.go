@@ -16,7 +16,9 @@ func TestAptFaults(t *testing.T) {
 	r.AsSudo()
 	r.run("cost", testCost)
 	r.run("hooks", testHooks)
-	r.run("planner's log", testPlannerLog)
+	r.run("aggregate", testAggregate)
+	r.run("aggregate, after a failure", testAggregateAfterAFailure)
+	r.run("aggregate, killed", testAggregateKilled)
 	r.run("explicit refresh", testExplicitRefresh)
 	r.run("lists lock", testListsLock)
 	r.run("one refresh while locked", testOneRefreshWhileLocked)
@@ -39,33 +41,10 @@ const buildDeb = `build_deb() {
 `
 
 func testHooks(t *testing.T, r rig) {
-	// Each run of debconf's hook is noted.
-	r.Sh(`mv /usr/sbin/dpkg-preconfigure /root; printf '#!/bin/sh\necho debconf >>/root/hooks\n' >/usr/sbin/dpkg-preconfigure; chmod +x /usr/sbin/dpkg-preconfigure`)
-	r.Sh(`echo 'DPkg::Pre-Install-Pkgs {"/usr/sbin/dpkg-preconfigure --apt || true";};' >/etc/apt/apt.conf.d/70debconf`)
-	defer r.Sh("mv /root/dpkg-preconfigure /usr/sbin; rm /etc/apt/apt.conf.d/70debconf; : >/var/log/calls")
-	r.Sh(`echo 'DPkg::Pre-Install-Pkgs:: "echo own >>/root/hooks";' >/root/own`)
-	configure := func(line string) string { return "echo '" + line + "' >/etc/apt/apt.conf.d/99own" }
-	for _, c := range []struct{ setUp, want string }{
-		{":", ""},
-		{"ln -s /bin/true /usr/local/bin/apt-extracttemplates", "debconf"},
-		{configure(`dpkg { pre-install-pkgs {"echo own >>/root/hooks";}; };`), "debconf own"},
-		{configure(`#include "/root/own";`), "debconf own"},
-		{configure(`Dir::Etc::main "/root/own";`), "debconf own"},
-	} {
-		r.Sh(": >/root/hooks; " + c.setUp)
-		state := r.Apply("demo-dep: pkg.installed")["demo-dep"]
-		ran := r.Sh("xargs </root/hooks; rm -f /usr/local/bin/apt-extracttemplates /etc/apt/apt.conf.d/99own; drop demo-dep >/dev/null")
-		if !state.Changed() || ran != c.want {
-			t.Errorf("after %s, the hooks %q ran, want %q: %v", c.setUp, ran, c.want, state)
-		}
-	}
-}
-
-func testPlannerLog(t *testing.T, r rig) {
-	r.Sh("rm -f /var/log/apt/eipp.log.xz")
-	r.Apply("demo-dep: pkg.installed")
-	if request := r.Sh("xz -dc /var/log/apt/eipp.log.xz | grep ^Install:; drop demo-dep >/dev/null; : >/var/log/calls"); !strings.Contains(request, "demo-dep") {
-		t.Errorf("apt's log holds the request %q", request)
+	r.Sh(`echo 'DPkg::Pre-Install-Pkgs:: "echo ran >/root/hook";' >/etc/apt/apt.conf.d/99own`)
+	state := r.Apply("demo-dep: pkg.installed")["demo-dep"]
+	if ran := r.Sh("cat /root/hook; rm /etc/apt/apt.conf.d/99own; drop demo-dep >/dev/null; : >/var/log/calls"); !state.Changed() || ran != "ran" {
+		t.Errorf("the host's hook left %q: %v", ran, state)
 	}
 }
 

@@ -65,4 +65,4 @@ type scope struct {
 }
 
 // ignored are Salt's arguments that tune its own checks and caches.
-var ignored = []string{"skip_suggestions", "normalize", "resolve_capabilities", "aggregate", "watch_flags", "split_arch", "saltenv"}
+var ignored = []string{"skip_suggestions", "normalize", "resolve_capabilities", "watch_flags", "split_arch", "saltenv"}

@@ -14,7 +14,6 @@ var (
 	refreshScript     = shell.Load(scripts, "refresh")
 	transactionScript = shell.Load(scripts, "transaction")
 	liftHoldsScript   = shell.Load(scripts, "lift_holds")
-	aptSkipHookScript = shell.Load(scripts, "apt_skip_hook")
 	rehearseScript    = shell.Load(scripts, "rehearse")
 	dnf5LockScript    = shell.Load(scripts, "dnf5_lock")
 	pacmanListScript  = shell.Load(scripts, "pacman_list")

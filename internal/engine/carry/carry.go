@@ -4,6 +4,8 @@
 package carry
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -24,6 +26,8 @@ type Set struct {
 	Changes []Change `json:"changes"`
 	// Acted holds, by key, when each state last ran and succeeded.
 	Acted map[string]int `json:"acted,omitempty"`
+	// Early holds, by [Name], when another state last made a state's change for it.
+	Early map[string]int `json:"early,omitempty"`
 	// Nested holds, by key, the sets of the state runs that states have started, as module.run of state.apply does.
 	Nested map[string]*Set `json:"nested,omitempty"`
 	// Hidden holds the pillar and secrets that may be in the changes. A later try may not know them.
@@ -41,6 +45,9 @@ type Change struct {
 
 // key survives JSON, which mends text that is not UTF-8.
 func key(s *result.State) string { return strings.ToValidUTF8(s.Key(), "?") }
+
+// Name stands for a state in another's result. It is a digest, as a key may hold a secret.
+func Name(s *result.State) string { return fmt.Sprintf("%.10x", sha256.Sum256([]byte(s.Key()))) }
 
 func (s *Set) find(state *result.State) *Change {
 	if s == nil {
@@ -87,7 +94,7 @@ func (s *Set) HideIn(scope *secret.Scope) *secret.Scope {
 
 // With returns the set after one more try.
 func (s *Set) With(try Try) *Set {
-	next := &Set{Acted: map[string]int{}, Nested: map[string]*Set{}}
+	next := &Set{Acted: map[string]int{}, Early: map[string]int{}, Nested: map[string]*Set{}}
 	hidden := secret.NewScope(nil)
 	s.HideIn(hidden).Hide(try.Hidden...)
 	next.Hidden = hidden.Own()
@@ -95,6 +102,7 @@ func (s *Set) With(try Try) *Set {
 	if s != nil {
 		next.Clock = s.Clock
 		maps.Copy(next.Acted, s.Acted)
+		maps.Copy(next.Early, s.Early)
 		maps.Copy(next.Nested, s.Nested)
 	}
 	for _, inner := range try.Inner {
@@ -105,6 +113,9 @@ func (s *Set) With(try Try) *Set {
 		next.Clock++
 		if state.Verdict == result.True && !state.NotRun {
 			next.Acted[key(&state)] = next.Clock
+		}
+		for _, name := range state.Early {
+			next.Early[name] = next.Clock
 		}
 		if state.Changed() {
 			fresh, changed[key(&state)] = append(fresh, Change{State: s.Merged(state), At: next.Clock}), true
@@ -119,10 +130,22 @@ func (s *Set) With(try Try) *Set {
 	return next
 }
 
+// Has reports whether a state has changed something, or another has for it.
+func (s *Set) Has(state *result.State) bool { return s.changedAt(state) > 0 }
+
 // Pending reports whether source has a change that reactor has not yet acted on.
 func (s *Set) Pending(source, reactor *result.State) bool {
-	change := s.find(source)
-	return change != nil && change.At > s.Acted[key(reactor)]
+	return s != nil && s.changedAt(source) > s.Acted[key(reactor)]
+}
+
+func (s *Set) changedAt(state *result.State) (at int) {
+	if change := s.find(state); change != nil {
+		at = change.At
+	}
+	if s != nil && len(s.Early) > 0 {
+		at = max(at, s.Early[Name(state)])
+	}
+	return at
 }
 
 // Merged returns a state's result with what it changed earlier.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/lang/sls"
-	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
@@ -32,32 +31,44 @@ type Graph struct {
 	States  []sls.State
 	edges   [][]edge
 	missing [][]sls.Requisite
+	// lists counts the edges' distinct Targets.
+	lists int
 }
 
 type edge struct {
-	kind   string
-	target int
-	turned bool
+	kind    string
+	targets *Targets
+	turned  bool
 }
 
-// NewGraph resolves requisites, in time linear in the states unless they use globs.
+// orders reports whether the edge's targets must have run first.
+func (e edge) orders() bool { return e.kind != listen && e.kind != prereq }
+
+func (e edge) hasAny(marked []bool) bool {
+	return slices.ContainsFunc(e.targets.States, func(state int) bool { return marked[state] })
+}
+
+// NewGraph resolves requisites. Each distinct one is resolved once.
 func NewGraph(states []sls.State) *Graph {
 	g := &Graph{States: states, edges: make([][]edge, len(states)), missing: make([][]sls.Requisite, len(states))}
 	index := finder{states: states}
 	for i := range states {
 		for _, requisite := range states[i].Requisites {
 			targets := index.find(requisite)
-			if len(targets) == 0 {
+			if len(targets.States) == 0 {
 				g.missing[i] = append(g.missing[i], requisite)
+				continue
 			}
-			for _, target := range targets {
-				g.edges[i] = append(g.edges[i], edge{requisite.Kind, target, requisite.Turned})
-				if requisite.Kind == prereq {
-					g.edges[target] = append(g.edges[target], edge{prerequired, i, false})
+			g.edges[i] = append(g.edges[i], edge{requisite.Kind, targets, requisite.Turned})
+			if requisite.Kind == prereq {
+				back := edge{kind: prerequired, targets: index.newTargets(i)}
+				for _, target := range targets.States {
+					g.edges[target] = append(g.edges[target], back)
 				}
 			}
 		}
 	}
+	g.lists = index.count
 	for _, edges := range g.edges {
 		slices.SortStableFunc(edges, func(a, b edge) int {
 			return cmp.Compare(slices.Index(kinds, a.kind), slices.Index(kinds, b.kind))
@@ -73,19 +84,19 @@ func (g *Graph) Missing(state int) []sls.Requisite { return g.missing[state] }
 func (g *Graph) Needs(state int) []int {
 	var needs []int
 	for _, e := range g.edges[state] {
-		if e.kind != listen && e.kind != prereq {
-			needs = append(needs, e.target)
+		if e.orders() {
+			needs = append(needs, e.targets.States...)
 		}
 	}
 	return needs
 }
 
-// Required returns the states that a state names in "require".
-func (g *Graph) Required(state int) []int {
-	var required []int
+// Required returns what each of a state's "require" names.
+func (g *Graph) Required(state int) []*Targets {
+	var required []*Targets
 	for _, e := range g.edges[state] {
 		if e.kind == "require" {
-			required = append(required, e.target)
+			required = append(required, e.targets)
 		}
 	}
 	return required
@@ -99,7 +110,7 @@ func (g *Graph) Conditional(state int) bool {
 // FailsWith reports whether a state cannot run if those marked as failing fail.
 func (g *Graph) FailsWith(state int, failing []bool) bool {
 	return slices.ContainsFunc(g.edges[state], func(e edge) bool {
-		return failing[e.target] && slices.Contains([]string{"require", "watch", "onchanges", prerequired}, e.kind)
+		return slices.Contains([]string{"require", "watch", "onchanges", prerequired}, e.kind) && e.hasAny(failing)
 	})
 }
 
@@ -107,15 +118,25 @@ func (g *Graph) FailsWith(state int, failing []bool) bool {
 func (g *Graph) Order() (order, cyclic []int) {
 	const entered, left = 1, 2
 	marks := make([]uint8, len(g.States))
+	passed := make([]int, g.lists) // how many of each list's first states have been left
 	var visit func(state int)
 	visit = func(state int) {
 		marks[state] = entered
-		for _, need := range g.Needs(state) {
-			switch marks[need] {
-			case 0:
-				visit(need)
-			case entered:
-				cyclic = append(cyclic, state)
+		for _, e := range g.edges[state] {
+			if !e.orders() {
+				continue
+			}
+			for i := passed[e.targets.index]; i < len(e.targets.States); i++ {
+				need := e.targets.States[i]
+				switch marks[need] {
+				case 0:
+					visit(need)
+				case entered:
+					cyclic = append(cyclic, state)
+				}
+				if marks[need] == left && passed[e.targets.index] == i {
+					passed[e.targets.index]++
+				}
 			}
 		}
 		marks[state] = left
@@ -129,58 +150,19 @@ func (g *Graph) Order() (order, cyclic []int) {
 	return order, cyclic
 }
 
-type finder struct {
-	states        []sls.State
-	byName, bySLS map[string][]int // built on first use
-}
-
-func (f *finder) find(r sls.Requisite) []int {
-	if f.byName == nil {
-		f.build()
-	}
-	index := f.byName
-	if r.Module == "sls" {
-		index = f.bySLS
-	}
-	// A name such as "[ -f x ]" is meant literally, so an exact match always counts.
-	found := slices.Clone(index[r.Pattern])
-	if glob.IsPattern(r.Pattern) {
-		for name, states := range index {
-			if glob.Match(r.Pattern, name) {
-				found = append(found, states...)
-			}
-		}
-		slices.Sort(found)
-		found = slices.Compact(found)
-	}
-	if r.Module == "sls" || r.Module == "id" {
-		return found
-	}
-	return slices.DeleteFunc(found, func(i int) bool { return f.states[i].Module != r.Module })
-}
-
-func (f *finder) build() {
-	f.byName, f.bySLS = map[string][]int{}, map[string][]int{}
-	for i := range f.states {
-		state := &f.states[i]
-		f.bySLS[state.SLS] = append(f.bySLS[state.SLS], i)
-		f.byName[state.ID] = append(f.byName[state.ID], i)
-		if state.Name != state.ID {
-			f.byName[state.Name] = append(f.byName[state.Name], i)
-		}
-	}
-}
-
 // Only returns the states with an ID, and all that they have requisites on. As in Salt's state.sls_id, nothing listens.
 func (g *Graph) Only(id string) []sls.State {
-	keep := make([]bool, len(g.States))
+	keep, followed := make([]bool, len(g.States)), make([]bool, g.lists)
 	var include func(state int)
 	include = func(state int) {
 		if !keep[state] {
 			keep[state] = true
 			for _, e := range g.edges[state] {
-				if e.kind != listen {
-					include(e.target)
+				if e.kind != listen && !followed[e.targets.index] {
+					followed[e.targets.index] = true
+					for _, target := range e.targets.States {
+						include(target)
+					}
 				}
 			}
 		}
@@ -201,6 +183,8 @@ func (g *Graph) Only(id string) []sls.State {
 	return kept
 }
 
+func isNeeded(r sls.Requisite) bool { return r.Kind != listen }
+
 func isOnfail(kind string) bool { return strings.HasPrefix(kind, "onfail") }
 
 // HandlersOf marks the states that run because a state fails: those with an onfail
@@ -212,7 +196,7 @@ func (g *Graph) HandlersOf(state int) []bool {
 	for _, i := range order {
 		failing[i] = failing[i] || g.FailsWith(i, failing)
 		handlers[i] = slices.ContainsFunc(g.edges[i], func(e edge) bool {
-			return (isOnfail(e.kind) && failing[e.target]) || (strings.HasPrefix(e.kind, "onchanges") && handlers[e.target])
+			return (isOnfail(e.kind) && e.hasAny(failing)) || (strings.HasPrefix(e.kind, "onchanges") && e.hasAny(handlers))
 		})
 	}
 	return handlers
@@ -226,14 +210,14 @@ func (g *Graph) IsHandler(state int) bool {
 // FollowsFailure reports whether a state is a handler, or has an onchanges on one.
 func (g *Graph) FollowsFailure(state int) bool {
 	return g.IsHandler(state) || slices.ContainsFunc(g.edges[state], func(e edge) bool {
-		return strings.HasPrefix(e.kind, "onchanges") && g.IsHandler(e.target)
+		return strings.HasPrefix(e.kind, "onchanges") && slices.ContainsFunc(e.targets.States, g.IsHandler)
 	})
 }
 
 // Handled reports whether another state has an onfail on this one.
 func (g *Graph) Handled(state int) bool {
 	return slices.ContainsFunc(g.edges, func(edges []edge) bool {
-		return slices.ContainsFunc(edges, func(e edge) bool { return e.target == state && isOnfail(e.kind) })
+		return slices.ContainsFunc(edges, func(e edge) bool { return isOnfail(e.kind) && slices.Contains(e.targets.States, state) })
 	})
 }
 

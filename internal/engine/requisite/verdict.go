@@ -81,22 +81,28 @@ func (w *walk) judge(state int, edges []edge) judgement {
 	var fired judgement
 	var watched []int
 	byKind := map[string]findings{}
+	failures := failureList{walk: w}
 	for _, e := range edges {
-		target, declared := w.resultOf(e), &w.States[e.target]
-		f := find(e.kind, target, w.changed(e, Call{State: state, Mode: Apply}))
-		byKind[e.kind] |= f
-		if target.Failed() && !target.Excused {
-			failedIDs = append(failedIDs, declared.SLS+"."+declared.ID)
-		}
-		if f.has(watchedChange) {
-			watched = append(watched, e.target)
-		}
-		if f.has(changed) {
-			fired.changes = append(fired.changes, e.target)
-		} else if isOnfail(e.kind) {
-			fired.failures = w.appendFailures(fired.failures, e.target)
+		s := w.summarize(e)
+		byKind[e.kind] |= s.findings
+		for _, target := range s.notable {
+			r := w.resultOf(e, target)
+			f := find(e.kind, r, w.changed(e, target, Call{State: state, Mode: Apply}))
+			byKind[e.kind] |= f
+			if r.Failed() && !r.Excused {
+				failedIDs = append(failedIDs, w.States[target].SLS+"."+w.States[target].ID)
+			}
+			if f.has(watchedChange) {
+				watched = append(watched, target)
+			}
+			if f.has(changed) {
+				fired.changes = append(fired.changes, target)
+			} else if isOnfail(e.kind) {
+				failures.add(target)
+			}
 		}
 	}
+	fired.failures = failures.states
 	for kind, f := range byKind {
 		all |= settle(kind, f)
 	}
@@ -118,16 +124,25 @@ func (w *walk) judge(state int, edges []edge) judgement {
 	return fired
 }
 
-// appendFailures adds a state if it has failed, and likewise those that it needs, as they may be why.
-func (w *walk) appendFailures(states []int, state int) []int {
-	if r := w.results[state]; r == nil || !r.Failed() || slices.Contains(states, state) {
-		return states
+// failureList collects failed states, each once.
+type failureList struct {
+	walk   *walk
+	states []int
+	has    map[int]bool
+}
+
+// add adds a state if it has failed, and likewise those that it needs, as they may be why.
+func (l *failureList) add(state int) {
+	if r := l.walk.results[state]; r == nil || !r.Failed() || l.has[state] {
+		return
 	}
-	states = append(states, state)
-	for _, need := range w.Needs(state) {
-		states = w.appendFailures(states, need)
+	if l.has == nil {
+		l.has = map[int]bool{}
 	}
-	return states
+	l.states, l.has[state] = append(l.states, state), true
+	for _, need := range l.walk.Needs(state) {
+		l.add(need)
+	}
 }
 
 func (w *walk) refuse(state int, comment string) judgement {

@@ -32,6 +32,8 @@ type Call struct {
 	Failures, Changes []int
 	// AfterPending is set if a state that this one needs, directly or not, has only predicted its change.
 	AfterPending bool
+	// Progress is set for the mode Apply.
+	Progress Progress
 }
 
 // Result is a state's result, and what the walk needs besides.
@@ -48,7 +50,10 @@ type Runner interface {
 	Call(ctx context.Context, call Call) Result
 	// Skipped gives what is reported of a state that its requisites keep from being called. Other states still see instead.
 	Skipped(call Call, instead result.State) result.State
-	// ChangedEarlier reports whether a state made a change in an earlier try that a call has not yet acted on.
+	// HasEarlierChange reports whether a state has a change that its result does not show: one of an
+	// earlier try, or one that another state has made for it.
+	HasEarlierChange(state int) bool
+	// ChangedEarlier reports whether a state has such a change that a call has not yet acted on.
 	ChangedEarlier(state int, call Call) bool
 	// Watches reports whether a state has a watch action.
 	Watches(state int) bool
@@ -74,7 +79,7 @@ type Outcome struct {
 func (g *Graph) Run(ctx context.Context, runner Runner) Outcome {
 	n := len(g.States)
 	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n), afterPending: make([]bool, n)}
-	w.ordered = make([]result.State, 0, n)
+	w.ordered, w.cursors, w.summaries = make([]result.State, 0, n), make([]cursor, g.lists), map[summaryKey]summary{}
 	for state := 0; state < n && !w.stopped(); state++ {
 		w.run(ctx, state)
 	}
@@ -105,6 +110,9 @@ type walk struct {
 	predictions  map[int]*Result // nil while one is being made
 	active       []bool
 	afterPending []bool
+	cursors      []cursor
+	summaries    map[summaryKey]summary
+	stateLabels  []string
 	ordered      []result.State
 	notRun       []int
 	calls        int
@@ -123,7 +131,7 @@ func (w *walk) run(ctx context.Context, state int) {
 	if w.stopped() {
 		return
 	}
-	call := Call{State: state, Mode: Apply, Failures: verdict.failures, Changes: verdict.changes, AfterPending: w.afterPending[state]}
+	call := Call{State: state, Mode: Apply, Failures: verdict.failures, Changes: verdict.changes, AfterPending: w.afterPending[state], Progress: w}
 	if verdict.instead != nil {
 		if verdict.instead.Failed() {
 			w.notRun = append(w.notRun, state)
@@ -148,26 +156,38 @@ func (w *walk) prepare(ctx context.Context, state int, mode Mode) judgement {
 	if comment := w.notFound(state); comment != "" {
 		return w.refuse(state, comment)
 	}
-	edges := slices.DeleteFunc(slices.Clone(w.edges[state]), func(e edge) bool {
-		return e.kind == listen || (e.kind == prerequired && mode == Predict)
-	})
+	edges := w.edgesFor(state, mode)
 	for _, e := range edges {
-		_, predicting := w.predictions[e.target]
-		switch {
-		case w.resultOf(e) != nil:
-		case e.kind == prereq && !predicting:
-			w.predict(ctx, e.target)
-		case e.kind == prereq || w.active[e.target]:
-			return w.refuse(state, "Recursive requisite found")
-		default:
-			w.run(ctx, e.target)
+		open := e.targets.States
+		if e.kind != prereq {
+			open = w.open(e.targets)
+			w.afterPending[state] = w.afterPending[state] || w.cursors[e.targets.index].pending
 		}
-		if w.stopped() {
-			return judgement{}
+		for _, target := range open {
+			_, predicting := w.predictions[target]
+			switch {
+			case w.resultOf(e, target) != nil:
+			case e.kind == prereq && !predicting:
+				w.predict(ctx, target)
+			case e.kind == prereq || w.active[target]:
+				return w.refuse(state, "Recursive requisite found")
+			default:
+				w.run(ctx, target)
+			}
+			if w.stopped() {
+				return judgement{}
+			}
+			w.afterPending[state] = w.afterPending[state] || (e.kind != prereq && w.isPending(target))
 		}
-		w.afterPending[state] = w.afterPending[state] || (e.kind != prereq && w.isPending(e.target))
 	}
 	return w.judge(state, edges)
+}
+
+// edgesFor returns the edges that have a say in whether a state is called.
+func (w *walk) edgesFor(state int, mode Mode) []edge {
+	return slices.DeleteFunc(slices.Clone(w.edges[state]), func(e edge) bool {
+		return e.kind == listen || (e.kind == prerequired && mode == Predict)
+	})
 }
 
 // isPending reports whether a state, or one that it needs, has only predicted its change.
@@ -192,11 +212,11 @@ func (w *walk) predict(ctx context.Context, state int) {
 	}
 }
 
-func (w *walk) resultOf(e edge) *Result {
+func (w *walk) resultOf(e edge, target int) *Result {
 	if e.kind == prereq {
-		return w.predictions[e.target]
+		return w.predictions[target]
 	}
-	return w.results[e.target]
+	return w.results[target]
 }
 
 func (w *walk) finish(call Call, r Result) *Result {
@@ -208,20 +228,35 @@ func (w *walk) finish(call Call, r Result) *Result {
 	return &r
 }
 
-// changed reports whether an edge's target has a change for a call to act on.
-func (w *walk) changed(e edge, call Call) bool {
-	target := w.resultOf(e)
-	return target != nil && (target.Changed() || w.runner.ChangedEarlier(e.target, call))
+// changed reports whether one of an edge's targets has a change for a call to act on.
+func (w *walk) changed(e edge, target int, call Call) bool {
+	r := w.resultOf(e, target)
+	return r != nil && (r.Changed() || w.runner.ChangedEarlier(target, call))
 }
 
-func (w *walk) fired(state int, e edge) bool {
-	return e.kind == listen && w.changed(e, Call{State: state, Mode: Listen})
+// heard returns the targets whose changes fire an edge, if it is a listen.
+func (w *walk) heard(state int, e edge) (targets []int) {
+	if e.kind != listen {
+		return nil
+	}
+	for _, target := range w.summarize(e).notable {
+		if w.changed(e, target, Call{State: state, Mode: Listen}) {
+			targets = append(targets, target)
+		}
+	}
+	return targets
 }
 
 func (w *walk) labels(states []int) []string {
 	labels := make([]string, len(states))
 	for i, state := range states {
-		labels[i] = w.States[state].Module + ": " + w.States[state].ID
+		if w.stateLabels == nil {
+			w.stateLabels = make([]string, len(w.States))
+		}
+		if w.stateLabels[state] == "" {
+			w.stateLabels[state] = w.States[state].Module + ": " + w.States[state].ID
+		}
+		labels[i] = w.stateLabels[state]
 	}
 	return labels
 }
@@ -232,12 +267,13 @@ func (w *walk) listeners() []int {
 	for state, edges := range w.edges {
 		states[state], places[state] = state, len(states)
 		for _, e := range edges {
-			if !w.fired(state, e) {
+			heard := w.heard(state, e)
+			if len(heard) == 0 {
 				continue
 			}
 			declaredOn := state
 			if e.turned {
-				declaredOn = e.target
+				declaredOn = heard[0]
 			}
 			places[state] = min(places[state], declaredOn)
 		}
@@ -254,11 +290,9 @@ func (w *walk) notifyListener(ctx context.Context, state int) {
 		}
 	}
 	for _, e := range w.edges[state] {
-		if w.fired(state, e) {
-			call.Changes = append(call.Changes, e.target)
-			call.AfterPending = call.AfterPending || w.isPending(e.target)
-		}
+		call.Changes = append(call.Changes, w.heard(state, e)...)
 	}
+	call.AfterPending = call.AfterPending || slices.ContainsFunc(call.Changes, w.isPending)
 	if call.Watched = w.labels(call.Changes); len(call.Watched) > 0 {
 		w.finish(call, w.runner.Call(ctx, call))
 	}
@@ -277,7 +311,7 @@ func listenError(missing sls.Requisite) result.State {
 func (w *walk) notFound(state int) string {
 	var lines strings.Builder
 	for _, r := range w.missing[state] {
-		if r.Kind != listen {
+		if isNeeded(r) {
 			lines.WriteString("\n" + strings.TrimPrefix(r.Origin.String()+": ", ": ") + w.Explain(r))
 			if excerpt := w.runner.Excerpt(r.Origin); excerpt != "" {
 				lines.WriteString("\n" + excerpt)

@@ -7,12 +7,16 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/result"
+	_ "github.com/sshplan/sshplan/internal/tests/seeded"
+	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-// recorder calls no state: one whose ID starts with "fail" fails, and any other has changes.
+// recorder calls no state: one whose ID starts with "fail" fails, one with "same" has no changes, and any other has some.
 type recorder struct {
 	*Graph
 	calls []string
@@ -23,12 +27,16 @@ func (r *recorder) Call(_ context.Context, call Call) Result {
 	if done.Verdict = result.False; !strings.HasPrefix(done.ID, "fail") {
 		done.Verdict, done.Changes = result.True, value.MapOf("did", "it")
 	}
+	if strings.HasPrefix(done.ID, "same") {
+		done.Changes = nil
+	}
 	r.calls = append(r.calls, fmt.Sprint(done.ID, slices.Concat(call.Failures, call.Changes)))
 	return done
 }
 
 func (*recorder) Skipped(_ Call, instead result.State) result.State { return instead }
 func (*recorder) ChangedEarlier(int, Call) bool                     { return false }
+func (*recorder) HasEarlierChange(int) bool                         { return false }
 func (*recorder) Watches(int) bool                                  { return false }
 func (*recorder) FailsHard(int) bool                                { return false }
 func (*recorder) Halted() bool                                      { return false }
@@ -56,5 +64,62 @@ func TestAHandlerKnowsWhatFiredIt(t *testing.T) {
 	got := fmt.Sprint(r.calls, outcome.NotRun, g.HandlersOf(1))
 	if want := "[build[] fail[] rollback[2 1] notify[3] undrain[]] [2] [false false false true true false false]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+// A requisite on a glob must mean what one on each of its matches means.
+func TestAGlobIsItsMatches(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ids := make([]string, rapid.IntRange(2, 9).Draw(t, "states"))
+		for i := range ids {
+			ids[i] = fmt.Sprint(rapid.SampledFrom([]string{"fail", "same", "new"}).Draw(t, "result"), i, rapid.SampledFrom([]string{"a", "b", "c"}).Draw(t, "file"))
+		}
+		var byGlob, byID []string
+		for _, id := range ids {
+			short, long := id, id
+			for range rapid.IntRange(0, 2).Draw(t, "requisites") {
+				kind := rapid.SampledFrom(slices.DeleteFunc(slices.Clone(kinds), func(kind string) bool { return kind == prerequired })).Draw(t, "kind")
+				pattern := rapid.SampledFrom([]string{"*a", "*b", "same*", "new?[ab]", "fail*c"}).Draw(t, "pattern")
+				for _, other := range ids {
+					if glob.Match(pattern, other) {
+						long += " " + kind + " " + other
+					}
+				}
+				if slices.ContainsFunc(ids, func(other string) bool { return glob.Match(pattern, other) }) {
+					short += " " + kind + " " + pattern
+				}
+			}
+			byGlob, byID = append(byGlob, short), append(byID, long)
+		}
+		if got, want := story(graphOf(byGlob...)), story(graphOf(byID...)); got != want {
+			t.Fatalf("%q gives\n%s\nwant\n%s", byGlob, got, want)
+		}
+	})
+}
+
+func story(g *Graph) string {
+	r := &recorder{Graph: g}
+	outcome := g.Run(context.Background(), r)
+	order, cyclic := g.Order()
+	text := fmt.Sprint(r.calls, outcome.NotRun, order, cyclic)
+	for _, state := range outcome.States {
+		text += fmt.Sprintln(state.ID, state.Verdict, state.Comment)
+	}
+	return text
+}
+
+func BenchmarkRequisitesOnAGlob(b *testing.B) {
+	for _, size := range []int{500, 5000} {
+		var lines []string
+		for i := range size / 2 {
+			lines = append(lines, fmt.Sprintf("same%d", i), fmt.Sprintf("new%d require same* watch same* listen same*", i))
+		}
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			for b.Loop() {
+				g := graphOf(lines...)
+				g.Order()
+				g.Run(b.Context(), &recorder{Graph: g})
+			}
+		})
 	}
 }

@@ -30,6 +30,7 @@ type stateCall struct {
 func (r *Run) Call(ctx context.Context, asked requisite.Call) requisite.Result {
 	s := r.Session
 	c := &stateCall{Call: asked, declared: &r.Declarations[asked.State]}
+	leader := r.lead(c)
 	if r.plan != nil {
 		if !r.plan.enter(c) {
 			return r.replayed(c)
@@ -47,6 +48,7 @@ func (r *Run) Call(ctx context.Context, asked requisite.Call) requisite.Result {
 
 	before := s.Doubts()
 	done := r.callWithRetries(ctx, c)
+	done.Early = leader.early()
 	// A step that fails while the job is stopping may have hosts or attempts left.
 	if s.Fate().Lost != nil || ctx.Err() != nil || (done.Failed() && r.Halted()) {
 		return done

@@ -30,10 +30,12 @@ type commonArgs struct {
 	NotForGuards []string   `salt:"cmd_opts_exclude"`
 	Local        bool       `salt:"local"`
 	OnfailStop   bool       `salt:"onfail_stop" default:"true"`
+
+	Aggregate aggregateArg `salt:"aggregate"`
 }
 
 // The ignored ones change how Salt's agent goes about a state, and not what comes of it.
-var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "force_reload_modules", "parallel", "aggregate", "fire_event", "runas_password"})
+var commonSignature = signature.New(reflect.TypeFor[commonArgs](), "a state", nil, "", []string{"reload_modules", "force_reload_modules", "parallel", "fire_event", "runas_password"})
 
 // guardOptions are the arguments of a state that its guards run with, as in Salt's State._run_check.
 var guardOptions = []string{"cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"}
@@ -72,6 +74,7 @@ type Declaration struct {
 	mendsFailure               bool
 	saltenv                    string
 	templates                  call.Templates
+	aggregate                  aggregateArg
 }
 
 func declare(registry *modules.Registry, state *sls.State) Declaration {
@@ -92,6 +95,7 @@ func declare(registry *modules.Registry, state *sls.State) Declaration {
 		d.Invalid = diag.Locate(err, state.Origin)
 	}
 	d.retry, d.Failhard, d.Local, d.mendsFailure = common.Retry, common.Failhard, common.Local, commonErr == nil && !common.OnfailStop
+	d.aggregate = common.Aggregate
 	d.reloadGrains, d.reloadPillar, d.saltenv = common.ReloadGrains, common.ReloadPillar, cmp.Or(common.Saltenv, d.saltenv)
 	for _, option := range common.NotForGuards {
 		if d.guardOptions != nil {

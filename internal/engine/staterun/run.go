@@ -45,7 +45,9 @@ type Run struct {
 	lookAhead *lookAhead
 	peers     peerIndex
 	// inner holds what the state runs inside this one have changed.
-	inner []carry.Inner
+	inner       []carry.Inner
+	aggregation aggregation
+	required    map[*requisite.Targets][]modules.RequiredState
 	// plan is nil on a host.
 	plan *planProgress
 }
@@ -159,9 +161,7 @@ func (r *Run) blank(c requisite.Call) result.State {
 func (r *Run) Frame(state int, host session.Host) *call.Frame {
 	declared, d := &r.States[state], &r.Declarations[state]
 	about := &call.State{SLS: declared.SLS, ID: declared.ID, Saltenv: d.saltenv, Templates: &d.templates, Peers: r.peersOn(host)}
-	for _, i := range r.Required(state) {
-		about.Required = append(about.Required, modules.RequiredState{Function: r.Declarations[i].Name, Args: r.States[i].Args})
-	}
+	about.Required = r.requiredBy(state)
 	return &call.Frame{Session: r.Session, Host: host, View: r.View, Depth: r.depth, State: about}
 }
 
@@ -177,7 +177,14 @@ func (r *Run) Halted() bool {
 	return s.Fate().Lost != nil || s.Job.Left() || (s.Node.IsController && s.Job.Stopping())
 }
 
+func (r *Run) HasEarlierChange(state int) bool {
+	return r.cameEarly(state) || (r.options.Earlier != nil && r.options.Earlier.Has(new(r.Blank(state))))
+}
+
 func (r *Run) ChangedEarlier(state int, c requisite.Call) bool {
+	if r.cameEarly(state) {
+		return true
+	}
 	if r.options.Earlier == nil {
 		return false
 	}
@@ -187,6 +194,7 @@ func (r *Run) ChangedEarlier(state int, c requisite.Call) bool {
 func (r *Run) Finished(c requisite.Call, state *result.State) {
 	r.Declarations[c.State].templates = call.Templates{}
 	r.peers.finished(c, state)
+	r.aggregation.noteEarly(state)
 	r.announce(c, result.StateFinished, result.StepFinished, r.options.Earlier.Merged(*state))
 }
 

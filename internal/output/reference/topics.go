@@ -40,7 +40,8 @@ var guards = signature.Signature{
 		{Name: "saltenv", Type: "text", Help: "The environment of salt:// URLs that name none."},
 		{Name: "reload_grains", Type: "boolean", Help: "Read the grains again afterwards."},
 		{Name: "reload_pillar", Type: "boolean", Help: "Render pillar again afterwards."},
+		{Name: "aggregate", Type: "boolean", Help: "A pkg state takes the packages of later ones into its transaction. False keeps it out of any."},
 		{Name: "local", Type: "boolean", Help: "In a plan, let this cmd.* state run on your own machine."},
 	},
-	Ignores: []string{"reload_modules", "parallel", "aggregate", "fire_event"},
+	Ignores: []string{"reload_modules", "parallel", "fire_event"},
 }

@@ -1,0 +1,130 @@
+package staterun
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sshplan/sshplan/internal/aggregate"
+	"github.com/sshplan/sshplan/internal/engine/carry"
+	"github.com/sshplan/sshplan/internal/engine/requisite"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// aggregateArg is a state's "aggregate": true, false, or a list of the modules that it holds for.
+type aggregateArg struct{ on, off bool }
+
+func (a *aggregateArg) DecodeArg(v value.Value, at value.Origin) error {
+	if _, isList := v.(*value.List); !isList {
+		*a = aggregateArg{on: v == true, off: v != true}
+		return nil
+	}
+	names, err := signature.Strings(v, at)
+	a.on = slices.Contains(names, "pkg")
+	a.off = !a.on
+	return err
+}
+
+// aggregation says which states of a run have their packages taken along by an earlier one, their leader.
+// That follows from the states and their results alone, so a resumed run comes to the same groups.
+// A member still runs in its turn, and does what its leader has left undone.
+type aggregation struct {
+	// families holds that of each state, and waiting the states of each that have neither run nor joined a leader.
+	families []string
+	waiting  map[string][]int
+	joined   map[int]bool
+	// early holds the states whose packages a leader has changed, by [carry.Name].
+	early map[string]bool
+}
+
+func (r *Run) family(state int) string {
+	d, args := &r.Declarations[state], r.States[state].Args
+	if d.Invalid != nil || d.Guarded() || d.aggregate.off || d.HasSlots || args.Has("runas") || args.Has("umask") {
+		return ""
+	}
+	return aggregate.Family(d.Name, d.Own)
+}
+
+// members returns the states that a call takes along.
+func (r *Run) members(c requisite.Call) (members []int) {
+	g := &r.aggregation
+	asked := r.Declarations[c.State].aggregate.on || r.Session.Job.Options.Aggregate
+	if !asked || c.Mode != requisite.Apply || r.plan != nil || g.joined[c.State] {
+		return nil
+	}
+	if g.families == nil {
+		g.families, g.waiting, g.joined = make([]string, len(r.States)), map[string][]int{}, map[int]bool{}
+		for state := range r.States {
+			if g.families[state] = r.family(state); g.families[state] != "" {
+				g.waiting[g.families[state]] = append(g.waiting[g.families[state]], state)
+			}
+		}
+	}
+	family := g.families[c.State]
+	g.waiting[family] = slices.DeleteFunc(g.waiting[family], func(state int) bool {
+		if c.Progress.Due(state) {
+			members, g.joined[state] = append(members, state), true
+		}
+		return g.joined[state] || c.Progress.Begun(state)
+	})
+	return members
+}
+
+// leader is a call that takes other states along.
+type leader struct {
+	members []*aggregate.Member
+	names   []string
+}
+
+// lead gives a call its members, and returns nil if it has none. It must also be told of calls that are played back.
+func (r *Run) lead(c *stateCall) *leader {
+	states := r.members(c.Call)
+	if len(states) == 0 {
+		return nil
+	}
+	l := &leader{}
+	for _, state := range states {
+		l.members = append(l.members, &aggregate.Member{Args: r.Declarations[state].Own})
+		l.names = append(l.names, carry.Name(new(r.Blank(state))))
+	}
+	decide := c.declared.Bound.Decide
+	c.declared = new(*c.declared)
+	c.declared.Bound.Decide = func(ctx context.Context, call *modules.Call) (modules.Decision, error) {
+		// The first release let "aggregate" have no effect. A call that it began goes on alone.
+		if scope := call.Host.(session.Host).Scope(); scope.Marked("aggregates", !scope.Resumed()) {
+			ctx = aggregate.With(ctx, call, l.members)
+		}
+		return decide(ctx, call)
+	}
+	return l
+}
+
+// early returns the names of the members whose packages the call has changed.
+func (l *leader) early() (names []string) {
+	if l == nil {
+		return nil
+	}
+	for i, member := range l.members {
+		if member.Early {
+			names = append(names, l.names[i])
+		}
+	}
+	return names
+}
+
+func (g *aggregation) noteEarly(state *result.State) {
+	for _, name := range state.Early {
+		if g.early == nil {
+			g.early = map[string]bool{}
+		}
+		g.early[name] = true
+	}
+}
+
+// cameEarly reports whether a leader has made a state's change in this try.
+func (r *Run) cameEarly(state int) bool {
+	return r.aggregation.early != nil && r.aggregation.early[carry.Name(new(r.Blank(state)))]
+}
