@@ -41,7 +41,17 @@ func (f files) OpenUnhashed(url string) (modules.Content, error) {
 func (f files) List(url string) ([]modules.Entry, error) { return f.roots().List(url) }
 
 // Templates holds the texts of a state's templates that asked the host nothing. Its zero value is empty.
-type Templates struct{ kept map[templateKey]rendering }
+type Templates struct {
+	kept     map[templateKey]rendering
+	read     map[string]bool
+	rendered bool
+}
+
+// HaveRead reports whether one of the templates has read a variable that it was given.
+func (t *Templates) HaveRead(variable string) bool { return t.read[variable] }
+
+// Rendered reports whether any template was rendered to its end.
+func (t *Templates) Rendered() bool { return t.rendered }
 
 type templateKey struct {
 	url, text, vars string
@@ -64,7 +74,13 @@ func (f files) Render(ctx context.Context, template modules.Template) (string, e
 		return kept.text, nil
 	}
 	requests := frame.Host.Requests()
-	text, err := f.roots().Render(ctx, template)
+	scope := frame.RenderScope()
+	if templates.read == nil {
+		templates.read = map[string]bool{}
+	}
+	scope.OnVariable = func(name string) { templates.read[name] = true }
+	text, err := frame.Job().Tree.Files(scope).Render(ctx, template)
+	templates.rendered = templates.rendered || err == nil
 	if frame.Host.Requests() != requests {
 		return text, err
 	}

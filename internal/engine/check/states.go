@@ -63,6 +63,7 @@ func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) er
 		_, err := run.Declarations[state].Bound.Decide(ctx, frame.Module())
 		return err
 	})
+	run.Declarations[state].WarnOfUnreadVariables(frame)
 	_, isVerdict := errors.AsType[*modules.FailedError](err) // as of test.fail_without_changes: no fault of the file
 	switch trace := frame.Trace; {
 	case err == nil || isVerdict || host.Blocked || len(host.Wanted) > 0:

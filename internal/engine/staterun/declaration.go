@@ -11,7 +11,6 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/signature"
-	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -75,6 +74,7 @@ type Declaration struct {
 	saltenv                    string
 	templates                  call.Templates
 	aggregate                  aggregateArg
+	variables                  *value.Map // see variables.go
 }
 
 func declare(registry *modules.Registry, state *sls.State) Declaration {
@@ -137,15 +137,8 @@ func (d *Declaration) sortArguments(args *value.Map, declared *modules.Signature
 	if args.Has("onlyif") || args.Has("unless") {
 		d.guardOptions = value.NewMap()
 	}
-	// Trees often indent a template's variables too little, which leaves "context" empty and makes
-	// arguments of them. Salt hands those to the template too.
-	var variables *value.Map
 	for key, arg := range args.All() {
 		name := value.Str(key)
-		if arg == nil && (name == "context" || name == "defaults") && declared.Declares(name) {
-			variables = value.NewMap()
-			arg = variables
-		}
 		put := func(into *value.Map) { into.SetAt(key, arg, args.KeyOrigin(key), args.Origin(key)) }
 		isCommon := commonSignature.Accepts(name) && (name != "check_cmd" || !declared.Declares(name))
 		forGuards := d.guardOptions != nil && slices.Contains(guardOptions, name)
@@ -157,18 +150,24 @@ func (d *Declaration) sortArguments(args *value.Map, declared *modules.Signature
 		if forGuards && arg != nil && !noLogin {
 			put(d.guardOptions)
 		}
-		switch {
+		switch reason, lacks := signature.Unsupported(declared, name, arg); {
+		case lacks && !followsEmptyContext(args, key, declared):
+			if reason != "" {
+				d.Unknown = append(d.Unknown, unknownArgument(args.KeyOrigin(key), reason))
+			}
 		case slices.Contains(unsupported, name) && !declared.Declares(name):
 			d.Unknown = append(d.Unknown, unknownArgument(args.KeyOrigin(key), "Salt's argument '"+name+"' is not supported"))
 		case declared.Declares(name) || (!isCommon && declared.Accepts(name)):
 			put(d.Own)
 		case (name == "runas" || name == "umask") && !signature.Implements[Step](declared): // for takeSurroundings
-		case !isCommon && !forGuards && variables != nil && suggest.Nearest(name, otherKeywords) == "":
-			put(variables)
+		case !isCommon && followsEmptyContext(args, key, declared):
+			d.variables = cmp.Or(d.variables, value.NewMap())
+			put(d.variables)
 		case !isCommon && !forGuards:
 			d.Unknown = append(d.Unknown, (*diag.Diagnostic)(declared.Unknown(name, args.KeyOrigin(key), otherKeywords...)))
 		}
 	}
+	d.passVariables(declared)
 	return common
 }
 

@@ -114,6 +114,8 @@ type Input struct {
 	Load func(name, from string) (*Template, error)
 	// Secrets may be nil.
 	Secrets Secrets
+	// OnVariable, if set, is told each time that one of Vars is read.
+	OnVariable func(name string)
 }
 
 // Output is rendered text.

@@ -72,6 +72,9 @@ func (r *renderer) lookup(e *nameExpression, innermost *scope) value.Value {
 		}
 	}
 	if v, ok := r.input.Vars.Get(e.key); ok {
+		if r.input.OnVariable != nil {
+			r.input.OnVariable(e.name)
+		}
 		switch d := v.(type) {
 		case Deferred:
 			return r.lazy(e.name, d)

@@ -71,6 +71,8 @@ type Scope struct {
 	Hide func(secrets ...value.Value)
 	// Secrets, if set, is told what templates make of values.
 	Secrets jinja.Secrets
+	// OnVariable, if set, is told of each given variable that a template reads.
+	OnVariable func(name string)
 	// Rendered, if set, wraps the Jinja pass of each state file, so that a resumed job can keep its text.
 	Rendered func(key string, render func() (string, error)) (string, error)
 }

@@ -68,7 +68,7 @@ func (r *renderer) run(template *jinja.Template, u unit, extra *value.Map) (jinj
 	for name, v := range extra.All() {
 		vars.Set(name, v)
 	}
-	out, err := template.Render(saltjinja.WithWarn(r.ctx, r.warn), jinja.Input{Vars: vars, Secrets: r.scope.Secrets, Load: func(name, from string) (*jinja.Template, error) {
+	out, err := template.Render(saltjinja.WithWarn(r.ctx, r.warn), jinja.Input{Vars: vars, Secrets: r.scope.Secrets, OnVariable: r.scope.OnVariable, Load: func(name, from string) (*jinja.Template, error) {
 		f, err := r.imported(u, name, from)
 		if err != nil {
 			return nil, err

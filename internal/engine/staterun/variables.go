@@ -1,0 +1,74 @@
+package staterun
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/suggest"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/modules"
+)
+
+// Trees often indent a template's variables too little, which leaves "context" empty and makes
+// arguments of them. That works in Salt, which hands every unknown argument to the template.
+
+// followsEmptyContext reports whether an argument was written after an empty "context" or "defaults".
+func followsEmptyContext(args *value.Map, key value.Value, declared *modules.Signature) bool {
+	at := args.KeyOrigin(key)
+	for earlier, arg := range args.All() {
+		if earlier == key {
+			break
+		}
+		name := value.Str(earlier)
+		if (name != "context" && name != "defaults") || !declared.Accepts(name) {
+			continue
+		}
+		// One that is given again, or extended, keeps its place among the arguments but has the later line.
+		last := args.KeyOrigin(earlier)
+		if arg == nil || last.File != at.File || last.Line > at.Line {
+			return true
+		}
+	}
+	return false
+}
+
+// passVariables puts the loose variables under the state's defaults, which win over them.
+func (d *Declaration) passVariables(declared *modules.Signature) {
+	if d.variables.Len() == 0 || !declared.Declares("defaults") {
+		return
+	}
+	merged := d.variables.Clone()
+	if given := get(d.Own, "defaults"); given != nil {
+		defaults, err := signature.Map(given)
+		if err != nil {
+			return // decoding reports it
+		}
+		for key, v := range defaults.All() {
+			merged.SetAt(key, v, defaults.KeyOrigin(key), defaults.Origin(key))
+		}
+	}
+	d.Own.Set("defaults", merged)
+}
+
+// WarnOfUnreadVariables names the loose variables that no template has read, as they may be misspelt arguments.
+// It is called after Decide, which renders them.
+func (d *Declaration) WarnOfUnreadVariables(frame *call.Frame) {
+	if value.Truth(get(d.Own, "template")) && !d.templates.Rendered() {
+		return // as with replace: false, or without a host to ask
+	}
+	for key := range d.variables.All() {
+		name := value.Str(key)
+		if d.templates.HaveRead(name) || d.guardOptions.Has(name) {
+			continue
+		}
+		known := slices.Clone(otherKeywords)
+		if declared, err := frame.Job().Registry.State(d.Name); err == nil {
+			for _, param := range declared.Params {
+				known = append(known, param.Name)
+			}
+		}
+		frame.Job().Warn(fmt.Sprintf("%s: '%s' is no argument of %s, and no template of the state read it%s", d.variables.KeyOrigin(key), name, d.Name, suggest.Hint(name, known)))
+	}
+}
