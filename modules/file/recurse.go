@@ -3,7 +3,9 @@ package file
 import (
 	"context"
 	"fmt"
+	"path"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/signature"
@@ -61,28 +63,45 @@ type recurseState struct {
 
 // part is the decision about one path of a tree.
 type part struct {
-	path string
+	treeItem
 	modules.Decision
+	old hostfile.Info
+	// wanted is a file's contents, if deciding needed them.
+	wanted *source.Source
+	// done holds the changes, once they are made.
+	done *modules.Map
 }
 
+// The answers about this many paths, or this much text, stay well below the cap on a command's output.
+const (
+	pathsPerRequest = 20_000
+	textPerRequest  = 16 << 20
+)
+
 func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules.Decision, error) {
-	path, err := absolute(ctx, c, a.Name)
+	dir, err := absolute(ctx, c, a.Name)
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	r := recurseState{c, trimSlashes(path), a}
+	r := recurseState{c, trimSlashes(dir), a}
 	items, err := a.list(c, r.path)
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	top, err := look(ctx, c, r.path, r.probes(items)...)
+	mayBatch := hostfile.MayBatch(c, r.path)
+	if mayBatch {
+		var forget func()
+		r.c, forget = hostfile.Remembering(c)
+		defer forget()
+	}
+	top, err := r.survey(ctx, items, mayBatch)
 	if err != nil {
 		return modules.Decision{}, err
 	}
 	if top.Exists() && !top.IsDir() {
 		return modules.Decision{}, fmt.Errorf("The path %s exists and is not a directory", r.path)
 	}
-	if err := checkOwner(ctx, c, a.owner()); err != nil {
+	if err := checkOwner(ctx, r.c, a.owner()); err != nil {
 		return modules.Decision{}, err
 	}
 	if err := r.askForDiffs(ctx, items); err != nil {
@@ -101,35 +120,61 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 	if top.Exists() && parts == nil && unwanted.all == nil {
 		return decide.Settled("The directory %s is in the correct state", r.path)
 	}
-	return modules.Decision{Outcome: predictParts(r.path, parts, unwanted), Act: func(ctx context.Context) (modules.Outcome, error) {
-		if !top.Exists() {
-			if err := run(ctx, c, "mkdir", hostfile.MakeDirs(r.path, a.owner(), a.DirMode)); err != nil {
-				return modules.Outcome{}, err
-			}
+	var batch *treeBatch
+	if mayBatch && !c.Test {
+		if batch, err = r.batch(ctx, parts, !top.Exists()); err != nil {
+			return modules.Decision{}, err
 		}
-		return r.apply(ctx, parts, unwanted, !top.Exists())
+	}
+	return modules.Decision{Outcome: predictParts(r.path, parts, unwanted), Act: func(ctx context.Context) (modules.Outcome, error) {
+		return r.apply(ctx, batch, parts, unwanted, !top.Exists())
 	}}, nil
 }
 
-func (r recurseState) probes(items []treeItem) []modules.Probe {
+// survey asks all that is needed if nothing is to change, and tells what is at the tree's own path.
+func (r recurseState) survey(ctx context.Context, items []treeItem, mayBatch bool) (hostfile.Info, error) {
 	probes := hostfile.Accounts(r.owner())
-	for _, item := range items {
+	if r.Clean {
+		probes = append(probes, hostfile.Tree(r.path, ""))
+	}
+	if mayBatch {
+		probes = append(probes, hostfile.Stat(r.path))
+		for _, dir := range directoriesTo(path.Clean(r.path), items) {
+			if _, isItem := slices.BinarySearchFunc(items, dir, func(item treeItem, dir string) int { return strings.Compare(item.path, dir) }); !isItem {
+				probes = append(probes, hostfile.Stat(dir))
+			}
+		}
+	}
+	for i, item := range items {
 		probes = append(probes, hostfile.Stat(item.path))
 		if item.url != "" && r.Replace {
 			probes = append(probes, hostfile.Hash(item.path))
 		}
+		if (i+1)%pathsPerRequest == 0 {
+			if _, err := r.c.Host.Look(ctx, probes...); err != nil {
+				return hostfile.Info{}, err
+			}
+			probes = nil
+		}
 	}
-	if r.Clean {
-		probes = append(probes, hostfile.Tree(r.path, ""))
+	if _, err := r.c.Host.Look(ctx, probes...); err != nil {
+		return hostfile.Info{}, err
 	}
-	return probes
+	return hostfile.Lookup(ctx, r.c, r.path)
 }
 
 // askForDiffs fetches in one request what deciding would fetch file by file: the old text of
 // files that will change, and the hashes of large ones.
 func (r recurseState) askForDiffs(ctx context.Context, items []treeItem) error {
 	var probes []modules.Probe
+	var text int64
 	for _, item := range items {
+		if text > textPerRequest {
+			if _, err := r.c.Host.Look(ctx, probes...); err != nil {
+				return err
+			}
+			probes, text = nil, 0
+		}
 		if item.url == "" || !r.Replace {
 			continue
 		}
@@ -153,7 +198,8 @@ func (r recurseState) askForDiffs(ctx context.Context, items []treeItem) error {
 		if same, err := wanted.IsHeldBy(ctx, r.c, old.Entry); err != nil {
 			return err
 		} else if !same && r.ShowChanges {
-			probes = append(probes, hostfile.Content(item.path))
+			const headers = 200
+			probes, text = append(probes, hostfile.Content(item.path)), text+old.Size+int64(len(item.path))+headers
 		}
 	}
 	_, err := r.c.Host.Look(ctx, probes...)
@@ -177,28 +223,36 @@ func (r recurseState) parts(ctx context.Context, items []treeItem) ([]part, erro
 		if err != nil {
 			return nil, err
 		}
-		decision, err := r.decideItem(ctx, item, old)
-		if err != nil {
+		p := part{treeItem: item, old: old}
+		if p.Decision, err = r.decideItem(ctx, &p); err != nil {
 			return nil, fmt.Errorf("%s: %w", item.path, err)
 		}
-		if decision.Act != nil {
-			parts = append(parts, part{item.path, decision})
+		if p.Act != nil {
+			parts = append(parts, p)
 		}
 	}
 	return parts, nil
 }
 
-func (r recurseState) decideItem(ctx context.Context, item treeItem, old hostfile.Info) (modules.Decision, error) {
+func (r recurseState) decideItem(ctx context.Context, p *part) (modules.Decision, error) {
+	item, old := p.treeItem, p.old
 	switch {
 	case item.link != "":
 		return symlink{r.c, item.path, symlinkArgs{Target: item.link, ownerArgs: r.ownerArgs, MakeDirs: true, Mode: r.DirMode, Force: r.ForceSymlinks}}.decide(ctx)
 	case item.url == "":
 		args := directoryArgs{ownerArgs: r.ownerArgs, DirMode: r.DirMode, MakeDirs: true, AllowSymlink: true, Force: r.Clean && !old.IsDir()}
 		return directory{r.c, item.path, args}.decideFrom(ctx, old)
-	case !old.IsDir() || !r.Clean || !r.Replace:
-		return r.file(item).decideFrom(ctx, old)
 	}
-	decision, err := r.file(item).decideFrom(ctx, hostfile.Info{})
+	file := r.file(item)
+	contents := file.contents
+	file.contents = func(ctx context.Context) (_ *source.Source, err error) {
+		p.wanted, err = contents(ctx)
+		return p.wanted, err
+	}
+	if !old.IsDir() || !r.Clean || !r.Replace {
+		return file.decideFrom(ctx, old)
+	}
+	decision, err := file.decideFrom(ctx, hostfile.Info{})
 	create := decision.Act
 	decision.Act = func(ctx context.Context) (modules.Outcome, error) {
 		if err := run(ctx, r.c, "remove", removal(item.path)); err != nil {
@@ -228,17 +282,19 @@ func predictParts(dir string, parts []part, unwanted cleaning) modules.Outcome {
 }
 
 // apply stops at the first failure. So nothing is cleaned away from a tree that is not whole.
-func (r recurseState) apply(ctx context.Context, parts []part, unwanted cleaning, topIsNew bool) (modules.Outcome, error) {
+func (r recurseState) apply(ctx context.Context, batch *treeBatch, parts []part, unwanted cleaning, topIsNew bool) (modules.Outcome, error) {
+	if topIsNew {
+		parts = withoutTop(parts, r.path)
+	}
+	err := r.applyParts(ctx, batch, parts, topIsNew)
 	done := decide.Outcome(value.NewMap(), "Recursively updated %s", r.path)
 	for _, part := range parts {
-		if topIsNew && part.path == r.path {
-			continue
+		if part.done != nil {
+			done.Changes.Set(part.path, part.done)
 		}
-		result, err := part.Act(ctx)
-		if err != nil {
-			return modules.Outcome{Changes: done.Changes}, fmt.Errorf("%s: %w", part.path, err)
-		}
-		done.Changes.Set(part.path, result.Changes)
+	}
+	if err != nil {
+		return modules.Outcome{Changes: done.Changes}, err
 	}
 	if unwanted.topmost != nil {
 		if err := run(ctx, r.c, "clean", removal(unwanted.topmost...)); err != nil {
@@ -247,4 +303,37 @@ func (r recurseState) apply(ctx context.Context, parts []part, unwanted cleaning
 		done.Changes.Set("removed", value.Strings(unwanted.topmost))
 	}
 	return done, nil
+}
+
+// withoutTop leaves out the tree's own directory, which sorts first. Salt reports no change for making that.
+func withoutTop(parts []part, top string) []part {
+	if len(parts) > 0 && parts[0].path == top {
+		return parts[1:]
+	}
+	return parts
+}
+
+func (r recurseState) applyParts(ctx context.Context, batch *treeBatch, parts []part, makeTop bool) error {
+	if batch != nil {
+		whole, err := r.write(ctx, batch)
+		if err != nil {
+			return err
+		}
+		makeTop = makeTop && !whole
+	}
+	if makeTop {
+		if err := run(ctx, r.c, "mkdir", hostfile.MakeDirs(r.path, r.owner(), r.DirMode)); err != nil {
+			return err
+		}
+	}
+	for i := range parts {
+		if p := &parts[i]; p.done == nil {
+			result, err := p.Act(ctx)
+			if err != nil {
+				return fmt.Errorf("%s: %w", p.path, err)
+			}
+			p.done = result.Changes
+		}
+	}
+	return nil
 }

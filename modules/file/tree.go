@@ -73,16 +73,16 @@ func (t *sourceTree) url(name string) string {
 }
 
 func (t *sourceTree) add(entries []modules.Entry) error {
-	var links []string // that are copied as links, so that what lies below them is not
+	links := map[string]bool{} // that are copied as links, so that what lies below them is not
 	for _, entry := range entries {
 		wanted, err := t.wants(entry.Path)
 		if err != nil {
 			return err
 		}
 		switch target := path.Join(t.dir, entry.Path); {
-		case !wanted || slices.ContainsFunc(links, func(link string) bool { return isBelow(entry.Path, link) }):
+		case !wanted || isBelowAny(entry.Path, links):
 		case entry.Link != "" && t.KeepSymlinks:
-			links, t.items = append(links, entry.Path), append(t.items, treeItem{path: target, link: entry.Link})
+			links[entry.Path], t.items = true, append(t.items, treeItem{path: target, link: entry.Link})
 		case entry.Link != "" && !t.leadsToFile(entry.Path):
 		case !entry.Mode.IsDir():
 			t.addDir(path.Dir(target))
@@ -92,6 +92,15 @@ func (t *sourceTree) add(entries []modules.Entry) error {
 		}
 	}
 	return nil
+}
+
+func isBelowAny(name string, dirs map[string]bool) bool {
+	for i, char := range name {
+		if char == '/' && dirs[name[:i]] {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *sourceTree) leadsToFile(link string) bool {

@@ -22,23 +22,32 @@ type jobsCommand struct {
 	Hosts int           `default:"10" help:"How many hosts."`
 	RTT   time.Duration `default:"50ms" help:"Their distance."`
 	Runs  int           `default:"3" help:"How often each job is timed."`
-	Who   []string      `default:"openssh,plan,ansible,mitogen" help:"Who takes part, if installed."`
+	Who   []string      `default:"openssh,plan,aggregate,ansible,mitogen" help:"Who takes part, if installed. The first sets the floor, and aggregate is plan --aggregate."`
+	Only  []string      `default:"command,first,converged,build,settled,patch" enum:"command,first,converged,build,settled,patch" help:"The jobs to time."`
 }
 
 // A job is timed from hosts that prepare has readied, and counts only if verify then succeeds on each.
 type job struct {
-	title, work     string
-	reset           bool
+	name, title, work string
+	// reset gives each run pristine hosts. again has one run go first that is not timed.
+	reset, again    bool
 	prepare, verify string
 }
 
-const siteIsUp = `systemctl -q is-active demo-app && test -e /srv/app/seeded && test "$(cat /srv/app/*/*.ini | grep -cx "node=$(uname -n)")" = 20`
+const (
+	siteIsUp   = `systemctl -q is-active demo-app && test -e /srv/app/seeded && test "$(cat /srv/app/*/*.ini | grep -cx "node=$(uname -n)")" = 20`
+	serverIsUp = `id worker4 && test "$(cat /srv/static/*/* /srv/conf/*.ini /etc/profile | grep -cE "^(entry24 = .*|node=$(uname -n)|LIMIT.=1)$")" = 350 &&
+		test "$(ls /srv/conf/step* | wc -l)" = 20`
+	staticFiles = 300
+)
 
 var jobs = []job{
-	{title: "one command", work: "command", prepare: "rm -f /run/called", verify: "test -e /run/called"},
-	{title: "30 states, first run", work: "site", reset: true, verify: siteIsUp},
-	{title: "30 states, nothing to change", work: "site", verify: siteIsUp},
-	{title: "upgrade and reboot, 25% at a time", work: "patch",
+	{name: "command", title: "one command", work: "command", prepare: "rm -f /run/called", verify: "test -e /run/called"},
+	{name: "first", title: "30 states, first run", work: "site", reset: true, verify: siteIsUp},
+	{name: "converged", title: "30 states, nothing to change", work: "site", again: true, verify: siteIsUp},
+	{name: "build", title: "a server, first run", work: "server", reset: true, verify: serverIsUp},
+	{name: "settled", title: "a server, nothing to change", work: "server", again: true, verify: serverIsUp},
+	{name: "patch", title: "upgrade and reboot, 25% at a time", work: "patch",
 		prepare: "apt-get -qqy --allow-downgrades install demo-lib=1.0 && touch /run/old-boot",
 		verify:  "test ! -e /run/old-boot && grep -qx 2.0 /usr/share/demo-lib/version"},
 }
@@ -47,28 +56,59 @@ var jobs = []job{
 type contestant func(work string) []string
 
 func (c jobsCommand) Run(b *bench) (err error) {
+	if err := b.writeTree("static", staticFiles); err != nil {
+		return err
+	}
+	if _, err := b.measure("tar", "-cf", "static.tar", "static"); err != nil {
+		return err
+	}
 	fleet, err := testenv.Start(b.ctx, testenv.SystemHosts, testenv.Options{Hosts: c.Hosts, RTT: c.RTT, Tools: true, Log: os.Stderr})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, fleet.Close()) }()
 	contestants := c.contestants(b, fleet)
-	floors := map[string]time.Duration{}
+	var present []string
 	for _, who := range c.Who {
 		if contestants[who] == nil {
-			fmt.Printf("%-8s is not installed\n", who)
+			fmt.Printf("%-9s is not installed\n", who)
+		} else {
+			present = append(present, who)
+		}
+	}
+	for _, j := range jobs {
+		if !slices.Contains(c.Only, j.name) {
 			continue
 		}
-		for _, j := range jobs {
-			taken, err := median(c.Runs, func() (cost, error) { return j.time(b, fleet, contestants[who]) })
-			if err != nil {
-				return err
-			}
-			if floors[j.title] == 0 {
-				floors[j.title] = taken.wall
-			}
-			fmt.Printf("%-8s %-34s %7.2f s %6.2f x\n", who, j.title, taken.wall.Seconds(), taken.wall.Seconds()/floors[j.title].Seconds())
+		// The flag changes nothing for the other jobs.
+		takingPart := slices.DeleteFunc(slices.Clone(present), func(who string) bool { return who == "aggregate" && j.name != "first" })
+		if err := c.race(b, fleet, j, takingPart, contestants); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// race has the contestants take turns at a job, as a machine's speed drifts within minutes.
+func (c jobsCommand) race(b *bench, fleet *testenv.Fleet, j job, names []string, contestants map[string]contestant) error {
+	if j.again && len(names) > 0 {
+		if _, err := j.time(b, fleet, contestants[names[0]]); err != nil {
+			return err
+		}
+	}
+	costs := map[string][]cost{}
+	for range max(c.Runs, 1) {
+		for _, who := range names {
+			taken, err := j.time(b, fleet, contestants[who])
+			if err != nil {
+				return fmt.Errorf("%s: %w", who, err)
+			}
+			costs[who] = append(costs[who], taken)
+		}
+	}
+	for _, who := range names {
+		taken, floor := medianOf(costs[who]).wall.Seconds(), medianOf(costs[names[0]]).wall.Seconds()
+		fmt.Printf("%-34s %-9s %7.2f s %6.2f x\n", j.title, who, taken, taken/floor)
 	}
 	return nil
 }
@@ -81,7 +121,8 @@ func (c jobsCommand) contestants(b *bench, fleet *testenv.Fleet) map[string]cont
 	all := map[string]contestant{
 		"plan": func(work string) []string {
 			words := map[string][]string{
-				"command": {"exec", "*", "cmd.run", "touch /run/called"}, "site": {"apply", "*", "site"}, "patch": {"apply", "*", "patch", "--batch", "25%"},
+				"command": {"exec", "*", "cmd.run", "touch /run/called"}, "site": {"apply", "*", "site"}, "server": {"apply", "*", "server"},
+				"patch": {"apply", "*", "patch", "--batch", "25%"},
 			}[work]
 			return slices.Concat([]string{b.program("plan")}, words, []string{"-i", fleet.Roster, "--ssh-config", fleet.SSHConfig})
 		},
@@ -93,6 +134,7 @@ func (c jobsCommand) contestants(b *bench, fleet *testenv.Fleet) map[string]cont
 			return slices.Concat([]string{"sh", "openssh.sh", work, strconv.Itoa(width), fleet.SSHConfig}, names)
 		},
 	}
+	all["aggregate"] = func(work string) []string { return append(all["plan"](work), "--aggregate") }
 	ansible := func(settings ...string) contestant {
 		return func(work string) []string {
 			return slices.Concat([]string{"env"}, settings, []string{

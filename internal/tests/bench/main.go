@@ -25,10 +25,11 @@ import (
 var files embed.FS
 
 type commandLine struct {
-	Bin    string        `default:"bin" type:"existingdir" help:"The folder that holds plan and testfleet."`
-	Jobs   jobsCommand   `cmd:"" default:"withargs" help:"Four jobs on system hosts, beside OpenSSH, Ansible and Mitogen."`
-	Scale  scaleCommand  `cmd:"" help:"The controller's CPU time and memory, by hosts and by states."`
-	Upload uploadCommand `cmd:"" help:"One large file, beside scp."`
+	Bin     string         `default:"bin" type:"existingdir" help:"The folder that holds plan and testfleet."`
+	Jobs    jobsCommand    `cmd:"" default:"withargs" help:"Six jobs on system hosts, beside OpenSSH, Ansible and Mitogen."`
+	Scale   scaleCommand   `cmd:"" help:"The controller's CPU time and memory, by hosts and by states."`
+	Recurse recurseCommand `cmd:"" help:"A tree of small files, beside tar and rsync."`
+	Upload  uploadCommand  `cmd:"" help:"One large file, beside scp."`
 }
 
 // bench is what the commands share.

@@ -14,6 +14,13 @@ remote() { ssh -F "$config" -o KexAlgorithms=curve25519-sha256 "$host" "$@"; }
 case $work in
 command) remote touch /run/called ;;
 site) remote sh <openssh-site.sh ;;
+server)
+	# One connection serves the script and, if the folder is not as it should be, tar.
+	stale=$({ cat openssh-server.sh; echo "cd /srv; sha256sum -c --status 2>/dev/null <<END || echo stale"; cat static.sums; echo END; } |
+		remote -S "control-$host" -o ControlMaster=yes -o ControlPersist=2 sh) || exit
+	[ -z "$stale" ] || tar -c static | remote -S "control-$host" tar -C /srv -x || exit
+	remote -S "control-$host" -qO exit
+	;;
 patch)
 	remote 'apt-get -qqy upgrade && reboot'
 	until remote 'test ! -e /run/old-boot && systemctl is-active ssh'; do sleep 0.2; done

@@ -1,0 +1,1 @@
+/srv/{{ pillar.tree }}: {file.recurse: [source: "salt://{{ pillar.tree }}"]}
