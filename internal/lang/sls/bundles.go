@@ -33,7 +33,7 @@ func (b *bundles) expand(from *chunk, requisites []Requisite) []Requisite {
 	var all []Requisite
 	for _, r := range requisites {
 		before := len(all)
-		if r.Module == "sls" && b.index.bySLS[r.Pattern] == nil {
+		if r.Module == "sls" && b.index.bySLS[r.Pattern] == nil && !b.passedOver(r) {
 			for _, name := range b.members(r.Pattern) {
 				if member := r; name != from.SLS {
 					member.Pattern = name
@@ -46,6 +46,13 @@ func (b *bundles) expand(from *chunk, requisites []Requisite) []Requisite {
 		}
 	}
 	return all
+}
+
+// passedOver reports whether a requisite with "_in" names a file that also extends states. Salt ignores it. Such a
+// file includes what it extends, which is often what the state itself comes after, so following it would upset the order.
+func (b *bundles) passedOver(r Requisite) bool {
+	f := b.byName[r.Pattern]
+	return strings.HasSuffix(r.Kind, "_in") && f != nil && len(f.extensions) > 0
 }
 
 // members returns the names of the files with states that a file includes, directly or not.

@@ -51,6 +51,14 @@ deep: test.nop
 a: test.nop
 -- empty.sls --
 `, want: "deep require(test:first); a require(test:first); first; last onchanges(sls:deep) onchanges(sls:part.a) require(sls:empty)"},
+		"_in passes over a file that extends what it includes": {files: `
+include: [sites]
+snippet: {test.nop: [require_in: [sls: sites]]}
+-- sites.sls --
+include: [server]
+extend: {server: {test: [order: 1]}}
+-- server.sls --
+server: test.nop`, want: "server; snippet"},
 		"a glob passes over data files": {files: `
 include: [app.*, 'new.*']
 -- app/b.sls --
