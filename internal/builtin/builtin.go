@@ -3,6 +3,7 @@ package builtin
 
 import (
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/acl"
 	"github.com/sshplan/sshplan/modules/alias"
 	"github.com/sshplan/sshplan/modules/alternatives"
 	"github.com/sshplan/sshplan/modules/archive"
@@ -21,9 +22,11 @@ import (
 	"github.com/sshplan/sshplan/modules/host"
 	"github.com/sshplan/sshplan/modules/http"
 	"github.com/sshplan/sshplan/modules/ini"
+	"github.com/sshplan/sshplan/modules/kmod"
 	"github.com/sshplan/sshplan/modules/locale"
 	"github.com/sshplan/sshplan/modules/log"
 	"github.com/sshplan/sshplan/modules/logrotate"
+	"github.com/sshplan/sshplan/modules/lvm"
 	"github.com/sshplan/sshplan/modules/match"
 	"github.com/sshplan/sshplan/modules/module"
 	"github.com/sshplan/sshplan/modules/mount"
@@ -33,7 +36,9 @@ import (
 	"github.com/sshplan/sshplan/modules/pkg"
 	"github.com/sshplan/sshplan/modules/pkgrepo"
 	"github.com/sshplan/sshplan/modules/random"
+	"github.com/sshplan/sshplan/modules/rsync"
 	"github.com/sshplan/sshplan/modules/sdb"
+	"github.com/sshplan/sshplan/modules/selinux"
 	"github.com/sshplan/sshplan/modules/service"
 	"github.com/sshplan/sshplan/modules/slsutil"
 	"github.com/sshplan/sshplan/modules/sshauth"
@@ -43,6 +48,7 @@ import (
 	"github.com/sshplan/sshplan/modules/timezone"
 	"github.com/sshplan/sshplan/modules/user"
 	"github.com/sshplan/sshplan/modules/virtualenv"
+	"github.com/sshplan/sshplan/modules/x509"
 )
 
 // Register adds every built-in module.
@@ -73,6 +79,12 @@ func Register(r *modules.Registry) {
 	debconf.Register(r)
 	logrotate.Register(r)
 	alias.Register(r)
+	x509.Register(r)
+	kmod.Register(r)
+	acl.Register(r)
+	selinux.Register(r)
+	lvm.Register(r)
+	rsync.Register(r)
 	alternatives.Register(r)
 	pillar.Register(r)
 	grains.Register(r)

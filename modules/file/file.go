@@ -21,7 +21,8 @@ func Register(r *modules.Registry) {
 		registerManaged, registerSerialize, registerDirectory, registerRecurse, registerSymlink, registerPresence, registerCopy,
 		registerAppend, registerReplace, registerLine, registerBlock, registerComment, registerKeyValue,
 		registerPathFunctions, registerQueries, registerFind, registerCommands,
-		registerAccumulated,
+		registerAccumulated, registerHardlink, registerMknod, registerDecode, registerCached, registerTidied, registerRetention, registerPatch,
+		registerInspection, registerAlterations,
 	} {
 		register(r)
 	}

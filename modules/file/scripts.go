@@ -10,6 +10,7 @@ import (
 var scripts embed.FS
 
 var (
-	copyTreeScript = shell.Load(scripts, "copy_tree")
-	linkScript     = shell.Load(scripts, "link")
+	patchCheckScript = shell.Load(scripts, "patch_check")
+	copyTreeScript   = shell.Load(scripts, "copy_tree")
+	linkScript       = shell.Load(scripts, "link")
 )

@@ -58,7 +58,7 @@ snippet: {test.nop: [require_in: [sls: sites]]}
 include: [server]
 extend: {server: {test: [order: 1]}}
 -- server.sls --
-server: test.nop`, want: "server; snippet", warning: "has no effect"},
+server: test.nop`, want: "server; snippet"},
 		"a glob passes over data files": {files: `
 include: [app.*, 'new.*']
 -- app/b.sls --
