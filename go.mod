@@ -15,6 +15,7 @@ require (
 	github.com/dlclark/regexp2/v2 v2.13.3
 	github.com/go-crypt/x v0.4.17
 	github.com/gofrs/flock v0.13.2
+	github.com/jmespath-community/go-jmespath v1.1.1
 	github.com/mikelolasagasti/xz v1.0.1
 	github.com/pkg/sftp v1.13.12
 	github.com/rogpeppe/go-internal v1.16.0
@@ -47,6 +48,7 @@ require (
 	github.com/muesli/cancelreader v0.2.2 // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	github.com/xo/terminfo v1.0.0 // indirect
+	golang.org/x/exp v0.0.0-20230314191032-db074128a8ec // indirect
 	golang.org/x/tools v0.53.0 // indirect
 	golang.org/x/xerrors v0.0.0-20231012003039-104605ab7028 // indirect
 )

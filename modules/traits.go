@@ -15,6 +15,8 @@ type Traits struct {
 	SendsRequests bool
 	// RunsCommands: it runs the user's commands, on the controller only with the operator's leave.
 	RunsCommands bool
+	// EditsFiles: it only reads and writes files, which a plan may do on the controller with the operator's leave.
+	EditsFiles bool
 	// CallsFunctions: it is a state that only calls the functions that its arguments name.
 	CallsFunctions bool
 	// ReturnsSecrets: all that it returns is kept out of the job's events.

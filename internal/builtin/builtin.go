@@ -13,6 +13,8 @@ import (
 	"github.com/sshplan/sshplan/modules/cron"
 	"github.com/sshplan/sshplan/modules/debconf"
 	"github.com/sshplan/sshplan/modules/defaults"
+	"github.com/sshplan/sshplan/modules/dig"
+	"github.com/sshplan/sshplan/modules/disk"
 	"github.com/sshplan/sshplan/modules/environ"
 	"github.com/sshplan/sshplan/modules/file"
 	"github.com/sshplan/sshplan/modules/git"
@@ -42,6 +44,7 @@ import (
 	"github.com/sshplan/sshplan/modules/service"
 	"github.com/sshplan/sshplan/modules/slsutil"
 	"github.com/sshplan/sshplan/modules/sshauth"
+	"github.com/sshplan/sshplan/modules/status"
 	"github.com/sshplan/sshplan/modules/sysctl"
 	"github.com/sshplan/sshplan/modules/system"
 	"github.com/sshplan/sshplan/modules/test"
@@ -94,6 +97,9 @@ func Register(r *modules.Registry) {
 	log.Register(r)
 	match.Register(r)
 	network.Register(r)
+	dig.Register(r)
+	disk.Register(r)
+	status.Register(r)
 	environ.Register(r)
 	random.Register(r)
 	hashutil.Register(r)

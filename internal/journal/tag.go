@@ -17,6 +17,8 @@ func tag(jid string, isPlan bool, e result.Event) string {
 		return "salt/job/" + e.JID + "/new"
 	case e.Kind == result.HostFinished && e.Return != nil && e.Return.Answered():
 		return "salt/job/" + e.JID + "/ret/" + e.Host
+	case e.Kind == result.Sent:
+		return e.Text
 	case e.Kind == result.Booted:
 		return "salt/minion/" + e.Host + "/start"
 	}

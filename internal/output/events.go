@@ -107,6 +107,8 @@ func (b *bus) translate(entry journal.Entry) []busEvent {
 	}
 	one := func(data *value.Map) []busEvent { return []busEvent{{entry.Tag, data}} }
 	switch {
+	case e.Kind == result.Sent && e.Return != nil:
+		return one(value.MapOf("id", e.Return.Host, "tag", entry.Tag, "cmd", "_minion_event", "pretag", nil, "data", e.Return.Data))
 	case !strings.HasPrefix(entry.Tag, "salt/"):
 		return append(one(ownData(e)), b.runnerArgs(e)...)
 	case e.Kind == result.JobStarted:

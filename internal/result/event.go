@@ -34,6 +34,7 @@ const (
 	Printed        Kind = "printed"         // JID, Host, Text: output of a running command; shown, never stored
 	Warned         Kind = "warned"          // Text, and Host if it is about one
 	Noted          Kind = "noted"           // like Warned, but shown only with -v
+	Sent           Kind = "sent"            // JID, Host, Text: the tag that event.send was given; Return: its data
 	Interrupted    Kind = "interrupted"     // Text: no new host starts; Code, if that is a pause
 	Approved       Kind = "approved"        // Text: who let a paused job go on, and at what
 	Skipped        Kind = "skipped"         // Text: who had the job go on without which hosts; Names: those

@@ -1,4 +1,4 @@
-// Package cp lists and reads the file roots. It copies nothing: file.managed does that.
+// Package cp lists and reads the file roots, and copies their files to a host.
 package cp
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
+	"github.com/sshplan/sshplan/modules/internal/source"
 )
 
 // Register adds the cp functions.
@@ -22,6 +23,10 @@ func Register(r *modules.Registry) {
 		stem, isState := strings.CutSuffix(e.Path, ".sls")
 		return strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."), isState
 	})
+	addCopies(r)
+	addCache(r)
+	lookup.Add(r, modules.Function[readArgs]{Name: "cp.hash_file", Help: "Return the checksum of a salt:// file or a file of the host, or ''."}, hashFile)
+	lookup.Add(r, modules.Function[statArgs]{Name: "cp.stat_file", Help: "Return the mode of a salt:// file or a file of the host, or None."}, statFile)
 	lookup.Add(r, modules.Function[readArgs]{Name: "cp.get_file_str", Help: "Return the text of a salt:// file."},
 		func(_ context.Context, c *modules.Call, args readArgs) (value.Value, error) {
 			return lookup.ReadText(c, args.Locate(args.URL))
@@ -31,6 +36,31 @@ func Register(r *modules.Registry) {
 type readArgs struct {
 	URL string `salt:"path,required" help:"A salt:// URL."`
 	lookup.Environment
+}
+
+func hashFile(ctx context.Context, c *modules.Call, args readArgs) (value.Value, error) {
+	file, err := find(ctx, c, args.Environment, args.URL, source.Spec{})
+	if file == nil || err != nil || file.IsURL() {
+		return "", err
+	}
+	return value.MapOf("hsum", file.Sum.Hex, "hash_type", file.Sum.Algorithm), nil
+}
+
+type statArgs struct {
+	readArgs
+	Octal bool `salt:"octal" default:"true" help:"Return text such as 0644. If false, return st_mode."`
+}
+
+func statFile(ctx context.Context, c *modules.Call, args statArgs) (value.Value, error) {
+	const regularFile = 0o100000
+	file, err := find(ctx, c, args.Environment, args.URL, source.Spec{HashLater: true})
+	switch {
+	case file == nil || err != nil || file.IsURL():
+		return nil, err
+	case args.Octal:
+		return string(file.Mode), nil
+	}
+	return regularFile | int(file.Mode.Bits()), nil
 }
 
 type listArgs struct {

@@ -43,6 +43,7 @@ func registerQueries(r *modules.Registry) {
 	attribute("get_uid", "Returns the number of a file's owner.", func(e hostfile.Entry) modules.Value { return e.UID })
 	attribute("get_gid", "Returns the number of a file's group.", func(e hostfile.Entry) modules.Value { return e.GID })
 	function(r, "stats", "Describes a file. Times are in whole seconds.", stats)
+	registerSamples(r)
 	for _, name := range []string{"get_hash", "get_sum"} {
 		function(r, name, "Returns a file's checksum.", getHash, "chunk_size")
 	}

@@ -32,6 +32,7 @@ func Register(r *modules.Registry) {
 	add(r, "hmac_signature", "Tell whether a base64 HMAC-SHA256 is that of the text.", func(a challengeArgs) (value.Value, error) {
 		return hmac.Equal([]byte(base64.StdEncoding.EncodeToString(a.sum())), []byte(a.Challenge)), nil
 	})
+	lookup.Add(r, modules.Function[digestFileArgs]{Name: "hashutil.digest_file", Help: "Return the checksum of a file of the host."}, digestFile)
 	lookup.Add(r, modules.Function[fileArgs]{Name: "hashutil.base64_encodefile", Help: "Encode a file of the host as base64, in lines."},
 		func(ctx context.Context, c *modules.Call, a fileArgs) (value.Value, error) {
 			text, err := hostfile.ReadText(ctx, c, a.Path)
@@ -55,6 +56,10 @@ type (
 		hmacArgs
 		Challenge string `salt:"challenge_hmac,required" help:"The signature to check."`
 	}
+	digestFileArgs struct {
+		Path      string `salt:"infile,required" help:"The file."`
+		Algorithm string `salt:"checksum" default:"md5" help:"md5, sha1, sha224, sha256, sha384 or sha512."`
+	}
 	fileArgs struct {
 		Path string `salt:"fname,required" help:"The file."`
 	}
@@ -68,6 +73,21 @@ func (a hmacArgs) sum() []byte {
 	mac := hmac.New(sha256.New, []byte(a.Secret))
 	mac.Write([]byte(a.Text))
 	return mac.Sum(nil)
+}
+
+func digestFile(ctx context.Context, c *modules.Call, a digestFileArgs) (value.Value, error) {
+	if _, err := lookup.Digest(a.Algorithm, ""); err != nil {
+		return nil, err
+	}
+	file, err := hostfile.Lookup(ctx, c, a.Path)
+	if err != nil {
+		return nil, err
+	}
+	if !file.IsFile() {
+		return nil, fmt.Errorf("File path '%s' not found.", a.Path)
+	}
+	sum, err := hostfile.SumOf(ctx, c, file.Entry, a.Algorithm)
+	return sum.Hex, err
 }
 
 func encodeLines(text string) string {

@@ -3,7 +3,6 @@ package match
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -23,12 +22,17 @@ func Register(r *modules.Registry) {
 }
 
 type subject struct {
-	ID string `salt:"minion_id" help:"Only the host's own ID is supported."`
+	ID string `salt:"minion_id" help:"Match this ID instead of the host's. Grains and pillar stay the host's."`
+}
+
+// otherIDs is the engine's Facts.
+type otherIDs interface {
+	MatchesAs(ctx context.Context, id string, expression value.Value, targetType string) (bool, error)
 }
 
 func (s subject) matches(ctx context.Context, c *modules.Call, target value.Value, kind string) (bool, error) {
 	if s.ID != "" && s.ID != c.Host.ID() {
-		return false, fmt.Errorf("minion_id '%s' is not this host's; matching another ID is not supported", s.ID)
+		return c.Facts.(otherIDs).MatchesAs(ctx, s.ID, target, kind)
 	}
 	return c.Facts.Matches(ctx, target, kind)
 }

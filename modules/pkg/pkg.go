@@ -9,6 +9,7 @@ import "github.com/sshplan/sshplan/modules"
 // Register adds the pkg functions and states.
 func Register(r *modules.Registry) {
 	registerQueries(r)
+	registerDescriptions(r)
 	registerInstall(r)
 	registerInstalled(r)
 	registerLatest(r)

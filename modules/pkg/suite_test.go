@@ -37,6 +37,7 @@ func runSuite(r rig) {
 	}
 	r.run("sources", testSources)
 	r.run("functions", testFunctions)
+	r.run("descriptions", testDescriptions)
 	r.run("lock", testLock)
 	r.run("priorities", testPriorities)
 	r.run("broken dependencies", testBrokenDependencies)

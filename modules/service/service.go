@@ -13,6 +13,7 @@ import (
 // Register adds the service functions and states.
 func Register(r *modules.Registry) {
 	registerFunctions(r)
+	registerLists(r)
 	registerStates(r)
 }
 

@@ -80,6 +80,7 @@ func TestDistroServices(t *testing.T) {
 				t.Run("watch", func(t *testing.T) { testWatch(t, p.With(t)) })
 				t.Run("functions", func(t *testing.T) { testFunctions(t, p.With(t)) })
 				t.Run("failures", func(t *testing.T) { system.testFailures(t, p.With(t)) })
+				t.Run("lists", func(t *testing.T) { testLists(t, p.With(t)) })
 				if system.more != nil {
 					t.Run("its own", func(t *testing.T) { system.more(t, p.With(t)) })
 				}

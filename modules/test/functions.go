@@ -22,6 +22,7 @@ func Register(r *modules.Registry) {
 	modules.AddFunction(r, modules.Function[anyArgs]{Name: "test.arg", Aliases: []string{"test.arg_clean"}, Help: "Return the arguments as they were read.", Run: arguments})
 	modules.AddFunction(r, modules.Function[anyArgs]{Name: "test.kwarg", Help: "Return the named arguments.", Run: namedArguments})
 	modules.AddFunction(r, modules.Function[exceptionArgs]{Name: "test.exception", Help: "Fail with a message.", Run: exception})
+	addAbout(r)
 	addStates(r)
 }
 

@@ -101,11 +101,12 @@ func (c chance) draw() bool {
 }
 
 type configurableArgs struct {
-	Name     string   `salt:"name" help:"Any text."`
-	Changes  chance   `salt:"changes" default:"true" help:"Whether to report changes: true, false or random."`
-	Result   chance   `salt:"result" default:"true" help:"Whether to succeed: true, false or random."`
-	Comment  string   `salt:"comment" help:"The comment of the result."`
-	Warnings []string `salt:"warnings" help:"Warnings to report."`
+	Name        string   `salt:"name" help:"Any text."`
+	Changes     chance   `salt:"changes" default:"true" help:"Whether to report changes: true, false or random."`
+	Result      chance   `salt:"result" default:"true" help:"Whether to succeed: true, false or random."`
+	Comment     string   `salt:"comment" help:"The comment of the result."`
+	Warnings    []string `salt:"warnings" help:"Warnings to report."`
+	FailsInTest bool     `salt:"allow_test_mode_failure" help:"Let a false result count in a test run too."`
 }
 
 func configurable(_ context.Context, c *modules.Call, args configurableArgs) (modules.Decision, error) {
@@ -113,7 +114,12 @@ func configurable(_ context.Context, c *modules.Call, args configurableArgs) (mo
 	if c.Test {
 		outcome.Comment = cmp.Or(args.Comment, "This is a test")
 	}
-	return pretend(outcome, fixed{fails: !args.Result.draw() && !c.Test, changes: args.Changes.draw()})
+	fails := !args.Result.draw() && (!c.Test || args.FailsInTest)
+	decision, err := pretend(outcome, fixed{fails: fails, changes: args.Changes.draw()})
+	if fails && c.Test {
+		err = modules.Failf("%s", outcome.Comment)
+	}
+	return decision, err
 }
 
 type notificationArgs struct {

@@ -7,8 +7,6 @@ import (
 
 	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/engine/job"
-	"github.com/sshplan/sshplan/internal/engine/record"
-	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/grains"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
@@ -137,16 +135,7 @@ func (f Facts) HideDecrypted(values ...value.Value) { f.frame.Session.Secrets.Hi
 func (f Facts) renderPillar(ctx context.Context) (*value.Map, error) {
 	j := f.frame.Job()
 	scope := f.frame.RenderScope()
-	scope.Call = func(ctx context.Context, function string, args modules.Args) (value.Value, error) {
-		s := session.Open(j, j.Controller, session.Terms{Tape: record.Unrecorded(j.JID), Secrets: f.frame.Session.Secrets})
-		defer s.Close()
-		local := Unrecorded(s)
-		local.View, local.Depth = f.frame.View, f.frame.Depth
-		c := local.Module()
-		c.Facts = f
-		ret, err := local.callForUser(ctx, c, function, args, false)
-		return ret.Value, err
-	}
+	scope.Call = f.frame.CallOnController
 	return j.Tree.Pillar(ctx, scope)
 }
 

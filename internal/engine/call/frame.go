@@ -119,7 +119,7 @@ func (f *Frame) callForUser(ctx context.Context, c *modules.Call, function strin
 	f.Job().HideFunctionArguments(f.Session.Secrets, function, args)
 	traits := c.Registry.Traits(function)
 	mayRunCommands := isGuard || f.Job().Options.AllowLocal
-	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || (traits.RunsCommands && mayRunCommands)})
+	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || ((traits.RunsCommands || traits.EditsFiles) && mayRunCommands)})
 	defer f.Host.Allow(before)
 	return f.runDeriving(ctx, c, function, args)
 }

@@ -128,7 +128,7 @@ func (c *checker) note(text string) {
 }
 
 // compile compiles for a host or the controller. With neither a run nor faults, only a live host could tell.
-func (c *checker) compile(n *job.Node, at value.Origin, compile func(*session.Session) (*staterun.Run, error)) (*staterun.Run, diag.List) {
+func (c *checker) compile(ctx context.Context, n *job.Node, at value.Origin, compile func(*session.Session) (*staterun.Run, error)) (*staterun.Run, diag.List) {
 	attempt := func() (*staterun.Run, bool, error) {
 		before := c.pool.Asked()
 		run, err := compile(session.Unrecorded(c.job, n))
@@ -136,7 +136,13 @@ func (c *checker) compile(n *job.Node, at value.Origin, compile func(*session.Se
 	}
 	n.ForgetGrains()
 	run, neededHost, err := attempt()
-	assumed := neededHost && c.thorough
+	if neededHost && n.IsController {
+		if grains := c.controllerGrains(ctx); grains != nil {
+			n.SetGrains(grains, nil)
+			run, neededHost, err = attempt()
+		}
+	}
+	assumed := neededHost && c.thorough && n.KnownGrains() == nil
 	if assumed {
 		c.note("Templates that read grains were checked with those of a Debian 12 host, under the inventory's.")
 		n.SetGrains(standInGrains(n.ID()), nil)
@@ -157,11 +163,11 @@ func (c *checker) compile(n *job.Node, at value.Origin, compile func(*session.Se
 }
 
 func (c *checker) compilePlan(ctx context.Context, args steps.PlanArgs, at value.Origin) (*staterun.Run, diag.List) {
-	return c.compile(c.job.Controller, at, func(s *session.Session) (*staterun.Run, error) { return steps.CompilePlan(ctx, s, args) })
+	return c.compile(ctx, c.job.Controller, at, func(s *session.Session) (*staterun.Run, error) { return steps.CompilePlan(ctx, s, args) })
 }
 
 func (c *checker) compileStates(ctx context.Context, host string, o call.RenderOptions, request sls.Request, at value.Origin) (*staterun.Run, diag.List) {
-	return c.compile(c.job.Node(host), at, func(s *session.Session) (*staterun.Run, error) {
+	return c.compile(ctx, c.job.Node(host), at, func(s *session.Session) (*staterun.Run, error) {
 		return staterun.Compile(ctx, call.Unrecorded(s), o, request)
 	})
 }

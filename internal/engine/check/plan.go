@@ -35,7 +35,7 @@ func Preflight(ctx context.Context, plan *staterun.Run) []string {
 		p.Warn(note)
 	}
 	// A command on the controller may make the files that later steps need.
-	makesFiles := slices.ContainsFunc(plan.Declarations, func(d staterun.Declaration) bool { return d.Traits.RunsCommands })
+	makesFiles := slices.ContainsFunc(plan.Declarations, func(d staterun.Declaration) bool { return d.Traits.RunsCommands || d.Traits.EditsFiles })
 	refused := c.refuses || (c.failing > 0 && c.sound > 0 && !makesFiles)
 	var messages []string
 	for _, fault := range c.Faults {

@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
+	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
@@ -99,6 +100,7 @@ func missingSource(f *call.Frame, args *value.Map) error {
 
 // checkDeclaration reports a state's unknown arguments and broken requisites, and whether it has any.
 func (c *checker) checkDeclaration(run *staterun.Run, state int, cyclic []int) bool {
+	steps.Foresee(c.job, &run.States[state])
 	var faults diag.List
 	at := run.States[state].Origin
 	for _, unknown := range run.Declarations[state].Unknown {

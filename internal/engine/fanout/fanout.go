@@ -45,6 +45,8 @@ type Request struct {
 	Test     bool
 	// FalseFails makes a return of False a failure, as in a salt.function step.
 	FalseFails bool
+	// Judge, if set, names a function that must return true for a host's return.
+	Judge string
 
 	Target     value.Value
 	TargetType string

@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -141,7 +142,10 @@ func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *car
 			return s.Lose(err)
 		}
 		ret, err = frame.Module().Run(ctx, r.Function, r.Args)
-		return cmp.Or(host.Finish(), err)
+		if err = cmp.Or(host.Finish(), err); err == nil && ret.Retcode == 0 && r.Judge != "" {
+			ret.Retcode = r.judge(ctx, frame, ret.Value)
+		}
+		return err
 	})
 	if r.states != nil && err == nil {
 		return own, inner
@@ -150,6 +154,18 @@ func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *car
 		_ = s.Touch(ctx) // so that test.ping means something; the session keeps the error
 	}
 	return r.returnOf(id, ret, err), nil
+}
+
+// judge returns the retcode that a step's fail_function gives a value.
+func (r *run) judge(ctx context.Context, f *call.Frame, returned value.Value) int {
+	verdict, err := f.CallOnController(ctx, r.Judge, modules.Args{Positional: value.NewList(value.Clone(returned))})
+	if err != nil {
+		f.Host.Log(modules.Warning, fmt.Sprintf("it counts as failed, as the fail_function %s has failed: %v", r.Judge, err))
+	}
+	if err != nil || !value.Truth(verdict) {
+		return result.RetcodeError
+	}
+	return 0
 }
 
 // returnOf puts a function's value or error into its envelope.

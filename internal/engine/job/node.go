@@ -41,6 +41,8 @@ type Mine struct {
 	Values map[string]Mined
 	// Stale is set if the values are to be got anew.
 	Stale atomic.Bool
+	// Sent holds what mine.send has sent, once this process has changed that.
+	Sent atomic.Pointer[value.Map]
 }
 
 // Mined is a host's answer to the question for one value.

@@ -19,6 +19,7 @@ type showArgs struct {
 type describer func(ctx context.Context, c call.Compiler) (value.Value, error)
 
 func addShowFunctions(r *modules.Registry) {
+	addLowFunctions(r)
 	addShowFunction(r, "state.show_sls", "Return the compiled states of state files, without running them.", func(a showArgs) (call.RenderOptions, describer) {
 		return a.RenderOptions, showHigh(a.Mods)
 	})

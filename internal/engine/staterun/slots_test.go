@@ -92,3 +92,14 @@ modes: {cmd.run: [name: stat -c %a $DIR/file $DIR/folder >>$DIR/log]}`)
 	apply(t, r, nil)
 	enginetest.Equal(t, "modes", r.Words("log"), "0026 600 750")
 }
+
+func TestALoopGoesOnWhereItWas(t *testing.T) {
+	r := enginetest.New(t)
+	r.Write("main.sls", `loop: {loop.until_no_eval: [name: cmd.run, args: ['echo x >>$DIR/log; wc -l <$DIR/log'], expected: '3', period: 0]}`)
+	apply(t, r, nil)
+	waited := slices.IndexFunc(r.Lines, func(line []byte) bool { return bytes.Contains(line, []byte("wait#3")) })
+	r.Lines = r.Lines[:waited+1]
+	r.Write("log", "x\nx\n")
+	ret, _, _ := apply(t, r, nil)
+	enginetest.Equal(t, "after the resume", ret.States[0].Comment+": "+r.Words("log"), "Call provided the expected results in 3 attempts: x x x")
+}

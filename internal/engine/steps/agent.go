@@ -24,6 +24,8 @@ func addAgentFunctions(r *modules.Registry) {
 	for _, name := range []string{"mine.update", "mine.flush"} {
 		addRefresh(r, name, "the host's mine functions run again when they are next asked for", func(n *job.Node) { n.Mine.Stale.Store(true) })
 	}
+	addSending(r)
+	addLoop(r)
 	modules.AddFunction(r, modules.Function[mineArgs]{Name: "mine.get", Help: mineHelp, Run: mineGet})
 	modules.AddFunction(r, modules.Function[runnerStep]{
 		Name: "saltutil.runner", Help: "Call a runner, such as mine.get or manage.up.", Ignores: []string{"full_return", "jid"},

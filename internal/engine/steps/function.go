@@ -24,6 +24,7 @@ type functionStep struct {
 	Arg    value.Value `salt:"arg" help:"Its arguments by position, as a list."`
 	Kwarg  *value.Map  `salt:"kwarg" help:"Its arguments by name."`
 	AtTime value.Value `salt:"at_time" help:"Passed on by name, for system.reboot."`
+	Judge  string      `salt:"fail_function" help:"A function that gets each host's return, on your machine. The host has failed unless it returns true."`
 }
 
 func (a *functionStep) args(registry *modules.Registry) modules.Args {
@@ -66,7 +67,10 @@ func (a *functionStep) Run(ctx context.Context, c *staterun.StepCall) (staterun.
 	if c.View.Test {
 		return predicted(fmt.Sprintf("Function %s would be executed on target %s", a.Name, value.Str(a.Target.expression))), nil
 	}
-	done, err := a.rollOut(ctx, c, fanout.Request{Function: a.Name, Args: a.args(c.Job().Registry), FalseFails: true})
+	if _, err := c.Job().Registry.Function(a.Judge); a.Judge != "" && err != nil {
+		return staterun.StepResult{}, fmt.Errorf("fail_function: %w", err)
+	}
+	done, err := a.rollOut(ctx, c, fanout.Request{Function: a.Name, Args: a.args(c.Job().Registry), FalseFails: true, Judge: a.Judge})
 	if err != nil {
 		return staterun.StepResult{}, err
 	}
@@ -95,6 +99,9 @@ func (a *functionStep) Check(ctx context.Context, c Checker, declared *sls.State
 		outline.Policy.AtMost, outline.Window.Groups, outline.Rounds = nil, nil, nil
 	}
 	registry := c.Project().Registry
+	if _, err := registry.Function(a.Judge); a.Judge != "" && err != nil {
+		c.Refuse(diag.Locate(err, declared.Args.Origin("fail_function")))
+	}
 	function, err := registry.Function(a.Name)
 	if err != nil {
 		c.Report(diag.Locate(err, cmp.Or(declared.Args.Origin("name"), declared.Origin)))

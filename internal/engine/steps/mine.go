@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,11 @@ func mineGet(ctx context.Context, c *modules.Call, args mineArgs) (modules.Retur
 	}
 	ctx = context.WithValue(ctx, miningKey{}, true)
 	asker := call.Of(c)
+	if asker.Job().Controller.Marked(sendsToMine) {
+		// Only a check sets the mark, and it fails every probe as one that needs a host.
+		_, err := c.Look(ctx, modules.Probe{Name: sendsToMine, Script: ":"})
+		return modules.Return{}, cmp.Or(err, diag.ErrNeedsHost)
+	}
 	ret, err := gather(ctx, asker, hostsArgs{args.Target, args.TargetType}, func(f *call.Frame) job.Mined {
 		if args.NotSelf && f.Session.Node == asker.Session.Node {
 			return job.Mined{}
@@ -79,6 +85,9 @@ func gather(ctx context.Context, asker *call.Frame, args hostsArgs, ask func(*ca
 }
 
 func mined(ctx context.Context, f *call.Frame, name string) job.Mined {
+	if sent, has := sentToMine(f).Get(name); has {
+		return job.Mined{Value: sent, Has: true}
+	}
 	mine := &f.Session.Node.Mine
 	mine.Lock.Lock()
 	defer mine.Lock.Unlock()
@@ -105,6 +114,13 @@ func runMineFunction(ctx context.Context, f *call.Frame, name string) job.Mined 
 	}
 	var args modules.Args
 	args.Positional, args.Named = signature.Listed(declared, value.Origin{})
+	name, args = mineCall(name, args)
+	ret, err := f.CallForUser(ctx, name, args)
+	return job.Mined{Value: ret.Value, Has: true, Err: err}
+}
+
+// mineCall returns the function behind a name in the mine, and takes the mine's own keys out of args.
+func mineCall(name string, args modules.Args) (string, modules.Args) {
 	if alias, isAlias := get(args.Named, "mine_function").(string); isAlias {
 		name = alias
 	}
@@ -112,6 +128,5 @@ func runMineFunction(ctx context.Context, f *call.Frame, name string) job.Mined 
 	for _, key := range []string{"mine_function", "allow_tgt", "allow_tgt_type"} {
 		args.Named.Delete(key)
 	}
-	ret, err := f.CallForUser(ctx, name, args)
-	return job.Mined{Value: ret.Value, Has: true, Err: err}
+	return name, args
 }

@@ -108,6 +108,10 @@ func Fault(plan *staterun.Run, i int) *diag.Diagnostic {
 	case d.Traits.RunsCommands && !d.Local && !p.Options.AllowLocal:
 		return diag.Errorf(state.Origin, "'%s' would run %s on this machine. If that is meant, add 'local: true' or pass --allow-local; "+
 			"to run it on hosts, use salt.function or 'plan apply'", state.ID, d.Name)
+	case d.Exists && d.Traits.EditsFiles && NeedsHost(plan, i):
+		return diag.Errorf(state.Origin, "'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
+			"Use 'plan apply TARGET %s', or a salt.state step; if this machine is meant, add 'local: true' or pass --allow-local",
+			state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init"))
 	case d.Exists && !d.Traits.RunsCommands && NeedsHost(plan, i):
 		return diag.Errorf(state.Origin, "'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
 			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init"))
@@ -122,16 +126,20 @@ func Fault(plan *staterun.Run, i int) *diag.Diagnostic {
 	return nil
 }
 
-// NeedsHost reports whether a state works on the machine that it runs on.
+// NeedsHost reports whether a state works on the machine that it runs on. Files that the operator lets a plan edit do not count.
 func NeedsHost(plan *staterun.Run, i int) bool {
 	d := &plan.Declarations[i]
+	allowed := d.Local || plan.Session.Job.Options.AllowLocal
 	if !d.Traits.CallsFunctions {
-		return d.Step == nil && !d.Traits.NeedsNoHost && !d.Traits.SendsRequests
+		return d.Step == nil && !d.Traits.NeedsNoHost && !d.Traits.SendsRequests && (!d.Traits.EditsFiles || !allowed)
 	}
 	// Plans pause between steps with module.run of test.sleep.
 	functions := signature.FunctionKeys(d.Own)
 	if len(functions) == 0 {
 		functions = []string{plan.States[i].Name}
 	}
-	return slices.ContainsFunc(functions, func(name string) bool { return !plan.Session.Job.Registry.Traits(name).NeedsNoHost })
+	return slices.ContainsFunc(functions, func(name string) bool {
+		traits := plan.Session.Job.Registry.Traits(name)
+		return !traits.NeedsNoHost && (!traits.EditsFiles || !allowed)
+	})
 }

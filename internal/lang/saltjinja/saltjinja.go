@@ -20,11 +20,11 @@ type table = map[string]jinja.Func
 // NewEnvironment returns an environment in which Salt's templates render as they do in Salt.
 func NewEnvironment() *jinja.Environment {
 	env := jinja.NewEnvironment()
-	env.RestoreNewline, env.Header, env.FileVars, env.Hint = true, readOptionLine, fileVars, hint
+	env.RestoreNewline, env.Header, env.FileVars, env.Hint = true, readOptionLine, fileVars, suggest.Hint
 	addTags(env.Tags)
 	for _, filters := range []table{
 		serializerFilters(env.Filters), listFilters(env.Filters), combinationFilters(), dictFilters(), textFilters(),
-		regexFilters(), hashFilters(), randomFilters(), networkFilters(), dateFilters(), hostFilters(),
+		regexFilters(), hashFilters(), randomFilters(), networkFilters(), dateFilters(), hostFilters(), hostFileFilters(), queryFilters(),
 	} {
 		maps.Copy(env.Filters, filters)
 	}
@@ -52,27 +52,6 @@ func Describe(err error, topFile string) string {
 		place += " of " + fault.File
 	}
 	return fault.Message + "; " + place + "\n\n" + fault.Excerpt
-}
-
-// unsupported holds Salt's filters that are missing here, and what to do instead.
-var unsupported = map[string]string{
-	"json_query":   "use traverse, selectattr or map",
-	"dns_check":    "ask the host with salt['cmd.run']",
-	"get_uid":      "use salt['user.info']",
-	"is_empty":     "ask the host with salt['cmd.run']",
-	"is_bin_file":  "ask the host with salt['cmd.run']",
-	"is_text_file": "ask the host with salt['cmd.run']",
-	"list_files":   "ask the host with salt['cmd.run']",
-
-	"json_encode_dict": "leave it out", "json_decode_dict": "leave it out",
-	"json_encode_list": "leave it out", "json_decode_list": "leave it out",
-}
-
-func hint(name string, known []string) string {
-	if instead, ok := unsupported[name]; ok {
-		return "; this filter of Salt's is not supported: " + instead
-	}
-	return suggest.Hint(name, known)
 }
 
 // fileVars gives a loaded file its own place, as SaltCacheLoader.get_source

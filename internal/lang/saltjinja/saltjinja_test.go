@@ -174,7 +174,7 @@ func TestErrors(t *testing.T) {
 		"{{ 1 is maping }}":                        "did you mean 'mapping'?",
 		"{{ [1]|map('tojsn') }}":                   "did you mean 'tojson'?",
 		"{% import_yml 'a' as b %}":                "did you mean 'import_yaml'?",
-		"{{ 1|json_query('a') }}":                  "not supported: use traverse",
+		"{{ 1|json_qeury('a') }}":                  "did you mean 'json_query'?",
 		"{% import_yaml 'app/broken.yaml' as d %}": "app/broken.yaml:3",
 		"{% import_json 'app/note.txt' as d %}":    "Unable to load json from app/note.txt: line 1",
 		"{{ [1]|yaml_encode }}":                    "only works with YAML scalar data",

@@ -145,6 +145,7 @@ func inOrder(chunks []*chunk) []State {
 	states := make([]State, len(all))
 	for i, r := range all {
 		states[i] = r.State
+		states[i].rank = r.rank
 	}
 	return states
 }

@@ -38,6 +38,8 @@ type State struct {
 	// as guards. It does not hold "order", "names" or requisites.
 	Args       *value.Map
 	Requisites []Requisite
+
+	rank float64 // Salt's "order"
 }
 
 // Requisite is a state's tie to others. Those that were written with "_in" are

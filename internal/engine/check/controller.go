@@ -1,0 +1,21 @@
+package check
+
+import (
+	"context"
+
+	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/engine/transport"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+// controllerGrains reads this machine's grains, which a plan gets when it runs. They are nil if they cannot be read.
+func (c *checker) controllerGrains(ctx context.Context) *value.Map {
+	j := job.Unrecorded(c.job.Project, "", &transport.Offline{}, transport.Local)
+	defer j.Close()
+	s := session.Unrecorded(j, j.Controller)
+	defer s.Close()
+	grains, _ := call.Unrecorded(s).Facts().Grains(ctx)
+	return grains
+}
