@@ -26,6 +26,7 @@ const (
 	Fedora  Distro = "fedora"  // dnf 5
 	Ubuntu  Distro = "ubuntu"  // rust-coreutils and sudo-rs
 	SELinux Distro = "selinux" // Debian 13 in a virtual machine, with SELinux enforcing
+	Servers Distro = "servers" // Debian 13 with databases, web servers, firewalls and container engines
 )
 
 // CIDistros returns the distros that the project tests on every commit.
@@ -49,7 +50,7 @@ func ParseDistros(list string) ([]Distro, error) {
 }
 
 func (d Distro) check() error {
-	if known := append(CIDistros(), Fedora, Ubuntu, SELinux); !slices.Contains(known, d) {
+	if known := append(CIDistros(), Fedora, Ubuntu, SELinux, Servers); !slices.Contains(known, d) {
 		return fmt.Errorf("there is no kind of host %q; the kinds are %v", d, known)
 	}
 	return nil

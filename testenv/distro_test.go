@@ -39,6 +39,7 @@ var distroFacts = map[testenv.Distro]struct {
 	testenv.Ubuntu: {id: "ubuntu", tools: "apt-get sudo", install: "apt-get -y install",
 		check: "mkdir --version | grep uutils; sudo --version 2>&1 | grep sudo-rs"},
 	testenv.SELinux: {id: "debian", tools: "apt-get sudo", install: "apt-get -y install", check: `[ "$(getenforce)" = Enforcing ]`},
+	testenv.Servers: {id: "debian", tools: "apt-get sudo", install: "apt-get -y install", check: "nft list ruleset; ! systemctl is-active mariadb"},
 }
 
 func TestDistroBoots(t *testing.T) {

@@ -31,7 +31,7 @@ type upCommand struct {
 // kinds is the value of --kind.
 type kinds []testenv.Distro
 
-const kindsHelp = "Of debian12 (the default), debian13, rocky, suse, arch and alpine, or all for these six; and fedora, ubuntu and selinux."
+const kindsHelp = "Of debian12 (the default), debian13, rocky, suse, arch and alpine, or all for these six; and fedora, ubuntu, selinux and servers."
 
 func (k *kinds) Decode(ctx *kong.DecodeContext) error {
 	var list string

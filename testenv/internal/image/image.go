@@ -17,6 +17,8 @@ type Image struct {
 	UnifiedCgroups bool
 	// Virtual is set for a virtual machine. Its only layer holds the file "disk".
 	Virtual bool
+	// ManagesNetwork lets a container change its own network, as firewalls and container engines do.
+	ManagesNetwork bool
 	// StartDemoApp is the script that installs the fixture demo-app, and starts it for good.
 	StartDemoApp string
 }
@@ -49,6 +51,12 @@ func Get(ctx context.Context, distro string, tools bool, log io.Writer) (Image, 
 	case "debian13":
 		layers = []layer{trixie, python, install("apt-extras", "opendoas needrestart apt-utils python3-apt"),
 			configure(distro, debSources(mergedFixtures()), "accounts", "systemd", "apt", "debian13")}
+	case "servers":
+		image.ManagesNetwork = true
+		layers = []layer{trixie, python,
+			install("servers", "apt-utils openssl socat postgresql mariadb-server haproxy nginx apache2 nftables iptables firewalld"),
+			install("engines", "docker.io docker-cli podman crun netavark"), install("languages", "ruby npm"), install("utilities", "rsync patch logrotate"),
+			configure("servers-settings", debSources(mergedFixtures()), "accounts", "systemd", "apt", "servers")}
 	case "ubuntu":
 		layers = []layer{sid, install("rust", "rust-coreutils sudo-rs needrestart apt-utils python3"),
 			configure(distro, debSources(mergedFixtures()), "accounts", "systemd", "apt", "ubuntu")}

@@ -20,6 +20,13 @@ if [ ! -e formatted ]; then
 	: >formatted
 fi
 
+set --
+if [ -n "${MANAGES_NETWORK-}" ]; then
+	# Of the kernel's settings, only those of the host's own network become writable.
+	export SYSTEMD_NSPAWN_API_VFS_WRITABLE=network
+	set -- --capability=CAP_NET_ADMIN --system-call-filter='add_key keyctl bpf'
+fi
+
 export SYSTEMD_NSPAWN_LOCK=0
-exec systemd-nspawn --quiet --boot --register=no --keep-unit --console=pipe --notify-ready=yes --settings=no \
+exec systemd-nspawn "$@" --quiet --boot --register=no --keep-unit --console=pipe --notify-ready=yes --settings=no \
 	--resolv-conf=off --timezone=off --link-journal=no --machine="$NAME" --directory=root --network-namespace-path="$NETWORK"

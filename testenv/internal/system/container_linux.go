@@ -35,6 +35,9 @@ func (c container) startBoot() (*boot, error) {
 	if c.image.UnifiedCgroups {
 		env = append(env, "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY=1")
 	}
+	if c.image.ManagesNetwork {
+		env = append(env, "MANAGES_NETWORK=1")
+	}
 	b, err := c.launch(containerScript, env...)
 	if err != nil {
 		notices.Close()
