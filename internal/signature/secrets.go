@@ -26,6 +26,8 @@ const (
 
 var (
 	credentialName = regexp.MustCompile(`(?i)(password|passwd|passphrase|(^|[-_])pass|[-_]pwd|secret|token|(api|access|secret|private)[-_]?key|authorization|cookie)$`)
+	// passwordOption is one among a mount's options.
+	passwordOption = regexp.MustCompile(`(?:^|,)pass(?:word)?=([^,]+)`)
 	urlParts       = regexp.MustCompile(`(\w+)://(?:([^\s/?#'"]*)@)?[^\s?'"]*(?:\?([^\s#'"]*))?`)
 )
 
@@ -87,6 +89,12 @@ func (found *secrets) addScalar(v value.Value, at value.Origin) {
 // addCredentials reads a map, or a list of maps and of texts such as "Name: value".
 func (found *secrets) addCredentials(v value.Value, outermost bool) {
 	entry := func(name string, item value.Value, at value.Origin) {
+		if fields, isMap := value.Plain(item).(*value.Map); isMap { // an answer for debconf
+			if kind, _ := fields.Get("type"); kind == "password" {
+				password, _ := fields.Get("value")
+				found.addScalar(password, fields.Origin("value"))
+			}
+		}
 		if !credentialName.MatchString(name) {
 			return
 		}
@@ -99,6 +107,9 @@ func (found *secrets) addCredentials(v value.Value, outermost bool) {
 	case string:
 		if at := strings.IndexAny(v, ":="); at > 0 {
 			entry(v[:at], strings.TrimSpace(v[at+1:]), value.Origin{})
+		}
+		if option := passwordOption.FindStringSubmatch(v); option != nil {
+			found.add(option[1])
 		}
 	case *value.Map:
 		for key, item := range v.All() {

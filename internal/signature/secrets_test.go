@@ -24,6 +24,8 @@ func TestSecrets(t *testing.T) {
 		{"password", "ignored", "['ignored']"},
 		{"env", value.MapOf("PGPASSWORD", "a", "PASSWORD_FILE", "/b", "BYPASS", "c", "X-Api-Key", "d"), "['a', 'd']"},
 		{"env", value.NewList("Authorization: Bearer e", "Accept: f", value.MapOf("GH_TOKEN", "g")), "['Bearer e', 'e', 'g']"},
+		{"env", value.MapOf("db/root", value.MapOf("type", "password", "value", "h"), "db/name", value.MapOf("type", "string", "value", "i")), "['h']"},
+		{"env", "user=j,password=k,ro", "['k']"},
 		{"name", "deb https://u:p%40ssword@h/a@b main", "['p%40ssword', 'p@ssword']"},
 		{"name", "postgres://app:app@db redis://:pw@db", "['app:app', ':pw']"},
 		{"name", "https://0123456789abcdef@h/?a=1&private_token=abcdef", "['0123456789abcdef', 'abcdef']"},

@@ -172,7 +172,7 @@ func answer(kind string, v modules.Value) string {
 
 type setStateArgs struct {
 	packageArgs
-	Data *modules.Map `salt:"data,required" help:"A map of type and value for each question."`
+	Data *modules.Map `salt:"data,required,credentials" help:"A map of type and value for each question."`
 
 	wanted []selection
 }

@@ -63,7 +63,7 @@ func inodeOf(ctx context.Context, c *modules.Call, path string) (node inode, err
 
 // hardLinking returns sh that puts a link in place at once, so that a failure leaves the old file.
 func hardLinking(target, name string) string {
-	return hostfile.Temporary("t", name) + fmt.Sprintf(`ln "$(readlink -f %s)" "$t" || exit; mv -f "$t" %s; status=$?; rm -f "$t"; exit "$status"`, hostfile.Word(target), hostfile.Word(name))
+	return hostfile.Temporary("t", name) + fmt.Sprintf(`ln "$(readlink -f %[1]s)" "$t" || exit; [ "$t" -ef %[2]s ] && [ ! -h %[2]s ] || mv -f "$t" %[2]s; status=$?; rm -f "$t"; exit "$status"`, hostfile.Word(target), hostfile.Word(name))
 }
 
 type hardlinkArgs struct {

@@ -71,17 +71,17 @@ func (s *byteSize) DecodeArg(v modules.Value, _ modules.Origin) error {
 
 type tidiedArgs struct {
 	nameArgs
-	Age           int      `salt:"age" help:"The least age, in days."`
+	Age           int         `salt:"age" help:"The least age, in days."`
 	Matches       expressions `salt:"matches" help:"Regular expressions for the start of a name. By default, all names match."`
-	RemoveDirs    bool     `salt:"rmdirs" help:"Remove directories that match, with all that they hold, unless some of that is excluded."`
-	Size          byteSize `salt:"size" help:"The least size, in bytes or such as 10M."`
+	RemoveDirs    bool        `salt:"rmdirs" help:"Remove directories that match, with all that they hold, unless some of that is excluded."`
+	Size          byteSize    `salt:"size" help:"The least size, in bytes or such as 10M."`
 	Exclude       expressions `salt:"exclude" help:"Regular expressions for names to keep."`
-	FullPathMatch bool     `salt:"full_path_match" help:"Match whole paths, instead of names."`
-	FollowLinks   bool     `salt:"followlinks" help:"Only false is supported."`
-	Time          string   `salt:"time_comparison" default:"atime" help:"The time that gives the age: atime, mtime or ctime."`
-	Operator      string   `salt:"age_size_logical_operator" default:"OR" help:"If both age and size are given: OR, or AND."`
-	Only          string   `salt:"age_size_only" help:"age or size, to disregard the other."`
-	RemoveLinks   bool     `salt:"rmlinks" default:"true" help:"Remove symbolic links that match."`
+	FullPathMatch bool        `salt:"full_path_match" help:"Match whole paths, instead of names."`
+	FollowLinks   bool        `salt:"followlinks" help:"Only false is supported."`
+	Time          string      `salt:"time_comparison" default:"atime" help:"The time that gives the age: atime, mtime or ctime."`
+	Operator      string      `salt:"age_size_logical_operator" default:"OR" help:"If both age and size are given: OR, or AND."`
+	Only          string      `salt:"age_size_only" help:"age or size, to disregard the other."`
+	RemoveLinks   bool        `salt:"rmlinks" default:"true" help:"Remove symbolic links that match."`
 }
 
 func (a *tidiedArgs) Validate() error {
@@ -228,7 +228,7 @@ func decidePruned(ctx context.Context, c *modules.Call, a prunedArgs) (modules.D
 	if a.Recurse {
 		done = decide.Outcome(modules.MapOf("deleted", value.Strings(slices.Sorted(slices.Values(p.empty)))), "Recursively removed empty directories under %s", a.Name)
 	}
-	return decide.Pending(decide.Outcome(done.Changes, "Empty directories at %s are set for removal", a.Name), done, func(ctx context.Context) error { return p.remove(ctx, c) })
+	return decide.Pending(decide.Outcome(modules.MapOf("deleted", a.Name), "Empty directories at %s are set for removal", a.Name), done, func(ctx context.Context) error { return p.remove(ctx, c) })
 }
 
 type rmdirArgs struct {

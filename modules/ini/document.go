@@ -59,7 +59,7 @@ func parse(text, separator string) *document {
 		case isOption:
 			current.lines, lastOption = append(current.lines, l), len(current.lines)
 		default:
-			current.lines = append(current.lines, line{text: text})
+			current.lines = append(current.lines, line{indent: l.indent, text: text[len(l.indent):]})
 		}
 	}
 	for _, s := range d.sections {
@@ -96,11 +96,17 @@ func (d *document) format(noSpaces bool) string {
 			}
 			text.WriteString("[" + s.name + "]\n")
 		}
+		var previous line
 		for _, l := range s.lines {
-			if l.key != "" {
-				text.WriteString(l.indent + l.key + separator)
+			// An edit must not make a line look like a part of the value above it.
+			if previous.key != "" && len(l.indent) > len(previous.indent) {
+				l.indent = previous.indent
+			}
+			if text.WriteString(l.indent); l.key != "" {
+				text.WriteString(l.key + separator)
 			}
 			text.WriteString(l.text + "\n")
+			previous = l
 		}
 	}
 	return text.String()
@@ -146,12 +152,12 @@ func (d *document) set(s *section, key, text string) {
 	}
 	at = slices.IndexFunc(s.lines, func(l line) bool {
 		commented, isOption := d.option(strings.TrimLeft(l.text, "#"))
-		return l.key == "" && isOption && commented.key == key
+		return l.key == "" && isComment(l.text) && isOption && commented.key == key
 	})
 	if at < 0 {
 		at, s.lines = len(s.lines), append(s.lines, line{})
 	}
-	// With less indentation than the next option, this one would make that a part of its value.
+	// It is indented like its neighbours.
 	indent := ""
 	for i, l := range s.lines {
 		if l.key != "" {

@@ -90,7 +90,7 @@ func mounted(ctx context.Context, c *modules.Call, a mountedArgs) (modules.Decis
 	var p plan
 	switch {
 	case !a.Mount && !at.exists && a.MakeDir:
-		p.add(step{r.dir + " would be created, but not mounted", r.dir + " was created, not mounted", "mkmnt", true, func(ctx context.Context, c *modules.Call) error {
+		p.add(step{predicted: r.dir + " would be created, but not mounted", done: r.dir + " was created, not mounted", do: func(ctx context.Context, c *modules.Call) error {
 			return c.Do(ctx, modules.Action{Name: "mkdir", Script: r.makeDirScript(), Repeatable: true})
 		}})
 	case !a.Mount:

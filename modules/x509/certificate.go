@@ -144,7 +144,7 @@ func (a certificateArgs) draft(ctx context.Context, c *modules.Call) (d draft, e
 	extensions := a.extensions(d.PublicKey)
 	a.addTo(extensions, ca, d.signer.public)
 	for _, asked := range request.Extensions {
-		if _, isKnown := extensionIDs[extensionName(asked.Id)]; isKnown && indexOf(extensions.all, asked.Id) < 0 {
+		if slices.Contains(requestable, extensionName(asked.Id)) && indexOf(extensions.all, asked.Id) < 0 {
 			extensions.all = append(extensions.all, asked)
 		}
 	}

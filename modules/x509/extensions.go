@@ -90,6 +90,9 @@ var extensionIDs = map[string]asn1.ObjectIdentifier{
 	"authorityInfoAccess": {1, 3, 6, 1, 5, 5, 7, 1, 1}, "cRLDistributionPoints": {2, 5, 29, 31},
 }
 
+// requestable are the extensions that a certificate takes over from a request. The others speak of the issuer.
+var requestable = strings.Fields("basicConstraints keyUsage extendedKeyUsage subjectKeyIdentifier subjectAltName nameConstraints")
+
 func extensionName(id asn1.ObjectIdentifier) string {
 	for name, known := range extensionIDs {
 		if known.Equal(id) {
