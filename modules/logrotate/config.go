@@ -76,6 +76,9 @@ func parse(file hostcmd.Config) (configFile, error) {
 			f.blocks, open = append(f.blocks, *open), nil
 		default:
 			d := directiveAt(lines, i)
+			if slices.Contains(scriptKeys, d.key) && strings.TrimSpace(lines[d.end-1]) != "endscript" {
+				return f, fmt.Errorf("%s:%d: %s has no endscript", file.Path, i+1, d.key)
+			}
 			if i = d.end - 1; open != nil {
 				open.directives = append(open.directives, d)
 			} else {
@@ -85,6 +88,9 @@ func parse(file hostcmd.Config) (configFile, error) {
 	}
 	if open != nil {
 		return f, fmt.Errorf("%s: the block for %s has no closing brace", file.Path, strings.Join(open.logs, " "))
+	}
+	if logs != nil {
+		return f, fmt.Errorf("%s: no block follows %s", file.Path, strings.Join(logs, " "))
 	}
 	return f, nil
 }

@@ -10,7 +10,8 @@ import (
 func TestBrokenFilesAreNotEdited(t *testing.T) {
 	for text, want := range map[string]string{
 		"daily\n/a.log { weekly }\n":     "/conf:2: expected the names of logs",
-		"/a.log {\npostrotate\n\t:\n}\n": "/conf: the block for /a.log has no closing brace",
+		"/a.log {\npostrotate\n\t:\n}\n": "/conf:2: postrotate has no endscript",
+		"/a.log {\ndaily\n":              "/conf: the block for /a.log has no closing brace",
 	} {
 		if _, err := parse(hostcmd.Config{Path: "/conf", Text: text}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v, want %q", text, err, want)
