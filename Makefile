@@ -2,7 +2,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 # Debian 12 is left to make test.
 KINDS := debian13,rocky,suse,arch,alpine
 
-.PHONY: build testfleet demo test test-kinds test-dnf5 test-ubuntu test-selinux test-vagrant lint docs dist sim chaos bench
+.PHONY: build testfleet demo test test-kinds test-dnf5 test-ubuntu test-selinux test-servers test-vagrant lint docs dist sim chaos bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/plan ./cmd/plan
@@ -32,6 +32,10 @@ test-ubuntu: testfleet
 # SELinux and a real kernel upgrade, in an emulated machine.
 test-selinux: testfleet
 	@sh scripts/test-selinux.sh $(TESTFLAGS)
+
+# Real databases, web servers, firewalls and container engines, on one large host.
+test-servers: testfleet
+	@sh scripts/test-servers.sh $(TESTFLAGS)
 
 # A rollout on real virtual machines; see docs/vagrant.md.
 test-vagrant:

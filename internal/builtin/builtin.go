@@ -6,6 +6,7 @@ import (
 	"github.com/sshplan/sshplan/modules/acl"
 	"github.com/sshplan/sshplan/modules/alias"
 	"github.com/sshplan/sshplan/modules/alternatives"
+	"github.com/sshplan/sshplan/modules/apache"
 	"github.com/sshplan/sshplan/modules/archive"
 	"github.com/sshplan/sshplan/modules/cmd"
 	"github.com/sshplan/sshplan/modules/config"
@@ -20,6 +21,7 @@ import (
 	"github.com/sshplan/sshplan/modules/git"
 	"github.com/sshplan/sshplan/modules/grains"
 	"github.com/sshplan/sshplan/modules/group"
+	"github.com/sshplan/sshplan/modules/haproxy"
 	"github.com/sshplan/sshplan/modules/hashutil"
 	"github.com/sshplan/sshplan/modules/host"
 	"github.com/sshplan/sshplan/modules/http"
@@ -32,11 +34,13 @@ import (
 	"github.com/sshplan/sshplan/modules/match"
 	"github.com/sshplan/sshplan/modules/module"
 	"github.com/sshplan/sshplan/modules/mount"
+	"github.com/sshplan/sshplan/modules/mysql"
 	"github.com/sshplan/sshplan/modules/network"
 	"github.com/sshplan/sshplan/modules/pillar"
 	"github.com/sshplan/sshplan/modules/pip"
 	"github.com/sshplan/sshplan/modules/pkg"
 	"github.com/sshplan/sshplan/modules/pkgrepo"
+	"github.com/sshplan/sshplan/modules/postgres"
 	"github.com/sshplan/sshplan/modules/random"
 	"github.com/sshplan/sshplan/modules/rsync"
 	"github.com/sshplan/sshplan/modules/sdb"
@@ -89,6 +93,10 @@ func Register(r *modules.Registry) {
 	lvm.Register(r)
 	rsync.Register(r)
 	alternatives.Register(r)
+	postgres.Register(r)
+	mysql.Register(r)
+	apache.Register(r)
+	haproxy.Register(r)
 	pillar.Register(r)
 	grains.Register(r)
 	config.Register(r)
