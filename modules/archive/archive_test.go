@@ -156,6 +156,10 @@ func testUpdates(t *testing.T, p *plantest.Project) {
 			t.Errorf("%+v: got %q after %d downloads: %v", step, got, downloads.Load(), state)
 		}
 	}
+	state := p.Apply("a: {archive.extracted: [name: /srv/t/unchecked, source: '" + server.URL + "/a.tar', use_etag: true]}")["a"]
+	if state.Failed() || p.Sh("cat /srv/t/unchecked/app/f") != "2" {
+		t.Errorf("with use_etag and no checksum: %v", state)
+	}
 }
 
 func testEscapes(t *testing.T, p *plantest.Project) {

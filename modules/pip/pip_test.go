@@ -64,4 +64,11 @@ pip still lists it: {pip.removed: [name: virtualenv, ENV]}`)) {
 			t.Errorf("want a failure with %q: %v", want, state)
 		}
 	}
+
+	// Which of these pip takes depends on its release, so a wrapper notes what it is given.
+	p.Sh(`printf '#!/bin/sh\ncase $1 in install) echo "$*" >/srv/t/given;; *) exec python3 -m pip "$@";; esac\n' >/srv/t/pip; chmod +x /srv/t/pip`)
+	p.Apply("demo-none: {pip.installed: [bin_env: /srv/t/pip, source: /srv/src, install_options: [--prefix=/opt], global_options: [--quiet]]}")
+	if given, want := p.Sh("cat /srv/t/given"), "--src=/srv/src --install-option=--prefix=/opt --global-option=--quiet"; !strings.Contains(given, want) {
+		t.Errorf("pip was given %q, want %q in it", given, want)
+	}
 }
