@@ -55,16 +55,14 @@ func NewGraph(states []sls.State) *Graph {
 	for i := range states {
 		for _, requisite := range states[i].Requisites {
 			targets := index.find(requisite)
+			g.add(i, requisite, targets, &index)
 			if len(targets.States) == 0 {
 				g.missing[i] = append(g.missing[i], requisite)
-				continue
 			}
-			g.edges[i] = append(g.edges[i], edge{requisite.Kind, targets, requisite.Turned})
-			if requisite.Kind == prereq {
-				back := edge{kind: prerequired, targets: index.newTargets(i)}
-				for _, target := range targets.States {
-					g.edges[target] = append(g.edges[target], back)
-				}
+			if requisite.Shared != nil {
+				shared := index.findAll(requisite.Shared)
+				g.add(i, requisite, shared.targets, &index)
+				g.missing[i] = append(g.missing[i], shared.missing...)
 			}
 		}
 	}
@@ -75,6 +73,19 @@ func NewGraph(states []sls.State) *Graph {
 		})
 	}
 	return g
+}
+
+func (g *Graph) add(state int, r sls.Requisite, targets *Targets, index *finder) {
+	if len(targets.States) == 0 {
+		return
+	}
+	g.edges[state] = append(g.edges[state], edge{r.Kind, targets, r.Turned})
+	if r.Kind == prereq {
+		back := edge{kind: prerequired, targets: index.newTargets(state)}
+		for _, target := range targets.States {
+			g.edges[target] = append(g.edges[target], back)
+		}
+	}
 }
 
 // Missing returns the requisites of a state that match nothing.

@@ -20,6 +20,7 @@ type finder struct {
 	states        []sls.State
 	byName, bySLS names // built on first use
 	found         map[reference]*Targets
+	shared        map[*sls.SharedRequisites]sharedTargets
 	count         int
 }
 
@@ -50,6 +51,27 @@ func (f *finder) find(r sls.Requisite) *Targets {
 	return f.found[key]
 }
 
+type sharedTargets struct {
+	targets *Targets
+	missing []sls.Requisite
+}
+
+func (f *finder) findAll(requisites *sls.SharedRequisites) sharedTargets {
+	all, known := f.shared[requisites]
+	if known {
+		return all
+	}
+	all.targets = f.newTargets()
+	for _, r := range requisites.List {
+		states := f.find(r).States
+		if all.targets.States = append(all.targets.States, states...); len(states) == 0 {
+			all.missing = append(all.missing, r)
+		}
+	}
+	f.shared[requisites] = all
+	return all
+}
+
 func (f *finder) build() {
 	byName, bySLS := map[string][]int{}, map[string][]int{}
 	for i := range f.states {
@@ -61,6 +83,7 @@ func (f *finder) build() {
 		}
 	}
 	f.byName, f.bySLS, f.found = names{states: byName}, names{states: bySLS}, map[reference]*Targets{}
+	f.shared = map[*sls.SharedRequisites]sharedTargets{}
 }
 
 // names finds states by name.

@@ -273,7 +273,7 @@ func (w *walk) listeners() []int {
 			}
 			declaredOn := state
 			if e.turned {
-				declaredOn = heard[0]
+				declaredOn = slices.Min(heard)
 			}
 			places[state] = min(places[state], declaredOn)
 		}

@@ -54,6 +54,8 @@ type Requisite struct {
 	Origin  value.Origin
 	// Turned is set if it was written with "_in", on the state that it now points to.
 	Turned bool
+	// Shared, if set, holds further turned ones of its kind.
+	Shared *SharedRequisites
 }
 
 type compilation struct {

@@ -129,7 +129,7 @@ func outline(c *Compiled) string {
 				text += fmt.Sprintf(" %s=%s", key, value.Str(v))
 			}
 		}
-		for _, r := range s.Requisites {
+		for _, r := range s.AllRequisites() {
 			text += fmt.Sprintf(" %s(%s:%s)", r.Kind, r.Module, r.Pattern)
 		}
 		states = append(states, text)

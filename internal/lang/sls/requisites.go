@@ -75,23 +75,10 @@ func (c *compiler) resolveRequisites(chunks []*chunk, files []*stateFile) {
 			}
 		}
 	}
-	type tie struct {
-		target *chunk
-		source *declaration
-		kind   string
-	}
-	tied := map[tie]bool{}
+	turner := newTurner(c, index)
 	for _, ch := range chunks {
 		for _, key := range reverseKinds {
-			for _, r := range bundles.expand(ch, c.take(ch, key)) {
-				turned := Requisite{Kind: strings.TrimSuffix(r.Kind, "_in"), Module: ch.Module, Pattern: ch.ID, Origin: r.Origin, Turned: true}
-				for _, target := range c.targets(index, ch, r) {
-					if t := (tie{target, ch.declaration, turned.Kind}); !tied[t] {
-						tied[t] = true
-						target.Requisites = append(target.Requisites, turned)
-					}
-				}
-			}
+			turner.turn(ch, bundles.expand(ch, c.take(ch, key)))
 		}
 	}
 }
