@@ -88,6 +88,9 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 	if err != nil {
 		return modules.Decision{}, err
 	}
+	if r.Replace {
+		source.HashAhead(ctx, c, urlsOf(items))
+	}
 	mayBatch := hostfile.MayBatch(c, r.path)
 	if mayBatch {
 		var forget func()
@@ -137,27 +140,31 @@ func (r recurseState) survey(ctx context.Context, items []treeItem, mayBatch boo
 	if r.Clean {
 		probes = append(probes, hostfile.Tree(r.path, ""))
 	}
+	var paths []string
 	if mayBatch {
 		probes = append(probes, hostfile.Stat(r.path))
-		for _, dir := range directoriesTo(path.Clean(r.path), items) {
-			if _, isItem := slices.BinarySearchFunc(items, dir, func(item treeItem, dir string) int { return strings.Compare(item.path, dir) }); !isItem {
-				probes = append(probes, hostfile.Stat(dir))
-			}
-		}
+		paths = slices.DeleteFunc(directoriesTo(path.Clean(r.path), items), func(dir string) bool {
+			_, isItem := slices.BinarySearchFunc(items, dir, func(item treeItem, dir string) int { return strings.Compare(item.path, dir) })
+			return isItem
+		})
 	}
 	for i, item := range items {
-		probes = append(probes, hostfile.Stat(item.path))
+		if item.link != "" { // its result names whoever owns it
+			probes = append(probes, hostfile.Stat(item.path))
+		} else {
+			paths = append(paths, item.path)
+		}
 		if item.url != "" && r.Replace {
 			probes = append(probes, hostfile.Hash(item.path))
 		}
 		if (i+1)%pathsPerRequest == 0 {
-			if _, err := r.c.Host.Look(ctx, probes...); err != nil {
+			if err := hostfile.Survey(ctx, r.c, r.owner(), paths, probes); err != nil {
 				return hostfile.Info{}, err
 			}
-			probes = nil
+			paths, probes = nil, nil
 		}
 	}
-	if _, err := r.c.Host.Look(ctx, probes...); err != nil {
+	if err := hostfile.Survey(ctx, r.c, r.owner(), paths, probes); err != nil {
 		return hostfile.Info{}, err
 	}
 	return hostfile.Lookup(ctx, r.c, r.path)

@@ -122,9 +122,15 @@ func testTreeProcesses(t *testing.T, p *plantest.Project) {
 	processes := func(dirs int, text string) int {
 		name := fmt.Sprint("tree", dirs)
 		writeTree(p, name, dirs, text)
+		sls := fmt.Sprintf("/srv/t/%[1]s: {file.recurse: [source: 'salt://%[1]s', user: ops, group: root]}", name)
 		before := newestPID()
-		wantChanges(t, p.Apply(fmt.Sprintf("/srv/t/%[1]s: {file.recurse: [source: 'salt://%[1]s', user: ops]}", name)))
-		return newestPID() - before
+		wantChanges(t, p.Apply(sls))
+		started := newestPID() - before
+		p.Sh("chown daemon /srv/t/" + name + "/d1/a")
+		if got := value.Repr(p.Apply(sls)["/srv/t/"+name].Changes); got != "{'/srv/t/"+name+"/d1/a': {'user': 'ops'}}" {
+			t.Errorf("after one chown, the changes are %s", got)
+		}
+		return started
 	}
 	for _, text := range []string{"first", "second"} {
 		if few, many := processes(5, text), processes(150, text); many > few+40 {

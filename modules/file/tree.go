@@ -32,6 +32,15 @@ func pathsOf(items []treeItem) []string {
 	return paths
 }
 
+func urlsOf(items []treeItem) (urls []string) {
+	for _, item := range items {
+		if item.url != "" {
+			urls = append(urls, item.url)
+		}
+	}
+	return urls
+}
+
 // list returns what belongs in dir, sorted by path. As in Salt, that names only
 // the directories that hold a file themselves; others are made on the way.
 func (a treeArgs) list(c *modules.Call, dir string) ([]treeItem, error) {

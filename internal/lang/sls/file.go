@@ -19,17 +19,20 @@ type file struct {
 	shown    string // its name in messages and origins
 	place    confined
 	mode     fs.FileMode
+	// isSmall is set if it is quickly hashed.
+	isSmall bool
 
 	data func() ([]byte, error)
 	text func() (string, error)
 	size func() (int64, error)
 	sums func() (hashed.Sums, error) // for any size
+	hash func() (hashed.Sums, error) // the same, without noting the file as read
 
 	noteStamp func()
 }
 
 func newFile(path, fullPath, shown string, place confined, info fs.FileInfo, onRead func(Read)) *file {
-	f := &file{path: path, fullPath: fullPath, shown: shown, place: place, mode: info.Mode()}
+	f := &file{path: path, fullPath: fullPath, shown: shown, place: place, mode: info.Mode(), isSmall: info.Size() <= 1<<20}
 	f.noteStamp = func() { onRead(Read{Path: fullPath, Stamp: stampOf(info)}) }
 	f.data = sync.OnceValues(func() ([]byte, error) {
 		opened, err := place.open()
@@ -60,17 +63,21 @@ func newFile(path, fullPath, shown string, place confined, info fs.FileInfo, onR
 		size, err := opened.Seek(0, io.SeekEnd)
 		return size, f.named(err)
 	})
-	f.sums = sync.OnceValues(func() (hashed.Sums, error) {
+	f.hash = sync.OnceValues(func() (hashed.Sums, error) {
 		opened, err := place.open()
 		if err != nil {
 			return hashed.Sums{}, f.named(err)
 		}
 		defer opened.Close()
 		sums, err := hashed.Of(opened)
+		return sums, f.named(err)
+	})
+	f.sums = sync.OnceValues(func() (hashed.Sums, error) {
+		sums, err := f.hash()
 		if err == nil {
 			onRead(Read{Path: fullPath, SHA256: sums.SHA256})
 		}
-		return sums, f.named(err)
+		return sums, err
 	})
 	return f
 }
@@ -85,13 +92,12 @@ func (f *file) content() (modules.Content, error) {
 
 // unhashedContent leaves the hash out if it would take a while.
 func (f *file) unhashedContent() (modules.Content, error) {
-	const quicklyHashed = 1 << 20
+	if f.isSmall {
+		return f.content()
+	}
 	size, err := f.size()
 	if err != nil {
 		return modules.Content{}, err
-	}
-	if size <= quicklyHashed {
-		return f.content()
 	}
 	f.noteStamp()
 	return modules.Content{Open: f.open, Size: size, Mode: f.mode}, nil

@@ -30,6 +30,9 @@ type roots struct {
 	listings memo[listingKey, []listed]
 	folders  memo[location, []modules.Entry]
 	shown    sync.Map // file.shown to *file
+	realDirs memo[string, string]
+	// hashedAhead holds the first location of each list that [Tree.HashAhead] was given.
+	hashedAhead sync.Map
 }
 
 type root struct {
@@ -92,7 +95,7 @@ func (c confined) open() (*os.File, error) { return os.OpenInRoot(c.root, c.name
 
 // confine follows the links in a path. They may lead into any root, but nowhere else.
 func (r *roots) confine(fullPath string) (confined, fs.FileInfo, error) {
-	real, err := filepath.EvalSymlinks(fullPath)
+	real, info, err := r.follow(fullPath)
 	if errors.Is(err, syscall.ENOTDIR) {
 		err = fs.ErrNotExist
 	}
@@ -101,11 +104,25 @@ func (r *roots) confine(fullPath string) (confined, fs.FileInfo, error) {
 	}
 	for _, root := range r.all {
 		if name, inside := relativeTo(root.real, real); inside {
-			info, err := os.Stat(real)
-			return confined{root.real, name}, info, err
+			return confined{root.real, name}, info, nil
 		}
 	}
 	return confined{}, nil, fmt.Errorf("%s is a link that leads out of the %ss, to %s; add that folder as a %[2]s", r.show(fullPath), r.kind, real)
+}
+
+// follow returns a path without links. Those of a folder are followed once for all its files.
+func (r *roots) follow(fullPath string) (real string, info fs.FileInfo, err error) {
+	dir, name := filepath.Split(fullPath)
+	if dir, err = r.realDirs.get(dir, func() (string, error) { return filepath.EvalSymlinks(dir) }); err == nil {
+		real = filepath.Join(dir, name)
+		if info, err = os.Lstat(real); err == nil && info.Mode()&fs.ModeSymlink == 0 {
+			return real, info, nil
+		}
+	}
+	if real, err = filepath.EvalSymlinks(fullPath); err == nil {
+		info, err = os.Stat(real)
+	}
+	return real, info, err
 }
 
 func relativeTo(dir, fullPath string) (name string, inside bool) {

@@ -12,15 +12,18 @@ import (
 	"path"
 	"strconv"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/sshplan/sshplan/modules"
 )
 
-// keptArchive is the size up to which an archive stays in memory. A larger one is made anew for its upload.
-const keptArchive = 2 << 20
+// archiveMemory bounds the archives that are held for all hosts. One that does not fit is made anew for its upload.
+var archiveMemory = semaphore.NewWeighted(64 << 20)
 
 // send returns the archive if it fits into a request, and else its path in the host's scratch space.
 func (l *layout) send(ctx context.Context, c *modules.Call) (inline []byte, staged string, err error) {
 	var start archiveStart
+	defer func() { archiveMemory.Release(start.reserved) }()
 	sum := sha256.New()
 	if err := l.pack(io.MultiWriter(&start, sum)); err != nil {
 		return nil, "", err
@@ -29,7 +32,7 @@ func (l *layout) send(ctx context.Context, c *modules.Call) (inline []byte, stag
 		return start.data, "", nil
 	}
 	staged, err = c.Host.Stage(ctx, modules.Content{Size: start.size, SHA256: hex.EncodeToString(sum.Sum(nil)), Open: func() (io.ReadCloser, error) {
-		if start.size <= keptArchive {
+		if int64(len(start.data)) == start.size {
 			return io.NopCloser(bytes.NewReader(start.data)), nil
 		}
 		reader, writer := io.Pipe()
@@ -39,15 +42,22 @@ func (l *layout) send(ctx context.Context, c *modules.Call) (inline []byte, stag
 	return nil, staged, err
 }
 
-// archiveStart counts all that is written, and keeps up to [keptArchive] bytes.
+// archiveStart counts all that is written, and keeps it while there is room.
 type archiveStart struct {
-	data []byte
-	size int64
+	data           []byte
+	size, reserved int64
 }
 
 func (s *archiveStart) Write(data []byte) (int, error) {
-	if s.size += int64(len(data)); s.size <= keptArchive {
+	size, isWhole := int64(len(data)), int64(len(s.data)) == s.size
+	switch s.size += size; {
+	case s.size <= MaxInline:
 		s.data = append(s.data, data...)
+	case isWhole && archiveMemory.TryAcquire(size):
+		s.data, s.reserved = append(s.data, data...), s.reserved+size
+	case isWhole:
+		archiveMemory.Release(s.reserved)
+		s.data, s.reserved = nil, 0
 	}
 	return len(data), nil
 }
