@@ -27,6 +27,9 @@ func ReadConfig(ctx context.Context, c *modules.Call, path string) (Config, erro
 	if err == nil && strings.ContainsRune(file.Text, 0) {
 		err = fmt.Errorf("%s holds NUL bytes, so it is binary or in UTF-16", path)
 	}
+	if err == nil && strings.Contains(file.Text, "\r") && !strings.Contains(file.Text, "\n") {
+		err = fmt.Errorf("the lines of %s end with CR alone; convert them to LF", path)
+	}
 	text := strings.ReplaceAll(strings.TrimPrefix(file.Text, byteOrderMark), "\r\n", "\n")
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"

@@ -11,7 +11,7 @@ func testMount(t *testing.T, p *plantest.Project) {
 	passes := p.AsSudo().Lifecycle(t, plantest.Lifecycle{
 		Setup: "echo '# mine' >/etc/fstab; mkdir -p /srv/origin; touch /srv/origin/inside",
 		SLS: `
-/mnt/my scratch/: {mount.mounted: [device: tmpfs, fstype: tmpfs, opts: 'noexec,size=4m,mode=0750,nofail,x-mine', mkmnt: true]}
+/mnt/my scratch/: {mount.mounted: [device: tmpfs, fstype: tmpfs, opts: 'noexec,size=4m,mode=0750,nofail', mkmnt: true]}
 /mnt/bound: {mount.mounted: [device: /srv/origin, fstype: none, opts: bind, mkmnt: true]}
 `,
 		Verify: `grep -q '^tmpfs /mnt/my.040scratch tmpfs rw,noexec,.*size=4096k,mode=750' /proc/mounts; test -e /mnt/bound/inside

@@ -67,6 +67,8 @@ add: {ini.sections_present: [name: /etc/shop.ini, sections: [c]]}`,
 		Verify: `printf '\357\273\277[a]\r\n\text = x\r\n\text = y\r\n\t#port = 1\r\n\tlast = z\r\n\tnew = True\r\n\r\n[b]\r\nold = 1\r\n\r\n[c]\r\n' | cmp - /etc/shop.ini`,
 	})
 	statetest.Changes(t, passes.Applied, map[string]string{"drop": "{'b': {'empty': ''}, 'top': '1'}", "add": "{'c': {'before': None, 'after': {}}}"})
+	p.Sh(`printf '[a]\rx=1\r' >/etc/mac.ini; printf '\377\376[\000' >/etc/wide.ini`)
+	statetest.Refused(t, p.Apply("{/etc/mac.ini: ini.options_present, /etc/wide.ini: ini.options_present}"), map[string]string{"/etc/mac.ini": "CR alone", "/etc/wide.ini": "UTF-16"})
 	statetest.Calls(t, p, [][]string{
 		{"ini.get_option", "/etc/shop.ini", "a", "ext", "'y'"},
 		{"ini.set_option", "/etc/shop.ini", "{b: {new: 2}}", "strict=True", "{'b': {'old': {'before': '1', 'after': None}, 'new': {'before': None, 'after': '2'}}}"},
