@@ -4,4 +4,4 @@ set -eu
 
 prepare_system_hosts --kind selinux
 export CGO_ENABLED=0
-test_as_root -trimpath -tags selinux -count=1 -timeout 90m -v -run ^TestSELinux "$@" ./internal/tests/distros
+test_as_root -trimpath -tags selinux -count=1 -timeout 90m -v -run ^TestSELinux "$@" ./internal/tests/distros ./modules/internal/systemtest

@@ -82,6 +82,7 @@ func Get(ctx context.Context, distro string, tools bool, log io.Writer) (Image, 
 	case "selinux":
 		image.Virtual = true
 		layers = []layer{trixie, install("policy", "selinux-policy-default policycoreutils selinux-utils kmod tiny-initramfs apt-utils"), kernels(),
+			install("storage", "policycoreutils-python-utils lvm2"),
 			configure(distro, debSources(mergedFixtures()), "accounts", "systemd", "apt", "selinux"), labelledDisk()}
 	default:
 		return Image{}, fmt.Errorf("there is no image of %s", distro)
