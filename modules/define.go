@@ -53,6 +53,9 @@ type State[A any] struct {
 	Decide func(ctx context.Context, c *Call, args A) (Decision, error)
 	// OnWatch decides the action that watch and listen trigger. Without it, watch is require.
 	OnWatch func(ctx context.Context, c *Call, args A) (Decision, error)
+	// Grouped lets the engine also call the Decision's Act ahead of time, on a Host that only collects
+	// the actions that have an [Effect]. Act must then keep to the same rules as Decide.
+	Grouped bool
 }
 
 // Decision is what a state found. Without Act, its Outcome is the state's
@@ -103,7 +106,7 @@ func AddState[A any](r *Registry, s State[A]) {
 		if err := entry.signature().Decode(&decoded, nil, args); err != nil {
 			return BoundState{}, err
 		}
-		bound := BoundState{Decide: func(ctx context.Context, c *Call) (Decision, error) { return s.Decide(ctx, c, decoded) }}
+		bound := BoundState{Grouped: s.Grouped, Decide: func(ctx context.Context, c *Call) (Decision, error) { return s.Decide(ctx, c, decoded) }}
 		if s.OnWatch != nil {
 			bound.OnWatch = func(ctx context.Context, c *Call) (Decision, error) { return s.OnWatch(ctx, c, decoded) }
 		}

@@ -17,7 +17,7 @@ type Host interface {
 	// ID is the host's name in the inventory.
 	ID() string
 	// Look answers read-only probes, in order, in at most one round trip.
-	// Answers are remembered until the next action.
+	// Answers are remembered until an action outdates them.
 	Look(ctx context.Context, probes ...Probe) ([]Output, error)
 	// Act runs a script that changes something, or that a user wrote.
 	Act(ctx context.Context, action Action) (Output, error)
@@ -54,6 +54,8 @@ type ProbeKind struct {
 	// Split returns one answer for each subject. An answer must not depend on
 	// which other subjects were asked about.
 	Split func(subjects []string, merged Output) ([]Output, error)
+	// Basis may be nil, or return nil. Every action then outdates the answer.
+	Basis func(subject string, answer Output, others Answers) *Basis
 }
 
 // Action is a script that may change the host. Unless it is Repeatable it is a
@@ -79,6 +81,8 @@ type Action struct {
 	Then []Probe
 	// Recovery tells the operator what to do if the outcome is unknown.
 	Recovery string
+	// Effect may be nil. The action then travels alone, and outdates every answer.
+	Effect *Effect
 }
 
 // Reboot describes a reboot.

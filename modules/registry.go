@@ -33,6 +33,7 @@ type Signature = signature.Signature
 type BoundState struct {
 	Decide  func(ctx context.Context, c *Call) (Decision, error)
 	OnWatch func(ctx context.Context, c *Call) (Decision, error) // may be nil
+	Grouped bool
 }
 
 type function struct {

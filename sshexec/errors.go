@@ -38,6 +38,9 @@ func (e *LeaseError) Error() string {
 	return fmt.Sprintf("the host is in use by %s, in job %s; wait for that job to end", e.Owner, e.Job)
 }
 
+// ErrNotRun is matched by the error for a job that the host could not start.
+var ErrNotRun = errors.New("the command was not run")
+
 // ErrRebootCancelled says that a scheduled reboot was called off on the host.
 var ErrRebootCancelled = errors.New("the scheduled reboot was cancelled on the host")
 

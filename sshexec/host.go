@@ -194,9 +194,14 @@ func outputsOf(reply *wire.Reply, want int) ([]Output, error) {
 	return outputs, nil
 }
 
+var (
+	cutRemark  = fmt.Sprintf("output cut at %d MiB", MaxOutput>>20)
+	cutWarning = fmt.Sprintf("a command's output was cut at %d MiB", MaxOutput>>20)
+)
+
 func marked(s *wire.Section) string {
 	if s.Cut {
-		return withRemark(s.String(), fmt.Sprintf("output cut at %d MiB", MaxOutput>>20))
+		return withRemark(s.String(), cutRemark)
 	}
 	return s.String()
 }

@@ -38,12 +38,16 @@ type Job struct {
 	OnOutput func(text string)
 	// OnStderr, if set beside OnOutput, gets the job's stderr in its place.
 	OnStderr func(text string)
+	// Group, if set, takes the place of Command.
+	Group *Group
 }
 
 // A JobResult is the output of a job and of its Then commands.
 type JobResult struct {
 	Output
 	Then []Output
+	// Parts is set for a Group, also beside an [*UnknownOutcomeError].
+	Parts Progress
 }
 
 // RunJob starts a job, or attaches to it, and waits until it ends. If the context
@@ -55,6 +59,9 @@ func (h *Host) RunJob(ctx context.Context, job Job) (JobResult, error) {
 		return JobResult{}, err
 	}
 	err = h.persist(ctx, func(l *link, o *outage) error { return run.follow(ctx, l, o) })
+	if run.group != nil {
+		run.result.Parts = run.group.progress
+	}
 	var unreachable *UnreachableError
 	away := errors.As(err, &unreachable)
 	cancelled := err != nil && ctx.Err() != nil
@@ -102,6 +109,7 @@ type jobRun struct {
 	witness witness
 	watcher string // the PID of the process that will report its end
 	stream  *outputStream
+	group   *groupRun // may be nil
 	result  JobResult
 }
 
@@ -121,6 +129,7 @@ const (
 	stateRunning   = "running"
 	stateEnded     = "ended"
 	stateCrashed   = "crashed"
+	stateDied      = "died"
 	stateRemoved   = "removed"
 	stateFull      = "full"
 	stateUnstarted = "unstarted"
@@ -138,6 +147,11 @@ func (h *Host) newJobRun(job Job) (*jobRun, error) {
 		if err := json.Unmarshal([]byte(job.Witness), &run.witness); err != nil {
 			return nil, &UnknownOutcomeError{Err: fmt.Errorf("the command's witness is damaged: %w", err)}
 		}
+	}
+	if job.Group != nil {
+		var err error
+		run.group, err = newGroupRun(job.Group)
+		return run, err
 	}
 	if job.OnOutput != nil {
 		run.stream = &outputStream{emit: [2]func(string){job.OnOutput, job.OnOutput}}
@@ -183,7 +197,11 @@ func (r *jobRun) follow(ctx context.Context, l *link, o *outage) error {
 			}
 			start = true
 		default:
-			return r.conclude(l, state, report)
+			err := r.conclude(l, state, report)
+			if unknown, is := errors.AsType[*UnknownOutcomeError](err); is && r.group != nil && (unknown.NewBoot || state == stateDied) {
+				return cmp.Or(r.salvage(ctx, l), err)
+			}
+			return err
 		}
 	}
 }
@@ -202,9 +220,13 @@ func (r *jobRun) sameBoot(l *link) bool {
 // came outside the start window, or without the pipes for SELinux, or a warning is due first.
 func (r *jobRun) ask(ctx context.Context, l *link, start bool) (*wire.Reply, error) {
 	p, wasSent := r.host.peer, r.sent
-	report := l.Expect(MaxOutput)
+	needs, limit := []*part{jobPart}, MaxOutput
+	if r.group != nil {
+		needs, limit = append(needs, groupPart), maxGroupOutput
+	}
+	report := l.Expect(limit)
 	var span *clockSpan
-	ack, err := r.host.send(ctx, l, request{needs: []*part{jobPart}, leaseOptional: !start, reboots: r.reboots, compose: func() string {
+	ack, err := r.host.send(ctx, l, request{needs: needs, leaseOptional: !start, reboots: r.reboots, compose: func() string {
 		greeted := l.hasGreeted()
 		script := r.script(report.ID, l.allowPush(report), start, greeted && l.selinux)
 		if start && !r.sent {
@@ -287,7 +309,13 @@ func (r *jobRun) script(reply int, push, start, pipes bool) string {
 		if r.Timeout > 0 {
 			limit = strconv.FormatFloat(math.Ceil(r.Timeout.Seconds()), 'f', 0, 64)
 		}
-		file := "plan_limit=" + limit + " plan_command=" + shell.Quote(r.Script) + "\n"
+		file := "plan_limit=" + limit + " plan_grouped=" + shell.Flag(r.group != nil) + " plan_command=" + shell.Quote(r.Script) + "\n"
+		inputs := ""
+		if r.group != nil {
+			var parts string
+			parts, inputs = r.group.definition()
+			file += parts
+		}
 		if pipes {
 			file += pipesScript
 		}
@@ -296,17 +324,25 @@ func (r *jobRun) script(reply int, push, start, pipes bool) string {
 		if len(r.Stdin) > 0 {
 			fmt.Fprintf(&text, " && %s >\"$plan_dir/$plan_script.in\"", shell.Printf(r.Stdin))
 		}
-		text.WriteString("; }\n")
+		text.WriteString(inputs + "; }\n")
 	}
-	fmt.Fprintf(&text, "plan_then() { :\n%s}\n", r.host.peer.runScript(r.Then...))
+	fmt.Fprintf(&text, "plan_then() { :\n%s}\n", r.host.peer.runScript(r.afterwards()...))
 	text.WriteString(shell.Join("plan_job", r.name, r.host.peer.markName(r.ID), strconv.Itoa(reply), strconv.Itoa(MaxOutput+1), pushWord, sentWord, places))
 	text.WriteString("\nunset -f plan_write plan_then")
 	return text.String()
 }
 
+// afterwards returns the commands that run once the job has ended.
+func (r *jobRun) afterwards() []Command {
+	if r.group == nil {
+		return r.Then
+	}
+	return append([]Command{r.group.question(r.name, true)}, r.Then...)
+}
+
 func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
 	interval := watcherCheck
-	if r.stream != nil {
+	if r.stream != nil || r.group != nil {
 		interval = time.Second
 	}
 	beats := time.NewTicker(interval)
@@ -331,16 +367,25 @@ func (r *jobRun) await(ctx context.Context, l *link, report *wire.Reply) error {
 
 // poll fetches new output, and gives up on a report whose watcher was killed.
 func (r *jobRun) poll(ctx context.Context, l *link, report *wire.Reply) error {
-	script := shell.Join("plan_poll", r.name, r.watcher) + "\n"
+	var questions []Command
 	if r.stream != nil {
-		script += r.host.peer.runScript(r.stream.peeks(r.name)...)
+		questions = r.stream.peeks(r.name, "")
+	} else if r.group != nil {
+		questions = r.group.polls(r.name)
 	}
-	reply, err := r.host.send(ctx, l, request{script: script, leaseOptional: true, reboots: r.reboots})
+	script := shell.Join("plan_poll", r.name, r.watcher) + "\n" + r.host.peer.runScript(questions...)
+	reply, err := r.host.send(ctx, l, request{script: script, leaseOptional: true, reboots: r.reboots, limit: maxGroupOutput})
 	if err != nil {
 		return err
 	}
-	for i, result := range reply.Results() {
-		r.stream.pass(i, wholeRunes(result.Stdout.String()))
+	switch answers, err := outputsOf(reply, len(questions)); {
+	case err != nil: // the job's end brings all that a poll has missed
+	case r.group != nil:
+		r.group.report(answers, r.host.warn)
+	default:
+		for i, answer := range answers {
+			r.stream.pass(i, wholeRunes(answer.Stdout))
+		}
 	}
 	if _, gone := reply.Note("unwatched"); gone {
 		l.Drop(report)
@@ -356,10 +401,10 @@ func (r *jobRun) conclude(l *link, state string, report *wire.Reply) error {
 	case state == stateEnded:
 		return r.collect(report)
 	case state == stateFull:
-		return errors.New("the command was not run: no folder for it on the host (/var/lib/sshplan, ~/.sshplan, $TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space or inodes (see df and df -i)")
+		return fmt.Errorf("%w: no folder for it on the host (/var/lib/sshplan, ~/.sshplan, $TMPDIR, /var/tmp, /tmp, /run, /dev/shm, $HOME) can be written; free some space or inodes (see df and df -i)", ErrNotRun)
 	case state == stateUnstarted:
 		r.host.Forget(r.ID)
-		return errors.New("the command was not run: the host could not start a process for it; check its memory, process limit, disk space and free inodes")
+		return fmt.Errorf("%w: the host could not start a process for it; check its memory, process limit, disk space and free inodes", ErrNotRun)
 	case state == stateCrashed || (l.boot != "" && !r.sameBoot(l)):
 		return unknown(true, "the host restarted before the command left a status")
 	case state == stateForeign:
@@ -371,7 +416,7 @@ func (r *jobRun) conclude(l *link, state string, report *wire.Reply) error {
 }
 
 func (r *jobRun) collect(report *wire.Reply) error {
-	outputs, err := outputsOf(report, 1+len(r.Then))
+	outputs, err := outputsOf(report, 1+len(r.afterwards()))
 	if err != nil {
 		return &UnknownOutcomeError{Err: err}
 	}
@@ -384,20 +429,28 @@ func (r *jobRun) collect(report *wire.Reply) error {
 	output.PID, _ = strconv.Atoi(pid)
 	output.TimedOut = how == "timeout"
 	disk, _ := report.Note("disk")
+	if r.group != nil {
+		r.result.Then = outputs[2:]
+		return r.group.collect(output, outputs[1], disk, r.host.warn)
+	}
 	// The first release's wrapper says "full" in its record.
 	switch {
 	case how == "full" || diskWasFull(disk, output):
-		const remark = "output may be cut: the host's disk was full"
-		output.Stdout, output.Stderr, output.Truncated = withRemark(output.Stdout, remark), withRemark(output.Stderr, remark), true
-		r.host.warn("a command's " + remark)
+		markFullDisk(&output, r.host.warn)
 	case output.Truncated:
-		r.host.warn(fmt.Sprintf("a command's output was cut at %d MiB", MaxOutput>>20))
+		r.host.warn(cutWarning)
 	}
 	if r.stream != nil {
 		r.stream.finish(output)
 	}
 	r.result = JobResult{Output: output, Then: outputs[1:]}
 	return nil
+}
+
+func markFullDisk(output *Output, warn func(string)) {
+	const remark = "output may be cut: the host's disk was full"
+	output.Stdout, output.Stderr, output.Truncated = withRemark(output.Stdout, remark), withRemark(output.Stderr, remark), true
+	warn("a command's " + remark)
 }
 
 // diskWasFull judges a job's output, given what the host saw of its disk: "full",

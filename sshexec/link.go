@@ -191,6 +191,8 @@ type request struct {
 	leaseOptional bool
 	// reboots says that the script may end the boot.
 	reboots bool
+	// limit, if set, replaces MaxOutput.
+	limit int
 }
 
 // exchange sends a request and waits for its reply. The caller holds the shellLock.
@@ -200,7 +202,7 @@ func (l *link) exchange(ctx context.Context, r request) (*wire.Reply, error) {
 		return nil, err
 	}
 	var text strings.Builder
-	reply := l.Expect(MaxOutput)
+	reply := l.Expect(cmp.Or(r.limit, MaxOutput))
 	fmt.Fprintf(&text, "{\nplan_id=%d\n", reply.ID)
 	for _, needed := range r.needs {
 		if !l.loaded[needed] {

@@ -25,6 +25,7 @@ func TestJobsGetPipesUnderSELinux(t *testing.T) {
 			want(t, "with", runJob(t, h, withInput).Stdout, "pipe,pipe,pipe,4\n")
 			testCommands(t, h)
 			testJobs(t, h)
+			testGroups(t, h)
 			testTimeout(t, h)
 
 			// The daemon is a subshell, which keeps every descriptor, and reads none of its input.

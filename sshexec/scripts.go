@@ -20,6 +20,7 @@ var (
 	jobPart    = &part{compact("scope", "job")}
 	uploadPart = &part{compact("upload")}
 	resumePart = &part{compact("resume")} // needs jobPart
+	groupPart  = &part{compact("group")}  // needs jobPart
 
 	coreScript      = compact("core", "places", "shared")
 	pulseScript     = compact("pulse")
@@ -28,6 +29,8 @@ var (
 	wrapper         = compact("shared", "wrapper")
 	// pipesScript goes before the wrapper on hosts with SELinux.
 	pipesScript = compact("pipes")
+	// partsScript goes before the wrapper of a group.
+	partsScript = compact("parts")
 )
 
 // compact joins scripts without comments and indentation: bash reads its input byte by byte.

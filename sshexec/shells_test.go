@@ -57,6 +57,7 @@ func TestEveryShell(t *testing.T) {
 				closeHost(t, h)
 			})
 			t.Run("commands", func(t *testing.T) { testCommands(t, h) })
+			t.Run("groups", func(t *testing.T) { testGroups(t, h) })
 			t.Run("random bytes", func(t *testing.T) { testRandomBytes(t, h) })
 			t.Run("jobs", func(t *testing.T) { testJobs(t, h) })
 			t.Run("at once", func(t *testing.T) { testAtOnce(t, h) })

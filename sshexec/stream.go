@@ -14,11 +14,11 @@ type outputStream struct {
 	seen [2]int // bytes of stdout and of stderr
 }
 
-// peeks print what is new of a job's stdout and stderr.
-func (s *outputStream) peeks(job string) []Command {
+// peeks print what is new of a job's stdout and stderr. Their files' names start with prefix.
+func (s *outputStream) peeks(job, prefix string) []Command {
 	var peeks []Command
 	for i, file := range []string{"out", "err"} {
-		peeks = append(peeks, Command{Script: fmt.Sprintf("plan_peek %s %s %d %d", job, file, s.seen[i]+1, min(streamChunk, MaxOutput-s.seen[i]))})
+		peeks = append(peeks, Command{Script: fmt.Sprintf("plan_peek %s %s %d %d", job, prefix+file, s.seen[i]+1, min(streamChunk, MaxOutput-s.seen[i]))})
 	}
 	return peeks
 }

@@ -62,6 +62,7 @@ type rolloutFlags struct {
 	SkipUnreachable bool     `project:"" group:"Rollout" help:"Go on without hosts that cannot be reached. They are still reported as failures."`
 	Parallel        int      `placeholder:"N" project:"" group:"Rollout" help:"At most this many hosts at once, batch or not. Default: 256."`
 	AtMost          []string `sep:"none" placeholder:"GRAIN=N" project:"" group:"Rollout" help:"No more than N or N% of the hosts with one value of the grain are at work or down. Repeatable."`
+	NoGrouping      bool     `project:"" group:"Rollout" help:"Send each state's commands on their own, not together with its neighbours'. The results are the same."`
 	VersionsOf      string   `placeholder:"JID|canary" project:"" group:"Rollout" complete:"jobs" help:"Upgrade to exactly the versions that an earlier job installed or predicted, or to those of the first wave."`
 	Aggregate       bool     `project:"" group:"Rollout" help:"Join a run's package states into as few transactions as can be, as aggregate: true does."`
 	controlFlags
@@ -92,7 +93,7 @@ func (g *globalFlags) options(f jobFlags) engine.Options {
 		Test: f.Test, Limit: f.Limit, Batch: f.Batch, BatchWait: time.Duration(f.BatchWait), MaxFail: f.MaxFail,
 		SkipUnreachable: f.SkipUnreachable, Parallel: f.Parallel, Timeout: time.Duration(f.Timeout),
 		AtMost: f.AtMost, VersionsOf: f.VersionsOf, Gate: *cmp.Or(f.Gate, new(string)), GateTimeout: time.Duration(f.GateTimeout),
-		Until: f.Until, Queue: f.Queue, Reason: f.Reason, Notify: f.Notify, Aggregate: f.Aggregate,
+		Until: f.Until, Queue: f.Queue, Reason: f.Reason, Notify: f.Notify, Aggregate: f.Aggregate, NoGrouping: f.NoGrouping,
 	}
 }
 

@@ -54,6 +54,7 @@ type Options struct {
 	Queue             bool          `json:"queue,omitempty"`
 	Notify            []string      `json:"notify,omitempty"`
 	Reason            string        `json:"reason,omitempty"`
+	NoGrouping        bool          `json:"no_grouping,omitempty"`
 	Lenient           bool          `json:"lenient,omitempty"`
 	Aggregate         bool          `json:"aggregate,omitempty"`
 	GPGHome           string        `json:"gpg_home,omitempty"`

@@ -49,6 +49,7 @@ type invocation struct {
 	text     string // for the shell
 	preamble string // runs first, as the login's user
 	harmless bool
+	stateful bool // its output says whether it succeeded
 	piped    bool // see [runas.ReopensOutput]
 }
 
@@ -97,8 +98,16 @@ func (in invocation) send(ctx context.Context, c *modules.Call, script string) (
 	}
 	return c.Host.Act(ctx, modules.Action{
 		Name: "run", Script: script, Stdin: in.input(), Timeout: in.Timeout,
-		Harmless: in.harmless, Quiet: in.HideOutput || in.LogLevel == "quiet",
+		Harmless: in.harmless, Quiet: in.HideOutput || in.LogLevel == "quiet", Effect: in.effect(),
 	})
+}
+
+// effect is nil unless the exit status alone says whether the command succeeded.
+func (in invocation) effect() *modules.Effect {
+	if in.stateful || in.Background || len(in.SuccessRetcodes)+len(in.SuccessStdout)+len(in.SuccessStderr) > 0 {
+		return nil
+	}
+	return &modules.Effect{Anything: true}
 }
 
 func started(out modules.Output) (outcome, error) {

@@ -35,7 +35,7 @@ func registerStates(r *modules.Registry) {
 	// Real state files pass these arguments, which Salt ignores.
 	ignores := slices.Concat(ignored, []string{"mode", "makedirs"})
 	modules.AddState(r, modules.State[runState]{
-		Name: "cmd.run", Ignores: ignores, Decide: decideRun, OnWatch: decideRun,
+		Name: "cmd.run", Ignores: ignores, Decide: decideRun, OnWatch: decideRun, Grouped: true,
 		Help: "Runs a command, every time: limit that with creates, unless, onlyif or onchanges. The changes are its pid, retcode, stdout and stderr.",
 	})
 	modules.AddState(r, modules.State[runState]{
@@ -63,7 +63,7 @@ func decideRun(ctx context.Context, c *modules.Call, args runState) (modules.Dec
 		if err != nil {
 			return outcome{}, err
 		}
-		command.harmless = harmless
+		command.harmless, command.stateful = harmless, args.Stateful.on
 		return command.run(ctx, c)
 	})
 }

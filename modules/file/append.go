@@ -16,11 +16,11 @@ import (
 func registerAppend(r *modules.Registry) {
 	addState(r, modules.State[appendArgs]{
 		Name: "file.append", Help: "Adds text at the end of a file, unless it is anywhere in it. A missing file is made." + editedInPlace,
-		Ignores: []string{"user", "group", "mode"}, Decide: decideAppend,
+		Ignores: []string{"user", "group", "mode"}, Decide: decideAppend, Grouped: true,
 	})
 	addState(r, modules.State[prependArgs]{
 		Name: "file.prepend", Help: "Adds text at the start of a file, unless it is anywhere in it. A missing file is made." + editedInPlace,
-		Decide: decidePrepend,
+		Decide: decidePrepend, Grouped: true,
 	})
 }
 
@@ -110,7 +110,7 @@ func decideAppend(ctx context.Context, c *modules.Call, a appendArgs) (modules.D
 	}
 	return a.decision(doc, start+added, len(lines), "Appended %d lines", diff, func(ctx context.Context) error {
 		return hostfile.Append(ctx, c, modules.Action{Name: "write"}, doc.Entry, hostfile.Addition{
-			Path: doc.path, Data: []byte(added), Create: true, MakeDirs: a.MakeDirs, Expected: new(len(start)),
+			Path: doc.path, Data: []byte(added), Create: true, MakeDirs: a.MakeDirs, Expected: new(len(start)), Seen: &doc.File,
 		})
 	})
 }

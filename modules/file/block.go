@@ -14,7 +14,7 @@ import (
 
 func registerBlock(r *modules.Registry) {
 	const help = "Keeps the text between two marker lines of a file." + editedByCopy
-	addState(r, modules.State[blockStateArgs]{Name: "file.blockreplace", Help: help, Decide: decideBlock})
+	addState(r, modules.State[blockStateArgs]{Name: "file.blockreplace", Help: help, Decide: decideBlock, Grouped: true})
 	function(r, "blockreplace", help+" Returns the diff.", func(ctx context.Context, c *modules.Call, a blockFunctionArgs) (modules.Value, error) {
 		a.AppendNewline = cmp.Or(a.AppendNewline, new(false))
 		revised, err := a.revise(ctx, c)

@@ -14,10 +14,10 @@ import (
 
 func registerComment(r *modules.Registry) {
 	addState(r, modules.State[commentArgs]{
-		Name: "file.comment", Help: "Comments out the lines of a file that start with a match." + editedByCopy, Decide: decideComment,
+		Name: "file.comment", Help: "Comments out the lines of a file that start with a match." + editedByCopy, Decide: decideComment, Grouped: true,
 	})
 	addState(r, modules.State[uncommentArgs]{
-		Name: "file.uncomment", Help: "Takes the comment sign from the lines of a file in which a match follows it." + editedByCopy, Decide: decideUncomment,
+		Name: "file.uncomment", Help: "Takes the comment sign from the lines of a file in which a match follows it." + editedByCopy, Decide: decideUncomment, Grouped: true,
 	})
 }
 

@@ -18,7 +18,7 @@ import (
 func registerDirectory(r *modules.Registry) {
 	addState(r, modules.State[directoryArgs]{
 		Name: "file.directory", Help: "Keeps a directory, with its owner and mode, and if asked those of all that it holds.",
-		Ignores: ignoring("template", "context", "defaults", "create", "replace", "include_empty"), Decide: decideDirectory,
+		Ignores: ignoring("template", "context", "defaults", "create", "replace", "include_empty"), Decide: decideDirectory, Grouped: true,
 	})
 }
 
@@ -150,7 +150,11 @@ func (d directory) create(predicted, done *modules.Map, clearing string) (module
 		if !d.MakeDirs {
 			script = hostfile.Parents(d.path, false, hostfile.Owner{}, "") + script
 		}
-		return ifNoParent(run(ctx, d.c, "mkdir", script), "No directory to create %s in", d.path)
+		var effect *modules.Effect
+		if clearing == "" {
+			effect = hostfile.Alters(d.path, hostfile.Entry{})
+		}
+		return ifNoParent(runWith(ctx, d.c, effect, "mkdir", script), "No directory to create %s in", d.path)
 	})
 }
 

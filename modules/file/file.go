@@ -85,7 +85,12 @@ func look(ctx context.Context, c *modules.Call, path string, others ...modules.P
 
 // run runs a script that is quick, and safe to run twice.
 func run(ctx context.Context, c *modules.Call, name, script string) error {
-	_, err := hostfile.Act(ctx, c, modules.Action{Name: name, Script: script, Repeatable: true})
+	return runWith(ctx, c, nil, name, script)
+}
+
+// runWith is run for a script whose effect may be known.
+func runWith(ctx context.Context, c *modules.Call, effect *modules.Effect, name, script string) error {
+	_, err := hostfile.Act(ctx, c, modules.Action{Name: name, Script: script, Repeatable: true, Effect: effect})
 	return err
 }
 

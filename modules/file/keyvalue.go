@@ -17,7 +17,7 @@ import (
 func registerKeyValue(r *modules.Registry) {
 	addState(r, modules.State[keyValueArgs]{
 		Name: "file.keyvalue", Help: "Keeps the values of keys in a file of lines such as key=value." + editedInPlace,
-		Ignores: []string{"search_only"}, Decide: decideKeyValue,
+		Ignores: []string{"search_only"}, Decide: decideKeyValue, Grouped: true,
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 
 func registerLine(r *modules.Registry) {
 	const help = "Replaces, inserts or deletes one line of a file." + editedByCopy
-	addState(r, modules.State[lineStateArgs]{Name: "file.line", Help: help, Decide: decideLine})
+	addState(r, modules.State[lineStateArgs]{Name: "file.line", Help: help, Decide: decideLine, Grouped: true})
 	function(r, "line", help+" Returns the diff, or false.", func(ctx context.Context, c *modules.Call, a lineArgs) (modules.Value, error) {
 		doc, err := openText(ctx, c, a.Name)
 		if err != nil {

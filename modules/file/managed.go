@@ -21,7 +21,7 @@ func registerManaged(r *modules.Registry) {
 		Help: "Keeps a file's contents, owner and mode. The file is replaced atomically, and keeps its ACL, extended attributes and SELinux context, " +
 			"and its owner and mode unless they are given. Templates, and files that are compared line by line, may have up to 8 MiB; others any size.",
 		Ignores: ignoring("keep_source", "file_mode", "env", "recurse", "force", "include_empty"),
-		Decide:  decideManaged,
+		Decide:  decideManaged, Grouped: true,
 	})
 }
 

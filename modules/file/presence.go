@@ -16,7 +16,7 @@ func registerPresence(r *modules.Registry) {
 	// Trees often switch one state between file.managed and file.absent, and leave the arguments.
 	unused := []string{"user", "group", "mode", "source", "template", "context", "defaults", "makedirs", "force", "recurse", "target", "contents", "dir_mode", "file_mode"}
 	addState(r, modules.State[nameArgs]{
-		Name: "file.absent", Help: "Removes a file, a link, or a directory with all that it holds.", Ignores: unused, Decide: decideAbsent,
+		Name: "file.absent", Help: "Removes a file, a link, or a directory with all that it holds.", Ignores: unused, Decide: decideAbsent, Grouped: true,
 	})
 	addState(r, modules.State[nameArgs]{
 		Name: "file.exists", Help: "Fails unless a path exists. It changes nothing.", Ignores: unused,
@@ -82,7 +82,7 @@ func decideAbsent(ctx context.Context, c *modules.Call, a nameArgs) (modules.Dec
 
 // remove runs as a job for a directory, which may take long.
 func remove(ctx context.Context, c *modules.Call, entry hostfile.Entry) error {
-	return c.Do(ctx, modules.Action{Name: "remove", Script: removal(entry.Path), Repeatable: !entry.IsDir()})
+	return c.Do(ctx, modules.Action{Name: "remove", Script: removal(entry.Path), Repeatable: !entry.IsDir(), Effect: hostfile.Alters(entry.Path, entry)})
 }
 
 type touchArgs struct {

@@ -13,7 +13,7 @@ import (
 func registerReplace(r *modules.Registry) {
 	const help = "Replaces what a regular expression matches in a file." + editedInPlace
 	addState(r, modules.State[replaceArgs]{
-		Name: "file.replace", Help: help, Ignores: []string{"bufsize"},
+		Name: "file.replace", Help: help, Ignores: []string{"bufsize"}, Grouped: true,
 		Decide: func(ctx context.Context, c *modules.Call, a replaceArgs) (modules.Decision, error) {
 			revised, err := a.revise(ctx, c)
 			if err != nil && (!a.IgnoreIfMissing || !isMissing(err)) {

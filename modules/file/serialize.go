@@ -17,7 +17,7 @@ import (
 
 func registerSerialize(r *modules.Registry) {
 	addState(r, modules.State[serializeArgs]{
-		Name: "file.serialize", Help: "Keeps data in a file, as YAML or JSON.", Ignores: ignoring("env"), Decide: decideSerialize,
+		Name: "file.serialize", Help: "Keeps data in a file, as YAML or JSON.", Ignores: ignoring("env"), Decide: decideSerialize, Grouped: true,
 	})
 }
 

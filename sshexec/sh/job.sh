@@ -100,7 +100,7 @@ plan_choose_mark_place() {
 # Runs the wrapper under a launcher, and fails if it did not get as far as its claim.
 plan_try() {
 	plan_env_boot=$plan_boot plan_env_hold=${plan_hold-} plan_env_lease=${plan_leased-} plan_env_mark=$plan_place/$plan_mark \
-		plan_env_tight=$plan_tight plan_env_lc=$PLAN_LC_ALL plan_env_language=$PLAN_LANGUAGE \
+		plan_env_tight=$plan_tight plan_env_lc=$PLAN_LC_ALL plan_env_language=$PLAN_LANGUAGE plan_env_shell=$$ \
 		"$@" /bin/sh "$plan_dir/$plan_script"
 	[ $? = 99 ] || [ -e "$plan_dir/record" ] || [ ! -e "$plan_dir/$plan_script" ]
 }

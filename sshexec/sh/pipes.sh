@@ -7,7 +7,7 @@
 plan_relay() {
 	trap '' HUP INT TERM
 	exec 3<&0
-	tee -a "$plan_dir/$1" <&3 >/dev/null 2>&1 3<&- 4>&- &
+	tee -a "$plan_dir/$plan_prefix$1" <&3 >/dev/null 2>&1 3<&- 4>&- &
 	echo "$!" >&4
 }
 

@@ -1,5 +1,5 @@
-# The detached process of a job. The controller puts plan_command, plan_limit and shared.sh first,
-# and pipes.sh where the host needs it.
+# The detached process of a job. The controller puts plan_command, plan_limit, plan_grouped and shared.sh first,
+# pipes.sh where the host needs it, and parts.sh for a group.
 # It outlives signals that the command sends to its own group, so that a status is written.
 # shellcheck disable=SC2154 # set by the controller, and by plan_try in job.sh
 trap : HUP INT TERM
@@ -8,7 +8,7 @@ plan_dir=${0%/*} plan_hold=$plan_env_hold plan_leased=$plan_env_lease plan_mark=
 PLAN_LC_ALL=$plan_env_lc PLAN_LANGUAGE=$plan_env_language
 plan_stamp $$
 plan_me="$$ $plan_start $plan_env_boot"
-unset plan_env_boot plan_env_hold plan_env_lease plan_env_mark plan_env_tight plan_env_lc plan_env_language
+unset plan_env_boot plan_env_hold plan_env_lease plan_env_mark plan_env_tight plan_env_lc plan_env_language plan_env_shell
 true >"$plan_dir/room-for-claim"
 
 # The claim: noclobber lets one wrapper through.
@@ -23,7 +23,7 @@ set +C
 for plan_file in "$plan_hold" "$plan_leased"; do
 	[ -f "$plan_file" ] && [ -O "$plan_file" ] && echo "$plan_me" >>"$plan_file"
 done
-plan_input=/dev/null
+plan_input=/dev/null plan_prefix=
 [ ! -e "$0.in" ] || plan_input=$0.in
 
 # A disk with little room may fill under the command, and be freed again before its end.
@@ -40,19 +40,22 @@ plan_finish() {
 	# The command and its input may hold secrets, and nobody may come back for them.
 	# The input is not emptied, as a child in the background may still be reading it.
 	true >"$0"
-	[ "$plan_input" = /dev/null ] || rm -f "$plan_input"
+	for plan_file in "$0".in*; do [ ! -e "$plan_file" ] || rm -f "$0".in*; done
 	true >"$plan_dir/room-for-status"
 	plan_renew
 	echo "$1 $2" >>"$plan_dir/record"
 }
 
 # Output is appended, so that it overwrites nothing that came through /dev/stdout.
-plan_work() {
+plan_perform() {
 	if command -v plan_work_on_pipes >/dev/null; then
 		plan_work_on_pipes
 	else
-		(eval "$plan_command") <"$plan_input" >>"$plan_dir/out" 2>>"$plan_dir/err"
+		(eval "$plan_command") <"$plan_input" >>"$plan_dir/${plan_prefix}out" 2>>"$plan_dir/${plan_prefix}err"
 	fi
+}
+plan_work() {
+	if [ -n "$plan_grouped" ]; then plan_perform_parts; else plan_perform; fi
 	plan_finish $? whole
 }
 

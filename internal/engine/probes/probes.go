@@ -11,6 +11,12 @@ import (
 // Cache holds answers that no action has outdated.
 type Cache map[modules.Probe]modules.Output
 
+// Answer returns a probe's answer, if there is one.
+func (c Cache) Answer(probe modules.Probe) (modules.Output, bool) {
+	answer, known := c[probe]
+	return answer, known
+}
+
 // Missing returns the probes that have no answer.
 func (c Cache) Missing(asked []modules.Probe) []modules.Probe {
 	var missing []modules.Probe

@@ -33,7 +33,7 @@ import (
 )
 
 // Version is that of the entries which this package writes. It reads all earlier ones.
-const Version = 2
+const Version = 3
 
 // File is where entries are kept, one line each.
 type File interface {

@@ -101,14 +101,16 @@ func (o output) load() modules.Output {
 	return modules.Output{Stdout: string(o.Stdout), Stderr: string(o.Stderr), Status: o.Status, PID: o.PID, TimedOut: o.TimedOut, Truncated: o.Truncated}
 }
 
-func (s *Scope) answerKey(p modules.Probe) string {
+func (s *Scope) answerKey(p modules.Probe) string { return s.prefix + lookKind + probeName(p) }
+
+func probeName(p modules.Probe) string {
 	switch {
 	case p.Kind != nil:
-		return s.prefix + lookKind + digest(p.Kind.Name, p.Subject)
+		return digest(p.Kind.Name, p.Subject)
 	case p.Name != "":
-		return s.prefix + lookKind + p.Name
+		return p.Name
 	}
-	return s.prefix + lookKind + digest(p.Script)
+	return digest(p.Script)
 }
 
 // play returns the next entry of a key that has not been played back.
@@ -141,8 +143,7 @@ func (s *Scope) Answer(p modules.Probe) (modules.Output, bool) {
 
 // MayAsk returns an error if the answer to a new probe could show the effect of an action that is yet to be played back.
 func (s *Scope) MayAsk(p modules.Probe) error {
-	// Version 1 recorded grains only for the first call of a process that needed them, and never the platform.
-	if s.restaged || p.Name == grainsProbe || p.Name == PlatformProbe {
+	if s.restaged || MayAlwaysAsk(p) {
 		return nil
 	}
 	what := cmp.Or(p.Name, "a script")
@@ -151,6 +152,10 @@ func (s *Scope) MayAsk(p modules.Probe) error {
 	}
 	return s.checkPlayed("it asks the host about " + what)
 }
+
+// MayAlwaysAsk reports whether a call may lack a probe's answer though it had used it. Version 1 recorded
+// grains only for the first call of a process that needed them, and never the platform. A group records no grains.
+func MayAlwaysAsk(p modules.Probe) bool { return p.Name == grainsProbe || p.Name == PlatformProbe }
 
 const (
 	grainsProbe = "grains"

@@ -26,6 +26,8 @@ type Tape struct {
 	mu      sync.Mutex
 	notes   []line[any]
 	written bool
+	// groups counts those that this process has noted.
+	groups int
 	// newSecrets, if set, gives the secrets that are not on the tape yet.
 	newSecrets func() []secret.Text
 }

@@ -26,7 +26,6 @@ func (h *Live) Act(ctx context.Context, action modules.Action) (modules.Output, 
 
 func (h *Live) permit(harmless bool) error {
 	h.requests++
-	h.session.Node.MayHaveChanged()
 	switch {
 	case !h.rights.Act && !harmless:
 		return ErrOnlyTesting
@@ -36,12 +35,17 @@ func (h *Live) permit(harmless bool) error {
 	return h.session.fate.Lost
 }
 
-// perform gives an action's result: from the tape if it has one, or else from the host.
+// perform gives an action's result: from a group that has run it, from the tape, or else from the host.
 func (h *Live) perform(ctx context.Context, action modules.Action) (modules.Output, error) {
 	saved, err := h.scope.Action(action.Name, action.Harmless && action.Repeatable)
 	if err != nil {
 		return modules.Output{}, h.session.Lose(err)
 	}
+	out, done, err := h.performGrouped(ctx, saved, action)
+	if h.hasActed = true; done {
+		return out, err
+	}
+	h.session.outdate(action.Effect)
 	return h.goOnWith(ctx, saved, action)
 }
 
@@ -59,8 +63,8 @@ func (h *Live) goOnWith(ctx context.Context, saved *record.Action, action module
 		return modules.Output{}, UnknownFrom(saved.Unknown)
 	}
 	then := action.Then
-	if h.prefetch != nil && !action.Harmless && !h.rights.Guard {
-		then = slices.Concat(h.prefetch.AfterAction(ctx), then)
+	if h.prefetch != nil && !action.Harmless && (!h.rights.Guard || s.Grouping()) {
+		then = slices.Concat(h.prefetch.After(ctx, 1), then)
 	}
 	next := probes.Merge(then)
 	var done sshexec.JobResult
@@ -119,27 +123,44 @@ func (s *Session) runRepeatable(ctx context.Context, action modules.Action, next
 	return done, err
 }
 
-// runDurable starts a job, or attaches the one that an earlier process sent.
 func (s *Session) runDurable(ctx context.Context, saved *record.Action, action modules.Action, next probes.Request) (done sshexec.JobResult, err error) {
-	request := sshexec.Job{
-		ID: saved.ID, Command: sshexec.Command{Script: action.Script, Stdin: action.Stdin}, Timeout: action.Timeout, Then: commands(next),
+	isNew := saved.Sent == nil
+	if isNew {
+		if err := s.beforeNewAction(ctx, action.Harmless); err != nil {
+			return done, err
+		}
 	}
+	request := sshexec.Job{Command: sshexec.Command{Script: action.Script, Stdin: action.Stdin}, Timeout: action.Timeout, Then: commands(next)}
+	stdout, stderr := outputStream{session: s}, outputStream{session: s}
+	if s.Job.WatchOutput && !action.Quiet {
+		request.OnOutput, request.OnStderr = stdout.write, stderr.write
+	}
+	switch done, err = s.sendJob(ctx, saved, request); {
+	case err == nil:
+		stdout.flush()
+		stderr.flush()
+		s.collected = append(s.collected, saved.ID)
+	case isA[*sshexec.UnknownOutcomeError](err) || (!isNew && IsAway(err)):
+		err = s.outcomeUnknown(saved, err, action.Recovery)
+	default:
+		return done, err
+	}
+	s.fate.Acted = true
+	return done, err
+}
+
+// sendJob starts a job, or attaches the one that an earlier process sent.
+func (s *Session) sendJob(ctx context.Context, saved *record.Action, request sshexec.Job) (done sshexec.JobResult, err error) {
 	var sending record.Sending
 	isNew := saved.Sent == nil
-	if !isNew {
+	if request.ID = saved.ID; !isNew {
 		sending = *saved.Sent
 		request.FirstSent, request.Boot, request.Witness = sending.At, sending.Boot, sending.Witness
-	} else if err := s.beforeNewAction(ctx, action.Harmless); err != nil {
-		return done, err
 	}
 	request.OnWitness = func(witness string) {
 		sending.Witness = witness
 		saved.NoteSending(sending)
 		s.Tape.Save()
-	}
-	stdout, stderr := outputStream{session: s}, outputStream{session: s}
-	if s.Job.WatchOutput && !action.Quiet {
-		request.OnOutput, request.OnStderr = stdout.write, stderr.write
 	}
 	err = s.send(ctx, func() error {
 		if isNew {
@@ -156,17 +177,6 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 		}
 		return err
 	})
-	switch {
-	case err == nil:
-		stdout.flush()
-		stderr.flush()
-		s.collected = append(s.collected, saved.ID)
-	case isA[*sshexec.UnknownOutcomeError](err) || (!isNew && IsAway(err)):
-		err = s.outcomeUnknown(saved, err, action.Recovery)
-	default:
-		return done, err
-	}
-	s.fate.Acted = true
 	return done, err
 }
 
@@ -174,23 +184,31 @@ func (s *Session) stillAway(why error) *UnknownError {
 	return &UnknownError{fmt.Sprintf("%v. 'plan resume %s' collects the result.", why, s.Job.JID)}
 }
 
-// outcomeUnknown words a job's missing result, and records it if it will never come.
-func (s *Session) outcomeUnknown(saved *record.Action, cause error, recovery string) error {
-	why := cause
-	unknown, isUnknown := errors.AsType[*sshexec.UnknownOutcomeError](cause)
-	if isUnknown {
-		why = unknown.Err
+// causeOf returns why a job has no result.
+func causeOf(err error) error {
+	if unknown, is := errors.AsType[*sshexec.UnknownOutcomeError](err); is {
+		return unknown.Err
 	}
-	if IsAway(cause) {
-		return s.stillAway(why)
-	}
+	return err
+}
+
+func unknownForGood(why error, recovery string) *UnknownError {
 	err := &UnknownError{fmt.Sprintf("%v. Check the host; the action is not repeated unless you pass --rerun-unknown to 'plan resume'.", why)}
 	if recovery != "" {
 		err.Why += "\n" + recovery
 	}
+	return err
+}
+
+// outcomeUnknown words a job's missing result, and records it if it will never come.
+func (s *Session) outcomeUnknown(saved *record.Action, cause error, recovery string) error {
+	if IsAway(cause) {
+		return s.stillAway(causeOf(cause))
+	}
+	err := unknownForGood(causeOf(cause), recovery)
 	saved.NoteUnknown(err.Error())
 	s.collected = append(s.collected, saved.ID)
-	if unknown.NewBoot {
+	if unknown, is := errors.AsType[*sshexec.UnknownOutcomeError](cause); is && unknown.NewBoot {
 		s.Node.ForgetGrains()
 	}
 	return err

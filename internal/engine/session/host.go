@@ -46,16 +46,21 @@ type Rights struct {
 	Dial bool
 	// Local allows commands on the controller.
 	Local bool
-	// Guard is set while guards run. Their own state comes next, so nothing is prefetched.
-	Guard bool
+	// Guard is set while guards run, and Own while a state does what it has decided on.
+	Guard, Own bool
 }
+
+// isForUser reports whether a function runs that a guard or a template has named.
+func (r Rights) isForUser() bool { return r.Act && !r.Own }
 
 // Prefetcher knows what coming states will ask, so that it can share a request.
 type Prefetcher interface {
 	// WithProbes returns what to ask together with the call's own probes.
 	WithProbes(ctx context.Context) []modules.Probe
-	// AfterAction returns what to ask once the call's action has ended.
-	AfterAction(ctx context.Context) []modules.Probe
+	// After returns what to ask once that many states have acted, the first of which is the call's own.
+	After(ctx context.Context, states int) []modules.Probe
+	// Rehearse adds states to a group, from the call's own, which has that scope.
+	Rehearse(ctx context.Context, own *record.Scope, plan *GroupPlan)
 	// Failed says that a request with those probes failed.
 	Failed()
 }
@@ -67,6 +72,7 @@ type Live struct {
 	prefetch Prefetcher
 	rights   Rights
 	requests int
+	hasActed bool
 }
 
 // Live returns a Host that may do nothing yet but look. The Prefetcher may be nil.
@@ -105,6 +111,7 @@ func (h *Live) Finish() error {
 		if err := h.scope.Finish(); err != nil {
 			return h.session.Lose(err)
 		}
+		return h.finishParts()
 	}
 	return nil
 }

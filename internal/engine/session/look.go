@@ -22,6 +22,13 @@ func (h *Live) Look(ctx context.Context, asked ...modules.Probe) ([]modules.Outp
 		if err := h.scope.MayAsk(probe); err != nil {
 			return nil, h.session.Lose(err)
 		}
+		var err error
+		if outputs[i], found, err = h.groupedAnswer(ctx, probe); err != nil {
+			return nil, err
+		} else if found {
+			h.noteAnswer(probe, outputs[i])
+			continue
+		}
 		unrecorded, questions = append(unrecorded, i), append(questions, probe)
 	}
 	answers, err := h.answer(ctx, questions)
@@ -51,7 +58,7 @@ func (h *Live) noteAnswer(probe modules.Probe, answer modules.Output) {
 // answer returns a cache that holds the answers to questions.
 func (h *Live) answer(ctx context.Context, questions []modules.Probe) (probes.Cache, error) {
 	s := h.session
-	answers := s.currentAnswers()
+	answers := s.answersFor(questions)
 	missing := answers.Missing(questions)
 	if len(missing) == 0 {
 		return answers, nil
@@ -95,13 +102,37 @@ func (s *Session) ask(ctx context.Context, answers probes.Cache, questions []mod
 // currentAnswers returns the answers that nothing has outdated.
 func (s *Session) currentAnswers() probes.Cache {
 	if now := s.Node.Changes(); s.answers == nil || s.answersAt != now {
-		s.answers, s.answersAt = probes.Cache{}, now
+		s.answers, s.answersAt, s.kept = probes.Cache{}, now, probes.Kept{}
 	}
 	return s.answers
 }
 
+// answersFor is currentAnswers, with those of the asked probes that have outlasted the last actions.
+func (s *Session) answersFor(asked []modules.Probe) probes.Cache {
+	answers := s.currentAnswers()
+	s.kept.Revive(answers, asked)
+	return answers
+}
+
+func (s *Session) known(probe modules.Probe) (modules.Output, bool) {
+	return s.answersFor([]modules.Probe{probe}).Answer(probe)
+}
+
+// outdate drops the answers that actions with these effects can change. It is called before they are sent.
+func (s *Session) outdate(effects ...*modules.Effect) {
+	if s.Job.Options.NoGrouping {
+		effects = []*modules.Effect{nil}
+	}
+	s.kept.Outlast(s.currentAnswers(), effects...)
+	s.keptBoot = s.link.LastBoot()
+	s.restartCache(s.Node.MayHaveChanged(), probes.Request{}, nil)
+}
+
 // restartCache starts the cache afresh, with answers that came with an action's result.
 func (s *Session) restartCache(at int64, request probes.Request, outputs []sshexec.Output) {
+	if at != s.answersAt+1 || s.keptBoot != s.link.LastBoot() {
+		s.kept = probes.Kept{} // more has happened than the action
+	}
 	s.answers, s.answersAt = probes.Cache{}, at
 	_ = s.answers.Store(request, moduleOutputs(outputs)) // what cannot be read is asked for again
 }

@@ -28,7 +28,7 @@ type Lookahead struct {
 func (s *Session) Lookahead() *Lookahead { return &Lookahead{session: s} }
 
 func (h *Lookahead) Look(_ context.Context, asked ...modules.Probe) ([]modules.Output, error) {
-	return h.answerFrom(h.session.currentAnswers(), asked)
+	return h.answerFrom(h.session.answersFor(asked), asked)
 }
 
 func (h *Lookahead) answerFrom(answers probes.Cache, asked []modules.Probe) ([]modules.Output, error) {

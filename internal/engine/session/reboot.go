@@ -21,6 +21,7 @@ const (
 
 func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Output, error) {
 	s := h.session
+	h.session.Node.MayHaveChanged()
 	if err := h.permit(false); err != nil {
 		return modules.Output{}, err
 	}

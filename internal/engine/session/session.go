@@ -65,10 +65,19 @@ type Session struct {
 
 	answers   probes.Cache
 	answersAt int64 // Node.Changes when the answers were got
+	// kept has older answers, from before actions whose effects are known, and keptBoot the boot that they are of.
+	kept     probes.Kept
+	keptBoot sshexec.Boot
 	// answersSafe is set while every answer that calls have been given is committed.
 	answersSafe bool
 	// collected lists jobs whose results are noted, and whose files may go once those are committed.
 	collected []string
+
+	// group is the one that is on the host, or nil. playbacks holds, by call, what groups have done for states that have yet to come to it.
+	group     *group
+	playbacks map[string][]playback
+	// groupsFail is set once the host could not run a group.
+	groupsFail bool
 
 	// uncertain counts hosts that the session's steps left down, or with an unknown outcome.
 	// unfinished counts those of them that are in mid-work. Parallel runners add to both.
@@ -89,6 +98,7 @@ func Open(j *job.Job, n *job.Node, terms Terms) *Session {
 	}
 	s.openLink()
 	s.collected = s.Tape.Collectable()
+	s.loadGroups()
 	return s
 }
 
@@ -111,6 +121,7 @@ func (s *Session) patience() time.Duration {
 
 // Close frees the host's lease, and removes what the session put there.
 func (s *Session) Close() {
+	s.dropGroup()
 	if s.Job.Left() {
 		return // the lease and staged files still serve what runs on
 	}

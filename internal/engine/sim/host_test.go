@@ -22,8 +22,8 @@ const (
 	bootTime     = 5 * time.Second
 )
 
-// host is a machine in memory. It has no goroutine: what happens in time is
-// noted ahead, and is caught up with when the host is next asked.
+// host is a machine in memory. What happens in time is noted ahead, and is
+// caught up with when the host is next asked, or when a group's part ends.
 type host struct {
 	name  string
 	world *world
@@ -62,6 +62,8 @@ type job struct {
 	lost *sshexec.UnknownOutcomeError
 	// lease is the one that it was started under, or nil. That holds while it runs.
 	lease *sshexec.Lease
+	// group is nil for a job of one command. Otherwise endsAt is the end of its running part.
+	group *group
 }
 
 func newHost(w *world, name string) *host {
@@ -70,10 +72,13 @@ func newHost(w *world, name string) *host {
 
 func (h *host) boot() sshexec.Boot { return sshexec.Boot(fmt.Sprint("boot", h.boots)) }
 
-// catchUp begins a reboot whose time has come.
+// catchUp begins a reboot, and the parts of groups, whose time has come.
 func (h *host) catchUp() {
 	if !h.downAt.IsZero() && !time.Now().Before(h.downAt) {
 		h.goDown(h.downAt, bootTime)
+	}
+	for _, id := range slices.Sorted(maps.Keys(h.jobs)) {
+		h.advance(id, h.jobs[id])
 	}
 }
 
@@ -94,7 +99,11 @@ func (h *host) goDown(at time.Time, length time.Duration) {
 		}
 	}
 	for _, j := range h.jobs {
-		if j.endsAt.After(at) {
+		isInGroup := j.group != nil && !j.group.isOver
+		if isInGroup {
+			j.group.crash(at.Nanosecond() / 1000)
+		}
+		if j.endsAt.After(at) || isInGroup {
 			j.endsAt, j.lost = at, &sshexec.UnknownOutcomeError{NewBoot: true, Err: errCrashed}
 		}
 	}
@@ -175,7 +184,9 @@ func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
 	case strings.Contains(script, lockFile):
 		out.Stdout = h.serveLock(script)
 	case verb == hasFile:
-		out.Stdout = fmt.Sprint(h.files[subject])
+		for name := range strings.FieldsSeq(subject) {
+			out.Stdout += fmt.Sprintln(h.files[name])
+		}
 	case verb == isStarted:
 		out.Stdout = fmt.Sprint(h.started[subject])
 	case verb == writeFile:

@@ -20,8 +20,12 @@ func (l *link) RunJob(ctx context.Context, job sshexec.Job) (sshexec.JobResult, 
 	defer l.lock()()
 	if job.FirstSent.IsZero() {
 		l.pool.checkMayStart(job.Script)
+		if job.Group != nil {
+			l.pool.checkMayStart(job.Group.Parts[0].Script)
+		}
 	}
 	r := &jobRun{link: l, Job: job}
+	r.result.Parts.Running = -1
 	err := l.persist(ctx, func() error { return r.pursue(ctx) })
 	if away, isAway := errors.AsType[*sshexec.UnreachableError](err); isAway && !r.FirstSent.IsZero() {
 		l.leftJobRunning = true
@@ -70,12 +74,19 @@ func (r *jobRun) noteSent() {
 func (r *jobRun) start() {
 	if r.host.jobs[r.ID] == nil {
 		j := &job{lease: r.use.Lease}
-		j.output, j.endsAt = r.host.execute(r.Script)
 		r.host.jobs[r.ID], r.host.marks[r.ID] = j, true
+		if r.Group != nil {
+			r.startGroup(j)
+		} else {
+			j.output, j.endsAt = r.host.execute(r.Script)
+		}
 	}
 }
 
 func (r *jobRun) await(ctx context.Context) error {
+	if r.Group != nil {
+		return r.awaitGroup(ctx)
+	}
 	h, connection := r.host, r.cuts
 	if j := h.jobs[r.ID]; j != nil && j.endsAt.After(time.Now()) {
 		r.pool.world.reach(r.pool.process, h.name, midJob)

@@ -27,6 +27,8 @@ type project struct {
 	editions scenario.Editions
 	deleted  string
 	edited   time.Time
+
+	noGrouping bool
 }
 
 func newProject(t *testing.T) *project {
@@ -110,6 +112,6 @@ func (p *project) request() engine.Request {
 	}
 	return engine.Request{Command: in.Command, Target: in.Target, Subject: in.Subject, Words: in.Words, Options: engine.Options{
 		Inventory: []string{filepath.Join(p.dir, rosterFile)}, Roots: []string{p.dir}, SSHConfig: "none", Timeout: patience,
-		Secrets: secrets, Batch: in.Batch, MaxFail: in.MaxFail, BatchWait: time.Duration(in.BatchWait * float64(time.Second)),
+		NoGrouping: p.noGrouping, Secrets: secrets, Batch: in.Batch, MaxFail: in.MaxFail, BatchWait: time.Duration(in.BatchWait * float64(time.Second)),
 	}}
 }

@@ -85,10 +85,10 @@ func (r *runner) check(v verdict, origin string) {
 
 // count adds up what a test did.
 type count struct {
-	mu                       sync.Mutex
-	violated                 bool
-	faults                   scenario.Tally
-	jobs, processes, unknown int
+	mu                               sync.Mutex
+	violated                         bool
+	faults                           scenario.Tally
+	jobs, processes, unknown, groups int
 }
 
 func newCount() *count { return &count{faults: scenario.Tally{}} }
@@ -104,6 +104,7 @@ func (c *count) add(v verdict) {
 	defer c.mu.Unlock()
 	c.violated = c.violated || len(v.violations) > 0
 	c.jobs++
+	c.groups += v.groups
 	c.processes += len(v.history.Runs)
 	c.unknown += v.findings.Unknown
 	for _, f := range v.Faults {
@@ -112,5 +113,5 @@ func (c *count) add(v verdict) {
 }
 
 func (c *count) String() string {
-	return fmt.Sprintf("%d faults struck %d jobs, which took %d processes and left %d outcomes unknown\n%v", c.faults.Total(), c.jobs, c.processes, c.unknown, c.faults)
+	return fmt.Sprintf("%d faults struck %d jobs, which took %d processes, sent %d groups and left %d outcomes unknown\n%v", c.faults.Total(), c.jobs, c.processes, c.groups, c.unknown, c.faults)
 }

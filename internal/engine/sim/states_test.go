@@ -15,6 +15,7 @@ import (
 // The first words of the scripts of the states below, which hosts in memory know.
 const (
 	hasFile      = "has-file"
+	lacks        = "lacks"
 	writeFile    = "write-file"
 	isStarted    = "is-started"
 	startService = "start-service"
@@ -33,7 +34,7 @@ var dialect = scenario.Dialect{
 // registry has the real modules, and a file and a service state that need no shell.
 var registry = sync.OnceValue(func() *modules.Registry {
 	r := engine.NewRegistry()
-	modules.AddState(r, modules.State[markedArgs]{Name: "sim.file", Help: "Writes a file.", Decide: decideFile})
+	modules.AddState(r, modules.State[markedArgs]{Name: "sim.file", Help: "Writes a file.", Decide: decideFile, Grouped: true})
 	modules.AddState(r, modules.State[markedArgs]{Name: "sim.service", Help: "Keeps a service running.", Decide: decideService, OnWatch: restartService})
 	return r
 })
@@ -44,14 +45,32 @@ type markedArgs struct {
 	Stopped bool   `salt:"stopped" help:"The service does not run at first."`
 }
 
+var fileExists = &modules.ProbeKind{
+	Name:   "sim.file",
+	Script: func(names []string) string { return hasFile + " " + strings.Join(names, " ") },
+	Split: func(_ []string, merged modules.Output) (answers []modules.Output, _ error) {
+		for word := range strings.FieldsSeq(merged.Stdout) {
+			answers = append(answers, modules.Output{Stdout: word})
+		}
+		return answers, nil
+	},
+	Basis: func(name string, answer modules.Output, _ modules.Answers) *modules.Basis {
+		if answer.Stdout == "true" {
+			return &modules.Basis{Reads: []string{name}}
+		}
+		return &modules.Basis{Test: lacks + " " + name, TestSuffices: true}
+	},
+}
+
 func decideFile(ctx context.Context, c *modules.Call, args markedArgs) (modules.Decision, error) {
-	there, err := c.Look(ctx, modules.Probe{Name: "sim.file", Script: hasFile + " " + args.Name})
+	there, err := c.Look(ctx, modules.Probe{Kind: fileExists, Subject: args.Name})
 	if err != nil || there.Stdout == "true" {
 		return modules.Decision{}, err
 	}
 	outcome := modules.Outcome{Changes: modules.MapOf("diff", "New file")}
 	return modules.Decision{Outcome: outcome, Act: func(ctx context.Context) (modules.Outcome, error) {
-		if err := c.Do(ctx, modules.Action{Name: "write", Script: writeFile + " " + args.Mark, Repeatable: true}); err != nil {
+		write := modules.Action{Name: "write", Script: writeFile + " " + args.Mark, Repeatable: true, Effect: &modules.Effect{Writes: []string{args.Name}}}
+		if err := c.Do(ctx, write); err != nil {
 			return modules.Outcome{}, err
 		}
 		return outcome, nil

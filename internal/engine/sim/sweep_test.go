@@ -37,27 +37,42 @@ func reconfigure() *scenario.Scenario {
 	}}
 }
 
-// TestSweepOfRequests tries every fault at every request, at both ends of every write, and at every sync.
-func TestSweepOfRequests(t *testing.T) {
-	sweep(t, upgrade(), func(at point, size int) (faults []fault) {
-		for _, k := range kindsAt[at.Phase] {
-			for detail := range uint64(3) {
-				faults = append(faults, fault{point: at, Kind: k, Byte: size * int(detail%2), Detail: uint64(at.Number) + detail})
-			}
-		}
-		return faults
-	})
+// neighbours has one group of files and guarded commands, and a restart that depends on two of them.
+func neighbours() *scenario.Scenario {
+	return &scenario.Scenario{Command: "apply", RerunUnknown: true, Steps: []*scenario.Step{
+		{ID: "s1", Kind: scenario.Apply, Hosts: scenario.Names(1)[:1], States: []*scenario.State{
+			{ID: "s1_1", Kind: scenario.File},
+			{ID: "s1_2", Kind: scenario.File},
+			{ID: "s1_3", Kind: scenario.Command, Conditions: scenario.Conditions{Guard: scenario.Guard{Kind: "unless", Skips: true}}},
+			{ID: "s1_4", Kind: scenario.Command, Millis: 50, Conditions: scenario.Conditions{Guard: scenario.Guard{Kind: "unless"}}},
+			{ID: "s1_5", Kind: scenario.File, Conditions: on("require", "s1_4")},
+			{ID: "s1_6", Kind: scenario.Service, Conditions: scenario.Conditions{Requisites: []scenario.Requisite{{Kind: "watch", Targets: []string{"s1_2", "s1_5"}}}}},
+		}},
+	}}
 }
 
-// TestSweepOfBytes tears every write at every byte. The faults that can do so take turns.
-func TestSweepOfBytes(t *testing.T) {
-	tearing := []kind{kill, diskFull, powerCut}
-	sweep(t, reconfigure(), func(at point, size int) (faults []fault) {
-		for b := range size {
-			faults = append(faults, fault{point: at, Kind: tearing[b%len(tearing)], Byte: b, Detail: uint64(b)})
+func TestSweepOfRequests(t *testing.T)         { sweep(t, upgrade(), everyKind) }
+func TestSweepOfRequestsInAGroup(t *testing.T) { sweep(t, neighbours(), everyKind) }
+func TestSweepOfBytes(t *testing.T)            { sweep(t, reconfigure(), everyByte) }
+func TestSweepOfBytesInAGroup(t *testing.T)    { sweep(t, neighbours(), everyByte) }
+
+// everyKind tries every fault at every request, at both ends of every write, and at every sync.
+func everyKind(at point, size int) (faults []fault) {
+	for _, k := range kindsAt[at.Phase] {
+		for detail := range uint64(3) {
+			faults = append(faults, fault{point: at, Kind: k, Byte: size * int(detail%2), Detail: uint64(at.Number) + detail})
 		}
-		return faults
-	})
+	}
+	return faults
+}
+
+// everyByte tears every write at every byte. The faults that can do so take turns.
+func everyByte(at point, size int) (faults []fault) {
+	tearing := []kind{kill, diskFull, powerCut}
+	for b := range size {
+		faults = append(faults, fault{point: at, Kind: tearing[b%len(tearing)], Byte: b, Detail: uint64(b)})
+	}
+	return faults
 }
 
 // sweep runs a scenario once for each fault at each of its points. Without -full it takes a sample of them.

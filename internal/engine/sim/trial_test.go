@@ -26,6 +26,7 @@ type verdict struct {
 	history    *scenario.History
 	findings   scenario.Findings
 	violations []scenario.Violation
+	groups     int
 }
 
 // runner runs trials, one at a time.
@@ -54,7 +55,7 @@ func (r *runner) simulate(s *scenario.Scenario, seed uint64, faults schedule) ve
 	history.Losses, history.Edited, history.Slack = w.losses, r.project.edited, maxOpenTime
 	w.checkEnd()
 	findings := s.Audit(history)
-	return verdict{trial{s, seed, w.struck}, history, findings, slices.Concat(findings.Violations, w.violations)}
+	return verdict{trial{s, seed, w.struck}, history, findings, slices.Concat(findings.Violations, w.violations), w.groups}
 }
 
 // judge runs a job with faults, and also holds it against the same job without.

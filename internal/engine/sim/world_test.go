@@ -35,6 +35,8 @@ type world struct {
 	// onMark, if set, is told of each command as it starts.
 	onMark func(*host, *scenario.Entry)
 
+	// groups counts the jobs with parts that hosts have started.
+	groups     int
 	struck     []fault
 	lastFault  time.Time
 	losses     []scenario.Loss

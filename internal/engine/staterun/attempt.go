@@ -29,7 +29,7 @@ type attempt struct {
 func (r *Run) newAttempt(c *stateCall) *attempt {
 	a := &attempt{stateCall: c, record: c.saved.Attempt(), path: r.stepPath(c.Call), state: r.blank(c.Call)}
 	a.handler = c.declared.Step != nil && (r.Session.InHandler || r.FollowsFailure(c.State))
-	a.host = r.Session.Live(a.record.Scope, prefetcher{r.lookAhead, c.State})
+	a.host = r.Session.Live(a.record.Scope, prefetcher{r.lookAhead, c.Call})
 	a.host.Allow(session.Rights{Dial: true, Local: true}) // a plan has no state that the operator did not allow
 	a.frame = r.Frame(c.State, a.host)
 	a.frame.State.Watched, a.frame.State.Inner, a.frame.State.AfterPending = c.Watched, c.inner, c.AfterPending
@@ -141,7 +141,7 @@ func (a *attempt) applyState(ctx context.Context) error {
 	decision, err := decide(ctx, a.frame.Module())
 	outcome, predicted := decision.Outcome, decision.Act != nil && a.frame.View.Test
 	if err == nil && decision.Act != nil && !predicted {
-		a.host.Allow(session.Rights{Act: true, Local: true})
+		a.host.Allow(session.Rights{Act: true, Own: true, Local: true})
 		outcome, err = decision.Act(ctx)
 	}
 	if _, notReady := errors.AsType[*modules.NotReadyError](err); notReady && a.frame.View.Test && a.AfterPending {

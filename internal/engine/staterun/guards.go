@@ -177,6 +177,13 @@ done`
 		}
 		return answers, nil
 	},
+	Basis: func(path string, answer modules.Output, _ modules.Answers) *modules.Basis {
+		test := map[string]string{"y": "[ -e " + shell.Quote(path) + " ]", "n": shell.IsAbsent(path)}[answer.Stdout]
+		if test == "" {
+			return nil
+		}
+		return &modules.Basis{Test: test, TestSuffices: true}
+	},
 }
 
 // created reports whether there are paths, and all exist.

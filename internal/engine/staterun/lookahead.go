@@ -5,11 +5,16 @@ import (
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/modules"
 )
 
-// smallestSpan is how many states are looked at for the first request after a change.
-const smallestSpan = 2
+const (
+	// smallestSpan is how many states are looked at for the first request after a change.
+	smallestSpan = 2
+	// The bounds of the window, which is how many states may make a group.
+	smallestWindow, largestWindow = 4, 128
+)
 
 // lookAhead finds the probes of coming states, so that they share a request. It
 // begins with the whole run in view. After a change it starts small and doubles,
@@ -26,11 +31,19 @@ type lookAhead struct {
 	next int
 	// horizon is the position of a state that will change the host. No answer outlasts it.
 	horizon int
+
+	// window is how far the look-ahead goes over states that can be grouped. It shrinks when most of that was in vain.
+	window int
+	// head is the position of the last state that acted. What followed its group was looked at from start to end.
+	head, start, end int
+	hasCycle         bool
+	outOfOrder       []bool // by state; made when first needed
 }
 
 func newLookAhead(run *Run) *lookAhead {
-	order, _ := run.Order()
+	order, cyclic := run.Order()
 	l := &lookAhead{run: run, order: order, position: make([]int, len(order)), at: run.Session.Node.Changes(), span: len(order), horizon: len(order)}
+	l.window, l.hasCycle = largestWindow, len(cyclic) > 0
 	for position, state := range order {
 		l.position[state] = position
 	}
@@ -66,7 +79,10 @@ func (l *lookAhead) from(ctx context.Context, start int) []modules.Probe {
 	for _, position := range l.open {
 		consider(position)
 	}
-	for l.next = max(l.next, start); l.next < min(start+l.span, l.horizon); l.next++ {
+	for l.next = max(l.next, start); l.next < l.horizon; l.next++ {
+		if l.next >= start+l.span && (l.next >= start+l.window || !l.run.isGrouped(l.order[l.next])) {
+			break
+		}
 		consider(l.next)
 	}
 	l.open, l.span = open, min(2*l.span, len(l.order))
@@ -76,25 +92,48 @@ func (l *lookAhead) from(ctx context.Context, start int) []modules.Probe {
 // prefetcher is the session.Prefetcher of one state.
 type prefetcher struct {
 	*lookAhead
-	state int
+	call requisite.Call
 }
 
 func (p prefetcher) WithProbes(ctx context.Context) []modules.Probe {
-	return p.from(ctx, p.position[p.state]+1)
+	return p.from(ctx, p.position[p.call.State]+1)
 }
 
-// AfterAction returns what the next state will ask first.
-func (p prefetcher) AfterAction(ctx context.Context) []modules.Probe {
-	if next := p.position[p.state] + 1; next < len(p.order) {
-		wanted, _ := p.run.peek(ctx, p.order[next])
-		return wanted
+// After returns what the next state will ask first, and those after it that could share its group.
+func (p prefetcher) After(ctx context.Context, states int) (wanted []modules.Probe) {
+	start := p.position[p.call.State] + states
+	if used := start - p.start; 2*used < p.end-p.start {
+		p.window = max(smallestWindow, 2*used)
+	} else {
+		p.window = min(2*p.window, largestWindow)
 	}
-	return nil
+	p.head, p.start = start-states, start
+	for p.end = start; p.end < min(start+p.window, len(p.order)); {
+		state := p.order[p.end]
+		probes, acts := p.run.peek(ctx, state)
+		if wanted, p.end = append(wanted, probes...), p.end+1; acts || !p.run.isGrouped(state) {
+			break
+		}
+	}
+	return wanted
+}
+
+// startAt shrinks the window if a state acts that the last group should have served.
+func (l *lookAhead) startAt(head int) {
+	if head < l.start {
+		l.window, l.start, l.end = max(smallestWindow, 2*(head-l.head)), head, head
+	}
+}
+
+// isGrouped reports whether a state's action may go out together with its neighbours'.
+func (r *Run) isGrouped(state int) bool {
+	d := &r.Declarations[state]
+	return r.Session.Grouping() && d.Bound.Grouped && !r.Conditional(state) && (!d.Traits.RunsCommands || d.Guarded())
 }
 
 func (p prefetcher) Failed() { p.shrink() }
 
-// peek returns the probes that a state lacks the answers to, or else whether it will change the host.
+// peek returns the probes that a state lacks the answers to, or else whether no answer will outlast it.
 func (r *Run) peek(ctx context.Context, state int) (wanted []modules.Probe, acts bool) {
 	d := &r.Declarations[state]
 	if d.Invalid != nil || r.Conditional(state) || r.Session.Node.IsController {
@@ -111,7 +150,7 @@ func (r *Run) peek(ctx context.Context, state int) (wanted []modules.Probe, acts
 			return err
 		}
 		decision, err := d.Bound.Decide(ctx, frame.Module())
-		acts = decision.Act != nil && !r.View.Test
+		acts = decision.Act != nil && !r.View.Test && !r.isGrouped(state)
 		return err
 	})
 	return host.Wanted, acts || host.Blocked || len(d.checkCmd) > 0

@@ -44,6 +44,8 @@ type Run struct {
 	depth     int
 	lookAhead *lookAhead
 	peers     peerIndex
+	// failed holds the states that have.
+	failed map[int]bool
 	// inner holds what the state runs inside this one have changed.
 	inner       []carry.Inner
 	aggregation aggregation
@@ -56,7 +58,7 @@ type Run struct {
 func New(c call.Compiler, states []sls.State, o Options) *Run {
 	r := &Run{
 		Graph: requisite.NewGraph(states), Session: c.Session, View: c.View, Declarations: make([]Declaration, len(states)),
-		options: o, scope: c.Host.Scope(), depth: c.Depth,
+		options: o, scope: c.Host.Scope(), depth: c.Depth, failed: map[int]bool{},
 	}
 	for i := range states {
 		r.Declarations[i] = declare(c.Job().Registry, &states[i])
@@ -124,6 +126,7 @@ func (r *Run) Execute(ctx context.Context) []result.State {
 		return nil
 	}
 	outcome := r.Run(ctx, r)
+	s.FinishGroups(ctx, r.scope)
 	r.announceNotRun(outcome.NotRun)
 	if r.plan != nil {
 		r.plan.noteHandled()
@@ -195,6 +198,9 @@ func (r *Run) Finished(c requisite.Call, state *result.State) {
 	r.Declarations[c.State].templates = call.Templates{}
 	r.peers.finished(c, state)
 	r.aggregation.noteEarly(state)
+	if state.Failed() {
+		r.failed[c.State] = true
+	}
 	r.announce(c, result.StateFinished, result.StepFinished, r.options.Earlier.Merged(*state))
 }
 

@@ -46,6 +46,9 @@ func (l *localLink) RunJob(ctx context.Context, job sshexec.Job) (done sshexec.J
 	if !job.FirstSent.IsZero() {
 		return done, &sshexec.UnknownOutcomeError{Err: errors.New("it ran on the controller, and the process that started it has ended")}
 	}
+	if job.Group != nil {
+		return done, sshexec.ErrNotRun // without a round trip to save, each action may as well run alone
+	}
 	if done.Output, err = l.run(ctx, job.Command, job.Timeout); err != nil {
 		return done, err
 	}

@@ -33,31 +33,41 @@ func TestASettledRunCostsTheSameWhateverItsLength(t *testing.T) {
 	r.Write("text.j2", "{{ name }}\n")
 	r.Sh(`cd /srv; for i in $(seq 0 49); do
 mkdir -m 755 d$i; echo "text $i" >d$i/text; chgrp ops d$i/text; echo /srv/d$i/rendered >d$i/rendered; ln -s text d$i/link; done`)
-	// A host hands out process IDs in order.
-	lastPID := func() int { pid, _ := strconv.Atoi(r.Sh("echo $$")); return pid }
-	cost := func(states int) (roundTrips, processes int) {
-		r.Sh(`sed -i '/pam_systemd/d' /etc/pam.d/common-session`) // it starts processes now and then
-		pid := lastPID()
-		results := r.Apply("settled", "--pillar", fmt.Sprintf("{states: %d}", states))
-		processes = lastPID() - pid
+	r.countRequests()
+	costOf := func(states int) cost {
+		results, spent := r.applyAtCost("settled", "--pillar", fmt.Sprintf("{states: %d}", states))
 		if len(results) != states || len(results.Changed())+len(results.Failed()) > 0 {
 			t.Fatalf("want %d settled states, got%v", states, results)
 		}
-		roundTrips, _ = strconv.Atoi(r.Sh("grep -c '^plan_id=' /root/requests; rm /root/requests"))
-		return roundTrips, processes
+		return spent
 	}
-	// The host keeps a copy of all that its shell reads. Each request starts with its number.
+	short, long := costOf(10), costOf(500)
+	t.Logf("10 states: %+v; 500 states: %+v", short, long)
+	if short.roundTrips == 0 || short.roundTrips > 4 || long.roundTrips != short.roundTrips {
+		t.Errorf("10 states took %d round trips, and 500 took %d", short.roundTrips, long.roundTrips)
+	}
+	if long.processes > short.processes+10 {
+		t.Errorf("10 states took %d processes, and 500 took %d", short.processes, long.processes)
+	}
+}
+
+// cost is what a run has asked of its host. Polls, which look after a running job, hold nothing up and are not among the round trips.
+type cost struct{ roundTrips, polls, processes int }
+
+// countRequests has the host keep a copy of all that its shell reads. It also stops pam_systemd, which starts processes now and then.
+func (r rig) countRequests() {
 	r.Sh(`printf 'AcceptEnv NOTHING\nForceCommand tee -a /root/requests | sh -c "$SSH_ORIGINAL_COMMAND"\n' >/etc/ssh/sshd_config.d/copy.conf
-sed -i '/^AcceptEnv/d' /etc/ssh/sshd_config; systemctl restart ssh`)
-	shortTrips, shortProcesses := cost(10)
-	longTrips, longProcesses := cost(500)
-	t.Logf("10 states: %d round trips, %d processes; 500 states: %d and %d", shortTrips, shortProcesses, longTrips, longProcesses)
-	if shortTrips == 0 || shortTrips > 4 || longTrips != shortTrips {
-		t.Errorf("10 states took %d round trips, and 500 took %d", shortTrips, longTrips)
-	}
-	if longProcesses > shortProcesses+10 {
-		t.Errorf("10 states took %d processes, and 500 took %d", shortProcesses, longProcesses)
-	}
+sed -i '/^AcceptEnv/d' /etc/ssh/sshd_config; sed -i '/pam_systemd/d' /etc/pam.d/common-session; systemctl restart ssh`)
+}
+
+func (r rig) applyAtCost(sls string, flags ...string) (plantest.States, cost) {
+	number := func(script string) int { n, _ := strconv.Atoi(r.Sh(script)); return n }
+	// A host hands out process IDs in order, and each request starts with its number.
+	pid := number("echo $$")
+	results := r.Apply(sls, flags...)
+	spent := cost{processes: number("echo $$") - pid, polls: number("grep -c '^plan_poll ' /root/requests || :")}
+	spent.roundTrips = number("grep -c '^plan_id=' /root/requests; rm /root/requests") - spent.polls
+	return results, spent
 }
 
 // randomState returns a state about a few shared things, or a command that changes them behind the engine's back.

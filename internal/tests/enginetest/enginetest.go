@@ -117,7 +117,8 @@ func (r *Rig) Project(request project.Request) *project.Project {
 // Job returns the job as the next process to work on it has it.
 func (r *Rig) Job() *job.Job {
 	r.t.Helper()
-	p := r.Project(project.Request{Command: project.CommandExec, Target: "*", Subject: "test.ping"})
+	// This machine's own sh runs no groups.
+	p := r.Project(project.Request{Command: project.CommandExec, Target: "*", Subject: "test.ping", Options: project.Options{NoGrouping: true}})
 	j := job.New(job.Setup{
 		Project: p, JID: "jid", Record: r.Open(r.t), Events: events{r}, Report: &result.Report{},
 		Pool: localPool{}, Local: transport.Local, Resumed: len(r.Lines) > 0,

@@ -44,5 +44,10 @@ func (l syntaxLink) Run(ctx context.Context, commands ...sshexec.Command) ([]ssh
 func (l syntaxLink) RunJob(ctx context.Context, request sshexec.Job) (sshexec.JobResult, error) {
 	l.check(request.Command)
 	l.check(request.Then...)
+	if request.Group != nil {
+		for _, part := range request.Group.Parts {
+			l.check(part.Command, sshexec.Command{Script: part.Premise})
+		}
+	}
 	return l.Link.RunJob(ctx, request)
 }

@@ -154,6 +154,13 @@ func (g *generator) states(step *Step) {
 	}
 	var earlier []string // what a requisite may name: not a listener, whose change comes after all others
 	for range 1 + g.IntN(6) {
+		if g.chance(12) {
+			for range 2 + g.IntN(3) {
+				state := add(pick(g, File, Command))
+				g.neighbour(state, earlier)
+				earlier = append(earlier, state.ID)
+			}
+		}
 		kind := pick(g, Command, Command, Command, Command, File, File, File, Wait, Service, Service, Reboot, NestedCall, NestedCall, NestedApply)
 		isNested := kind == NestedCall || kind == NestedApply
 		if (kind == Reboot && step.rebooter() != nil) || (isNested && !step.Jinja) || (kind == Wait && len(earlier) == 0) {
@@ -230,6 +237,17 @@ func (g *generator) requisites(state *State, earlier []string) {
 	}
 	if g.chance(45) {
 		add("require", "require", "require", "require_any")
+	}
+}
+
+// neighbour makes a state one that can share a request with those around it.
+func (g *generator) neighbour(state *State, earlier []string) {
+	state.Failhard = g.chance(8)
+	if state.Kind == Command {
+		state.Guard = Guard{Kind: pick(g, "onlyif", "unless", "unless", "creates"), Skips: g.chance(35)}
+	}
+	if len(earlier) > 0 && g.chance(30) {
+		state.Requisites = []Requisite{{Kind: "require", Targets: g.some(earlier)}}
 	}
 }
 

@@ -74,3 +74,10 @@ func Flag(on bool) string {
 func Function(name, body string) string {
 	return name + "() {\n" + cmp.Or(strings.TrimSuffix(body, "\n"), ":") + "\n}\n"
 }
+
+// IsAbsent returns a condition that starts no process. It is true if nothing is at a path, not
+// even a link, and false if a folder above it may not be entered.
+func IsAbsent(path string) string {
+	return "{ plan_p=" + Quote(path) + `; [ ! -e "$plan_p" ] && [ ! -h "$plan_p" ] && ` +
+		`while [ ! -e "$plan_p" ] && [ "${plan_p%/*}" != "$plan_p" ]; do plan_p=${plan_p%/*}; done && { [ ! -d "$plan_p" ] || [ -x "$plan_p" ]; }; }`
+}

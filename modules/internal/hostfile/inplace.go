@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -26,7 +27,7 @@ func Overwrite(ctx context.Context, c *modules.Call, old Info, change Change) er
 		_, err := Replace(ctx, c, old, change)
 		return err
 	}
-	w := writer{Change: change, old: old.Entry}
+	w := writer{Change: change, old: old.Entry, self: old.Self}
 	staged, err := stageLarge(ctx, c, change.Data)
 	if err != nil {
 		return err
@@ -45,7 +46,7 @@ func stageLarge(ctx context.Context, c *modules.Call, data []byte) (string, erro
 // overwrite takes the contents from a staged file, which it removes; else from From or Data.
 func (w writer) overwrite(ctx context.Context, c *modules.Call, staged string) error {
 	action := inPlace(modules.Action{Name: "write"}, w.old, w.Path, staged)
-	action.Then = w.Then
+	action.Then, action.Effect = w.Then, w.effect()
 	action.Recovery = w.Path + " may be half written. If so, its old start is in a file .plan-old-* in $TMPDIR or /var/tmp."
 	if from := cmp.Or(staged, w.From); from != "" {
 		action.Script += fmt.Sprintf("size=$(($(wc -c <%[1]s))) && exec <%[1]s || exit\n", Word(from))
@@ -75,7 +76,7 @@ func (w writer) aroundOverwrite() string {
 			"else back_up || return; fi\n"
 	}
 	owner, mode := Owner{w.User, w.Group}, cmp.Or(w.Mode, w.old.Mode)
-	if w.old.OwnedBy(cmp.Or(w.User, w.old.User)) && w.old.InGroup(cmp.Or(w.Group, w.old.Group)) {
+	if w.keepsOwner() {
 		owner = Owner{}
 	}
 	if owner != (Owner{}) || mode != w.old.Mode {
@@ -116,6 +117,22 @@ type Addition struct {
 	Create, MakeDirs bool
 	// Expected, if set, is the offset at which the text would start. If it is found there, it is not added again.
 	Expected *int
+	// Seen, if set, is the file as it was read. The addition can then share a request with other edits.
+	Seen *File
+}
+
+func (add Addition) effect() *modules.Effect {
+	if add.Seen == nil {
+		return nil
+	}
+	effect, text := Alters(add.Path, add.Seen.Self), add.Seen.Text
+	if len(text) < mergedText && !strings.HasSuffix(text, "\x00") { // which append.sh takes for the end of a line
+		if text != "" && !strings.HasSuffix(text, "\n") {
+			text += "\n"
+		}
+		leaving(effect, add.Path, add.Seen.Entry, append([]byte(text), add.Data...))
+	}
+	return effect
 }
 
 // Append adds text to a file, after a newline if its last line lacks one. It never writes elsewhere in
@@ -137,6 +154,7 @@ func Append(ctx context.Context, c *modules.Call, job modules.Action, old Entry,
 		expected = strconv.Itoa(*add.Expected)
 	}
 	action := inPlace(job, old, add.Path, staged)
+	action.Effect = add.effect()
 	action.Recovery = "Look at the end of " + add.Path + ": it may have all of the text, a part, or none."
 	action.Script += Parents(add.Path, add.MakeDirs, Owner{}, "") + selinuxScript.String() + Hasher(SHA256) + shell.Function("contents", contents) +
 		appendScript.With(shell.Vars{

@@ -26,5 +26,6 @@ var (
 	inPlaceScript     = shell.Load(scripts, "in_place")
 	overwriteScript   = shell.Load(scripts, "overwrite")
 	appendScript      = shell.Load(scripts, "append")
+	createScript      = shell.Load(scripts, "create")
 	renameScript      = shell.Load(scripts, "rename")
 )

@@ -9,6 +9,7 @@ import (
 	"io"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
@@ -62,8 +63,8 @@ type Written struct {
 	DefaultMode Mode
 }
 
-// Write replaces a file atomically: until all of the new one is there, checked
-// and with its owner and mode, the old one stays, and the new one is private.
+// Write replaces a file atomically: until all of the new one is there,
+// with its owner and mode, the old one stays, and the new one is private.
 // It gets the old one's ACL and extended attributes. A mount point is written as by [Overwrite],
 // and so are most files on a host that cannot copy those; the others get a warning.
 // Small contents take one round trip, if [Stat] of the path has been asked.
@@ -83,7 +84,7 @@ func Put(ctx context.Context, c *modules.Call, change Change) (Written, error) {
 
 // Replace is [Put] for a caller that knows what is at the path.
 func Replace(ctx context.Context, c *modules.Call, old Info, change Change) (Written, error) {
-	w := writer{Change: change, old: old.Entry}
+	w := writer{Change: change, old: old.Entry, self: old.Self}
 	var err error
 	switch {
 	case strings.ContainsRune(change.Path, 0):
@@ -103,7 +104,12 @@ func Replace(ctx context.Context, c *modules.Call, old Info, change Change) (Wri
 
 type writer struct {
 	Change
-	old Entry
+	// old is the file that is replaced, and self what is at the path that was given, which may be a link.
+	old, self Entry
+}
+
+func (w writer) keepsOwner() bool {
+	return w.old.OwnedBy(cmp.Or(w.User, w.old.User)) && w.old.InGroup(cmp.Or(w.Group, w.old.Group))
 }
 
 func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
@@ -127,6 +133,7 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 		action.Script = w.parents() + w.temporary() + w.fillInline()
 	}
 	action.Script = reportScript.With(shell.Vars{"f": Operand(w.Path)}) + action.Script + w.install()
+	action.Effect = w.effect()
 	out, err := Act(ctx, c, action)
 	if out.Status == inPlaceStatus && w.old.Exists() {
 		return Written{}, w.overwrite(ctx, c, staged)
@@ -150,9 +157,13 @@ func (w writer) warn(c *modules.Call, stdout string) {
 	}
 }
 
-// fillInline returns sh that writes Data to $t, and checks it.
+// fillInline returns sh that writes Data to $t. Every shell prints text faithfully, or fails; other bytes are checked.
 func (w writer) fillInline() string {
-	return "contents() " + shell.Printf(w.Data) + "\n" + Hasher(SHA256) + fillScript.With(shell.Vars{"sum": SumData(SHA256, w.Data).Hex})
+	contents := "contents() " + shell.Printf(w.Data) + "\n"
+	if utf8.Valid(w.Data) && !bytes.ContainsAny(w.Data, "\x00\x01\x7f") {
+		return contents + fillScript.With(shell.Vars{"sum": ""})
+	}
+	return contents + Hasher(SHA256) + fillScript.With(shell.Vars{"sum": SumData(SHA256, w.Data).Hex})
 }
 
 // Act runs an action, and makes an error of its failure: [ErrNoParent] if it came from [Parents].
@@ -204,6 +215,9 @@ func (w writer) install() string {
 	}
 	if set := cmp.Or(w.Mode, w.old.Mode); set != "" {
 		mode = set.Word()
+	}
+	if !w.old.Exists() && !w.WithACL {
+		return selinuxScript.String() + createScript.With(shell.Vars{"owner": owner.Spec(), "mode": mode})
 	}
 	script := selinuxScript.String() + bareScript.String() + "c=\n"
 	if w.old.Exists() && mode != w.old.Mode.Word() {

@@ -14,7 +14,7 @@ if [ ! -e "$f" ]; then
 	[ -h "$f" ] || made=1
 fi
 is_stored || { contents >>"$f"; exit; }
-old=$(($(length)))
+old=$(exec stat -L -c %s "$f" 2>/dev/null) || old=$(($(length)))
 if [ -n "$expected" ] && [ "$old" -ge $((expected + size)) ]; then
 	case $(from "$expected" 2>/dev/null | head -c "$size" | $hasher) in "$sum"*) exit 0;; esac
 fi
