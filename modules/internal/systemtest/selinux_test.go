@@ -3,6 +3,7 @@
 package systemtest
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +15,10 @@ import (
 
 // TestSELinuxGuestModules tests what needs a kernel of its own. A container shares its machine's, so none of this may run in one.
 func TestSELinuxGuestModules(t *testing.T) {
-	guest := plantest.OnDistro(t, testenv.SELinux)
+	fleet := testenv.System(t, testenv.Options{Distros: []testenv.Distro{testenv.SELinux}})
+	guest := plantest.New(t, fleet)
+	// On a busy machine, an emulated processor needs more than the usual 20 s for a login.
+	guest.Roster = guest.Write("roster.yaml", fmt.Sprintf("%s: {host: %s, port: %d, user: root, priv: %q, timeout: 300}\n", guest.Host.Name, guest.Host.Address, guest.Host.Port, fleet.KeyFile))
 	if kind := guest.Sh("systemd-detect-virt"); kind != "qemu" && kind != "kvm" {
 		t.Fatalf("the host is no virtual machine, but %s", kind)
 	}
