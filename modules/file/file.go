@@ -46,9 +46,9 @@ func expandHome(ctx context.Context, c *modules.Call, path string) (string, erro
 		return "", err
 	}
 	if path == prefix {
-		return out.Stdout, out.Err()
+		return noteExpansion(ctx, path, out.Stdout), out.Err()
 	}
-	return strings.TrimSuffix(out.Stdout, "/") + path[len(prefix):], out.Err()
+	return noteExpansion(ctx, path, strings.TrimSuffix(out.Stdout, "/")+path[len(prefix):]), out.Err()
 }
 
 // absolute is expandHome for a path that is changed, which must not depend on the working directory.
@@ -112,7 +112,7 @@ func removal(paths ...string) string {
 }
 
 func addState[A any](r *modules.Registry, state modules.State[A]) {
-	state.Decide = warnings.Collect(resuming(state.Decide))
+	state.Decide = warnings.Collect(reportingHome(state.Name, resuming(state.Decide)))
 	modules.AddState(r, state)
 }
 

@@ -139,6 +139,9 @@ func (a *attempt) applyState(ctx context.Context) error {
 		decide = a.declared.Bound.OnWatch
 	}
 	decision, err := decide(ctx, a.frame.Module())
+	if err == nil && !a.isWatchAction() {
+		a.declared.WarnOfUnreadVariables(a.frame)
+	}
 	outcome, predicted := decision.Outcome, decision.Act != nil && a.frame.View.Test
 	if err == nil && decision.Act != nil && !predicted {
 		a.host.Allow(session.Rights{Act: true, Own: true, Local: true})
