@@ -132,6 +132,7 @@ const digestLabel = "sshplan.arguments"
 
 func (o containerOptions) digest() string {
 	options, rest := o.arguments()
+	slices.SortStableFunc(options, func(a, b string) int { return strings.Compare(keyOf(a), keyOf(b)) }) // whatever the order of the fields
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%q", [][]string{options, rest, o.Environment})))
 }
 

@@ -11,7 +11,6 @@ import (
 
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/client"
-	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 )
 
@@ -157,10 +156,9 @@ func (p place) insertion(ctx context.Context, c *modules.Call, position int) (st
 		if err != nil {
 			return "", err
 		}
-		if ch == nil {
-			return "", decide.NotReady(fmt.Errorf("There is no chain %s in the table %s", p.chain, p.table))
+		if ch != nil {
+			position += len(ch.rules) + 1
 		}
-		position += len(ch.rules) + 1
 	}
 	return fmt.Sprint(max(position, 1)), nil
 }

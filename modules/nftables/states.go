@@ -11,7 +11,6 @@ import (
 
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/client"
-	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
 // change is some commands of nft, and what is said of them. Without commands, there is nothing to do.
@@ -52,10 +51,10 @@ func (p place) remove(ctx context.Context, c *modules.Call) (change, error) {
 func (p place) flush(ctx context.Context, c *modules.Call, mayBeAbsent bool) (change, error) {
 	found, err := p.find(ctx, c)
 	what := p.noun() + " " + p.String()
-	if err == nil && found == nil && !mayBeAbsent {
-		err = decide.NotReady(fmt.Errorf("Failed to flush %s, %s does not exist.", what, p.noun()))
+	if err == nil && found == nil && !mayBeAbsent && !c.Test {
+		err = fmt.Errorf("Failed to flush %s, %s does not exist.", what, p.noun())
 	}
-	return change{commands: client.If(found != nil, "flush "+what), settled: "There is no " + what + " to flush", predicted: "nftables flush not performed in test mode.",
+	return change{commands: client.If(found != nil || !mayBeAbsent, "flush "+what), settled: "There is no " + what + " to flush", predicted: "nftables flush not performed in test mode.",
 		done: fmt.Sprintf("Flush nftables rules in %s table %s chain %s family", p.table, p.chain, p.family), failure: "Failed to flush nftables rules"}, err
 }
 
@@ -72,8 +71,10 @@ func (p place) setPolicy(ctx context.Context, c *modules.Call, policy string) (c
 	switch {
 	case err != nil:
 		return change{}, err
+	case found == nil && c.Test: // an earlier state may make it
+		found = &listed{}
 	case found == nil:
-		return change{}, decide.NotReady(fmt.Errorf("There is no chain %s", p))
+		return change{}, fmt.Errorf("There is no chain %s", p)
 	case found.hook == "":
 		return change{}, fmt.Errorf("The chain %s has no hook, so it cannot have a policy", p)
 	}

@@ -13,9 +13,6 @@ import (
 
 // TestStack applies examples/stack to two hosts of its own.
 func TestStack(t *testing.T) {
-	// Logging in takes some of these.
-	const mostTurns = 16
-
 	hosts := testenv.System(t, testenv.Options{Hosts: 2, Distros: []testenv.Distro{testenv.Servers}})
 	p := plantest.New(t, hosts)
 	example, err := os.ReadFile("../../../examples/stack/init.sls")
@@ -63,7 +60,7 @@ func TestStack(t *testing.T) {
 	oneCommand := hosts.Hosts[0].Traffic().Turns - before
 	apply(false)
 	turns := hosts.Hosts[0].Traffic().Turns - before - oneCommand
-	if t.Logf("the second run took %d turns, and a single command %d", turns, oneCommand); turns > mostTurns {
-		t.Errorf("the second run took more than %d turns", mostTurns)
+	if t.Logf("the second run took %d turns, and a single command %d", turns, oneCommand); turns > oneCommand+4 {
+		t.Error("the second run should take at most 4 turns more than logging in for a single command")
 	}
 }
