@@ -16,8 +16,11 @@ import (
 	"github.com/sshplan/sshplan/modules/defaults"
 	"github.com/sshplan/sshplan/modules/dig"
 	"github.com/sshplan/sshplan/modules/disk"
+	"github.com/sshplan/sshplan/modules/docker"
 	"github.com/sshplan/sshplan/modules/environ"
 	"github.com/sshplan/sshplan/modules/file"
+	"github.com/sshplan/sshplan/modules/firewalld"
+	"github.com/sshplan/sshplan/modules/gem"
 	"github.com/sshplan/sshplan/modules/git"
 	"github.com/sshplan/sshplan/modules/grains"
 	"github.com/sshplan/sshplan/modules/group"
@@ -26,6 +29,7 @@ import (
 	"github.com/sshplan/sshplan/modules/host"
 	"github.com/sshplan/sshplan/modules/http"
 	"github.com/sshplan/sshplan/modules/ini"
+	"github.com/sshplan/sshplan/modules/iptables"
 	"github.com/sshplan/sshplan/modules/kmod"
 	"github.com/sshplan/sshplan/modules/locale"
 	"github.com/sshplan/sshplan/modules/log"
@@ -36,6 +40,8 @@ import (
 	"github.com/sshplan/sshplan/modules/mount"
 	"github.com/sshplan/sshplan/modules/mysql"
 	"github.com/sshplan/sshplan/modules/network"
+	"github.com/sshplan/sshplan/modules/nftables"
+	"github.com/sshplan/sshplan/modules/npm"
 	"github.com/sshplan/sshplan/modules/pillar"
 	"github.com/sshplan/sshplan/modules/pip"
 	"github.com/sshplan/sshplan/modules/pkg"
@@ -97,6 +103,12 @@ func Register(r *modules.Registry) {
 	mysql.Register(r)
 	apache.Register(r)
 	haproxy.Register(r)
+	iptables.Register(r)
+	nftables.Register(r)
+	firewalld.Register(r)
+	docker.Register(r)
+	gem.Register(r)
+	npm.Register(r)
 	pillar.Register(r)
 	grains.Register(r)
 	config.Register(r)
