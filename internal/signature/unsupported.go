@@ -27,8 +27,6 @@ var unsupportedArguments = []unsupported{
 	{"cmd.run cmd.wait", "root", nil, "put chroot in the command"},
 	{"cmd.run cmd.wait", "encoded_cmd", nil, "it is for PowerShell"},
 	{"cmd.run cmd.wait cmd.script cmd.wait_script", "output_encoding", nil, "output is always read as UTF-8"},
-	{"file.managed", "attrs", nil, "run chattr in a cmd.run"},
-	{"file.managed", "selinux", nil, "a file keeps its label, and a new one gets the policy's"},
 	{"file.retention_schedule", "timezone", []value.Value{"None"}, "Salt takes only a Python object there"},
 	{"file.serialize", "deserializer_opts", nil, "the existing file is always read by the plain rules of its format"},
 	{httpStates, "test_url", nil, "a test run has no address of its own"},

@@ -22,7 +22,7 @@ func Register(r *modules.Registry) {
 		registerAppend, registerReplace, registerLine, registerBlock, registerComment, registerKeyValue,
 		registerPathFunctions, registerQueries, registerFind, registerCommands,
 		registerAccumulated, registerHardlink, registerMknod, registerDecode, registerCached, registerTidied, registerRetention, registerPatch,
-		registerInspection, registerAlterations,
+		registerLabels, registerInspection, registerAlterations,
 	} {
 		register(r)
 	}

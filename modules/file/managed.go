@@ -21,7 +21,7 @@ func registerManaged(r *modules.Registry) {
 		Help: "Keeps a file's contents, owner and mode. The file is replaced atomically, and keeps its ACL, extended attributes and SELinux context, " +
 			"and its owner and mode unless they are given. Templates, and files that are compared line by line, may have up to 8 MiB; others any size.",
 		Ignores: ignoring("keep_source", "file_mode", "env", "recurse", "force", "include_empty"),
-		Decide:  decideManaged, Grouped: true,
+		Decide:  withLabels(decideManaged), Grouped: true,
 	})
 }
 
@@ -57,6 +57,7 @@ type managedArgs struct {
 	templateArgs
 	Replace bool `salt:"replace" default:"true" help:"If false, an existing file keeps its contents."`
 	writeArgs
+	labelArgs
 }
 
 func (a *managedArgs) literals() int {
@@ -79,7 +80,7 @@ func (a *managedArgs) Validate() error {
 	case a.Mode.keep && a.literals() > 0:
 		return errors.New("'mode: keep' needs a source")
 	}
-	return nil
+	return a.labelArgs.check()
 }
 
 func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules.Decision, error) {
