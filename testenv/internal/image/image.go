@@ -55,7 +55,7 @@ func Get(ctx context.Context, distro string, tools bool, log io.Writer) (Image, 
 		image.ManagesNetwork = true
 		layers = []layer{trixie, python,
 			install("servers", "apt-utils openssl socat postgresql mariadb-server haproxy nginx apache2 nftables iptables firewalld"),
-			install("engines", "docker.io docker-cli podman crun netavark"), install("languages", "ruby npm"), install("utilities", "rsync patch logrotate"),
+			install("engines", "docker.io docker-cli podman crun netavark"), install("languages", "ruby npm"), install("utilities", "rsync patch logrotate aardvark-dns"),
 			configure("servers-settings", debSources(mergedFixtures()), "accounts", "systemd", "apt", "servers")}
 	case "ubuntu":
 		layers = []layer{sid, install("rust", "rust-coreutils sudo-rs needrestart apt-utils python3"),
