@@ -30,6 +30,10 @@ type Sources struct {
 	SearchDirs []string
 	// Render expands the Jinja in a roster. If it is nil, rosters are plain YAML.
 	Render func(file, text string) (string, error)
+	// Nodegroups holds the words of the targets of further groups. A roster's own win.
+	Nodegroups map[string][]string
+	// RosterDefaults is YAML that every roster has before its own "roster_defaults".
+	RosterDefaults string
 	// Warn is told, once each, about settings that have no effect. It may be nil.
 	Warn func(string)
 	// VaultPasswordFile holds the password for Ansible Vault, or is a program that prints it.
@@ -107,6 +111,9 @@ func Load(ctx context.Context, sources Sources) (*Inventory, error) {
 	l.inv = &Inventory{
 		byID:   map[string]*Host{},
 		groups: target.Groups{Listed: map[string]bool{}, Defined: map[string][]string{}},
+	}
+	for name, words := range l.Nodegroups {
+		l.inv.groups.Defined[name], l.nodegroupAt[name] = words, value.Origin{File: masterConfiguration}
 	}
 	if err := l.report(l.load(ctx)); err != nil {
 		return nil, err

@@ -57,7 +57,11 @@ func isNodegroupsKey(name string) bool {
 
 // readRoster adds Salt's flat roster, whose relative paths start from dir.
 func (l *loader) readRoster(roster *value.Map, dir string) error {
-	var defaults, entries []setting
+	var entries []setting
+	defaults, err := l.givenDefaults(dir)
+	if err != nil {
+		return err
+	}
 	for key := range roster.All() {
 		s := settingOf(roster, key)
 		isProfile, err := isSDBProfile(s)

@@ -2,7 +2,6 @@ package modules
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -103,8 +102,5 @@ func (r *Registry) Bind(name string, args *Map) (BoundState, error) {
 func (r *Registry) Watches(name string) bool { return r.states[name] != nil && r.states[name].watches }
 
 func notAvailable(name string, known []string) error {
-	if nearest := suggest.Nearest(name, known); nearest != "" {
-		return fmt.Errorf("'%s' is not available. Did you mean '%s'?", name, nearest)
-	}
-	return fmt.Errorf("'%s' is not available.", name)
+	return &signature.NotAvailableError{Name: name, Nearest: suggest.Nearest(name, known)}
 }

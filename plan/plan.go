@@ -20,6 +20,7 @@ type Options struct {
 	Inventory   []string
 	Roots       []string
 	PillarRoots []string
+	SaltConfig  string
 	// Pillar is YAML or JSON text.
 	Pillar    string
 	Secrets   []string
@@ -71,7 +72,7 @@ func Exec(ctx context.Context, target, function string, args []string, o Options
 
 func start(ctx context.Context, request engine.Request, o Options) (*Result, error) {
 	request.Options = engine.Options{
-		Inventory: o.Inventory, Roots: o.Roots, PillarRoots: o.PillarRoots, Secrets: o.Secrets, SSHConfig: o.SSHConfig,
+		Inventory: o.Inventory, Roots: o.Roots, PillarRoots: o.PillarRoots, SaltConfig: o.SaltConfig, Secrets: o.Secrets, SSHConfig: o.SSHConfig,
 		SSHCommand: o.SSHCommand, Test: o.Test, Limit: o.Limit, Batch: o.Batch, MaxFail: o.MaxFail,
 		GPGHome: o.GPGHome, VaultPasswordFile: o.VaultPasswordFile, SecretCommand: o.SecretCommand, PillarCommand: o.PillarCommand,
 	}

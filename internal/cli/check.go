@@ -21,8 +21,9 @@ import (
 const namedHosts = 12
 
 type checkCommand struct {
-	Files []string `arg:"" name:"file" help:"Plans or state files, as paths or SLS names, and k=v words."`
+	Files []string `arg:"" optional:"" name:"file" help:"Plans or state files, as paths or SLS names, and k=v words."`
 	As    string   `enum:",plan,states" default:"" placeholder:"KIND" help:"Take the files for a 'plan' or for 'states', instead of telling by their content."`
+	Tree  bool     `help:"Read every file of the roots, and count what would not run, by cause."`
 	jobFlags
 }
 
@@ -31,6 +32,7 @@ func (*checkCommand) Help() string {
 
 Examples:
 
+    plan check --tree --salt-config /etc/salt/master
     plan check site.yaml --batch 10%
     plan check nginx users/init.sls`
 }
@@ -51,8 +53,13 @@ func (c *checkCommand) Run(s *session) error {
 	asData := s.Out != "" && s.Out != output.Highstate
 	document, faults := value.NewMap(), 0
 	files := slices.DeleteFunc(c.Files, isWord)
-	if len(files) == 0 {
-		return errors.New("there is nothing to check; name a plan or a state file")
+	switch {
+	case c.Tree && (len(files) > 0 || c.As != ""):
+		return errors.New("--tree checks all files of the roots, so it takes no file and no --as; name its folder with --root")
+	case c.Tree:
+		return s.checkTree(ctx, e, saltWords, s.options(c.jobFlags), progress.Close)
+	case len(files) == 0:
+		return errors.New("there is nothing to check; name a plan or a state file, or pass --tree")
 	}
 	for _, file := range files {
 		checked, err := e.Check(ctx, file, check.Kind(c.As), saltWords, s.options(c.jobFlags))

@@ -20,8 +20,9 @@ type globalFlags struct {
 	AcceptNewHostKeys bool     `group:"Hosts" help:"Record the keys of unknown hosts. A changed key is always refused."`
 	AskSudoPassword   bool     `project:"" group:"Hosts" help:"Ask for the password of sudo, doas or su. PLAN_SUDO_PASSWORD gives it too."`
 
-	Root       []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of state files. Repeatable. Default: the plan's folder, else this one."`
-	PillarRoot []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of pillar files. Default: pillar/ in the first root."`
+	Root       []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of state files, or git+URL@REV. Repeatable. Default: the plan's folder, else this one."`
+	PillarRoot []string `sep:"none" placeholder:"[ENV=]DIR" project:"root" group:"Files" help:"A folder of pillar files, or git+URL@REV. Default: pillar/ in the first root."`
+	SaltConfig string   `placeholder:"FILE" project:"file" group:"Files" help:"Take roots, pillar roots, the roster, node groups and Jinja's options from a Salt master's configuration."`
 	StateDir   string   `placeholder:"DIR" group:"Files" help:"Where jobs are kept. Default: PLAN_STATE_DIR, else ~/.local/state/plan."`
 	Project    string   `placeholder:"FILE" group:"Files" help:"A file of default flags, or 'none'. Default: PLAN_PROJECT, else a Planfile beside the plan, here, or above."`
 
@@ -86,7 +87,7 @@ type jobFlags struct {
 
 func (g *globalFlags) options(f jobFlags) engine.Options {
 	return engine.Options{
-		Inventory: g.Inventory, Roots: g.Root, PillarRoots: g.PillarRoot,
+		Inventory: g.Inventory, Roots: g.Root, PillarRoots: g.PillarRoot, SaltConfig: g.SaltConfig,
 		SSHConfig: g.SSHConfig, SSHCommand: g.SSHCommand, AcceptNewHostKeys: g.AcceptNewHostKeys, AskSudoPassword: g.AskSudoPassword,
 		Pillar: f.Pillar, Secrets: f.Secret, AllowLocal: f.AllowLocal, Lenient: f.Lenient,
 		GPGHome: g.GPGHome, VaultPasswordFile: g.VaultPasswordFile, SecretCommand: f.SecretCommand, PillarCommand: f.PillarCommand,

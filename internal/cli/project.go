@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -81,7 +80,7 @@ func (line *commandLine) firstFile(command string) string {
 	case "run":
 		return line.Run.Plan
 	case "check":
-		return line.Check.Files[0]
+		return append(line.Check.Files, "")[0]
 	case "apply":
 		if at := (engine.Request{Command: engine.CommandApply, Words: line.Apply.Words}).SLSWord(); at >= 0 {
 			first, _, _ := strings.Cut(line.Apply.Words[at], ",")
@@ -239,14 +238,11 @@ func checkSetting(name, text string) error {
 	return err
 }
 
-var environmentPrefix = regexp.MustCompile(`^[\w.-]+=`)
-
 // anchor makes a path relative to the file.
 func (r *projectReader) anchor(flag *kong.Flag, text string) string {
 	switch flag.Tag.Get("project") {
 	case "root":
-		environment := environmentPrefix.FindString(text)
-		return environment + r.path(text[len(environment):])
+		return project.MapRoot(text, r.path)
 	case "file":
 		if text != "none" && text != "" {
 			return r.path(text)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine"
@@ -91,8 +92,8 @@ Examples:
 }
 
 func (c *resumeCommand) Run(s *session) error {
-	for flag, given := range map[string][]string{"--root": s.Root, "--pillar-root": s.PillarRoot} {
-		if given != nil {
+	for flag, given := range map[string][]string{"--root": s.Root, "--pillar-root": s.PillarRoot, "--salt-config": strings.Fields(s.SaltConfig)} {
+		if len(given) > 0 {
 			fmt.Fprintf(s.Stderr, "warning: %s is ignored, as a job keeps the folders that it began with\n", flag)
 		}
 	}

@@ -23,6 +23,13 @@ const (
 	BadArgument Code = "bad_argument"
 	// NoSuchSLS is a name that matches no state file.
 	NoSuchSLS Code = "no_such_sls"
+	// NoSuchInclude is one in an include.
+	NoSuchInclude Code = "no_such_include"
+	// NoSuchState and NoSuchRenderer are names, which Name has, that nothing provides.
+	NoSuchState    Code = "no_such_state"
+	NoSuchRenderer Code = "no_such_renderer"
+	// NoSuchID is a requisite or an extension that matches no state of the run.
+	NoSuchID Code = "no_such_id"
 	// MissingAttribute is a template's use of a key, such as a grain, that is not there.
 	MissingAttribute Code = "missing_attribute"
 	// Handled is a failed step whose handler has acted on hosts that had succeeded in it.
@@ -40,6 +47,8 @@ type Diagnostic struct {
 	Code    Code
 	At      value.Origin
 	Message string
+	// Name is what was not found, for the codes that say so.
+	Name string
 	// Brief, if set, is Message without the preamble and the place that Salt's wording has.
 	Brief string
 	// Excerpt is the text around At.
@@ -119,7 +128,7 @@ func Locate(err error, fallback value.Origin) *Diagnostic {
 	}
 	located := &Diagnostic{At: fallback, Message: err.Error(), Err: err}
 	if found {
-		located.Code = inner.Code
+		located.Code, located.Name = inner.Code, inner.Name
 	}
 	return located
 }

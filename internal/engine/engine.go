@@ -109,6 +109,15 @@ func (e *Engine) Check(ctx context.Context, subject string, kind check.Kind, wor
 	return check.File(ctx, p, kind)
 }
 
+// CheckTree finds what would not run in all files of the roots.
+func (e *Engine) CheckTree(ctx context.Context, words []string, options Options) (*check.TreeResult, error) {
+	p, err := e.open(ctx, Request{Command: CommandApply, Words: words, Options: options}, project.NeedsNone)
+	if err != nil {
+		return nil, err
+	}
+	return check.Tree(ctx, p)
+}
+
 func (e *Engine) open(ctx context.Context, request Request, needs project.Needs) (*project.Project, error) {
 	return project.Open(ctx, request, project.Setup{Registry: e.Registry, Runners: Runners(), Ask: e.Ask, SudoPassword: e.SudoPassword, Warn: e.warn, Needs: needs})
 }

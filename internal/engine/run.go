@@ -17,6 +17,7 @@ import (
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/notify"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/value"
 )
 
 // run does a job's work, and closes its journal. It returns early if ctx ends.
@@ -25,7 +26,7 @@ func (e *Engine) run(ctx context.Context, j *job.Job, files *journal.Job) *resul
 		// The rest may quote a pillar file.
 		j.WhenMaskable(func() { j.Emit(j.Secrets, result.Event{Kind: result.Warned, Text: result.FirstLine(message)}) })
 	})
-	j.Tree.OnRead(j.Record.SaveSource)
+	j.OnRead(j.Record.SaveSource)
 	if len(j.Options.Notify) > 0 {
 		n := &notices{Hooks: notify.New(j.Options.Notify, e.warn), job: j}
 		j.Notice = n.observe
@@ -91,6 +92,9 @@ func work(ctx context.Context, j *job.Job) result.Event {
 		}
 		return finished
 	}
+	if j.Registry.Traits(j.Command.Function).RunsCommands {
+		j.WarnOfSaltCall(j.Command.Args.Positional, value.Origin{})
+	}
 	_, err := fanout.Run(ctx, j, fanout.Request{
 		Record: j.Record.Rollout(), JID: j.JID, Target: j.Request.Target, Timeout: j.Options.Timeout,
 		Function: j.Command.Function, Args: j.Command.Args, Pillar: j.Command.Pillar, Test: j.Command.Test,
@@ -135,6 +139,7 @@ func describe(ctx context.Context, j *job.Job) (err error) {
 		JID: j.JID, Command: r.Command, Subject: strings.TrimSpace(strings.Join(subject, " ")),
 		User: j.User, Test: j.Command.Test, Batched: j.Command.Policy.Batch != nil, Resumed: j.Resumed, Reason: r.Options.Reason, Deadline: j.Deadline,
 	}
+	j.Described.GitRoots = j.GitRoots()
 	if r.Command != CommandExec || r.Options.Reason != "" { // a mere question must not wait for git
 		j.Described.Commit, j.Described.Dirty, err = j.Commit(ctx)
 	}

@@ -82,5 +82,8 @@ func evidence(job result.Job) *value.Map {
 		keys.Set("commit", job.Commit)
 		keys.Set("dirty", job.Dirty)
 	}
+	if job.GitRoots != "" {
+		keys.Set("git_roots", job.GitRoots)
+	}
 	return keys
 }

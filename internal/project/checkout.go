@@ -25,15 +25,19 @@ func checkoutOf(dir string) string {
 	}
 }
 
-// Commit returns the git commit of the first root, and whether the roots in that checkout differ from it. It is "" outside a checkout.
+// Commit returns the git commit of the first root that was not fetched, and whether the roots in that checkout differ from it. It is "" outside a checkout.
 func (p *Project) Commit(ctx context.Context) (commit string, dirty bool, err error) {
 	const patience = 10 * time.Second
-	top := checkoutOf(rootFolder(p.Options.Roots[0]))
+	folders := slices.DeleteFunc(slices.Concat(p.Request.Options.Roots, p.Request.Options.PillarRoots), isGit)
+	if len(folders) == 0 {
+		return "", false, nil
+	}
+	top := checkoutOf(rootFolder(folders[0]))
 	if top == "" {
 		return "", false, nil
 	}
 	args := []string{"-C", top, "--no-optional-locks", "--literal-pathspecs", "-c", "core.fsmonitor=false", "status", "--porcelain=v2", "--branch", "--no-ahead-behind", "--"}
-	for _, root := range slices.Concat(p.Options.Roots, p.Options.PillarRoots) {
+	for _, root := range folders {
 		if checkoutOf(rootFolder(root)) == top {
 			relative, _ := filepath.Rel(top, rootFolder(root)) // it is inside
 			args = append(args, relative)

@@ -20,6 +20,9 @@ type Move struct {
 // which the command was given, or from the first root if that is somewhere else.
 func MoveOf(r Request) Move {
 	root := rootFolder(r.Options.Roots[0])
+	if isGit(r.Options.Roots[0]) {
+		root = r.Dir
+	}
 	top := checkoutOf(root)
 	from := root
 	if r.Dir != "" && (holds(r.Dir, root) || holds(cmp.Or(top, root), r.Dir)) {
@@ -48,7 +51,7 @@ func (m Move) Request(r Request) Request {
 	each := func(paths []string) []string {
 		moved := slices.Clone(paths)
 		for i, path := range moved {
-			moved[i] = rootEnvironment.FindString(path) + m.Path(rootFolder(path))
+			moved[i] = MapRoot(path, m.Path)
 		}
 		return moved
 	}
@@ -74,7 +77,7 @@ func (r Request) Missing() (missing []string) {
 		}
 	}
 	for _, root := range slices.Concat(r.Options.Roots, r.Options.PillarRoots) {
-		if !isFolder(rootFolder(root)) {
+		if !isGit(root) && !isFolder(rootFolder(root)) {
 			missing = append(missing, rootFolder(root))
 		}
 	}

@@ -51,7 +51,7 @@ func (o Options) anchored(home string, files []string) Options {
 			o.Roots = append(o.Roots, filepath.Dir(file))
 		}
 	}
-	if pillar := filepath.Join(rootFolder(o.Roots[0]), "pillar"); len(o.PillarRoots) == 0 && isFolder(pillar) {
+	if pillar := filepath.Join(rootFolder(o.Roots[0]), "pillar"); len(o.PillarRoots) == 0 && o.Master == nil && isFolder(pillar) {
 		o.PillarRoots = []string{pillar}
 	}
 	if o.SSHConfig != "" && o.SSHConfig != "none" {
@@ -97,7 +97,7 @@ func rootFolder(root string) string { return root[len(rootEnvironment.FindString
 func absoluteRoots(roots []string) []string {
 	var anchored []string
 	for _, root := range roots {
-		anchored = append(anchored, rootEnvironment.FindString(root)+absolute(rootFolder(root)))
+		anchored = append(anchored, MapRoot(root, absolute))
 	}
 	return anchored
 }

@@ -51,6 +51,9 @@ type Project struct {
 	commands             []decrypt.Command
 	pillarMayHaveSecrets func() bool
 
+	// gitCache is set if a root is fetched.
+	gitCache string
+
 	sudoPassword string
 	// runsSSH: some host is reached through an ssh command.
 	runsSSH bool
@@ -60,6 +63,10 @@ type Project struct {
 
 // Open loads a request.
 func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
+	var err error
+	if request.Options, err = request.Options.withSaltConfig(s.Warn); err != nil {
+		return nil, err
+	}
 	request, searchDirs, err := anchored(request)
 	if err != nil {
 		return nil, err
@@ -73,7 +80,13 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 		return nil, err
 	}
 	p.decrypter = decrypt.New(decrypt.Options{GPGHome: p.Options.GPGHome, Dir: request.Dir})
-	if p.Tree, err = sls.NewTree(sls.Options{Roots: p.Options.Roots, PillarRoots: p.Options.PillarRoots, Warn: p.Warn, Decrypter: p.decrypter}); err != nil {
+	if err := p.fetchRoots(ctx); err != nil {
+		return nil, err
+	}
+	if p.Tree, err = sls.NewTree(sls.Options{
+		Roots: p.Options.Roots, PillarRoots: p.Options.PillarRoots, Warn: p.Warn, Decrypter: p.decrypter,
+		StateSyntax: p.master().StateSyntax, FileSyntax: p.master().FileSyntax,
+	}); err != nil {
 		return nil, err
 	}
 	p.pillarMayHaveSecrets = sync.OnceValue(p.Tree.PillarMayHaveSecrets)
@@ -91,6 +104,7 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 func (p *Project) loadInventory(ctx context.Context, searchDirs []string, needs Needs) (err error) {
 	sources := inventory.Sources{
 		Specs: p.Options.Inventory, SearchDirs: searchDirs, Render: p.Tree.RenderPlain, Warn: p.Warn,
+		Nodegroups: p.master().Nodegroups, RosterDefaults: p.master().Login,
 		VaultPasswordFile: p.Options.VaultPasswordFile, VaultOptional: needs != NeedsAll, SDBOptional: needs == NeedsNone,
 	}
 	p.Inventory, err = inventory.Load(ctx, sources)

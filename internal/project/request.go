@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sshplan/sshplan/internal/saltconfig"
 )
 
 // The commands that start a job.
@@ -31,6 +33,7 @@ type Options struct {
 	Inventory         []string      `json:"inventory,omitempty"`
 	Roots             []string      `json:"roots,omitempty"`
 	PillarRoots       []string      `json:"pillar_roots,omitempty"`
+	SaltConfig        string        `json:"salt_config,omitempty"`
 	Pillar            []string      `json:"pillar,omitempty"` // YAML texts
 	Secrets           []string      `json:"secrets,omitempty"`
 	SSHConfig         string        `json:"ssh_config,omitempty"`
@@ -61,6 +64,9 @@ type Options struct {
 	VaultPasswordFile string        `json:"vault_password_file,omitempty"`
 	SecretCommand     string        `json:"secret_command,omitempty"`
 	PillarCommand     string        `json:"pillar_command,omitempty"`
+
+	// Master holds what SaltConfig had that no flag stands for.
+	Master *saltconfig.Settings `json:"master,omitempty"`
 }
 
 // Defaults for what Options leave open.

@@ -77,6 +77,8 @@ type Job struct {
 	// Reason is the operator's. Commit is that of the tree's git checkout, if it has one, and Dirty says that the files differ from it.
 	Reason, Commit string
 	Dirty          bool
+	// GitRoots names the roots that were fetched, each as git+URL@COMMIT.
+	GitRoots string
 	// Deadline is the end of the command line's window, or zero.
 	Deadline time.Time
 }
@@ -99,7 +101,7 @@ type Rollout struct {
 // IsPlan reports whether the job runs a plan, and so has steps.
 func (j Job) IsPlan() bool { return j.Command == "run" }
 
-// Evidence returns the reason and the commit as one phrase, or "" if there is neither.
+// Evidence returns the reason and the commits as one phrase, or "" if there are none.
 func (j Job) Evidence() string {
 	var parts []string
 	if j.Reason != "" {
@@ -109,6 +111,9 @@ func (j Job) Evidence() string {
 		parts = append(parts, "commit "+j.Commit+" (dirty)")
 	} else if j.Commit != "" {
 		parts = append(parts, "commit "+j.Commit)
+	}
+	if j.GitRoots != "" {
+		parts = append(parts, j.GitRoots)
 	}
 	return strings.Join(parts, "; ")
 }

@@ -40,6 +40,7 @@ type storedJob struct {
 	Reason   text      `json:"reason,omitempty"`
 	Commit   string    `json:"commit,omitempty"`
 	Dirty    bool      `json:"dirty,omitempty"`
+	GitRoots text      `json:"git_roots,omitempty"`
 	Deadline time.Time `json:"deadline,omitzero"`
 }
 
@@ -108,11 +109,11 @@ func (e StoredEvent) Event() Event {
 }
 
 func (j Job) stored() storedJob {
-	return storedJob{j.JID, j.Command, text(j.Subject), text(j.User), j.Test, j.Batched, j.Resumed, text(j.Reason), j.Commit, j.Dirty, j.Deadline}
+	return storedJob{j.JID, j.Command, text(j.Subject), text(j.User), j.Test, j.Batched, j.Resumed, text(j.Reason), j.Commit, j.Dirty, text(j.GitRoots), j.Deadline}
 }
 
 func (j storedJob) load() Job {
-	return Job{j.JID, j.Command, string(j.Subject), string(j.User), j.Test, j.Batched, j.Resumed, string(j.Reason), j.Commit, j.Dirty, j.Deadline}
+	return Job{j.JID, j.Command, string(j.Subject), string(j.User), j.Test, j.Batched, j.Resumed, string(j.Reason), j.Commit, j.Dirty, string(j.GitRoots), j.Deadline}
 }
 
 func (r Rollout) stored() storedRollout {

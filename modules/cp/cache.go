@@ -3,15 +3,13 @@ package cp
 import (
 	"cmp"
 	"context"
-	"net/url"
-	"path"
-	"regexp"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
 	"github.com/sshplan/sshplan/modules/internal/source"
@@ -20,7 +18,7 @@ import (
 func addCache(r *modules.Registry) {
 	lookup.Add(r, modules.Function[cacheArgs]{
 		Name: "cp.cache_file", Ignores: []string{"use_etag"},
-		Help: "Copy a salt:// file or a URL to ~/.cache/plan on the host. Returns its path there, or False if there is no such file.",
+		Help: "Copy a salt:// file or a URL to the host's cache: /var/cache/salt/minion, or ~/.cache/plan for another login than root. Returns its path there, or False if there is no such file.",
 	}, cacheFile)
 	lookup.Add(r, modules.Function[cacheFilesArgs]{Name: "cp.cache_files", Help: "cp.cache_file for each of several files."}, cacheFiles)
 	lookup.Add(r, modules.Function[cacheDirArgs]{Name: "cp.cache_dir", Help: "cp.cache_file for each file of a salt:// folder."}, cacheDir)
@@ -49,20 +47,17 @@ type (
 // private keeps the cache from other users, as the roots may hold keys.
 var private = hostfile.Change{MakeDirs: true, DirMode: "0700", Mode: "0600"}
 
-var notInName = regexp.MustCompile(`[^\w.=&-]`)
-
-// cachePath is the same on every run, as a template may write it into a state that is resumed.
+// cachePath is the same on every run, as a template may write it into a state that is resumed. For root it is that of file.cached.
 func cachePath(ctx context.Context, c *modules.Call, env lookup.Environment, name string) (string, error) {
-	top, err := lookup.Ask(ctx, c, modules.Probe{Name: "cp.cache", Script: `printf %s "${XDG_CACHE_HOME:-${HOME:?}/.cache}/plan"`})
-	if parsed, notURL := url.Parse(name); notURL == nil && parsed.Host != "" && parsed.Scheme != "salt" {
-		file := path.Join("/", parsed.Path)
-		if parsed.RawQuery != "" {
-			file += "-" + hostfile.SumData(hostfile.SHA256, []byte(parsed.RawQuery)).Hex[:16] // it may hold a token
-		}
-		return path.Join(top, "downloads", "_"+notInName.ReplaceAllString(parsed.Host, "_"), file), err
+	const script = `if [ "$(id -u)" = 0 ]; then printf ` + source.CacheDir + `; else printf %s "${HOME:?}/.cache/plan"; fi`
+	top, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "cp.cache", Script: script})
+	if err != nil {
+		return "", err
 	}
-	file, saltenv, _ := strings.Cut(strings.TrimPrefix(env.Locate(name), "salt://"), "?saltenv=")
-	return path.Join(top, "files", path.Join("/", cmp.Or(saltenv, c.Saltenv)), path.Join("/", file)), err
+	if !strings.Contains(name, "://") || strings.HasPrefix(name, "salt://") {
+		name = env.Locate(name)
+	}
+	return source.CachePath(top, cmp.Or(env.Saltenv, c.Saltenv), name)
 }
 
 func cacheFile(ctx context.Context, c *modules.Call, a cacheArgs) (value.Value, error) {

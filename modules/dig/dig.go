@@ -14,6 +14,7 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
@@ -90,7 +91,7 @@ func (s server) ask(ctx context.Context, c *modules.Call, question ...string) ([
 	if s.Server != "" {
 		words = append(words, "@"+s.Server)
 	}
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "dig", Script: shell.Join(words...)})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "dig", Script: shell.Join(words...)})
 	if err != nil {
 		return nil, fmt.Errorf("cannot look up %s: %w", question[1], err)
 	}
@@ -129,7 +130,7 @@ func (a hostArgs) resolve(ctx context.Context, c *modules.Call, kind string) ([]
 		return nil, errors.New("a host's name cannot start with '-'")
 	}
 	const notFound = "2"
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "dnsutil.resolve", Script: shell.Join("getent", "ahosts", a.Host) + " || [ $? = " + notFound + " ]"})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "dnsutil.resolve", Script: shell.Join("getent", "ahosts", a.Host) + " || [ $? = " + notFound + " ]"})
 	var found []string
 	for word := range strings.FieldsSeq(text) {
 		if address, err := netip.ParseAddr(word); err == nil && address.Is4() == (kind == "A") && !slices.Contains(found, word) {

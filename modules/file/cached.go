@@ -3,10 +3,6 @@ package file
 import (
 	"cmp"
 	"context"
-	"errors"
-	"net/url"
-	"path"
-	"strings"
 
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -31,23 +27,7 @@ func (a cacheArgs) path(c *modules.Call) (string, error) {
 	if _, isOnHost := source.HostPath(a.Name); isOnHost {
 		return "", nil
 	}
-	const cache = "/var/cache/salt/minion"
-	// Cleaning each part as an absolute path keeps ".." from leaving the cache.
-	inside := func(part string) string { return path.Clean("/" + part) }
-	env := cmp.Or(c.Saltenv, "base")
-	if name, inRoots := strings.CutPrefix(a.Name, "salt://"); inRoots {
-		name, other, _ := strings.Cut(name, "?saltenv=")
-		return path.Join(cache, "files", inside(cmp.Or(other, env)), inside(name)), nil
-	}
-	parsed, err := url.Parse(a.Name)
-	if err != nil || parsed.Host == "" || inside(parsed.Path) == "/" {
-		return "", errors.New("name must be salt://, the URL of a file, or an absolute path")
-	}
-	name := parsed.Path
-	if parsed.RawQuery != "" {
-		name += "-" + parsed.RawQuery
-	}
-	return path.Join(cache, "extrn_files", inside(env), inside(parsed.Host), inside(name)), nil
+	return source.CachePath(source.CacheDir, c.Saltenv, a.Name)
 }
 
 type verifyArgs struct {

@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
 	"github.com/sshplan/sshplan/modules/internal/platform"
 )
@@ -63,7 +64,7 @@ func owner(ctx context.Context, c *modules.Call, a ownerArgs) (value.Value, erro
 		return nil, err
 	}
 	script := shell.Args(texts(a.Paths)...) + ownerScript.With(shell.Vars{"manager": string(manager)})
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "pkg.owner", Script: script})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "pkg.owner", Script: script})
 	names := strings.Split(text, "\n")
 	if err != nil || len(a.Paths) < 2 {
 		return names[0], err
@@ -84,7 +85,7 @@ func selections(ctx context.Context, c *modules.Call, a selectionArgs) (value.Va
 	if _, err := managerOf(ctx, c, "pkg.get_selections", func(p platform.Packager) bool { return p == platform.Apt }); err != nil {
 		return nil, err
 	}
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "pkg.selections", Script: shell.Join("dpkg", "--get-selections", "--", a.Pattern)})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "pkg.selections", Script: shell.Join("dpkg", "--get-selections", "--", a.Pattern)})
 	byState := value.NewMap()
 	if a.State != "" {
 		byState.Set(a.State, value.NewList())

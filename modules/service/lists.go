@@ -7,6 +7,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
 	"github.com/sshplan/sshplan/modules/internal/platform"
 )
@@ -76,7 +77,7 @@ func (l listing) askSystemd(ctx context.Context, c *modules.Call) (units, script
 	if l.withScripts {
 		script += listInitScripts
 	}
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "service.units", Script: script})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "service.units", Script: script})
 	listed, rest, _ := strings.Cut("\n"+text, "\n=\n")
 	for line := range strings.Lines(listed) {
 		if words := strings.Fields(line); len(words) > 0 && !strings.HasSuffix(words[0], ".scope") {

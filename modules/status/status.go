@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
@@ -43,7 +44,7 @@ func Register(r *modules.Registry) {
 	add("w", "List who is logged in.", loggedIn)
 	add("all_status", "Return what most other status functions do.", allStatus)
 	add("nproc", "Return the number of processors.", func(ctx context.Context, c *modules.Call) (value.Value, error) {
-		text, err := lookup.Ask(ctx, c, modules.Probe{Name: "status.nproc", Script: "nproc"})
+		text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "status.nproc", Script: "nproc"})
 		return number(strings.TrimSpace(text)), err
 	})
 	lookup.Add(r, modules.Function[pidArgs]{Name: "status.pid", Help: "Return the IDs of the processes that match, one on each line."}, pid)
@@ -52,11 +53,11 @@ func Register(r *modules.Registry) {
 }
 
 func readProc(ctx context.Context, c *modules.Call, file string) (string, error) {
-	return lookup.Ask(ctx, c, modules.Probe{Name: "status.proc", Script: "cat /proc/" + file})
+	return hostcmd.Ask(ctx, c, modules.Probe{Name: "status.proc", Script: "cat /proc/" + file})
 }
 
 func uptime(ctx context.Context, c *modules.Call) (value.Value, error) {
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "status.uptime", Script: "date +%s && cat /proc/uptime && { who 2>/dev/null || :; }"})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "status.uptime", Script: "date +%s && cat /proc/uptime && { who 2>/dev/null || :; }"})
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +77,7 @@ func uptime(ctx context.Context, c *modules.Call) (value.Value, error) {
 type process struct{ user, id, command string }
 
 func processes(ctx context.Context, c *modules.Call) (all []process, err error) {
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "status.processes", Script: processesScript.String()})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "status.processes", Script: processesScript.String()})
 	for line := range strings.Lines(text) {
 		if words := strings.Fields(line); len(words) > 2 {
 			all = append(all, process{words[0], words[1], strings.Join(words[2:], " ")})
@@ -116,7 +117,7 @@ func pid(ctx context.Context, c *modules.Call, a pidArgs) (value.Value, error) {
 }
 
 func loggedIn(ctx context.Context, c *modules.Call) (value.Value, error) {
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "status.w", Script: "w -h"})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "status.w", Script: "w -h"})
 	users := value.NewList()
 	for line := range strings.Lines(text) {
 		if w := strings.Fields(line); len(w) > 7 {
@@ -131,7 +132,7 @@ type timeArgs struct {
 }
 
 func now(ctx context.Context, c *modules.Call, a timeArgs) (value.Value, error) {
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "status.time", Script: shell.Join("date", "+"+a.Format)})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "status.time", Script: shell.Join("date", "+"+a.Format)})
 	return strings.TrimSuffix(text, "\n"), err
 }
 
@@ -144,7 +145,7 @@ func diskUsage(ctx context.Context, c *modules.Call, a diskArgs) (value.Value, e
 	if err != nil {
 		return nil, err
 	}
-	text, err := lookup.Ask(ctx, c, modules.Probe{Name: "status.diskusage", Script: shell.Args(paths...) + diskUsageScript.String()})
+	text, err := hostcmd.Ask(ctx, c, modules.Probe{Name: "status.diskusage", Script: shell.Args(paths...) + diskUsageScript.String()})
 	usage := value.NewMap()
 	for line := range strings.Lines(text) {
 		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)

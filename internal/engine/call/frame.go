@@ -118,6 +118,9 @@ func (f *Frame) CallGuard(ctx context.Context, function string, args modules.Arg
 func (f *Frame) callForUser(ctx context.Context, c *modules.Call, function string, args modules.Args, isGuard bool) (modules.Return, error) {
 	f.Job().HideFunctionArguments(f.Session.Secrets, function, args)
 	traits := c.Registry.Traits(function)
+	if traits.RunsCommands && !isGuard { // a guard's is found with its line
+		f.Job().WarnOfSaltCall(value.NewList(args.Positional, args.Named), value.Origin{})
+	}
 	mayRunCommands := isGuard || f.Job().Options.AllowLocal
 	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || ((traits.RunsCommands || traits.EditsFiles) && mayRunCommands)})
 	defer f.Host.Allow(before)

@@ -50,20 +50,23 @@ func File(ctx context.Context, p *project.Project, kind Kind) (*Result, error) {
 	defer c.job.Close()
 	c.job.MaskWarnings()
 	defer c.mask()
-	ctx = decrypt.WithGaps(ctx, &c.gaps)
+	c.file(decrypt.WithGaps(ctx, &c.gaps), args, kind)
+	c.Notes = append(c.gapNotes(), c.Notes...)
+	return &c.Result, context.Cause(ctx)
+}
+
+func (c *checker) file(ctx context.Context, args steps.PlanArgs, kind Kind) {
 	plan, faults := c.compilePlan(ctx, args, value.Origin{})
 	if kind == AsGuessed {
 		kind = guessKind(plan)
 	}
 	c.Kind = kind
 	if kind == AsStates {
-		c.Notes = nil
+		c.Notes, c.unsure = nil, nil
 		c.checkAlone(ctx, args, faults)
 	} else if c.report(faults...); plan != nil {
 		c.Steps = c.checkSteps(ctx, plan, 0)
 	}
-	c.Notes = append(c.gapNotes(), c.Notes...)
-	return &c.Result, context.Cause(ctx)
 }
 
 // guessKind tells a plan from a state file, which may have steps too.
@@ -104,6 +107,12 @@ type checker struct {
 	// refuses is set by a fault with which nothing may run.
 	refuses  bool
 	reported map[string]bool
+	// ownGrains are the controller's, once they have been read.
+	ownGrains *value.Map
+	// sample, if set, is for how many hosts a file is compiled.
+	sample int
+	// unsure holds the faults that a live host, or a secret, may well mend.
+	unsure diag.List
 	// gaps holds the secrets that could not be had.
 	gaps decrypt.Gaps
 }
@@ -138,7 +147,7 @@ func (c *checker) compile(ctx context.Context, n *job.Node, at value.Origin, com
 	run, neededHost, err := attempt()
 	if neededHost && n.IsController {
 		if grains := c.controllerGrains(ctx); grains != nil {
-			n.SetGrains(grains, nil)
+			n.SetGrains(grains.Clone(), nil)
 			run, neededHost, err = attempt()
 		}
 	}
@@ -155,6 +164,7 @@ func (c *checker) compile(ctx context.Context, n *job.Node, at value.Origin, com
 	for _, fault := range diag.Split(err, at) {
 		if neededHost || (assumed && fault.Code == diag.MissingAttribute) {
 			c.note("Not checked, as it depends on a live host: " + fault.Summary())
+			c.unsure = append(c.unsure, fault)
 		} else if !c.excuses(fault, false) {
 			certain = append(certain, fault)
 		}
@@ -172,8 +182,8 @@ func (c *checker) compileStates(ctx context.Context, host string, o call.RenderO
 	})
 }
 
-// checkAlone checks a state file that no step names. It need not be meant for every host, so it must compile for one.
-func (c *checker) checkAlone(ctx context.Context, args steps.PlanArgs, asPlan diag.List) {
+// hosts returns those for which a file that no step names is compiled.
+func (c *checker) hosts(ctx context.Context) []string {
 	hosts := c.job.HostIDs()
 	if c.job.Limit != nil {
 		hosts, _ = fanout.MatchOffline(ctx, c.job, hosts, c.job.Limit)
@@ -181,9 +191,21 @@ func (c *checker) checkAlone(ctx context.Context, args steps.PlanArgs, asPlan di
 	if len(hosts) == 0 {
 		hosts = []string{"host"}
 	}
+	return c.sampled(hosts)
+}
+
+func (c *checker) sampled(hosts []string) []string {
+	if c.sample > 0 {
+		return hosts[:min(len(hosts), c.sample)]
+	}
+	return hosts
+}
+
+// checkAlone checks a state file that no step names. It need not be meant for every host, so it must compile for one.
+func (c *checker) checkAlone(ctx context.Context, args steps.PlanArgs, asPlan diag.List) {
 	var failures diag.List
 	compiled := false
-	for _, host := range hosts {
+	for _, host := range c.hosts(ctx) {
 		run, faults := c.compileStates(ctx, host, args.RenderOptions, sls.Request{SLS: args.Mods, Exclude: args.Exclude}, value.Origin{})
 		failures = append(failures, faults...)
 		if run == nil {

@@ -12,10 +12,13 @@ import (
 
 // controllerGrains reads this machine's grains, which a plan gets when it runs. They are nil if they cannot be read.
 func (c *checker) controllerGrains(ctx context.Context) *value.Map {
+	if c.ownGrains != nil {
+		return c.ownGrains
+	}
 	j := job.Unrecorded(c.job.Project, "", &transport.Offline{}, transport.Local)
 	defer j.Close()
 	s := session.Unrecorded(j, j.Controller)
 	defer s.Close()
-	grains, _ := call.Unrecorded(s).Facts().Grains(ctx)
-	return grains
+	c.ownGrains, _ = call.Unrecorded(s).Facts().Grains(ctx)
+	return c.ownGrains
 }

@@ -22,6 +22,7 @@ func (c *checker) excuses(fault *diag.Diagnostic, suspect bool) bool {
 		return false
 	}
 	c.note("Not checked, as it may depend on a secret: " + fault.Summary())
+	c.unsure = append(c.unsure, fault)
 	return true
 }
 

@@ -27,6 +27,7 @@ const preflightSample = 16
 func Preflight(ctx context.Context, plan *staterun.Run) []string {
 	p := plan.Session.Job.Project
 	c := newChecker(p, false)
+	c.sample = preflightSample
 	defer c.job.Close()
 	c.job.Secrets = plan.Session.Job.Secrets.Child() // its faults become the job's
 	defer plan.Session.Job.HoldWarnings()()
@@ -141,11 +142,9 @@ func (c stepChecker) Match(ctx context.Context, t steps.Targeting, at value.Orig
 }
 
 func (c stepChecker) CheckStates(ctx context.Context, of steps.Outline, o call.RenderOptions, request sls.Request, at value.Origin) bool {
-	hosts := slices.Concat(of.Hosts, of.Undecided)
+	hosts := c.sampled(slices.Concat(of.Hosts, of.Undecided))
 	if c.job.NoInventory != nil {
 		hosts = []string{"host"}
-	} else if !c.thorough {
-		hosts = hosts[:min(len(hosts), preflightSample)]
 	}
 	var unsure diag.List
 	failing := 0

@@ -109,7 +109,7 @@ func (c *checker) checkDeclaration(run *staterun.Run, state int, cyclic []int) b
 	for _, missing := range run.Missing(state) {
 		_, lacksKeys := c.gaps.Missing() // the state may be in a file that stayed encrypted
 		if fault := diag.Errorf(cmp.Or(missing.Origin, at), "%s", run.Explain(missing)); !c.excuses(fault, lacksKeys) {
-			faults = append(faults, fault)
+			fault.Code, faults = diag.NoSuchID, append(faults, fault)
 		}
 	}
 	if slices.Contains(cyclic, state) {

@@ -83,6 +83,7 @@ func declare(registry *modules.Registry, state *sls.State) Declaration {
 	declared, err := registry.State(d.Name)
 	if d.Exists = err == nil; !d.Exists {
 		d.Invalid = diag.Errorf(state.Origin, "State '%s' was not found in SLS '%s': %v", d.Name, state.SLS, err)
+		d.Invalid.Code, d.Invalid.Name = diag.NoSuchState, d.Name
 		d.Failhard = value.Truth(get(state.Args, "failhard"))
 		return d
 	}

@@ -62,6 +62,7 @@ func New(c call.Compiler, states []sls.State, o Options) *Run {
 	}
 	for i := range states {
 		r.Declarations[i] = declare(c.Job().Registry, &states[i])
+		r.Declarations[i].warnOfSaltCall(c.Job(), &states[i])
 		c.Job().HideStateArguments(c.Session.Secrets, r.Declarations[i].Name, states[i].Args)
 	}
 	return r

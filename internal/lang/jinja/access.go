@@ -110,7 +110,7 @@ func (r *renderer) missing(owner, key value.Value) value.Value {
 	}
 	if explains, ok := owner.(interface{ Missing(name string) string }); ok {
 		r.spend(stepsPerFile)
-		return &undefined{message: explains.Missing(r.str(key))}
+		return &undefined{message: explains.Missing(r.str(key)), key: key, object: owner}
 	}
 	switch owner.(type) {
 	case nil:

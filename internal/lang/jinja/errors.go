@@ -142,6 +142,14 @@ func IsMissingAttribute(err error) bool {
 	return byName && u.owner != "" && u.message == ""
 }
 
+// MissingOf returns the Object and the name, if err comes from an attribute that an Object does not have.
+func MissingOf(err error) (object value.Value, name string) {
+	if u, found := errors.AsType[*undefined](err); found && u.object != nil {
+		return u.object, value.Str(u.key)
+	}
+	return nil, ""
+}
+
 // DependsOnData reports whether a template failed in a way that other values
 // might mend: not for its syntax, a name that nothing sets, or a missing file.
 func DependsOnData(err error) bool {

@@ -10,6 +10,7 @@ import (
 // undefined stands for what is missing. It can be passed around and tested,
 // but any real use fails, with the value itself as the error.
 type undefined struct {
+	object  value.Value // the Object that lacks the key, if it is one
 	key     value.Value
 	owner   string // the name of the type that lacks the key; "" for a variable
 	message string // instead of key and owner

@@ -42,14 +42,15 @@ func applyOptions(text string, syntax *jinja.Syntax) error {
 		return fmt.Errorf(`expected options such as {"trim_blocks": true}, found %s`, text)
 	}
 	for name, v := range options.All() {
-		if err := applyOption(strings.ToLower(value.Str(name)), v, syntax); err != nil {
+		if err := SetOption(strings.ToLower(value.Str(name)), v, syntax); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func applyOption(name string, v value.Value, s *jinja.Syntax) error {
+// SetOption sets one of Jinja's options, by its name in Python.
+func SetOption(name string, v value.Value, s *jinja.Syntax) error {
 	settings := map[string]any{
 		"trim_blocks": &s.TrimBlocks, "lstrip_blocks": &s.LStripBlocks,
 		"keep_trailing_newline": &s.KeepTrailingNewline, "newline_sequence": &s.NewlineSequence,

@@ -81,7 +81,8 @@ func (g *gatherer) follow(w want, depth int) {
 			g.warn(fmt.Sprintf("looked for '%s' in %s; --root names other folders", w.reference, g.roots.searched(w.env)))
 		}
 	default:
-		g.faults.Add(w.origin, "Specified SLS %s in saltenv %s is not available in the roots%s", w.reference, w.env, g.roots.hint(w.reference))
+		fault := diag.Errorf(w.origin, "Specified SLS %s in saltenv %s is not available in the roots%s", w.reference, w.env, g.roots.hint(w.reference))
+		fault.Code, g.faults = diag.NoSuchInclude, append(g.faults, fault)
 	}
 }
 

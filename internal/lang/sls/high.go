@@ -90,6 +90,7 @@ func (c *compiler) cannotExtend(id, env, sls string, at value.Origin) {
 		hint = "; is an include missing?"
 	}
 	c.faults.Add(at, "Cannot extend ID '%s' in '%s:%s'. It is not part of the high state%s", id, env, sls, hint)
+	c.faults[len(c.faults)-1].Code = diag.NoSuchID
 }
 
 // extend replaces arguments and appends to requisites. As in Salt's

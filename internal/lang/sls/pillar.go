@@ -17,6 +17,21 @@ import (
 // The text around a fault may hold secrets, so it goes to Options.Warn and not
 // into the error, which is kept with the job.
 func (t *Tree) Pillar(ctx context.Context, s Scope) (*value.Map, error) {
+	if t.keptPillars == nil {
+		return t.renderPillar(ctx, s)
+	}
+	key := location{s.Pillarenv, s.ID}
+	if kept, found := t.keptPillars.Load(key); found {
+		return kept.(*value.Map).Clone(), nil
+	}
+	pillar, err := t.renderPillar(ctx, s)
+	if err == nil {
+		t.keptPillars.Store(key, pillar.Clone())
+	}
+	return pillar, err
+}
+
+func (t *Tree) renderPillar(ctx context.Context, s Scope) (*value.Map, error) {
 	p := &pillarReader{renderer: t.renderer(ctx, s, t.pillars), done: map[pillarKey]*value.Map{}}
 	var wanted []want
 	wanted, p.faults = p.pillarTop()

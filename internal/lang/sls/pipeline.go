@@ -1,10 +1,12 @@
 package sls
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/value"
 )
 
 // pipeline is what a file's first line asks for, such as "#!jinja|yaml".
@@ -54,7 +56,9 @@ func pipelineOf(f *file, text string) (pipeline, error) {
 				break
 			}
 		}
-		return pipeline{}, fmt.Errorf("%s:1: the renderer %q is not supported; there are jinja|yaml, jinja|json, yaml and json, with gpg just before or after yaml or json", f.shown, named)
+		fault := diag.Errorf(value.Origin{File: f.shown, Line: 1}, "the renderer %q is not supported; there are jinja|yaml, jinja|json, yaml and json, with gpg just before or after yaml or json", named)
+		fault.Code, fault.Name = diag.NoSuchRenderer, named
+		return pipeline{}, fault
 	}
 	p := pipeline{jinja: stages[0] == "jinja", json: slices.Contains(stages, "json")}
 	if stages[len(stages)-1] == "gpg" {

@@ -50,15 +50,15 @@ func (r *renderer) render(u unit, vars *value.Map) (rendered, error) {
 	}
 	stages, err := pipelineOf(u.file, text)
 	out := rendered{textKey: textKey{file: u.file, text: text}}
-	if err == nil && stages.jinja && isTemplate(text) {
+	if err == nil && stages.jinja && isTemplate(text, &r.templatesFor(u).env.Syntax) {
 		out, err = r.renderKept(u, vars)
 	}
 	out.json, out.gpg = stages.json, stages.gpg
 	return out, err
 }
 
-func isTemplate(text string) bool {
-	return strings.Contains(text, "{{") || strings.Contains(text, "{%") || strings.Contains(text, "{#")
+func isTemplate(text string, syntax *jinja.Syntax) bool {
+	return strings.Contains(text, syntax.VariableStart) || strings.Contains(text, syntax.BlockStart) || strings.Contains(text, syntax.CommentStart)
 }
 
 func (r *renderer) renderKept(u unit, vars *value.Map) (out rendered, err error) {
@@ -152,6 +152,8 @@ func renderFault(name string, f *file, err error) *diag.Diagnostic {
 	}
 	if jinja.IsMissingAttribute(err) {
 		fault.Code = diag.MissingAttribute
+	} else if inner, has := errors.AsType[*diag.Diagnostic](err); has && inner.Code == diag.NoSuchRenderer {
+		fault.Code, fault.Name, fault.At = inner.Code, inner.Name, inner.At
 	}
 	cause := strings.TrimSpace(strings.TrimSuffix(err.Error(), fault.Excerpt))
 	fault.Message = fmt.Sprintf("Rendering SLS '%s' failed: %s", name, cause)

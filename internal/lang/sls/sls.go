@@ -31,6 +31,8 @@ type Options struct {
 	Warn func(message string)
 	// Decrypter runs gpg and sops. Nil means one with the default options.
 	Decrypter *decrypt.Decrypter
+	// StateSyntax is that of state and pillar files, and FileSyntax that of other templates. Nil is Jinja's default.
+	StateSyntax, FileSyntax *jinja.Syntax
 }
 
 // Tree is the state files and pillar files of one run. It reads, parses and
@@ -38,10 +40,12 @@ type Options struct {
 type Tree struct {
 	states, pillars *roots
 	templates       *templates
+	stateTemplates  *templates
 	decrypter       *decrypt.Decrypter
 	warnTo          func(string)
 	warned          sync.Map // message
 	reads           readLog
+	keptPillars     *sync.Map // by environment and host, after KeepPillars
 
 	data        cache[textKey, parsed]
 	stateFiles  cache[stateFileKey, *stateFile]
@@ -88,7 +92,10 @@ func NewTree(o Options) (*Tree, error) {
 		return nil, err
 	}
 	t.states.unlisted, t.pillars.isPillar = t.pillars, true
-	t.templates = newTemplates()
+	t.templates = newTemplates(o.FileSyntax)
+	if t.stateTemplates = t.templates; o.StateSyntax != o.FileSyntax {
+		t.stateTemplates = newTemplates(o.StateSyntax)
+	}
 	return t, nil
 }
 

@@ -25,7 +25,19 @@ type templates struct {
 
 type inlineKey struct{ name, text string }
 
-func newTemplates() *templates { return &templates{env: saltjinja.NewEnvironment()} }
+func newTemplates(syntax *jinja.Syntax) *templates {
+	env := saltjinja.NewEnvironment()
+	env.Syntax = *cmp.Or(syntax, &env.Syntax)
+	return &templates{env: env}
+}
+
+// templatesFor gives state and pillar files, and all that they import, their own syntax.
+func (t *Tree) templatesFor(u unit) *templates {
+	if u.name != "" {
+		return t.stateTemplates
+	}
+	return t.templates
+}
 
 func (t *templates) ofFile(f *file) (*jinja.Template, error) {
 	return t.files.get(f, func() (*jinja.Template, error) {
@@ -46,7 +58,7 @@ func (t *templates) ofText(name, text string) (*jinja.Template, error) {
 
 // renderFile runs a file through Jinja. A unit without a name is not a state or pillar file.
 func (r *renderer) renderFile(u unit, extra *value.Map) (rendered, error) {
-	template, err := r.templates.ofFile(u.file)
+	template, err := r.templatesFor(u).ofFile(u.file)
 	if err != nil {
 		return rendered{}, err
 	}
@@ -76,7 +88,7 @@ func (r *renderer) run(template *jinja.Template, u unit, extra *value.Map) (jinj
 		if r.sopsFile(f) != nil {
 			return nil, decrypt.NotDecrypted(f.shown)
 		}
-		return r.templates.ofFile(f)
+		return r.templatesFor(u).ofFile(f)
 	}})
 	r.stopped = r.stopped || r.ctx.Err() != nil
 	return out, err
@@ -101,7 +113,7 @@ func (r *renderer) imported(u unit, name, from string) (*file, error) {
 }
 
 func (r *renderer) variables(u unit) *value.Map {
-	s := r.scope
+	s := r.warningOfMissing(u)
 	vars := value.MapOf(
 		"salt", functions{scope: s}, "grains", value.NewMap(), "pillar", value.NewMap(),
 		"opts", jinja.Deferred{Load: func() (value.Value, error) { return s.options(), nil }},
