@@ -43,6 +43,8 @@ type Probe struct {
 	// Name says what a Script asks, such as "system.reboot_required". A resumed job
 	// plays back the answers of each name in order, so keep it when you edit the Script.
 	Name string
+	// Steady says that no action with known [Effect.Writes] can change the answer to a Script.
+	Steady bool
 }
 
 // ProbeKind is a question that one command answers for many subjects.

@@ -31,6 +31,8 @@ type Part struct {
 	Premise string
 	// Repeatable spares the wait for the host's disk, which lets [Progress.Final] outlast a crash.
 	Repeatable bool
+	// Guard spares that wait too, right after a part that is not repeatable.
+	Guard bool
 	// Next is the later part that follows status 0, and Else the one that follows 1 to 124. With 0, the group ends.
 	Next, Else int
 }
@@ -43,8 +45,8 @@ type Progress struct {
 	Running int
 	// Stdout and Stderr are what that has printed since the last report.
 	Stdout, Stderr string
-	// Final says that no other part has started, or will. After a crash there is one exception: the
-	// repeatable parts that follow a repeatable one, or begin the group, may have run as well.
+	// Final says that no other part has started, or will. After a crash, the next parts that did not wait for
+	// the disk may have run as well: repeatable ones after a repeatable one, or guards after any other.
 	Final bool
 }
 
@@ -93,6 +95,8 @@ func (g *groupRun) definition() (start, inputs string) {
 			kind = "look"
 		} else if part.Repeatable {
 			kind = "again"
+		} else if part.Guard {
+			kind = "guard"
 		}
 		// Nothing leads back to the first part, so 0 ends the group.
 		calls.WriteString(shell.Join("plan_part", strconv.Itoa(i), kind, strconv.Itoa(part.Next), strconv.Itoa(part.Else), cmp.Or(part.Premise, ":"), part.Script) + "\n")

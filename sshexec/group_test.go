@@ -86,6 +86,18 @@ func TestAGroupUnderFaults(t *testing.T) {
 		j.Group.Parts[0].Repeatable = true
 		want(t, "parts", outline(runJob(t, r.open(t), j).Parts), first+"running -1, final true")
 	})
+	t.Run("syncs", func(t *testing.T) {
+		r.sh(t, `printf '#!/bin/sh\nprintf "sync " >>/root/order\n' >/usr/local/bin/dd; chmod +x /usr/local/bin/dd`)
+		defer r.sh(t, "rm /usr/local/bin/dd")
+		kinds := strings.Fields("again again guard guard once guard again again once")
+		j := chain("syncs", kinds...)
+		for i, kind := range kinds {
+			part := &j.Group.Parts[i]
+			part.Script, part.Repeatable, part.Guard = "printf '"+kind+" ' >>/root/order", kind == "again", kind == "guard"
+		}
+		runJob(t, r.open(t), j)
+		want(t, "order", r.sh(t, "cat /root/order"), "again again sync guard guard sync once guard sync again again sync once")
+	})
 	t.Run("deleted folder", func(t *testing.T) {
 		running := begin(t, "deleted")
 		r.sh(t, "rm -rf /var/lib/sshplan/.plan-job-*; touch /root/deleted.go")

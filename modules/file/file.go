@@ -41,7 +41,7 @@ func expandHome(ctx context.Context, c *modules.Call, path string) (string, erro
 	if prefix == "" {
 		return path, nil
 	}
-	out, err := c.Look(ctx, modules.Probe{Name: "file.home", Script: "printf %s " + prefix})
+	out, err := c.Look(ctx, modules.Probe{Name: "file.home", Script: "printf %s " + prefix, Steady: true})
 	if err != nil {
 		return "", err
 	}

@@ -67,7 +67,7 @@ func defaultOwnerProbe(user string) modules.Probe {
 	if user != "" {
 		user = " -- " + shell.Quote(user)
 	}
-	return modules.Probe{Name: "file.default_owner", Script: "id -un" + user + " && id -gn" + user}
+	return modules.Probe{Name: "file.default_owner", Script: "id -un" + user + " && id -gn" + user, Steady: true}
 }
 
 // withDefaults fills in the login for a missing user, and the user's main group for a missing group.

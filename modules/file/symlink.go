@@ -16,13 +16,13 @@ import (
 func registerSymlink(r *modules.Registry) {
 	addState(r, modules.State[symlinkArgs]{
 		Name: "file.symlink", Help: "Keeps a symbolic link. One that leads elsewhere is replaced atomically.",
-		Ignores: ignoring("disallow_copy_and_unlink", "dir_mode", "file_mode"),
+		Ignores: ignoring("disallow_copy_and_unlink", "dir_mode", "file_mode"), Grouped: true,
 		Decide: func(ctx context.Context, c *modules.Call, a symlinkArgs) (modules.Decision, error) {
 			name, err := absolute(ctx, c, a.Name)
 			if err != nil {
 				return modules.Decision{}, err
 			}
-			return symlink{c, trimSlashes(name), a}.decide(ctx)
+			return symlink{c: c, path: trimSlashes(name), symlinkArgs: a}.decide(ctx)
 		},
 	})
 }
@@ -43,6 +43,8 @@ type symlink struct {
 	c    *modules.Call
 	path string
 	symlinkArgs
+	// effect is nil unless the link is new, and nothing is in its way.
+	effect *modules.Effect
 }
 
 func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
@@ -69,6 +71,7 @@ func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
 	case old.Exists():
 		return s.replaceObstacle(ctx, old.Entry, owner)
 	}
+	s.effect = hostfile.Alters(s.path, old.Self)
 	return s.create(decide.Outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target), owner, "")
 }
 
@@ -120,7 +123,7 @@ func (s symlink) create(predicted modules.Outcome, owner hostfile.Owner, clearin
 	done := decide.Outcome(modules.MapOf("new", s.path), "Created new symlink %s -> %s", s.path, s.Target)
 	return decide.Pending(predicted, done, func(ctx context.Context) error {
 		script := hostfile.Parents(s.path, s.MakeDirs, owner, s.Mode) + linking(s.Target, s.path, owner, clearing)
-		return ifNoParent(run(ctx, s.c, "link", script), "Directory %s for symlink is not present", hostfile.Parent(s.path))
+		return ifNoParent(runWith(ctx, s.c, s.effect, "link", script), "Directory %s for symlink is not present", hostfile.Parent(s.path))
 	})
 }
 

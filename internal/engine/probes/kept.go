@@ -8,6 +8,9 @@ import (
 
 // BasisOf returns what can outdate an answer, or nil if any action can.
 func BasisOf(probe modules.Probe, answer modules.Output, others modules.Answers) *modules.Basis {
+	if probe.Steady {
+		return &modules.Basis{}
+	}
 	if probe.Kind == nil || probe.Kind.Basis == nil {
 		return nil
 	}

@@ -102,7 +102,7 @@ func (h *Live) startGroup(ctx context.Context, action modules.Action) error {
 		saved = append(saved, part.Part)
 		g.parts = append(g.parts, sshexec.Part{
 			Command: sshexec.Command{Script: part.action.Script, Stdin: part.action.Stdin},
-			Premise: strings.Join(part.tests, " && "), Repeatable: part.Repeatable, Next: part.Next, Else: part.Else,
+			Premise: strings.Join(part.tests, " && "), Repeatable: part.Repeatable, Guard: part.isGuard, Next: part.Next, Else: part.Else,
 		})
 		if part.Action != "" {
 			effects = append(effects, part.action.Effect)
@@ -208,7 +208,8 @@ func fatesInDoubt(parts []record.Part, progress sshexec.Progress, cause *sshexec
 	unknown := func(i int) record.PartFate {
 		return record.PartFate{Part: i, Unknown: unknownForGood(cause.Err, parts[i].Recovery).Error()}
 	}
-	// A crash can take the end of the log. But that is synced before a part that runs once, and before the next action.
+	// A crash can take the end of the log. But that is synced before a part that runs once, and before the next action,
+	// unless that is a guard. A guard may be asked again, as a test run or a watch does too.
 	isSynced := false
 	for _, ended := range progress.Ended {
 		isSynced = runsOnce(ended.Part) || (isSynced && parts[ended.Part].Action == "")

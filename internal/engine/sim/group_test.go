@@ -58,8 +58,10 @@ func (h *host) advance(id string, j *job) {
 	part, started := g.parts[next], sshexec.PartOutput{Part: next}
 	if part.Script != "" {
 		started.Output, j.endsAt = h.execute(part.Script)
-		if !part.Repeatable || g.mustSync {
-			g.synced = len(g.log) + 1
+		n := len(g.log)
+		isSpared := part.Guard && n > 0 && g.parts[g.log[n-1].Part].Script != "" && g.mustSync
+		if (!part.Repeatable || g.mustSync) && !isSpared {
+			g.synced = n + 1
 		}
 		g.mustSync = !part.Repeatable
 	}

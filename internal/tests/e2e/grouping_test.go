@@ -16,15 +16,15 @@ import (
 
 var groupedLists = flag.Int("grouped-lists", 4, "how many state files TestGroupingChangesNoResult generates")
 
-// tangled makes a few files that have several names: "also" leads to "dir", "hard" is "old", and "soft" leads to "new", which is missing.
+// tangled makes a few files that have several names: "also" leads to "dir", "link" to "other" and "soft" to nothing, and "hard" is "old".
 const tangled = `rm -rf ~/things; mkdir -p ~/things/dir; cd ~/things; ln -s dir also; : >log
-printf 'one\nkey=1' >dir/old; ln dir/old dir/hard; ln -s new dir/soft; echo two >dir/other`
+printf 'one\nkey=1' >dir/old; ln dir/old dir/hard; ln -s new dir/soft; ln -s other dir/link; echo two >dir/other`
 
 // groupableState returns a state that may share a request with its neighbours, which the earlier states are.
 func groupableState(random *rand.Rand, earlier int) string {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	somePath := func() string {
-		return "{{ dir }}/" + pick("dir", "dir", "also") + "/" + pick("old", "old", "other", "other", "hard", "new", "soft", "old.bak", "sub", "sub/new", fmt.Sprint("own", earlier), fmt.Sprint("own", earlier))
+		return "{{ dir }}/" + pick("dir", "dir", "also") + "/" + pick("old", "old", "other", "other", "hard", "link", "new", "soft", "old.bak", "sub", "sub/new", fmt.Sprint("own", earlier), fmt.Sprint("own", earlier))
 	}
 	command := func() string {
 		path := somePath()
@@ -36,7 +36,7 @@ func groupableState(random *rand.Rand, earlier int) string {
 		"file.managed source: '"+somePath()+"'", "file.managed source: 'salt://sees.j2', template: jinja, context: {other: '"+somePath()+"'}",
 		"file.append text: "+text, "file.append text: line"+fmt.Sprint(earlier), "file.prepend text: "+text,
 		"file.replace pattern: "+text+", repl: four, append_if_not_found: true", "file.comment regex: ^"+text,
-		"file.keyvalue key: key, value: "+text+", append_if_not_found: true", "file.directory makedirs: true", "file.absent ",
+		"file.keyvalue key: key, value: "+text+", append_if_not_found: true", "file.directory makedirs: true", "file.absent ", "file.symlink target: "+pick("old", "new", "sub", "."),
 		"cmd.run "+guard()+": "+command(), "cmd.run onlyif: "+command()+", unless: ["+command()+", "+command()+"]", "cmd.run creates: '"+somePath()+"'",
 		"cmd.run "+guard()+": "+command(), "cmd.wait ",
 	), " ")
@@ -118,7 +118,7 @@ func TestNeighboursShareTheirRequests(t *testing.T) {
 		name, text string
 		// changes and processes are for one state of each kind.
 		changes, processes int
-	}{{"new", "one", 4, 26}, {"settled", "one", 0, 3}, {"changed", "two", 2, 24}}
+	}{{"new", "one", 4, 18}, {"settled", "one", 0, 1}, {"changed", "two", 2, 17}}
 	var costs [2][]cost
 	for i, each := range []int{few, many} {
 		r.Sh("rm -rf /srv/*; : >/srv/lines")

@@ -75,7 +75,11 @@ func (a *audit) checkCounts(t *try, step *Step) {
 		if slices.ContainsFunc(step.States, func(s *State) bool { return slices.Contains(s.targets("prereq"), state.ID) }) {
 			calls++ // for its prediction
 		}
-		check(state.ID+guardSuffix, calls*state.attempts())
+		guards := calls * state.attempts()
+		if t.announced(isUnknownForGood) != nil {
+			guards += len(a.Losses) // a crash that leaves an outcome unknown can also hide that the guards after it were asked
+		}
+		check(state.ID+guardSuffix, guards)
 		check(state.ID+checkSuffix, calls*state.attempts())
 		for _, inner := range state.States {
 			check(inner.ID, state.attempts())

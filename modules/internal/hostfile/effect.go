@@ -34,6 +34,9 @@ func inodeOf(file Entry) string { return "inode " + strconv.FormatUint(file.Inod
 // nameOf stands for every file of that name, in any directory.
 func nameOf(file string) string { return "name " + path.Base(file) }
 
+// anyBackup stands for every backup, as the name that a link leads to is not known.
+const anyBackup = "a backup"
+
 func pathOf(file string) string { return "path " + path.Clean(file) }
 
 // fileBasis is that of the answers about one path.
@@ -48,7 +51,9 @@ func fileBasis(name string, _ modules.Output, others modules.Answers) *modules.B
 		return &modules.Basis{Reads: []string{pathOf(name)}, Test: shell.IsAbsent(Operand(name)), TestSuffices: true}
 	case info.Self.IsFile():
 		return &modules.Basis{Reads: []string{inodeOf(info.Self), nameOf(name)}}
-	case info.Self.IsDir():
+	case info.IsLink() && info.IsFile():
+		return &modules.Basis{Reads: []string{inodeOf(info.Entry), anyBackup}}
+	case info.IsDir():
 		// Its size and times do change. The test keeps the answer from all but grouped states, which read neither.
 		return &modules.Basis{Test: "[ -d " + Word(name) + " ]"}
 	}
@@ -92,7 +97,7 @@ func leaving(effect *modules.Effect, name string, old Entry, contents []byte) {
 func (w writer) effect() *modules.Effect {
 	effect := Alters(w.Path, w.self)
 	if effect != nil && w.Backup != "" {
-		effect.Writes = append(effect.Writes, nameOf(w.Backup))
+		effect.Writes = append(effect.Writes, nameOf(w.Backup), anyBackup)
 	}
 	if w.From == "" && w.Stage == nil && w.keepsOwner() && (w.Mode == "" || w.Mode == w.old.Mode) {
 		leaving(effect, w.Path, w.old, w.Data)
