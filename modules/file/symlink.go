@@ -22,7 +22,7 @@ func registerSymlink(r *modules.Registry) {
 			if err != nil {
 				return modules.Decision{}, err
 			}
-			return symlink{c: c, path: trimSlashes(name), symlinkArgs: a}.decide(ctx)
+			return symlink{c, trimSlashes(name), a}.decide(ctx)
 		},
 	})
 }
@@ -43,8 +43,6 @@ type symlink struct {
 	c    *modules.Call
 	path string
 	symlinkArgs
-	// effect is nil unless the link is new, and nothing is in its way.
-	effect *modules.Effect
 }
 
 func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
@@ -71,8 +69,8 @@ func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
 	case old.Exists():
 		return s.replaceObstacle(ctx, old.Entry, owner)
 	}
-	s.effect = hostfile.Alters(s.path, old.Self)
-	return s.create(decide.Outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target), owner, "")
+	predicted := decide.Outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target)
+	return s.createWith(hostfile.Alters(s.path, old.Self), predicted, owner, "")
 }
 
 func (s symlink) update(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {
@@ -117,13 +115,18 @@ func (s symlink) replaceObstacle(ctx context.Context, old hostfile.Entry, owner 
 }
 
 func (s symlink) create(predicted modules.Outcome, owner hostfile.Owner, clearing string) (modules.Decision, error) {
+	return s.createWith(nil, predicted, owner, clearing)
+}
+
+// createWith is create for a link whose effect may be known.
+func (s symlink) createWith(effect *modules.Effect, predicted modules.Outcome, owner hostfile.Owner, clearing string) (modules.Decision, error) {
 	if s.owner() == (hostfile.Owner{}) {
 		owner = hostfile.Owner{} // the login's anyway
 	}
 	done := decide.Outcome(modules.MapOf("new", s.path), "Created new symlink %s -> %s", s.path, s.Target)
 	return decide.Pending(predicted, done, func(ctx context.Context) error {
 		script := hostfile.Parents(s.path, s.MakeDirs, owner, s.Mode) + linking(s.Target, s.path, owner, clearing)
-		return ifNoParent(runWith(ctx, s.c, s.effect, "link", script), "Directory %s for symlink is not present", hostfile.Parent(s.path))
+		return ifNoParent(runWith(ctx, s.c, effect, "link", script), "Directory %s for symlink is not present", hostfile.Parent(s.path))
 	})
 }
 
