@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"iter"
 	"maps"
 	"math"
@@ -21,12 +22,18 @@ type Map struct {
 
 	entries []entry
 	origins []entryOrigin // may be shorter than entries
+	file    string        // of the first origin
 	index   map[any]int   // by hashKey; nil while the map is small
 }
 
 type entry struct{ key, value Value }
 
-type entryOrigin struct{ key, value Origin }
+// entryOrigin says where a key and its value were written. A long run holds very many, so
+// the usual one is only two lines of the map's file. A line of 0 stands for an unknown origin.
+type entryOrigin struct {
+	keyLine, valueLine int32
+	unusual            *[2]Origin
+}
 
 // NewMap returns an empty map.
 func NewMap() *Map { return &Map{} }
@@ -65,13 +72,14 @@ func (m *Map) At(i int) (key, v Value) { return m.entries[i].key, m.entries[i].v
 // Set gives a key a value of unknown origin. A key that is present keeps its place.
 func (m *Map) Set(key, v Value) {
 	if i := m.put(key, v); i < len(m.origins) {
-		m.origins[i].value = Origin{}
+		keyAt, _ := m.originAt(i)
+		m.origins[i] = m.compact(keyAt, Origin{})
 	}
 }
 
 // SetAt is Set, and records where the key and the value were written.
 func (m *Map) SetAt(key, v Value, keyAt, valueAt Origin) {
-	i, at := m.put(key, v), entryOrigin{keyAt, valueAt}
+	i, at := m.put(key, v), m.compact(keyAt, valueAt)
 	if i >= len(m.origins) && at == (entryOrigin{}) {
 		return
 	}
@@ -79,6 +87,22 @@ func (m *Map) SetAt(key, v Value, keyAt, valueAt Origin) {
 		m.origins = append(m.origins, entryOrigin{})
 	}
 	m.origins[i] = at
+}
+
+func (m *Map) compact(keyAt, valueAt Origin) entryOrigin {
+	m.file = cmp.Or(m.file, keyAt.File, valueAt.File)
+	at := entryOrigin{keyLine: int32(keyAt.Line), valueLine: int32(valueAt.Line)}
+	if m.onLine(at.keyLine) != keyAt || m.onLine(at.valueLine) != valueAt {
+		return entryOrigin{unusual: &[2]Origin{keyAt, valueAt}}
+	}
+	return at
+}
+
+func (m *Map) onLine(line int32) Origin {
+	if line == 0 {
+		return Origin{}
+	}
+	return Origin{File: m.file, Line: int(line)}
 }
 
 // Delete removes a key and reports whether it was present.
@@ -124,27 +148,36 @@ func (m *Map) All() iter.Seq2[Value, Value] {
 }
 
 // KeyOrigin returns where a key was written, if that is known.
-func (m *Map) KeyOrigin(key Value) Origin { return m.originAt(m.find(key)).key }
+func (m *Map) KeyOrigin(key Value) Origin {
+	at, _ := m.originAt(m.find(key))
+	return at
+}
 
 // Origin returns where a key's value was written, if that is known.
-func (m *Map) Origin(key Value) Origin { return m.originAt(m.find(key)).value }
+func (m *Map) Origin(key Value) Origin {
+	_, at := m.originAt(m.find(key))
+	return at
+}
 
 // Copy returns a new map with the same keys, values and origins.
 func (m *Map) Copy() *Map {
 	if m == nil {
 		return NewMap()
 	}
-	return &Map{Ordered: m.Ordered, entries: slices.Clone(m.entries), origins: slices.Clone(m.origins), index: maps.Clone(m.index)}
+	return &Map{Ordered: m.Ordered, entries: slices.Clone(m.entries), origins: slices.Clone(m.origins), file: m.file, index: maps.Clone(m.index)}
 }
 
 // Clone returns a copy that shares no container with m.
 func (m *Map) Clone() *Map { return new(cloner).cloneMap(m, 0) }
 
-func (m *Map) originAt(i int) entryOrigin {
+func (m *Map) originAt(i int) (keyAt, valueAt Origin) {
 	if i < 0 || i >= len(m.origins) {
-		return entryOrigin{}
+		return Origin{}, Origin{}
 	}
-	return m.origins[i]
+	if unusual := m.origins[i].unusual; unusual != nil {
+		return unusual[0], unusual[1]
+	}
+	return m.onLine(m.origins[i].keyLine), m.onLine(m.origins[i].valueLine)
 }
 
 func (m *Map) find(key Value) int {

@@ -97,8 +97,8 @@ func (m *merger) merge(dst, src *Map, depth int) {
 		if newList, ok := e.value.(*List); ok && oldList != nil && m.mergeLists {
 			e.value = union(oldList, newList)
 		}
-		at := src.originAt(i)
-		dst.SetAt(e.key, e.value, at.key, at.value)
+		keyAt, valueAt := src.originAt(i)
+		dst.SetAt(e.key, e.value, keyAt, valueAt)
 	}
 }
 

@@ -69,7 +69,7 @@ func (w *walk) summarize(e edge) summary {
 	for _, state := range e.targets.States {
 		switch r := w.results[state]; {
 		case r == nil:
-		case r.Failed() || (heedsChanges && (r.Changed() || w.runner.HasEarlierChange(state))):
+		case r.failed() || (heedsChanges && (r.changed || w.runner.HasEarlierChange(state))):
 			s.notable = append(s.notable, state)
 		default:
 			s.findings |= find(e.kind, r, false)

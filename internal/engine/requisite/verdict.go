@@ -24,9 +24,9 @@ const (
 
 func (f findings) has(oneOf findings) bool { return f&oneOf != 0 }
 
-func find(kind string, target *Result, hasChange bool) findings {
-	verdict := target.Verdict
-	if target.Excused {
+func find(kind string, target *ending, hasChange bool) findings {
+	verdict := target.verdict
+	if target.excused {
 		verdict = result.True
 	}
 	onfail := isOnfail(kind)
@@ -45,7 +45,7 @@ func find(kind string, target *Result, hasChange bool) findings {
 		return wouldChange
 	case kind == prereq:
 		return wouldNotChange
-	case target.NotRun:
+	case target.notRun:
 		return 0
 	}
 	return met
@@ -89,7 +89,7 @@ func (w *walk) judge(state int, edges []edge) judgement {
 			r := w.resultOf(e, target)
 			f := find(e.kind, r, w.changed(e, target, Call{State: state, Mode: Apply}))
 			byKind[e.kind] |= f
-			if r.Failed() && !r.Excused {
+			if r.failed() && !r.excused {
 				failedIDs = append(failedIDs, w.States[target].SLS+"."+w.States[target].ID)
 			}
 			if f.has(watchedChange) {
@@ -133,7 +133,7 @@ type failureList struct {
 
 // add adds a state if it has failed, and likewise those that it needs, as they may be why.
 func (l *failureList) add(state int) {
-	if r := l.walk.results[state]; r == nil || !r.Failed() || l.has[state] {
+	if r := l.walk.results[state]; r == nil || !r.failed() || l.has[state] {
 		return
 	}
 	if l.has == nil {

@@ -45,6 +45,16 @@ type Result struct {
 	Excused bool
 }
 
+// ending is all that requisites need of a result.
+type ending struct {
+	verdict                  result.Verdict
+	changed, notRun, excused bool
+}
+
+func endingOf(r Result) *ending { return &ending{r.Verdict, r.Changed(), r.NotRun, r.Excused} }
+
+func (e *ending) failed() bool { return e.verdict == result.False }
+
 // Runner calls states for a walk.
 type Runner interface {
 	Call(ctx context.Context, call Call) Result
@@ -78,7 +88,7 @@ type Outcome struct {
 // Run runs the states.
 func (g *Graph) Run(ctx context.Context, runner Runner) Outcome {
 	n := len(g.States)
-	w := &walk{Graph: g, runner: runner, results: make([]*Result, n), predictions: map[int]*Result{}, active: make([]bool, n), afterPending: make([]bool, n)}
+	w := &walk{Graph: g, runner: runner, results: make([]*ending, n), predictions: map[int]*ending{}, active: make([]bool, n), afterPending: make([]bool, n)}
 	w.ordered, w.cursors, w.summaries = make([]result.State, 0, n), make([]cursor, g.lists), map[summaryKey]summary{}
 	for state := 0; state < n && !w.stopped(); state++ {
 		w.run(ctx, state)
@@ -106,8 +116,8 @@ func (g *Graph) Blank(state int) result.State {
 type walk struct {
 	*Graph
 	runner       Runner
-	results      []*Result
-	predictions  map[int]*Result // nil while one is being made
+	results      []*ending
+	predictions  map[int]*ending // nil while one is being made
 	active       []bool
 	afterPending []bool
 	cursors      []cursor
@@ -136,7 +146,7 @@ func (w *walk) run(ctx context.Context, state int) {
 		if verdict.instead.Failed() {
 			w.notRun = append(w.notRun, state)
 		}
-		w.results[state] = &Result{State: *verdict.instead}
+		w.results[state] = endingOf(Result{State: *verdict.instead})
 		w.finish(call, Result{State: w.runner.Skipped(call, *verdict.instead), Calls: 1})
 		w.failedHard = verdict.instead.Failed() && w.runner.FailsHard(state)
 		return
@@ -148,7 +158,8 @@ func (w *walk) run(ctx context.Context, state int) {
 		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Changes: verdict.watched, AfterPending: call.AfterPending}
 		r = w.runner.Call(ctx, call)
 	}
-	w.results[state] = w.finish(call, r)
+	w.finish(call, r)
+	w.results[state] = endingOf(r)
 }
 
 // prepare runs a state's requisites, and judges them.
@@ -193,7 +204,7 @@ func (w *walk) edgesFor(state int, mode Mode) []edge {
 // isPending reports whether a state, or one that it needs, has only predicted its change.
 func (w *walk) isPending(state int) bool {
 	r := w.results[state]
-	return w.afterPending[state] || (r != nil && r.Verdict == result.WouldChange)
+	return w.afterPending[state] || (r != nil && r.verdict == result.WouldChange)
 }
 
 func (w *walk) predict(ctx context.Context, state int) {
@@ -202,36 +213,35 @@ func (w *walk) predict(ctx context.Context, state int) {
 	switch {
 	case w.stopped():
 	case verdict.instead != nil:
-		w.predictions[state] = &Result{State: *verdict.instead}
+		w.predictions[state] = endingOf(Result{State: *verdict.instead})
 	default:
 		r := w.runner.Call(ctx, Call{State: state, Mode: Predict, AfterPending: w.afterPending[state]})
 		if len(verdict.watched) > 0 && r.Verdict == result.True && !r.SkipWatch {
 			r.Verdict = result.WouldChange
 		}
-		w.predictions[state] = &r
+		w.predictions[state] = endingOf(r)
 	}
 }
 
-func (w *walk) resultOf(e edge, target int) *Result {
+func (w *walk) resultOf(e edge, target int) *ending {
 	if e.kind == prereq {
 		return w.predictions[target]
 	}
 	return w.results[target]
 }
 
-func (w *walk) finish(call Call, r Result) *Result {
+func (w *walk) finish(call Call, r Result) {
 	w.calls += r.Calls
 	r.RunNum = w.calls - 1
 	w.ordered = append(w.ordered, r.State)
 	w.runner.Finished(call, &r.State)
 	w.failedHard = w.failedHard || (r.Failed() && !r.Excused && w.runner.FailsHard(call.State))
-	return &r
 }
 
 // changed reports whether one of an edge's targets has a change for a call to act on.
 func (w *walk) changed(e edge, target int, call Call) bool {
 	r := w.resultOf(e, target)
-	return r != nil && (r.Changed() || w.runner.ChangedEarlier(target, call))
+	return r != nil && (r.changed || w.runner.ChangedEarlier(target, call))
 }
 
 // heard returns the targets whose changes fire an edge, if it is a listen.

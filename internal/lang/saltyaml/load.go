@@ -7,12 +7,14 @@
 package saltyaml
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -42,6 +44,9 @@ func load(text string, o Options) (value.Value, value.Origin, error) {
 	if len(text) > MaxSize {
 		return nil, value.Origin{}, &Error{File: o.File, Cause: fmt.Sprintf("the document is too large: the limit is %d MiB", MaxSize>>20)}
 	}
+	share := min(int64(len(text)), textAtOnce)
+	_ = parsing.Acquire(context.Background(), share) // only a context could make it fail
+	defer parsing.Release(share)
 	root, err := l.parse()
 	if err != nil || root == nil {
 		return nil, value.Origin{}, err
@@ -51,6 +56,11 @@ func load(text string, o Options) (value.Value, value.Origin, error) {
 	}
 	return l.build(root, nil)
 }
+
+// textAtOnce bounds the text that all hosts are parsing. The parser's tree is some thirty times as large.
+const textAtOnce = 1 << 20
+
+var parsing = semaphore.NewWeighted(textAtOnce)
 
 type loader struct {
 	Options

@@ -46,6 +46,8 @@ type lane struct {
 // row is a host at work.
 type row struct {
 	result.Activity
+	// finished counts its states. Their results are not kept, as there may be thousands.
+	finished        int
 	started, lostAt time.Time
 	lastLine        string
 	// partial is output after the last line break, and announced the Since of what was last said of the host.
@@ -110,6 +112,7 @@ func (l *lane) add(e result.Event) {
 		l.finish(e, r)
 	case r != nil:
 		r.Add(e)
+		r.finished, r.Done = r.finished+len(r.Done), r.Done[:0]
 		switch e.Kind {
 		case result.StateStarted:
 			r.lastLine = ""

@@ -85,7 +85,7 @@ func (f *frame) row(r *row, nameWidth int) {
 	line := "  " + words.Pad(words.Line(r.Host), nameWidth) + "  "
 	if r.Total > 0 {
 		digits := len(fmt.Sprint(r.Total))
-		line += fmt.Sprintf("%*d/%d  ", digits, min(len(r.Done)+1, r.Total), r.Total)
+		line += fmt.Sprintf("%*d/%d  ", digits, min(r.finished+1, r.Total), r.Total)
 	}
 	doing := r.doing(f.now, max(10, f.width-ansi.StringWidth(line)-len(", 10 min 10 s")))
 	if r.Rebooting || r.LinkLost {
