@@ -183,6 +183,8 @@ func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
 	switch {
 	case strings.Contains(script, lockFile):
 		out.Stdout = h.serveLock(script)
+	case strings.Contains(script, "dpkg-query"):
+		out, now = h.serveApt(script)
 	case verb == hasFile:
 		for name := range strings.FieldsSeq(subject) {
 			out.Stdout += fmt.Sprintln(h.files[name])

@@ -22,7 +22,7 @@ const (
 )
 
 var dialect = scenario.Dialect{
-	Pause: 1,
+	Pause: 1, HasPackages: true,
 	File: func(m scenario.Mark) (string, []string) {
 		return "sim.file", []string{"mark: " + strconv.Quote(m.String())}
 	},

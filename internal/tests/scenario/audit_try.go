@@ -213,10 +213,12 @@ func (a *audit) checkAnswer(t *try, step *Step, e event) {
 	for _, state := range step.States {
 		reported := resultOf(state, ret)
 		ran := len(changesOf(state, t.entries)) > 0
+		// An aggregated package is among the changes of the state that took it along.
+		cameEarly := state.Package && slices.ContainsFunc(ret.States, func(r result.State) bool { return r.ID != state.ID && r.Changes.Has(state.ID) })
 		switch changed := reported != nil && reported.Changed(); {
 		case reported == nil && ret.Status == result.Succeeded:
 			a.violate(AllReported, "%v succeeded without a result of %s", t.Work, state.ID)
-		case state == step.rebooter() && t.timedOutInReboot(e):
+		case cameEarly, state == step.rebooter() && t.timedOutInReboot(e):
 		case ran && (!changed || reported.NotRun):
 			a.violate(NothingLost, "%v: %s changed the host, and its result does not say so", t.Work, state.ID)
 		case !changed && a.knewOfChange(t, state):

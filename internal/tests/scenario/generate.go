@@ -196,6 +196,11 @@ func (g *generator) states(step *Step) {
 	if !slices.ContainsFunc(step.States, func(s *State) bool { return len(s.States) == 0 }) {
 		add(Command) // "apply" takes a file of nothing but steps for a plan
 	}
+	if len(step.States)%4 == 0 {
+		for _, state := range step.States {
+			state.Package = state.Kind == File
+		}
+	}
 }
 
 func (g *generator) state(id string, kind StateKind, hosts []string) *State {

@@ -25,6 +25,8 @@ type Dialect struct {
 	// File and Service return a state's function and arguments.
 	File    func(m Mark) (function string, args []string)
 	Service func(m Mark, stopped bool) (function string, args []string)
+	// HasPackages is set if hosts can install a package that is named as a state is.
+	HasPackages bool
 	// Pause is the seconds of batch_wait and of a retry's interval.
 	Pause float64
 }
@@ -247,7 +249,9 @@ func (r renderer) state(d *declaration, step *Step, state *State, m Mark) {
 	case Wait:
 		d.function, d.args = "cmd.wait", []string{"name: " + r.command(m)}
 	case File:
-		d.function, d.args = r.File(m)
+		if d.function, d.args = r.File(m); state.Package && r.HasPackages {
+			d.function, d.args = "pkg.installed", []string{"aggregate: true"}
+		}
 	case Service:
 		d.function, d.args = r.Service(m, state.Stopped)
 	case Reboot:

@@ -115,6 +115,8 @@ type State struct {
 	IfRequired bool     `json:",omitempty"`
 	NoWait     bool     `json:",omitempty"`
 	States     []*State `json:",omitempty"`
+	// Package makes a File a package with "aggregate", where the Dialect has those.
+	Package bool `json:",omitempty"`
 }
 
 // Names returns the names of that many hosts, and then the Balancer.
