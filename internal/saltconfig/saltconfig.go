@@ -72,7 +72,7 @@ func load(file string) (*value.Map, error) {
 		return nil, err
 	}
 	document, err := saltyaml.Load(text, saltyaml.Options{File: file})
-	if fault, is := errors.AsType[*diag.Diagnostic](err); is {
+	if fault, is := errors.AsType[*saltyaml.Error](err); is {
 		fault.Excerpt = "" // the file may hold passwords
 	}
 	settings, isMap := document.(*value.Map)

@@ -31,6 +31,7 @@ type keyValueArgs struct {
 	PrependIfNotFound bool          `salt:"prepend_if_not_found" help:"Add a missing key at the start."`
 	ShowChanges       bool          `salt:"show_changes" default:"true" help:"If false, the changes hold no diff."`
 	IgnoreIfMissing   bool          `salt:"ignore_if_missing" help:"A missing file is no error."`
+	CreateIfMissing   bool          `salt:"create_if_missing" help:"Make a missing file, with all the keys."`
 	Count             int           `salt:"count" default:"1" help:"How many lines a key may have; further ones are removed. -1 allows any number."`
 	Uncomment         string        `salt:"uncomment" help:"Characters before a key, such as '# ', that are taken away."`
 	KeyIgnoreCase     bool          `salt:"key_ignore_case" help:"Find keys in any case."`
@@ -49,6 +50,9 @@ func (a *keyValueArgs) Validate() error {
 
 func decideKeyValue(ctx context.Context, c *modules.Call, a keyValueArgs) (modules.Decision, error) {
 	doc, err := openText(ctx, c, a.Name)
+	if a.CreateIfMissing && isMissing(err) {
+		a.AppendIfNotFound, err = a.AppendIfNotFound || !a.PrependIfNotFound, nil
+	}
 	if a.IgnoreIfMissing && isMissing(err) {
 		return decide.Settled("%v", err)
 	}

@@ -57,6 +57,7 @@ type managedArgs struct {
 	templateArgs
 	Replace bool `salt:"replace" default:"true" help:"If false, an existing file keeps its contents."`
 	writeArgs
+	reviewArgs
 	labelArgs
 }
 
@@ -103,7 +104,7 @@ func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules
 			return literal(path, text), err
 		}
 	}
-	return file.decide(ctx)
+	return a.reviewArgs.decide(ctx, file)
 }
 
 // useSource takes the file's contents from a source, which may be a template.

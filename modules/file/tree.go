@@ -14,6 +14,7 @@ import (
 // treeArgs choose files from the file roots.
 type treeArgs struct {
 	Source       []string `salt:"source,required" help:"A salt:// directory. Of a list, the first that exists."`
+	Merge        bool     `salt:"merge" help:"Copy from all of a list that exist. Of two files with one path, the earlier source's wins."`
 	IncludePat   patterns `salt:"include_pat" help:"Copy only what matches: globs, or regular expressions after E@, for paths below the source."`
 	ExcludePat   patterns `salt:"exclude_pat" help:"Neither copy nor clean what matches."`
 	MaxDepth     *int     `salt:"maxdepth" help:"How many levels of directories to go down."`
@@ -49,6 +50,8 @@ func (a treeArgs) list(c *modules.Call, dir string) ([]treeItem, error) {
 			return nil, fmt.Errorf("Invalid source '%s' (must be a salt:// URI)", url)
 		}
 	}
+	var items []treeItem
+	found := false
 	for _, url := range a.Source {
 		tree := sourceTree{treeArgs: a, files: c.Files, dir: dir, dirs: map[string]bool{}}
 		tree.base, tree.query, _ = strings.Cut(url, "?")
@@ -59,10 +62,18 @@ func (a treeArgs) list(c *modules.Call, dir string) ([]treeItem, error) {
 		if err == nil {
 			err = tree.add(entries)
 		}
-		slices.SortFunc(tree.items, func(a, b treeItem) int { return strings.Compare(a.path, b.path) })
-		return tree.items, err
+		if err != nil {
+			return nil, err
+		}
+		if items, found = append(items, tree.items...), true; !a.Merge {
+			break
+		}
 	}
-	return nil, fmt.Errorf("Recurse failed: no directory was found at %s", strings.Join(a.Source, " or "))
+	if !found {
+		return nil, fmt.Errorf("Recurse failed: no directory was found at %s", strings.Join(a.Source, " or "))
+	}
+	slices.SortStableFunc(items, func(a, b treeItem) int { return strings.Compare(a.path, b.path) })
+	return slices.CompactFunc(items, func(a, b treeItem) bool { return a.path == b.path }), nil
 }
 
 type sourceTree struct {

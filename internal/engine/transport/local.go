@@ -29,6 +29,7 @@ func Local() Link {
 type localLink struct {
 	noBoots
 	scratch string
+	staged  []string // outside scratch
 }
 
 func (l *localLink) Run(ctx context.Context, commands ...sshexec.Command) ([]sshexec.Output, error) {
@@ -91,7 +92,11 @@ func (l *localLink) write(content io.Reader) (path string, err error) {
 			return "", err
 		}
 	}
-	file, err := os.CreateTemp(l.scratch, "")
+	return writeIn(l.scratch, content)
+}
+
+func writeIn(dir string, content io.Reader) (path string, err error) {
+	file, err := os.CreateTemp(dir, ".plan-")
 	if err != nil {
 		return "", err
 	}
@@ -105,14 +110,25 @@ func (l *localLink) Upload(_ context.Context, upload sshexec.Upload) (string, er
 		return "", err
 	}
 	defer content.Close()
-	return l.write(content)
+	if upload.Dir == "" {
+		return l.write(content)
+	}
+	// Only from its own folder can it take a file's place at once.
+	path, err := writeIn(upload.Dir, content)
+	l.staged = append(l.staged, path)
+	return path, err
 }
 
 func (l *localLink) Dial(ctx context.Context, address string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "tcp", address)
 }
 
-func (l *localLink) Close() error { return os.RemoveAll(l.scratch) }
+func (l *localLink) Close() error {
+	for _, path := range l.staged {
+		_ = os.Remove(path) // most have been renamed
+	}
+	return os.RemoveAll(l.scratch)
+}
 
 type cappedBuffer struct {
 	text strings.Builder
