@@ -81,3 +81,11 @@ func TestWhatAGrantCovers(t *testing.T) {
 		}
 	}
 }
+
+func TestSaltedHashes(t *testing.T) {
+	// MySQL 9.6 made this of the password "pencil".
+	const stored = "244124303041241C684465697F2B4F2707724D64643D07172B7C3C62546C4441455236666E61416158374B344C6D4F6E614A75526B2F677A6D565A2F6568302E374773367A42"
+	if !sha2Matches("pencil", stored) || sha2Matches("pen", stored) || sha2Matches("pencil", stored[:30]) || sha2Matches("", "") {
+		t.Error("only pencil should match")
+	}
+}

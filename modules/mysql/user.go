@@ -3,7 +3,6 @@ package mysql
 import (
 	"cmp"
 	"context"
-	"crypto/sha1"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,10 +12,8 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/decide"
 )
 
-const (
-	nativePlugin = "mysql_native_password"
-	versionQuery = "SELECT VERSION() AS version"
-)
+const versionQuery = "SELECT VERSION() AS version, (SELECT COUNT(*) FROM information_schema.PLUGINS" +
+	" WHERE PLUGIN_NAME = '" + nativePlugin + "' AND PLUGIN_STATUS = 'ACTIVE') AS native"
 
 type account struct{ user, host string }
 
@@ -24,7 +21,7 @@ func (a account) String() string { return a.user + "@" + a.host }
 
 func (a account) sql() string { return literal(a.user) + "@" + literal(a.host) }
 
-// query asks about the account, and whether it has this hash. The stored hash never leaves the server.
+// query asks about the account, and whether it has this hash. Its answer has no hash.
 // Only MariaDB runs what is in a comment that begins with M!, and its older versions keep the hash in Password.
 func (a account) query(hash string) string {
 	return "SELECT plugin, BINARY " + literal(hash) + " IN (authentication_string /*M!, Password*/) AS same," +
@@ -42,11 +39,6 @@ func rowOf(answer modules.Output) (client.Row, error) {
 		return nil, err
 	}
 	return table.Rows[0], nil
-}
-
-func nativeHash(password string) string {
-	once := sha1.Sum([]byte(password))
-	return fmt.Sprintf("*%X", sha1.Sum(once[:]))
 }
 
 type accountArgs struct {
@@ -67,7 +59,7 @@ type userArgs struct {
 	Hash         string `salt:"password_hash,secret" help:"Its password's hash, if password is not given."`
 	Passwordless bool   `salt:"allow_passwordless,alias=passwordless" help:"Let it have no password."`
 	UnixSocket   bool   `salt:"unix_socket" help:"Let the system user of the same name in, through the socket, instead of asking for a password."`
-	Plugin       string `salt:"auth_plugin" help:"How the password is checked. The default is mysql_native_password, which MySQL 8.4 and later lack."`
+	Plugin       string `salt:"auth_plugin" help:"How the password is checked. The default is the account's own, else mysql_native_password, else caching_sha2_password."`
 	server
 }
 
@@ -84,16 +76,34 @@ func (a userArgs) hash() string {
 type userFacts struct {
 	row     client.Row
 	mariaDB bool
+	plugin  string // for a new password
 	server  server // that answered
 }
 
 func (a userArgs) factsFrom(ctx context.Context, c *modules.Call, s server) (userFacts, error) {
-	answers, err := s.ask(ctx, c, versionQuery, a.account().query(a.hash()))
+	// A salted hash can be compared only here.
+	salted := "SELECT HEX(authentication_string) AS hash" + a.account().from() + " AND plugin = '" + sha2Plugin + "'"
+	answers, err := s.ask(ctx, c, append([]string{versionQuery, a.account().query(a.hash())}, client.If(a.Password != "", salted)...)...)
 	if err != nil {
 		return userFacts{}, err
 	}
-	row, err := rowOf(answers[1])
-	return userFacts{row: row, mariaDB: strings.Contains(answers[0].Stdout, "MariaDB"), server: s}, err
+	var rows [3]client.Row
+	for i, answer := range answers {
+		if rows[i], err = rowOf(answer); err != nil {
+			return userFacts{}, err
+		}
+	}
+	facts := userFacts{row: rows[1], mariaDB: strings.Contains(rows[0]["version"], "MariaDB"), plugin: nativePlugin, server: s}
+	if facts.row != nil && sha2Matches(a.Password, rows[2]["hash"]) {
+		facts.row["same"] = "1"
+	}
+	if own := facts.row["plugin"]; a.Password != "" && own != "" && !isSocket(own) {
+		facts.plugin = own
+	} else if rows[0]["native"] == "0" {
+		facts.plugin = sha2Plugin
+	}
+	facts.plugin = cmp.Or(a.Plugin, facts.plugin)
+	return facts, nil
 }
 
 // facts tries the wanted password too if the state sets the login's own, since the old one works only once.
@@ -116,12 +126,12 @@ type verdict int
 const (
 	wrong verdict = iota
 	right
-	unknown // its hash is salted
+	unknown // its plugin's hashes cannot be compared
 )
 
 func (a userArgs) judge(row client.Row) verdict {
 	plugin := cmp.Or(row["plugin"], nativePlugin)
-	usesSocket := plugin == "unix_socket" || plugin == "auth_socket"
+	usesSocket := isSocket(plugin)
 	holds := row["same"] == "1" && !usesSocket
 	switch {
 	case a.UnixSocket:
@@ -130,7 +140,7 @@ func (a userArgs) judge(row client.Row) verdict {
 		holds = row["blank"] == "1"
 	case a.Plugin != "" && a.Plugin != plugin:
 		holds = false
-	case a.Password != "" && plugin != nativePlugin && row["blank"] != "1" && !usesSocket:
+	case a.Password != "" && plugin != nativePlugin && plugin != sha2Plugin && row["blank"] != "1" && !usesSocket:
 		return unknown
 	}
 	if holds {
@@ -139,8 +149,8 @@ func (a userArgs) judge(row client.Row) verdict {
 	return wrong
 }
 
-func (a userArgs) identified(mariaDB bool) string {
-	plugin := cmp.Or(a.Plugin, nativePlugin)
+func (a userArgs) identified(facts userFacts) string {
+	plugin, mariaDB := facts.plugin, facts.mariaDB
 	with := " IDENTIFIED WITH " + identifier(plugin)
 	switch {
 	case a.UnixSocket && mariaDB:
@@ -177,7 +187,7 @@ func (a userArgs) write(c *modules.Call, facts userFacts) (modules.Decision, err
 	if err := a.check(); err != nil {
 		return modules.Decision{}, err
 	}
-	who, ending := a.account().String(), " USER "+a.account().sql()+a.identified(facts.mariaDB)
+	who, ending := a.account().String(), " USER "+a.account().sql()+a.identified(facts)
 	if facts.row == nil {
 		return facts.server.pending(c, change{statements: []string{"CREATE" + ending}, predicted: "User " + who + " is set to be added" + a.manner(),
 			done: "The user " + who + " has been added" + a.manner(), failure: "Failed to create user " + who, changes: modules.MapOf(a.Name, "Present")})
@@ -204,7 +214,7 @@ func userPresent(ctx context.Context, c *modules.Call, a userArgs) (modules.Deci
 		return a.write(c, facts)
 	case verdict == unknown:
 		return modules.Decision{Outcome: modules.Outcome{Comment: present + ". Unable to verify password.", Warnings: []string{
-			fmt.Sprintf("The password of %s was not checked, because %s salts its hashes. Set it with mysql.user_chpass.", a.account(), facts.row["plugin"])}}}, nil
+			fmt.Sprintf("The password of %s was not checked, because the hashes of %s cannot be compared. Set it with mysql.user_chpass.", a.account(), facts.row["plugin"])}}}, nil
 	case a.UnixSocket || !a.hasPassword():
 		return decide.Settled("%s%s", present, a.manner())
 	case a.Password == "":
@@ -230,9 +240,6 @@ func writeUser(creates bool) func(context.Context, *modules.Call, userArgs) (mod
 		if err != nil || creates != (facts.row == nil) {
 			return modules.Decision{}, err
 		}
-		if a.Password != "" && a.judge(facts.row) == unknown {
-			a.Plugin = facts.row["plugin"]
-		}
 		return a.write(c, facts)
 	}
 }
@@ -243,7 +250,7 @@ func userExists(ctx context.Context, c *modules.Call, a userArgs) (modules.Value
 		return facts.row != nil, err
 	}
 	if a.judge(facts.row) == unknown {
-		return nil, fmt.Errorf("The password of %s cannot be checked, because %s salts its hashes", a.account(), facts.row["plugin"])
+		return nil, fmt.Errorf("The password of %s cannot be checked, because the hashes of %s cannot be compared", a.account(), facts.row["plugin"])
 	}
 	return a.judge(facts.row) == right, nil
 }

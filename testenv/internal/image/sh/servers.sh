@@ -7,6 +7,8 @@ mkdir -p /etc/docker /etc/containers
 echo '{"storage-driver": "vfs"}' >/etc/docker/daemon.json
 printf '[storage]\ndriver = "vfs"\nrunroot = "/run/containers/storage"\ngraphroot = "/var/lib/containers/storage"\n' >/etc/containers/storage.conf
 printf '[containers]\ncgroups = "disabled"\nkeyring = false\ndefault_ulimits = []\n' >/etc/containers/containers.conf
+# Podman's name server does not start without this file.
+echo 'nameserver 127.0.0.1' >/etc/resolv.conf
 
 # There is no registry, so "docker import" makes images of this.
 mkdir -p /tmp/rootfs/bin
