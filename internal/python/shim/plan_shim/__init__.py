@@ -1,0 +1,1 @@
+"""Runs a tree's own Python for plan. docs/host-protocol.md describes how the two talk."""

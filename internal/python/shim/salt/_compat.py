@@ -1,0 +1,5 @@
+"""Salt's way to the standard ipaddress."""
+
+import ipaddress
+
+__all__ = ["ipaddress"]

@@ -1,0 +1,1 @@
+"""Execution modules that grains import, since they have no __salt__."""
