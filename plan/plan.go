@@ -1,7 +1,8 @@
 // Package plan runs Salt orchestration and state files over SSH from a Go
 // program, as the plan command does. Jobs are journalled in the same place, so
-// "plan jobs" and "plan report" work on them, as does "plan resume" unless they
-// use modules of your own. No Planfile is read.
+// "plan jobs", "plan report" and "plan resume" work on them. No Planfile is read.
+//
+// [Main] is that command itself, with modules of your own. Only it can resume a job that uses those.
 package plan
 
 import (

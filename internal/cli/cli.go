@@ -16,6 +16,7 @@ import (
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/modules"
 )
 
 // exitUsage is the status for a command line that cannot be read, as Salt's is.
@@ -37,6 +38,8 @@ type Process struct {
 	Interrupts     <-chan os.Signal
 	// Connect reaches the hosts. Nil means SSH.
 	Connect transport.Connector
+	// Modules add functions and states to the built-in ones.
+	Modules []func(*modules.Registry)
 }
 
 type commandLine struct {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/sshplan/sshplan/internal/engine"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/inventory"
 )
 
@@ -136,11 +136,11 @@ func (l *partialLine) values(of *kong.Value) []string {
 	case "state-outputs":
 		return output.StateOutputs
 	case "topics":
-		return builtinReference().Names()
+		return referenceOf(l.code()).Names()
 	case "functions":
-		return engine.NewRegistry().FunctionNames()
+		return l.code().Registry.FunctionNames()
 	case "arguments":
-		return argumentWords(l.args[1])
+		return l.argumentWords(l.args[1])
 	case "hosts":
 		return l.hosts()
 	case "jobs":
@@ -149,8 +149,12 @@ func (l *partialLine) values(of *kong.Value) []string {
 	return slices.DeleteFunc(of.EnumSlice(), func(choice string) bool { return choice == "" })
 }
 
-func argumentWords(function string) (names []string) {
-	declared, err := engine.NewRegistry().Function(function)
+func (l *partialLine) code() *python.Code {
+	return l.treeCode(l.app, l.flags["root"], l.last("project"), nil)
+}
+
+func (l *partialLine) argumentWords(function string) (names []string) {
+	declared, err := l.code().Registry.Function(function)
 	if err != nil {
 		return nil
 	}

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 
-	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/alecthomas/kong"
+
 	"github.com/sshplan/sshplan/internal/output"
-	"github.com/sshplan/sshplan/internal/output/reference"
+	"github.com/sshplan/sshplan/internal/output/words"
 )
 
 type docCommand struct {
@@ -13,7 +15,7 @@ type docCommand struct {
 }
 
 func (*docCommand) Help() string {
-	return `-v describes a whole module in full. --out also takes markdown.
+	return `It knows the Python in the roots too. -v describes a whole module in full. --out also takes markdown.
 
 Examples:
 
@@ -23,12 +25,9 @@ Examples:
     plan doc '*.reboot*' --out json`
 }
 
-func builtinReference() reference.Entries {
-	return reference.Of(engine.NewRegistry(), engine.Runners())
-}
-
-func (c *docCommand) Run(s *session) (err error) {
-	entries := builtinReference()
+func (c *docCommand) Run(s *session, parsed *kong.Context) (err error) {
+	warn := func(message string) { fmt.Fprintln(s.Stderr, "plan: "+words.Clean(message)) }
+	entries := referenceOf(s.treeCode(parsed.Model.Node, s.Root, s.Project, warn))
 	if c.Name != "" {
 		if entries, err = entries.Find(c.Name); err != nil {
 			return err
@@ -47,6 +46,6 @@ func (c *docCommand) Run(s *session) (err error) {
 	default:
 		text = entries.Index()
 	}
-	_, err = io.WriteString(s.Stdout, text)
+	_, err = io.WriteString(s.Stdout, words.Clean(text)) // docstrings are users' text
 	return err
 }

@@ -37,7 +37,7 @@ func TestReferenceIsFresh(t *testing.T) {
 }
 
 func TestEverythingIsDescribed(t *testing.T) {
-	for _, entry := range builtinReference() {
+	for _, entry := range reference.Of(engine.NewRegistry(), engine.Runners()) {
 		if entry.Help == "" {
 			t.Errorf("%s has no Help", entry.Name)
 		}
@@ -51,7 +51,7 @@ func TestEverythingIsDescribed(t *testing.T) {
 
 // No module declares the requisites and guards, so the checker must vouch for them.
 func TestEveryStateTakesWhatTheReferenceSays(t *testing.T) {
-	topics, err := builtinReference().Find("topics")
+	topics, err := reference.Of(engine.NewRegistry(), engine.Runners()).Find("topics")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -110,3 +110,11 @@ func absolute(path string) string {
 	full, _ := filepath.Abs(path)
 	return cmp.Or(full, path)
 }
+
+// RootsOrHere returns the roots of a command that names no file.
+func RootsOrHere(roots []string) []string {
+	if len(roots) == 0 {
+		return []string{absolute(".")}
+	}
+	return absoluteRoots(roots)
+}

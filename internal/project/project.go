@@ -15,6 +15,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/modules"
@@ -36,10 +37,12 @@ type Setup struct {
 // Project is a request with its files and hosts loaded.
 type Project struct {
 	// Request has absolute paths, so that it means the same from any folder.
-	Request  Request
-	Options  Options
-	Command  Command
+	Request Request
+	Options Options
+	Command Command
+	// Registry has the functions and states of Python, which is the tree's own code, over the built-in ones.
 	Registry *modules.Registry
+	Python   *python.Code
 	Tree     *sls.Tree
 	// Inventory is nil if there is none, and NoInventory says why. A plan with only local steps needs none.
 	Inventory   *inventory.Inventory
@@ -71,11 +74,8 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Request: request, Options: request.Options, Registry: s.Registry, sudoPassword: s.SudoPassword}
+	p := &Project{Request: request, Options: request.Options, sudoPassword: s.SudoPassword}
 	p.SendWarningsTo(s.Warn)
-	if p.Command, err = parseCommand(request, s); err != nil {
-		return nil, err
-	}
 	if p.commands, err = p.Options.pillarCommands(); err != nil {
 		return nil, err
 	}
@@ -87,6 +87,11 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 		Roots: p.Options.Roots, PillarRoots: p.Options.PillarRoots, Warn: p.Warn, Decrypter: p.decrypter,
 		StateSyntax: p.master().StateSyntax, FileSyntax: p.master().FileSyntax,
 	}); err != nil {
+		return nil, err
+	}
+	p.Python = python.New(p.Tree.PythonFiles(), s.Registry, s.Runners)
+	p.Registry, s.Registry = p.Python.Registry, p.Python.Registry
+	if p.Command, err = parseCommand(request, s); err != nil {
 		return nil, err
 	}
 	p.pillarMayHaveSecrets = sync.OnceValue(p.Tree.PillarMayHaveSecrets)

@@ -12,18 +12,18 @@ import (
 )
 
 // engine is the template argument.
-type engine struct{ given, jinja bool }
+type engine struct{ given, renders, python bool }
 
 func (e *engine) DecodeArg(v modules.Value, _ modules.Origin) error {
-	*e = engine{given: true, jinja: v == "jinja"}
-	if !e.jinja && value.Truth(v) && v != "None" {
-		return fmt.Errorf("the template format %s is not supported; only jinja is", value.Str(v))
+	*e = engine{given: true, renders: v == "jinja" || v == "py", python: v == "py"}
+	if !e.renders && value.Truth(v) && v != "None" {
+		return fmt.Errorf("the template format %s is not supported; only jinja and py are", value.Str(v))
 	}
 	return nil
 }
 
 type templateArgs struct {
-	Template engine       `salt:"template" help:"jinja renders the contents as a template."`
+	Template engine       `salt:"template" help:"jinja renders the contents as a template. With py they are Python, whose run() returns the text."`
 	Defaults *modules.Map `salt:"defaults" help:"Variables for the template."`
 	Context  *modules.Map `salt:"context" help:"Variables for the template, which win over defaults."`
 }
@@ -38,9 +38,18 @@ func (a templateArgs) variables(vars *modules.Map) *modules.Map {
 	return vars
 }
 
+// template returns one without its text. As in Salt, Python finds defaults and context in the variable "context".
+func (a templateArgs) template(vars *modules.Map) modules.Template {
+	if a.Template.python {
+		vars.Set("context", a.variables(value.NewMap()))
+		return modules.Template{Vars: vars, Python: true}
+	}
+	return modules.Template{Vars: a.variables(vars)}
+}
+
 // render renders a source as a template.
 func (a templateArgs) render(ctx context.Context, c *modules.Call, from *source.Source, vars *modules.Map) (string, error) {
-	template := modules.Template{Vars: a.variables(vars)}
+	template := a.template(vars)
 	if from.InRoots() {
 		template.URL = from.Name
 		return c.Files.Render(ctx, template)
@@ -102,7 +111,7 @@ func (a textSourceArgs) text(ctx context.Context, c *modules.Call, spec source.S
 	if err != nil {
 		return "", err
 	}
-	if a.Template.jinja || !a.Template.given {
+	if a.Template.renders || !a.Template.given {
 		return a.render(ctx, c, from, value.NewMap())
 	}
 	data, err := from.Read(ctx, c)

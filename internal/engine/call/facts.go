@@ -37,13 +37,12 @@ func (f Facts) Grains(ctx context.Context) (*value.Map, error) {
 		return known, nil
 	}
 	if !recorded {
-		answers, err := frame.Host.Look(ctx, grainsProbe)
-		if err != nil {
+		var err error
+		if answer, err = f.askGrains(ctx); err != nil {
 			return nil, err
 		}
-		answer = answers[0]
 	}
-	all, err := grains.Parse(answer.Stdout)
+	all, err := parseGrains(answer.Stdout)
 	if err != nil {
 		return nil, fmt.Errorf("reading the grains of %s: %w", f.node().ID(), err)
 	}
@@ -133,10 +132,15 @@ func (f Facts) HideDecrypted(values ...value.Value) { f.frame.Session.Secrets.Hi
 
 // renderPillar lets pillar files call functions on the controller, as on a Salt master, with the host's facts.
 func (f Facts) renderPillar(ctx context.Context) (*value.Map, error) {
-	j := f.frame.Job()
+	controller := f.frame.controller()
+	defer controller.close()
 	scope := f.frame.RenderScope()
-	scope.Call = f.frame.CallOnController
-	return j.Tree.Pillar(ctx, scope)
+	scope.Call, scope.Python = controller.call, controller
+	pillar, err := f.frame.Job().Tree.Pillar(ctx, scope)
+	if err != nil {
+		return nil, err
+	}
+	return pillar, controller.addExternalPillar(ctx, pillar)
 }
 
 // PillarError says that a host's pillar did not render.

@@ -20,6 +20,7 @@ func (f *Frame) RenderScope() sls.Scope {
 		Hide:      f.Facts().HideDecrypted,
 		Secrets:   f.Session.Secrets,
 		Functions: registry.FunctionNames,
+		Python:    framePython{f},
 		HasFunction: func(name string) bool {
 			_, err := registry.Function(name)
 			return err == nil

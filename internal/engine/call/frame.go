@@ -51,7 +51,8 @@ type Frame struct {
 	Trace Trace
 
 	// grains are those that the call has last been given.
-	grains *value.Map
+	grains   *value.Map
+	lastTurn lastTurn
 }
 
 // State is what a frame knows of the state that it is for.
@@ -61,6 +62,8 @@ type State struct {
 	Required         []modules.RequiredState
 	AfterPending     bool
 	Peers            func(function string) []peers.State
+	// Umask is the one that the state gives its work, in octal, or "".
+	Umask string
 	// Templates is shared by the state's look-ahead and its real call, so that each is rendered once.
 	Templates *Templates
 	// Inner is what the state runs that the state has started have changed, also in earlier tries.

@@ -19,7 +19,7 @@ func (r *run) access() session.Access {
 		return session.Looks
 	case r.states != nil && !r.states.NeedsLease():
 		return session.Passes
-	case r.Parent == nil && r.job.Registry.Traits(r.Function).RunsCommands:
+	case r.Parent == nil && r.job.Registry.Traits(r.Function).RunsCommands && !r.job.Registry.Traits(r.Function).UsersCode:
 		return session.Passes // it is how an operator looks into a rollout, and mends a host
 	}
 	return session.Changes
@@ -32,7 +32,7 @@ func (r *run) queuesUpFront() bool { return r.queues() && (r.hasGate() || !r.dea
 
 // hostsToLock returns those of the members, sorted, or nil if the rollout is not one that locks.
 func (r *run) hostsToLock(members []member) []string {
-	if r.from() != nil || r.isTest() || OnlyLooks(r.Function) || (!r.result.Batched && !r.isLimited && !r.queuesUpFront()) {
+	if r.from() != nil || r.isTest() || r.onlyLooks() || (!r.result.Batched && !r.isLimited && !r.queuesUpFront()) {
 		return nil
 	}
 	return slices.Sorted(slices.Values(idsOf(members)))

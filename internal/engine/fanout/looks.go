@@ -27,3 +27,8 @@ func OnlyLooks(function string) bool {
 		return matches
 	})
 }
+
+// onlyLooks is OnlyLooks for the rollout's function, which a tree may have replaced with one of its own.
+func (r *run) onlyLooks() bool {
+	return OnlyLooks(r.Function) && !r.job.Registry.Traits(r.Function).UsersCode
+}

@@ -24,7 +24,7 @@ func (r *run) prepare(ctx context.Context, fixed record.Hosts) (w rollout.Window
 	if j.Resume.NoGate && r.Pace.Gate != nil {
 		j.Warn(fmt.Sprintf("the step '%s' has a gate of its own, which --gate '' does not take away", r.Name))
 	}
-	if OnlyLooks(r.Function) {
+	if r.onlyLooks() {
 		r.policy.AtMost = nil // it takes no host down
 	}
 	if w.Groups, err = Groups(ctx, j, r.policy.AtMost, fixed.IDs); err != nil {

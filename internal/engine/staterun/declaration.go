@@ -71,7 +71,7 @@ type Declaration struct {
 	retry                      *retry
 	reloadGrains, reloadPillar bool
 	mendsFailure               bool
-	saltenv                    string
+	saltenv, umask             string
 	templates                  call.Templates
 	aggregate                  aggregateArg
 	variables                  *value.Map // see variables.go
@@ -124,7 +124,7 @@ func (d *Declaration) bind(registry *modules.Registry, declared *modules.Signatu
 		d.Bound, err = registry.Bind(d.Name, d.Own)
 	}
 	if wrap != nil {
-		d.Bound = withWrappedActions(d.Bound, wrap)
+		d.Bound = withWrappedActions(d.Bound, wrap, d.umask)
 	}
 	return err
 }

@@ -205,6 +205,9 @@ func (q Request) Run(ctx context.Context, f *call.Frame, o Options) (result.Retu
 	if refusals := run.Refusals(); len(refusals) > 0 {
 		return notRun(result.FromErrors(host, q.function, refusals, result.RetcodeError)), nil
 	}
+	if err := run.requirePython(ctx, compiler); err != nil {
+		return result.FromErrors(host, q.function, []string{err.Error()}, result.RetcodeError), nil
+	}
 	states := run.Execute(ctx)
 	return run.Return(host, q.function, states), run.inner
 }

@@ -51,13 +51,13 @@ func (d *Declaration) takeSurroundings(registry *modules.Registry, declared *mod
 		d.Own.Set("user", cmp.Or(get(d.Own, "user"), value.Value(user)))
 		user = ""
 	}
-	if umask != "" {
+	if d.umask = umask; umask != "" {
 		wrap = func(script string) string { return "umask " + umask + "\n" + script }
 	}
 	if user == "" || !d.startsCommands() {
 		return wrap, nil
 	}
-	run, err := registry.Function("cmd.run")
+	run, err := registry.Base().Function("cmd.run")
 	if err != nil {
 		return nil, err
 	}
@@ -93,14 +93,15 @@ func (d *Declaration) startsCommands() bool {
 }
 
 // withWrappedActions has every action of a state go through wrap. Its probes only read, and so stay as they are, and merge.
-func withWrappedActions(bound modules.BoundState, wrap func(string) string) modules.BoundState {
+func withWrappedActions(bound modules.BoundState, wrap func(string) string, umask string) modules.BoundState {
 	type decider = func(context.Context, *modules.Call) (modules.Decision, error)
 	wrapped := func(decide decider) decider {
 		if decide == nil {
 			return nil
 		}
 		return func(ctx context.Context, c *modules.Call) (modules.Decision, error) {
-			c.Host = wrappingHost{call.Of(c).Host, wrap}
+			frame := call.Of(c)
+			c.Host, frame.State.Umask = wrappingHost{frame.Host, wrap}, umask
 			return decide(ctx, c)
 		}
 	}

@@ -2,7 +2,6 @@ package steps
 
 import (
 	"context"
-	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/job"
@@ -12,10 +11,10 @@ import (
 
 // addAgentFunctions adds the functions that in Salt look after its agent. Here they do what they can mean without one.
 func addAgentFunctions(r *modules.Registry) {
-	for kind := range strings.FieldsSeq("modules states grains renderers returners utils beacons engines output pillar") {
-		addNothingToDo(r, "saltutil.sync_"+kind, value.NewList())
-	}
-	addNothingToDo(r, "saltutil.sync_all", value.NewMap())
+	addSyncFunctions(r)
+	addSyncAll(r, value.NewMap())
+	addSyncStates(r)
+	modules.AddFunction(r, modules.Function[struct{}]{Name: "saltutil.list_extmods", Help: "Return the tree's own modules that are in use, by kind.", Run: listExtmods})
 	for _, name := range []string{"saltutil.refresh_modules", "saltutil.refresh_beacons", "saltutil.refresh_matchers", "saltutil.clear_cache"} {
 		addNothingToDo(r, name, true)
 	}
@@ -30,7 +29,11 @@ func addAgentFunctions(r *modules.Registry) {
 	modules.AddFunction(r, modules.Function[runnerStep]{
 		Name: "saltutil.runner", Help: "Call a runner, such as mine.get or manage.up.", Ignores: []string{"full_return", "jid"},
 		Run: func(ctx context.Context, c *modules.Call, a runnerStep) (modules.Return, error) {
-			return Runners().Run(ctx, c, a.Name, a.args())
+			p := call.Of(c).Job().Project
+			if err := a.checkRunners(p); err != nil {
+				return modules.Return{}, err
+			}
+			return p.Python.Runners.Run(ctx, c, a.Name, a.args())
 		},
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
@@ -52,6 +53,15 @@ func (r *runnerCalls) DecodeArg(v value.Value, _ value.Origin) error {
 			return fmt.Errorf("%s: %w", label, err)
 		}
 		r.labels, r.calls = append(r.labels, label), append(r.calls, call)
+	}
+	return nil
+}
+
+func (a *parallelStep) checkRunners(p *project.Project) error {
+	for i, runner := range a.Runners.calls {
+		if err := runner.checkRunners(p); err != nil {
+			return fmt.Errorf("%s: %w", a.Runners.labels[i], err)
+		}
 	}
 	return nil
 }

@@ -104,19 +104,25 @@ type targeted interface{ parseTarget(*project.Project) error }
 // Fault returns why a state cannot be a step of a plan, or nil.
 func Fault(plan *staterun.Run, i int) *diag.Diagnostic {
 	p, state, d := plan.Session.Job.Project, &plan.States[i], &plan.Declarations[i]
+	runsHere := d.Traits.RunsCommands || callsOnlyPython(plan, i)
 	switch {
-	case d.Traits.RunsCommands && !d.Local && !p.Options.AllowLocal:
+	case runsHere && !d.Local && !p.Options.AllowLocal:
 		return diag.Errorf(state.Origin, "'%s' would run %s on this machine. If that is meant, add 'local: true' or pass --allow-local; "+
 			"to run it on hosts, use salt.function or 'plan apply'", state.ID, d.Name)
 	case d.Exists && d.Traits.EditsFiles && NeedsHost(plan, i):
 		return diag.Errorf(state.Origin, "'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
 			"Use 'plan apply TARGET %s', or a salt.state step; if this machine is meant, add 'local: true' or pass --allow-local",
 			state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init"))
-	case d.Exists && !d.Traits.RunsCommands && NeedsHost(plan, i):
+	case d.Exists && !runsHere && NeedsHost(plan, i):
 		return diag.Errorf(state.Origin, "'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
 			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init"))
 	case d.Invalid != nil:
 		return d.Invalid
+	}
+	if step, calls := d.Step.(interface{ checkRunners(*project.Project) error }); calls {
+		if err := step.checkRunners(p); err != nil {
+			return diag.Locate(err, state.Origin)
+		}
 	}
 	if step, targets := d.Step.(targeted); targets && p.NoInventory == nil {
 		if err := step.parseTarget(p); err != nil {
@@ -134,12 +140,22 @@ func NeedsHost(plan *staterun.Run, i int) bool {
 		return d.Step == nil && !d.Traits.NeedsNoHost && !d.Traits.SendsRequests && (!d.Traits.EditsFiles || !allowed)
 	}
 	// Plans pause between steps with module.run of test.sleep.
-	functions := signature.FunctionKeys(d.Own)
-	if len(functions) == 0 {
-		functions = []string{plan.States[i].Name}
-	}
-	return slices.ContainsFunc(functions, func(name string) bool {
+	return slices.ContainsFunc(functionsOf(plan, i), func(name string) bool {
 		traits := plan.Session.Job.Registry.Traits(name)
 		return !traits.NeedsNoHost && (!traits.EditsFiles || !allowed)
 	})
+}
+
+// functionsOf returns those that a state such as module.run calls.
+func functionsOf(plan *staterun.Run, i int) []string {
+	if functions := signature.FunctionKeys(plan.Declarations[i].Own); len(functions) > 0 {
+		return functions
+	}
+	return []string{plan.States[i].Name}
+}
+
+// callsOnlyPython reports whether a state calls a tree's own functions, and no others.
+func callsOnlyPython(plan *staterun.Run, i int) bool {
+	isBuiltin := func(name string) bool { return !plan.Session.Job.Registry.Traits(name).UsersCode }
+	return plan.Declarations[i].Traits.CallsFunctions && !slices.ContainsFunc(functionsOf(plan, i), isBuiltin)
 }

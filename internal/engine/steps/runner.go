@@ -42,10 +42,14 @@ func (a *runnerStep) args() modules.Args {
 	return args
 }
 
-func (a *runnerStep) Validate() error {
-	declared, err := Runners().Function(a.Name)
+// checkRunners finds a fault of the call. It is no Validate, as the runners differ from tree to tree.
+func (a *runnerStep) checkRunners(p *project.Project) error {
+	declared, err := p.Python.Runners.Function(a.Name)
 	if err != nil {
 		return fmt.Errorf("the runner %w", err)
+	}
+	if p.Python.Runners.Traits(a.Name).UsersCode && !p.Options.AllowLocal {
+		return fmt.Errorf("the runner '%s' is Python that would run on this machine. If that is meant, pass --allow-local", a.Name)
 	}
 	args := a.args()
 	return declared.Check(args.Positional, args.Named)
@@ -58,7 +62,7 @@ func (a *runnerStep) planArgs() (args PlanArgs, runsPlan bool) {
 		return args, false
 	}
 	given := a.args()
-	return args, declared.Decode(&args, given.Positional, given.Named) == nil // Validate has passed them
+	return args, declared.Decode(&args, given.Positional, given.Named) == nil // checkRunners has passed them
 }
 
 func (*runnerStep) Kind() staterun.StepKind { return staterun.CallsRunners }
@@ -101,7 +105,7 @@ func (a *runnerStep) callIn(ctx context.Context, s *session.Session) (modules.Re
 		host := s.Live(s.Tape.Runner(), nil)
 		host.Allow(session.Rights{Act: true, Local: true})
 		frame := &call.Frame{Session: s, Host: host, View: &call.View{}}
-		ret, err := Runners().Run(ctx, frame.Module(), a.Name, a.args())
+		ret, err := s.Job.Python.Runners.Run(ctx, frame.Module(), a.Name, a.args())
 		return ret, nil, err
 	}
 	if s.PlanDepth > call.MaxDepth {

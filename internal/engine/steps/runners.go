@@ -37,12 +37,11 @@ func Runners() *modules.Registry {
 			return value.MapOf("up", value.Strings(up), "down", value.Strings(down))
 		})
 		modules.AddFunction(r, modules.Function[hostsArgs]{Name: "cache.grains", Help: "Return hosts' grains, read live.", Run: grainsRunner})
-		for _, name := range []string{"saltutil.sync_all", "fileserver.update", "git_pillar.update", "mine.update"} {
+		for _, name := range []string{"fileserver.update", "git_pillar.update", "mine.update"} {
 			addNothingToDo(r, name, true)
 		}
-		for kind := range strings.FieldsSeq("modules states grains renderers returners utils output pillar runners") {
-			addNothingToDo(r, "saltutil.sync_"+kind, value.NewList())
-		}
+		addSyncFunctions(r)
+		addSyncAll(r, true)
 		for kind := range strings.FieldsSeq("all grains pillar mine") {
 			addNothingToDo(r, "cache.clear_"+kind, true)
 		}

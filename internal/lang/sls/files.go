@@ -93,6 +93,9 @@ func (h hostFiles) List(saltURL string) ([]modules.Entry, error) {
 func (h hostFiles) Render(ctx context.Context, template modules.Template) (string, error) {
 	r := h.tree.renderer(ctx, h.scope, h.tree.states)
 	vars := template.Vars.Clone() // They may be shared with other hosts, and templates change them.
+	if template.Python {
+		return h.renderPythonTemplate(r, template.URL, template.Text, vars)
+	}
 	if template.URL == "" {
 		return r.renderText("<template>", template.Text, vars)
 	}

@@ -1,6 +1,7 @@
 package sls
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 // functions is a template's "salt", or with a module, "salt.MODULE".
 type functions struct {
+	ctx    context.Context
 	scope  Scope
 	module string // with its dot
 }
@@ -25,9 +27,14 @@ func (f functions) Attr(name string) (value.Value, bool, error) {
 	case name == "get":
 		return jinja.Define("key, default=None", f.get), true, nil
 	case !strings.Contains(name, "."):
-		return functions{f.scope, name + "."}, true, nil
+		return functions{f.ctx, f.scope, name + "."}, true, nil
 	case !f.scope.HasFunction(name):
 		return nil, false, nil
+	}
+	if f.scope.Python != nil {
+		if loads, err := f.scope.Python.Loads(f.ctx, name); err != nil || !loads {
+			return nil, false, err
+		}
 	}
 	return jinja.Func(func(call jinja.Call) (value.Value, error) {
 		args, err := arguments(name, call)
@@ -51,6 +58,9 @@ func (f functions) get(a jinja.Args) value.Value {
 // Missing words the error for a function that is not there.
 func (f functions) Missing(name string) string {
 	name = f.module + name
+	if f.scope.HasFunction != nil && f.scope.HasFunction(name) {
+		return fmt.Sprintf("'salt' has no function '%s', as its module does not load here; 'plan exec %s %[1]s' says why", name, f.scope.ID)
+	}
 	hint := ""
 	if f.scope.Functions != nil {
 		hint = suggest.Hint(name, f.scope.Functions())

@@ -11,8 +11,8 @@ import (
 
 // pipeline is what a file's first line asks for, such as "#!jinja|yaml".
 type pipeline struct {
-	jinja, json bool
-	gpg         gpgStage
+	jinja, json, python bool
+	gpg                 gpgStage
 }
 
 // gpgStage says where the renderer gpg stands. Jobs store it.
@@ -49,6 +49,9 @@ func pipelineOf(f *file, text string) (pipeline, error) {
 	if stages == nil {
 		return pipeline{jinja: true}, nil
 	}
+	if slices.Equal(stages, []string{"py"}) {
+		return pipeline{python: true, json: true}, nil
+	}
 	if named := strings.Join(stages, "|"); !validPipeline.MatchString(named) {
 		for _, stage := range stages {
 			if !slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, stage) {
@@ -56,7 +59,7 @@ func pipelineOf(f *file, text string) (pipeline, error) {
 				break
 			}
 		}
-		fault := diag.Errorf(value.Origin{File: f.shown, Line: 1}, "the renderer %q is not supported; there are jinja|yaml, jinja|json, yaml and json, with gpg just before or after yaml or json", named)
+		fault := diag.Errorf(value.Origin{File: f.shown, Line: 1}, "the renderer %q is not supported; there are py on its own, and jinja|yaml, jinja|json, yaml and json, with gpg just before or after yaml or json", named)
 		fault.Code, fault.Name = diag.NoSuchRenderer, named
 		return pipeline{}, fault
 	}

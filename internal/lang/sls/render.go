@@ -50,8 +50,10 @@ func (r *renderer) render(u unit, vars *value.Map) (rendered, error) {
 	}
 	stages, err := pipelineOf(u.file, text)
 	out := rendered{textKey: textKey{file: u.file, text: text}}
-	if err == nil && stages.jinja && isTemplate(text, &r.templatesFor(u).env.Syntax) {
-		out, err = r.renderKept(u, vars)
+	if err == nil && stages.python {
+		out, err = r.renderKept(u, func() (rendered, error) { return r.renderPython(u, text, vars) })
+	} else if err == nil && stages.jinja && isTemplate(text, &r.templatesFor(u).env.Syntax) {
+		out, err = r.renderKept(u, func() (rendered, error) { return r.renderFile(u, vars) })
 	}
 	out.json, out.gpg = stages.json, stages.gpg
 	return out, err
@@ -61,12 +63,12 @@ func isTemplate(text string, syntax *jinja.Syntax) bool {
 	return strings.Contains(text, syntax.VariableStart) || strings.Contains(text, syntax.BlockStart) || strings.Contains(text, syntax.CommentStart)
 }
 
-func (r *renderer) renderKept(u unit, vars *value.Map) (out rendered, err error) {
+func (r *renderer) renderKept(u unit, render func() (rendered, error)) (out rendered, err error) {
 	if r.scope.Rendered == nil || r.roots != r.states {
-		return r.renderFile(u, vars)
+		return render()
 	}
 	text, err := r.scope.Rendered(u.env+":"+u.file.path, func() (string, error) {
-		out, err = r.renderFile(u, vars)
+		out, err = render()
 		return out.text, err
 	})
 	if text != out.text {
@@ -89,6 +91,9 @@ func (out rendered) decode(o saltyaml.Options) (value.Value, error) {
 	if !out.json {
 		o.File, o.Source = out.file.shown, out.source
 		return saltyaml.Load(out.text, o)
+	}
+	if encoded, isPython := strings.CutPrefix(out.text, pythonLine); isPython {
+		return decodePython(encoded, out.file.shown)
 	}
 	_, body, _ := strings.Cut(out.text, "\n") // JSON has no comments, so the "#!" line must go.
 	if strings.TrimSpace(body) == "" {

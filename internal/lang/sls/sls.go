@@ -77,6 +77,8 @@ type Scope struct {
 	Secrets jinja.Secrets
 	// OnVariable, if set, is told of each given variable that a template reads.
 	OnVariable func(name string)
+	// Python, if set, runs #!py files and templates of that kind.
+	Python Python
 	// Rendered, if set, wraps the Jinja pass of each state file, so that a resumed job can keep its text.
 	Rendered func(key string, render func() (string, error)) (string, error)
 }

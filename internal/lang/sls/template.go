@@ -115,7 +115,7 @@ func (r *renderer) imported(u unit, name, from string) (*file, error) {
 func (r *renderer) variables(u unit) *value.Map {
 	s := r.warningOfMissing(u)
 	vars := value.MapOf(
-		"salt", functions{scope: s}, "grains", value.NewMap(), "pillar", value.NewMap(),
+		"salt", functions{ctx: r.ctx, scope: s}, "grains", value.NewMap(), "pillar", value.NewMap(),
 		"opts", jinja.Deferred{Load: func() (value.Value, error) { return s.options(), nil }},
 		"saltenv", u.env, "env", u.env, "sls", u.name,
 	)

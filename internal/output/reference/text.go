@@ -23,6 +23,17 @@ func (p *page) hang(label string, column int, text string) {
 	}
 }
 
+// help wraps a text of one line. One of several, such as a docstring, keeps its own layout.
+func (p *page) help(text string) {
+	if !strings.Contains(text, "\n") {
+		p.hang("", 2, text)
+		return
+	}
+	for line := range strings.Lines(text) {
+		p.WriteString(strings.TrimRight("  "+line, " \n") + "\n")
+	}
+}
+
 // sections writes a heading for each kind that there is.
 func (all Entries) sections(body func(*page, Entries)) string {
 	var p page
@@ -57,7 +68,8 @@ func (all Entries) Index() string {
 func (all Entries) Summary() string {
 	return all.sections(func(p *page, entries Entries) {
 		for _, e := range entries {
-			sentence, _, isCut := strings.Cut(e.Help, ". ")
+			paragraph, _, _ := strings.Cut(e.Help, "\n\n")
+			sentence, _, isCut := strings.Cut(strings.ReplaceAll(paragraph, "\n", " "), ". ")
 			if isCut {
 				sentence += "."
 			}
@@ -81,7 +93,7 @@ func (all Entries) Text() string {
 			p.WriteString("\n")
 		}
 		p.hang("", 0, strings.Join(e.names(), ", ")+" ("+string(e.kind)+")")
-		p.hang("", 2, e.Help)
+		p.help(e.Help)
 		if len(e.Params) > 0 {
 			p.WriteString("\n")
 		}
@@ -93,7 +105,7 @@ func (all Entries) Text() string {
 			if param.Type != "" {
 				text += " (" + terms(param) + ")"
 			}
-			p.hang("  "+param.Name, 22, text)
+			p.hang("  "+param.Name, 22, strings.TrimSpace(text))
 		}
 		if len(e.Ignores) > 0 {
 			p.WriteString("\n")
