@@ -10,6 +10,9 @@ import (
 	"testing"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/sshplan/sshplan/internal/output/reference"
 )
 
 func run(t *testing.T, args ...string) (stdout string) {
