@@ -4,6 +4,7 @@ Each request names its turn, and no turn is taken twice: a request that comes ag
 A turn "ID.N" follows the turn "ID", and may come again until another without a dot has begun.
 """
 
+import atexit
 import contextlib
 import os
 import queue
@@ -65,6 +66,7 @@ class Pipes:
             with open(self.requests, "rb", closefd=False) as lines:
                 for line in lines:
                     if line == b"stop\n":
+                        atexit._run_exitfuncs()
                         break
                     name, _, rest = line.decode("utf-8", "replace").partition(" ")
                     if rest.endswith(f" {name}\n"):
@@ -103,12 +105,11 @@ class Pipes:
         return os.fstat(self.requests).st_nlink == 0
 
     def remove(self) -> None:
-        """Removes the pipes, unless others have taken their place."""
+        """Removes the folder, unless another has taken its place."""
+        import shutil  # it is slow to import, and mostly plan removes the folder
+
         if os.fstat(self.requests).st_nlink > 0:
-            with contextlib.suppress(OSError):
-                os.unlink(os.path.join(self.folder, "requests"))
-                os.unlink(os.path.join(self.folder, "replies"))
-                os.rmdir(self.folder)
+            shutil.rmtree(self.folder, ignore_errors=True)
 
 
 def _deliver(turn: Turn, patience: Optional[float], channel: int) -> None:

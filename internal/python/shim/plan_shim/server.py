@@ -22,6 +22,9 @@ class Server:
         self.capture = capture
         self.tree = Tree(bundle, self.call_back)
         self.pid = os.getpid()
+        # Code counts on Salt's cache folder being there. This one goes with the pipes.
+        self.cache = os.path.join(pipes.folder, "cache")
+        os.mkdir(self.cache)
         self.facts = ""
         self.turn = Turn("")
         # Users' threads take turns at calling back.
@@ -77,7 +80,7 @@ class Server:
         """Sets what belongs to one call, and puts back that of the call around it."""
         tree = self.tree
         opts, presets, retcode = dict(tree.opts), dict(tree.importer.presets), tree.context.pop("retcode", 0)
-        tree.opts.update(request["opts"], grains=tree.grains, pillar=tree.pillar)
+        tree.opts.update(request["opts"], grains=tree.grains, pillar=tree.pillar, cachedir=self.cache)
         tree.importer.preset({"__env__": request["saltenv"]})
         umask = os.umask(int(request["umask"], 8)) if "umask" in request else None
         try:

@@ -13,7 +13,7 @@ KEY = MARKER + "key:"
 TUPLE = MARKER + "tuple"
 MAX_DEPTH = 200
 
-# Objects of these standard modules travel as the text that they print.
+# Exceptions, and objects of these standard modules travel as the text that they print.
 PRINTABLE = {"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid"}
 
 
@@ -47,7 +47,7 @@ def _encode(value: Any, depth: int) -> Any:
     if isinstance(value, (list, tuple, range, collections.deque, collections.abc.MappingView)) or _is_lazy_list(value):
         items: Any = value
         return ([TUPLE] if isinstance(value, tuple) else []) + [_encode(item, depth + 1) for item in items]
-    if type(value).__module__.partition(".")[0] in PRINTABLE:
+    if isinstance(value, Exception) or type(value).__module__.partition(".")[0] in PRINTABLE:
         return _encode(str(value), depth)
     raise ShapeError(f"an object of type {type(value).__name__}, which is not plain data")
 
