@@ -88,7 +88,7 @@ func gather(accumulators []peers.State) *modules.Map {
 
 // withAccumulator adds the variable accumulator, if there is text for a file.
 func (a templateArgs) withAccumulator(c *modules.Call, filename string) templateArgs {
-	if !a.Template.renders {
+	if !a.Template.jinja {
 		return a
 	}
 	if lists := gather(accumulatorsOf(c, filename)); lists.Len() > 0 {

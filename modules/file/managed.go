@@ -114,7 +114,7 @@ func (f *wholeFile) useSource(spec source.Spec, template templateArgs) {
 	f.fromSource, f.sourceProbes = true, spec.Probes()
 	f.contents = func(ctx context.Context) (*source.Source, error) {
 		from, err := source.Resolve(ctx, c, spec)
-		if err != nil || !template.Template.renders {
+		if err != nil || !template.Template.jinja {
 			return from, err
 		}
 		vars := modules.MapOf("name", path, "source", from.Name, "user", orNone(args.User), "group", orNone(args.Group), "mode", orNone(string(args.Mode.Mode)))
@@ -145,7 +145,7 @@ func (a *managedArgs) literalText(ctx context.Context, c *modules.Call) (string,
 		return "", errors.New("The contents are empty, and allow_empty is false")
 	}
 	if binary, ok := contents.(string); ok && !utf8.ValidString(binary) {
-		if a.Template.renders {
+		if a.Template.jinja {
 			return "", errors.New("The contents are binary data, which cannot be a template")
 		}
 		return binary, nil
@@ -161,10 +161,8 @@ func (a *managedArgs) literalText(ctx context.Context, c *modules.Call) (string,
 	if !a.ContentsNewline {
 		text = strings.TrimRight(text, "\n")
 	}
-	if a.Template.renders && text != "" {
-		template := a.template(value.NewMap())
-		template.Text = text
-		if text, err = c.Files.Render(ctx, template); err != nil {
+	if a.Template.jinja && text != "" {
+		if text, err = c.Files.Render(ctx, modules.Template{Text: text, Vars: a.variables(value.NewMap())}); err != nil {
 			return "", fmt.Errorf("Unable to manage file: %w", err)
 		}
 	}

@@ -98,7 +98,7 @@ func (a patchArgs) text(ctx context.Context, c *modules.Call) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !a.Template.renders {
+	if !a.Template.jinja {
 		return from.Read(ctx, c)
 	}
 	text, err := a.render(ctx, c, from, value.NewMap())

@@ -12,11 +12,11 @@ import (
 )
 
 // engine is the template argument.
-type engine struct{ given, renders, python bool }
+type engine struct{ given, jinja, python bool }
 
 func (e *engine) DecodeArg(v modules.Value, _ modules.Origin) error {
-	*e = engine{given: true, renders: v == "jinja" || v == "py", python: v == "py"}
-	if !e.renders && value.Truth(v) && v != "None" {
+	*e = engine{given: true, jinja: v == "jinja" || v == "py", python: v == "py"}
+	if !e.jinja && value.Truth(v) && v != "None" {
 		return fmt.Errorf("the template format %s is not supported; only jinja and py are", value.Str(v))
 	}
 	return nil
@@ -111,7 +111,7 @@ func (a textSourceArgs) text(ctx context.Context, c *modules.Call, spec source.S
 	if err != nil {
 		return "", err
 	}
-	if a.Template.renders || !a.Template.given {
+	if a.Template.jinja || !a.Template.given {
 		return a.render(ctx, c, from, value.NewMap())
 	}
 	data, err := from.Read(ctx, c)

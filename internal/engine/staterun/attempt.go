@@ -9,7 +9,6 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/internal/engine/session"
-	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -150,9 +149,6 @@ func (a *attempt) applyState(ctx context.Context) error {
 	}
 	if _, notReady := errors.AsType[*modules.NotReadyError](err); notReady && a.frame.View.Test && a.AfterPending {
 		outcome, predicted, err = untold(err), true, nil
-	}
-	if errors.Is(err, python.ErrPending) {
-		predicted, err = true, nil
 	}
 	a.take(outcome, predicted)
 	if err == nil {
