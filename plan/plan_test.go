@@ -146,7 +146,8 @@ func TestModuleOfTheManual(t *testing.T) {
 	}
 	dir := folderWith(t, map[string]string{
 		"main.go": block("go"), "note.yaml": block("yaml"), "inventory.yaml": read(t, fleet.Roster), "go.sum": read(t, "../go.sum"),
-		"go.mod": strings.Replace(read(t, "../go.mod"), module, "example.com/note", 1) + fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, checkout),
+		"late.yaml": "'test -e tried || ! touch tried': cmd.run\nlate: {module.run: [note.get: [], require: [cmd: '*']]}",
+		"go.mod":    strings.Replace(read(t, "../go.mod"), module, "example.com/note", 1) + fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, checkout),
 	})
 	run := func(env []string, program string, args ...string) string {
 		command := exec.CommandContext(t.Context(), program, args...)
@@ -158,9 +159,16 @@ func TestModuleOfTheManual(t *testing.T) {
 		return string(out)
 	}
 	run([]string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-s -w") // as make dist does, to share its cache
-	for _, want := range []string{"Succeeded: 2 (changed=2)\n", "Succeeded: 2\n"} {
-		if out := run([]string{"HOME=" + fleet.Home, "PLAN_STATE_DIR=" + dir}, filepath.Join(dir, "note")); !strings.Contains(out, want) {
-			t.Errorf("no %q in\n%s", want, out)
+	for _, step := range []struct{ command, want string }{
+		{"doc note.present", "Write it in capitals."},
+		{"check note.yaml", "no fault"},
+		{"apply web1 note.yaml", "Succeeded: 2 (changed=2)\n"},
+		{"apply web1 note.yaml", "Succeeded: 2\n"},
+		{"apply web1 late.yaml || :", "Failed:    1\n"},
+		{"resume", "IT'S WEB1"},
+	} {
+		if out := run([]string{"HOME=" + fleet.Home, "PLAN_STATE_DIR=" + dir}, "sh", "-c", "./note "+step.command); !strings.Contains(out, step.want) {
+			t.Errorf("%s: no %q in\n%s", step.command, step.want, out)
 		}
 	}
 	if note, err := fleet.Hosts[0].Sh("cat note"); note != "IT'S WEB1" {

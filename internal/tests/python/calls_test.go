@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -179,4 +180,19 @@ func BenchmarkATemplateWith200Calls(b *testing.B) {
 	for b.Loop() {
 		r.says(r.plan(0, "exec", "web1", "state.show_sls", "main").Stdout, "port-279")
 	}
+}
+
+func TestTheStateOfTheManual(t *testing.T) {
+	r := onEmbedded(t, "calls")
+	page, err := os.ReadFile("../../../docs/extending.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	block := func(language string) string {
+		_, text, _ := strings.Cut(string(page), "```"+language+"\n")
+		text, _, _ = strings.Cut(text, "```")
+		return text
+	}
+	r.Write("_states/note.py", block("python"))
+	r.Lifecycle(t, plantest.Lifecycle{SLS: block("yaml"), Verify: "grep -x 'written on web1' ~/note"})
 }
