@@ -151,9 +151,6 @@ func (s customState) decider(args *value.Map, watch bool) func(context.Context, 
 			return modules.Decision{Act: apply}, nil
 		}
 		outcome, err := apply(ctx)
-		if errors.Is(err, ErrPending) {
-			return modules.Decision{Outcome: outcome, Act: apply}, nil
-		}
 		return modules.Decision{Outcome: outcome}, err
 	}
 }

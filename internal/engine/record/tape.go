@@ -148,10 +148,10 @@ func (t *Tape) Collectable() []string {
 	return ids
 }
 
-// HasUncollected reports whether an earlier process sent a job whose outcome is not on the tape.
+// HasUncollected reports whether an earlier process sent a job whose outcome is not on the tape, or may have left Python in mid-call.
 func (t *Tape) HasUncollected() bool {
 	return slices.ContainsFunc(t.loaded.sorted, func(key string) bool {
-		return strings.Contains(key, "/"+actionKind) && t.action(key).Sent != nil && !t.hasResultAbove(key)
+		return strings.Contains(key, "/"+actionKind) && (t.action(key).Sent != nil || isTurn(key)) && !t.hasResultAbove(key)
 	})
 }
 

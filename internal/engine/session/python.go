@@ -1,11 +1,10 @@
 package session
 
 import (
-	"context"
 	"fmt"
+	"context"
 	"time"
 
-	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -15,24 +14,10 @@ const stopPatience = 5 * time.Second
 
 // Python returns the process that runs a tree's own code for the session. Its first turn starts it.
 func (s *Session) Python() *python.Process {
-	link, has := s.link.(pythonLink)
-	if !has {
-		link = pythonLink{s.link, s, &python.Process{ID: s.Tape.PythonID(), OnController: s.Node.IsController}}
-		s.link = link
+	if s.python == nil {
+		s.python = &python.Process{ID: s.Tape.PythonID(), OnController: s.Node.IsController}
 	}
-	return link.process
-}
-
-// pythonLink stops Python as it closes.
-type pythonLink struct {
-	transport.Link
-	session *Session
-	process *python.Process
-}
-
-func (l pythonLink) Close() error {
-	l.session.stopPython()
-	return l.Link.Close()
+	return s.python
 }
 
 // LeftInPython says that a call of Python may have begun, and has not ended. If the host
@@ -45,7 +30,7 @@ func (s *Session) LeftInPython() {
 
 // stopPython leaves the process on a host whose work is cut short: it may be in the middle of a call, which a resume goes on with.
 func (s *Session) stopPython() {
-	used := s.Python().Used || s.Tape.UsedPython()
+	used := (s.python != nil && s.python.Used) || s.Tape.UsedPython()
 	if !used || (!s.Node.IsController && (s.fate.Lost != nil || s.fate.Down)) {
 		return
 	}

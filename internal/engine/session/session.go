@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/project"
+	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/secret"
 	"github.com/sshplan/sshplan/sshexec"
@@ -84,6 +85,8 @@ type Session struct {
 	uncertain, unfinished atomic.Int64
 	// dialled is set by a request that is no action, and so is on record only with its state's result.
 	dialled atomic.Bool
+	// python is nil until a tree's own code is called.
+	python *python.Process
 }
 
 // Open begins a session, without I/O.
@@ -128,6 +131,7 @@ func (s *Session) Close() {
 	if len(s.collected) > 0 {
 		_ = s.commit() // on failure the jobs' files stay on the host, for a resume to collect
 	}
+	s.stopPython()
 	if err := s.link.Close(); err != nil && s.fate.Lost == nil && s.fate.Reached {
 		s.warn("scratch files may be left: " + err.Error())
 	}

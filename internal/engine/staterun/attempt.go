@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/engine/requisite"
 	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -149,6 +150,9 @@ func (a *attempt) applyState(ctx context.Context) error {
 	}
 	if _, notReady := errors.AsType[*modules.NotReadyError](err); notReady && a.frame.View.Test && a.AfterPending {
 		outcome, predicted, err = untold(err), true, nil
+	}
+	if errors.Is(err, python.ErrPending) {
+		predicted, err = true, nil
 	}
 	a.take(outcome, predicted)
 	if err == nil {
