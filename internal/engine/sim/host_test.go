@@ -49,10 +49,11 @@ type host struct {
 	untidy bool
 
 	lockStore
-	entries     []*scenario.Entry
-	files       map[string]bool
-	started     map[string]bool // its services
-	needsReboot bool
+	entries      []*scenario.Entry
+	files        map[string]bool
+	started      map[string]bool // its services
+	needsReboot  bool
+	interpreters map[string]*interpreter
 }
 
 type job struct {
@@ -67,7 +68,7 @@ type job struct {
 }
 
 func newHost(w *world, name string) *host {
-	return &host{name: name, world: w, jobs: map[string]*job{}, marks: map[string]bool{}, rebooted: map[string]bool{}, files: map[string]bool{}, started: map[string]bool{}}
+	return &host{name: name, world: w, jobs: map[string]*job{}, marks: map[string]bool{}, rebooted: map[string]bool{}, files: map[string]bool{}, started: map[string]bool{}, interpreters: map[string]*interpreter{}}
 }
 
 func (h *host) boot() sshexec.Boot { return sshexec.Boot(fmt.Sprint("boot", h.boots)) }
@@ -177,6 +178,9 @@ var createsPath = regexp.MustCompile(regexp.QuoteMeta(scenario.PresentPath) + "|
 
 // execute stands in for sh. It knows a script by a word in it, and says when it ends.
 func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
+	if out, endsAt, served := h.servePython(script); served {
+		return out, endsAt
+	}
 	now := time.Now()
 	verb, subject, _ := strings.Cut(script, " ")
 	m, isMarked := scenario.FindMark(script)

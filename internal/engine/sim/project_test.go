@@ -58,6 +58,7 @@ func (p *project) load(s *scenario.Scenario) {
 	p.scenario, p.editions, p.deleted, p.edited = s, scenario.Editions{}, "", time.Time{}
 	if !isLoaded {
 		p.write()
+		p.writePython()
 	}
 }
 

@@ -246,6 +246,10 @@ func (r renderer) state(d *declaration, step *Step, state *State, m Mark) {
 		d.function = "cmd.run"
 		d.add("name", r.command(m))
 		d.addIf(state.Kind == RebootCommand, "expect_reboot", true)
+		if state.Python != "" {
+			d.function = "own.run"
+			d.add("how", state.Python)
+		}
 	case Wait:
 		d.function, d.args = "cmd.wait", []string{"name: " + r.command(m)}
 	case File:

@@ -115,6 +115,7 @@ type State struct {
 	IfRequired bool     `json:",omitempty"`
 	NoWait     bool     `json:",omitempty"`
 	States     []*State `json:",omitempty"`
+	Python     Python   `json:",omitempty"`
 	// Package makes a File a package with "aggregate", where the Dialect has those.
 	Package bool `json:",omitempty"`
 }
