@@ -91,11 +91,12 @@ func (g *groupRun) definition() (start, inputs string) {
 	var calls strings.Builder
 	for i, part := range g.Parts {
 		kind := "once"
-		if part.Script == "" {
+		switch {
+		case part.Script == "":
 			kind = "look"
-		} else if part.Repeatable {
+		case part.Repeatable:
 			kind = "again"
-		} else if part.Guard {
+		case part.Guard:
 			kind = "guard"
 		}
 		// Nothing leads back to the first part, so 0 ends the group.

@@ -81,7 +81,7 @@ func (a *managedArgs) Validate() error {
 	case a.Mode.keep && a.literals() > 0:
 		return errors.New("'mode: keep' needs a source")
 	}
-	return a.labelArgs.check()
+	return a.check()
 }
 
 func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules.Decision, error) {
@@ -104,7 +104,7 @@ func decideManaged(ctx context.Context, c *modules.Call, a managedArgs) (modules
 			return literal(path, text), err
 		}
 	}
-	return a.reviewArgs.decide(ctx, file)
+	return a.decide(ctx, file)
 }
 
 // useSource takes the file's contents from a source, which may be a template.

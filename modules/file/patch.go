@@ -31,7 +31,7 @@ func registerPatch(r *modules.Registry) {
 		if err != nil {
 			return nil, err
 		}
-		words := append(a.Options, "-N", "-f", "-r", "-", "-i", hostfile.Operand(a.Patch))
+		words := slices.Concat(a.Options, []string{"-N", "-f", "-r", "-", "-i", hostfile.Operand(a.Patch)})
 		if a.DryRun {
 			words = append(words, "--dry-run")
 		}

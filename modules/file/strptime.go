@@ -28,7 +28,8 @@ func (f *timeFormat) DecodeArg(v modules.Value, _ modules.Origin) (err error) {
 	pattern, rest := "(?i)^", value.Str(v)
 	for rest != "" {
 		literal, after, found := strings.Cut(rest, "%")
-		if pattern, rest = pattern+regexp.QuoteMeta(literal), ""; !found {
+		pattern += regexp.QuoteMeta(literal)
+		if !found {
 			break
 		}
 		if after == "" {

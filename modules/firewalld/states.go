@@ -24,9 +24,10 @@ type setting struct {
 // lacking returns the items that are not among others.
 func (s setting) lacking(items, others []string) []string {
 	key := func(item string) string { return item }
-	if s.key == "rich_rules" {
+	switch s.key {
+	case "rich_rules":
 		key = richRuleKey
-	} else if s.key == "sources" {
+	case "sources":
 		key = strings.ToLower // a MAC address is listed in capitals
 	}
 	known := map[string]bool{}

@@ -263,8 +263,9 @@ func (s scope) with(key string, v modules.Value) string {
 			continue
 		}
 		var replacement []string
-		if old := lines[d.start]; !done {
-			replacement, done = []string{old[:strings.Index(old, key)] + line}, true
+		if !done {
+			indent, _, _ := strings.Cut(lines[d.start], key)
+			replacement, done = []string{indent + line}, true
 		}
 		lines = slices.Replace(lines, d.start, d.end, replacement...)
 	}

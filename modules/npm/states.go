@@ -123,7 +123,7 @@ func changesAnything(summary modules.Value) bool {
 
 // bootstrap asks for a dry run, since only npm can compare node_modules with package.json and its lock file.
 func bootstrap(ctx context.Context, c *modules.Call, a bootstrapArgs) (modules.Decision, error) {
-	p, failure := project{a.Dir, a.account}, "Error Bootstrapping '"+a.Dir+"'"
+	p, failure := project(a), "Error Bootstrapping '"+a.Dir+"'"
 	dryRun := modules.Action{Name: "dry-run", Script: p.script(installWords(registry{}, nil, "--dry-run", "--ignore-scripts")...), Harmless: true, Repeatable: true, Quiet: true}
 	printed, err := client.Run(ctx, c, dryRun, failure)
 	if _, failed := errors.AsType[*modules.FailedError](err); failed {

@@ -1,8 +1,8 @@
 package session
 
 import (
-	"fmt"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/python"

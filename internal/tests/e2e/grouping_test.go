@@ -159,7 +159,7 @@ func TestFaultsInAGroup(t *testing.T) {
 	r.sub("kill -9", func(r rig) {
 		process := r.Spawn("apply", "*", "gate", "--stream")
 		r.awaitProgress(process.Stderr, "running waits")
-		r.equal("kill", process.Process.Kill(), nil)
+		r.equal("kill", process.Kill(), nil)
 		process.Wait()
 		r.Sh("touch /root/open")
 		states := r.Returns(r.plan(0, "resume", "--out", "json")).States(host.Name)

@@ -59,7 +59,9 @@ func (r rig) killAtTheGate(where string) {
 	r.t.Helper()
 	process := r.Spawn(applyWithGate(where)...)
 	r.await(atTheGate)
-	process.Kill()
+	if err := process.Kill(); err != nil {
+		r.t.Fatal(err)
+	}
 	process.Wait()
 }
 

@@ -51,7 +51,7 @@ func WriteBatch(ctx context.Context, c *modules.Call, batch Batch) (written Writ
 		var staged string
 		if action.Stdin, staged, err = l.send(ctx, c); err != nil {
 			c.Log(modules.Detail, oneByOne(batch.Root, err))
-			return Written{}, false, nil //nolint:nilerr // the single writes say what is wrong, and with which file
+			return Written{}, false, nil // the single writes say what is wrong, and with which file
 		}
 		action.Script += l.script(staged)
 	}

@@ -55,7 +55,9 @@ func checkContainers(t *testing.T, p *plantest.Project, program string, port int
 	p.Write("pillar/engine.sls", "docker.program: "+program)
 	serveImage(t, p, port)
 	sh := "e() { " + program + ` "$@"; }; id() { e inspect -f '{{.Id}}' "$1"; }; `
-	t.Cleanup(func() { p.Sh(sh + "e ps -aq | xargs -r " + program + " rm -f; e network prune -f; rm -rf /srv/build /srv/saved.tar") })
+	t.Cleanup(func() {
+		p.Sh(sh + "e ps -aq | xargs -r " + program + " rm -f; e network prune -f; rm -rf /srv/build /srv/saved.tar")
+	})
 	const web = `
 web:
   docker_container.running:
