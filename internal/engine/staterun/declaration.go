@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
@@ -77,7 +78,8 @@ type Declaration struct {
 	variables                  *value.Map // see variables.go
 }
 
-func declare(registry *modules.Registry, state *sls.State) Declaration {
+func declare(j *job.Job, state *sls.State) Declaration {
+	registry := j.Registry
 	d := Declaration{Name: state.Module + "." + state.Function, saltenv: cmp.Or(state.Saltenv, "base")}
 	d.Traits = registry.Traits(d.Name)
 	declared, err := registry.State(d.Name)
@@ -88,7 +90,7 @@ func declare(registry *modules.Registry, state *sls.State) Declaration {
 		return d
 	}
 	var common commonArgs
-	given := d.sortArguments(state.Args, declared)
+	given := d.sortArguments(j.Tree, state.Args, declared)
 	commonErr := commonSignature.Decode(&common, nil, given)
 	d.onlyif, d.unless, d.creates, d.checkCmd = common.Onlyif, common.Unless, common.Creates, common.CheckCmd
 	d.checkSlots(registry, given)
@@ -133,7 +135,7 @@ func (d *Declaration) bind(registry *modules.Registry, declared *modules.Signatu
 func (d *Declaration) Guarded() bool { return len(d.onlyif)+len(d.unless)+len(d.creates) > 0 }
 
 // sortArguments parts a state's arguments into its own, its guards' and unknown ones. It returns the common ones.
-func (d *Declaration) sortArguments(args *value.Map, declared *modules.Signature) (common *value.Map) {
+func (d *Declaration) sortArguments(tree *sls.Tree, args *value.Map, declared *modules.Signature) (common *value.Map) {
 	d.Own, common = value.NewMap(), value.NewMap()
 	if args.Has("onlyif") || args.Has("unless") {
 		d.guardOptions = value.NewMap()
@@ -161,7 +163,7 @@ func (d *Declaration) sortArguments(args *value.Map, declared *modules.Signature
 		case declared.Declares(name) || (!isCommon && declared.Accepts(name)):
 			put(d.Own)
 		case (name == "runas" || name == "umask") && !signature.Implements[Step](declared): // for takeSurroundings
-		case !isCommon && followsEmptyContext(args, key, declared):
+		case !isCommon && (followsEmptyContext(args, key, declared) || d.templateNames(tree, args, name, declared)):
 			d.variables = cmp.Or(d.variables, value.NewMap())
 			put(d.variables)
 		case !isCommon && !forGuards:

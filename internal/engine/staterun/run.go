@@ -61,7 +61,7 @@ func New(c call.Compiler, states []sls.State, o Options) *Run {
 		options: o, scope: c.Host.Scope(), depth: c.Depth, failed: map[int]bool{},
 	}
 	for i := range states {
-		r.Declarations[i] = declare(c.Job().Registry, &states[i])
+		r.Declarations[i] = declare(c.Job(), &states[i])
 		r.Declarations[i].warnOfSaltCall(c.Job(), &states[i])
 		c.Job().HideStateArguments(c.Session.Secrets, r.Declarations[i].Name, states[i].Args)
 	}

@@ -1,10 +1,14 @@
 package staterun
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
+	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
@@ -32,6 +36,28 @@ func followsEmptyContext(args *value.Map, key value.Value, declared *modules.Sig
 		}
 	}
 	return false
+}
+
+var jinjaCode = regexp.MustCompile(`(?s)\{\{.*?\}\}|\{%.*?%\}`)
+
+// givenToAll are variables that every template has, so naming one says nothing of an argument.
+var givenToAll = []string{"salt", "grains", "pillar", "opts", "env", "sls"}
+
+// templateNames reports whether a state has a template in the roots, or in its contents, whose code has a variable of that name.
+// An unknown argument of that name is then meant for it, and is no misspelt one.
+func (d *Declaration) templateNames(tree *sls.Tree, args *value.Map, name string, declared *modules.Signature) bool {
+	if get(args, "template") != "jinja" || !declared.Declares("defaults") || slices.Contains(givenToAll, name) {
+		return false
+	}
+	texts := []string{value.Str(get(args, "contents"))}
+	sources, _ := signature.Strings(get(args, "source"), value.Origin{}) // decoding reports a fault
+	for _, source := range sources {
+		if text, err := tree.TextOf(value.Str(cmp.Or(get(args, "saltenv"), value.Value(d.saltenv))), source); err == nil {
+			texts = append(texts, text)
+		}
+	}
+	variable, err := regexp.Compile(`[^\w.'"]` + regexp.QuoteMeta(name) + `[^\w'"]`)
+	return err == nil && slices.ContainsFunc(jinjaCode.FindAllString(strings.Join(texts, "\n"), -1), variable.MatchString)
 }
 
 // passVariables puts the loose variables under the state's defaults, which win over them.

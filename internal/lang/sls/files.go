@@ -31,6 +31,15 @@ func (t *Tree) OpenUnhashed(s Scope, saltURL string) (modules.Content, error) {
 	return f.unhashedContent()
 }
 
+// TextOf returns the text of a salt:// file, which is in the environment env unless it names another.
+func (t *Tree) TextOf(env, saltURL string) (string, error) {
+	_, f, err := hostFiles{t, Scope{Saltenv: env}}.find(saltURL)
+	if err != nil {
+		return "", err
+	}
+	return f.text()
+}
+
 type hostFiles struct {
 	tree  *Tree
 	scope Scope
