@@ -23,6 +23,13 @@ func addCache(r *modules.Registry) {
 	lookup.Add(r, modules.Function[cacheFilesArgs]{Name: "cp.cache_files", Help: "cp.cache_file for each of several files."}, cacheFiles)
 	lookup.Add(r, modules.Function[cacheDirArgs]{Name: "cp.cache_dir", Help: "cp.cache_file for each file of a salt:// folder."}, cacheDir)
 	lookup.Add(r, modules.Function[readArgs]{Name: "cp.is_cached", Help: "Return the path of a file in the host's cache, or ''."}, isCached)
+	lookup.Add(r, modules.Function[cacheDestArgs]{Name: "cp.cache_dest", Help: "Return the path that cp.cache_file would give a file."},
+		func(ctx context.Context, c *modules.Call, a cacheDestArgs) (value.Value, error) {
+			if onHost, is := source.HostPath(a.URL); is {
+				return onHost, nil
+			}
+			return cachePath(ctx, c, a.Environment, a.URL)
+		})
 }
 
 type (
@@ -31,6 +38,10 @@ type (
 		lookup.Environment
 		Hash      string `salt:"source_hash" help:"The checksum that it must have. A copy that has it is not downloaded again."`
 		VerifySSL bool   `salt:"verify_ssl" default:"true" help:"Check the server's certificate."`
+	}
+	cacheDestArgs struct {
+		URL string `salt:"url,required" help:"A salt://, http(s):// or ftp:// URL, or a path on the host."`
+		lookup.Environment
 	}
 	cacheFilesArgs struct {
 		Paths []string `salt:"paths,required" help:"A list of URLs, or text with commas."`

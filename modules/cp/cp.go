@@ -23,6 +23,7 @@ func Register(r *modules.Registry) {
 		stem, isState := strings.CutSuffix(e.Path, ".sls")
 		return strings.ReplaceAll(strings.TrimSuffix(stem, "/init"), "/", "."), isState
 	})
+	lookup.Add(r, modules.Function[listArgs]{Name: "cp.list_master_symlinks", Help: "Return the target of each symbolic link in the file roots."}, listLinks)
 	addCopies(r)
 	addCache(r)
 	lookup.Add(r, modules.Function[readArgs]{Name: "cp.hash_file", Help: "Return the checksum of a salt:// file or a file of the host, or ''."}, hashFile)
@@ -68,18 +69,40 @@ type listArgs struct {
 	Prefix string `salt:"prefix" help:"Only paths that start with this."`
 }
 
+// entries returns all of the roots whose paths have the prefix.
+func (a listArgs) entries(c *modules.Call) ([]modules.Entry, error) {
+	prefix := strings.Trim(a.Prefix, "/")
+	folder := path.Dir(prefix)
+	entries, err := c.Files.List(a.Locate(folder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for i := range entries {
+		entries[i].Path = path.Join(folder, entries[i].Path)
+	}
+	return slices.DeleteFunc(entries, func(e modules.Entry) bool { return !strings.HasPrefix(e.Path, prefix) }), nil
+}
+
+func listLinks(_ context.Context, c *modules.Call, args listArgs) (value.Value, error) {
+	entries, err := args.entries(c)
+	links := value.NewMap()
+	for _, entry := range entries {
+		if entry.Link != "" {
+			links.Set(entry.Path, entry.Link)
+		}
+	}
+	return links, err
+}
+
 func addList(r *modules.Registry, name, help string, pick func(modules.Entry) (string, bool)) {
 	lookup.Add(r, modules.Function[listArgs]{Name: "cp." + name, Help: help}, func(_ context.Context, c *modules.Call, args listArgs) (value.Value, error) {
-		prefix := strings.Trim(args.Prefix, "/")
-		folder := path.Dir(prefix)
-		entries, err := c.Files.List(args.Locate(folder))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		entries, err := args.entries(c)
+		if err != nil {
 			return nil, err
 		}
 		var names []string
 		for _, entry := range entries {
-			entry.Path = path.Join(folder, entry.Path)
-			if name, ok := pick(entry); ok && strings.HasPrefix(entry.Path, prefix) {
+			if name, ok := pick(entry); ok {
 				names = append(names, name)
 			}
 		}

@@ -87,6 +87,20 @@ func (n networks) contain(address netip.Addr) bool {
 	return slices.ContainsFunc(n, func(network netip.Prefix) bool { return network.Contains(address) })
 }
 
+// anyNetworks is networks as a filter. Templates pass an empty text for none, which is what pillar.get gives for a missing key.
+type anyNetworks struct{ only networks }
+
+func (n *anyNetworks) DecodeArg(v value.Value, at value.Origin) error {
+	if !value.Truth(v) {
+		return nil
+	}
+	return n.only.DecodeArg(v, at)
+}
+
+func (n anyNetworks) contain(address netip.Addr) bool {
+	return n.only == nil || n.only.contain(address)
+}
+
 type cidrArgs struct {
 	Networks networks `salt:"cidr,required" help:"A network such as 10.0.0.0/8."`
 }
@@ -117,10 +131,10 @@ func calcNet(args maskArgs) (value.Value, error) {
 }
 
 type addressArgs struct {
-	Interfaces []string `salt:"interface" help:"Only those of these interfaces, which may be globs."`
-	Loopback   bool     `salt:"include_loopback" help:"Include loopback addresses."`
-	Networks   networks `salt:"cidr" help:"Only those in this network."`
-	Type       string   `salt:"type" help:"Only those that are public, or private."`
+	Interfaces []string    `salt:"interface" help:"Only those of these interfaces, which may be globs."`
+	Loopback   bool        `salt:"include_loopback" help:"Include loopback addresses."`
+	Networks   anyNetworks `salt:"cidr" help:"Only those in this network."`
+	Type       string      `salt:"type" help:"Only those that are public, or private."`
 }
 
 func (a *addressArgs) Validate() error {
@@ -157,7 +171,7 @@ func addresses(ofVersion func(netip.Addr) bool) func([]grains.Interface, address
 		return grains.SortedAddresses(all, func(_ grains.Interface, a grains.Address) bool {
 			ip := a.Addr()
 			private := ip.IsPrivate() || !ip.IsGlobalUnicast()
-			return ofVersion(ip) && (args.Loopback || !ip.IsLoopback()) && (args.Networks == nil || args.Networks.contain(ip)) &&
+			return ofVersion(ip) && (args.Loopback || !ip.IsLoopback()) && args.Networks.contain(ip) &&
 				(args.Type == "" || private == (args.Type == "private"))
 		}), err
 	}
