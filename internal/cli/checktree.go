@@ -70,9 +70,22 @@ func (s *session) printTree(checked *check.TreeResult) {
 	} else if len(checked.Warnings) > 0 {
 		fmt.Fprintf(s.Stderr, "note: runs would give %s, which -v shows.\n", words.Count(len(checked.Warnings), "warning"))
 	}
+	fmt.Fprintln(s.Stderr, "note: "+basisOf(checked))
 	fmt.Fprintf(s.Stdout, "Read %s, %d of them pillar. Of %d state files and plans, %d had no fault, %d would not run, and %d could not be checked in full.\n",
 		words.Count(checked.Files, "file"), checked.PillarFiles, len(checked.Sound)+len(checked.Failing)+len(checked.Unsure),
 		len(checked.Sound), len(checked.Failing), len(checked.Unsure))
+}
+
+// basisOf says what the files were rendered with, since other hosts may take other branches.
+func basisOf(checked *check.TreeResult) string {
+	text := "files were rendered for " + words.Some(checked.Hosts, namedHosts) + ", with the grains of Debian 12 under the inventory's."
+	if len(checked.Hosts) == 0 {
+		text = "there is no inventory, so files were rendered for a Debian 12 host named 'host'. Pass -i to check them with your hosts' pillar."
+	}
+	if checked.WithoutPillar {
+		text += " Pillar did not render, and was left out."
+	}
+	return text
 }
 
 func describeTree(checked *check.TreeResult) *value.Map {
@@ -84,6 +97,6 @@ func describeTree(checked *check.TreeResult) *value.Map {
 		}
 		causes.Append(value.MapOf("cause", group.Key, "title", group.Title, "fails", group.Stops, "advice", group.Advice, "findings", findings))
 	}
-	return value.MapOf("files", checked.Files, "pillar_files", checked.PillarFiles, "sound", value.Strings(checked.Sound),
+	return value.MapOf("files", checked.Files, "pillar_files", checked.PillarFiles, "hosts", value.Strings(checked.Hosts), "without_pillar", checked.WithoutPillar, "sound", value.Strings(checked.Sound),
 		"failing", value.Strings(checked.Failing), "unsure", value.Strings(checked.Unsure), "causes", causes, "warnings", value.Strings(checked.Warnings))
 }

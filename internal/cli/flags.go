@@ -42,7 +42,7 @@ type globalFlags struct {
 type renderFlags struct {
 	Pillar     []string `sep:"none" placeholder:"YAML" project:"adds" group:"Files" help:"Data to merge over pillar, such as '{version: \"2.1\"}'."`
 	Secret     []string `sep:"none" placeholder:"KEY" project:"adds" group:"Files" help:"A pillar key, such as 'db:password' or '*token', whose value is masked in all output. Repeatable."`
-	AllowLocal bool     `group:"Files" help:"Let a plan, and the Jinja in plans and pillar, run cmd.* on this machine."`
+	AllowLocal bool     `group:"Files" help:"Let a plan, and the Jinja in plans and pillar, run cmd.*, change files and run the tree's Python on this machine."`
 	Lenient    bool     `group:"Files" help:"Warn of a state's unknown arguments and run without them, instead of refusing."`
 	commandFlags
 }

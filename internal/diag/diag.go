@@ -25,9 +25,13 @@ const (
 	NoSuchSLS Code = "no_such_sls"
 	// NoSuchInclude is one in an include.
 	NoSuchInclude Code = "no_such_include"
-	// NoSuchState and NoSuchRenderer are names, which Name has, that nothing provides.
+	// These are names, which Name has, that nothing provides.
 	NoSuchState    Code = "no_such_state"
 	NoSuchRenderer Code = "no_such_renderer"
+	NoSuchRunner   Code = "no_such_runner"
+	NoSuchGroup    Code = "no_such_group"
+	// OnController is a step, whose function Name has, that would act on the operator's machine.
+	OnController Code = "on_controller"
 	// NoSuchID is a requisite or an extension that matches no state of the run.
 	NoSuchID Code = "no_such_id"
 	// MissingAttribute is a template's use of a key, such as a grain, that is not there.
@@ -60,6 +64,12 @@ type Diagnostic struct {
 // Errorf returns a Diagnostic without a code.
 func Errorf(at value.Origin, format string, args ...any) *Diagnostic {
 	return &Diagnostic{At: at, Message: fmt.Sprintf(format, args...)}
+}
+
+// About gives a fault its code and name, and returns it.
+func (d *Diagnostic) About(code Code, name string) *Diagnostic {
+	d.Code, d.Name = code, name
+	return d
 }
 
 // Summary returns the message with its place.

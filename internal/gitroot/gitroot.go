@@ -67,6 +67,14 @@ func (r Root) String() string {
 	return spec
 }
 
+// Label is a short name for messages, such as "nginx-formula@67871d0/salt".
+func (r Root) Label() string { return path.Join(fmt.Sprintf("%s@%.7s", r.name(), r.Rev), r.Dir) }
+
+func (r Root) name() string {
+	trimmed := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(r.URL, "/"), ".git"), "/")
+	return trimmed[strings.LastIndexAny(trimmed, `/\:`)+1:]
+}
+
 // IsPath reports whether the repository is named by a path on this machine.
 func (r Root) IsPath() bool { return !authority.MatchString(r.URL) }
 
@@ -84,7 +92,7 @@ func DefaultCache() (Cache, error) {
 // Fetch returns the root with its commit for Rev, and the folder that has its files.
 // A branch or a tag is asked for each time. A whole commit ID that was used before needs neither git nor the network.
 func (c Cache) Fetch(ctx context.Context, r Root) (pinned Root, folder string, err error) {
-	name := url.PathEscape(strings.TrimSuffix(path.Base(r.URL), ".git"))
+	name := url.PathEscape(r.name())
 	repo := repository(filepath.Join(string(c), fmt.Sprintf("%.40s-%.4x", name, sha256.Sum256([]byte(r.URL)))))
 	pinned = r
 	if !commitID.MatchString(r.Rev) || !isFolder(repo.files(r.Rev)) {

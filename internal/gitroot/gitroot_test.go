@@ -6,6 +6,16 @@ import (
 	"github.com/sshplan/sshplan/internal/gitroot"
 )
 
+func TestALabelNamesTheRepositoryAndTheCommit(t *testing.T) {
+	for url, want := range map[string]string{
+		"https://example.com/ops/app.git": "app@0123456/salt", "git@example.com:app": "app@0123456/salt", "/srv/app/.git/": "app@0123456/salt",
+	} {
+		if got := (gitroot.Root{URL: url, Rev: "0123456789", Dir: "salt"}).Label(); got != want {
+			t.Errorf("%s: got %s, want %s", url, got, want)
+		}
+	}
+}
+
 func TestParse(t *testing.T) {
 	for spec, want := range map[string]gitroot.Root{
 		"git+https://example.com/a.git":               {URL: "https://example.com/a.git"},

@@ -2,6 +2,8 @@ package project
 
 import (
 	"context"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -33,7 +35,8 @@ func (p *Project) fetchRoots(ctx context.Context) error {
 	if !slices.ContainsFunc(slices.Concat(pinned.Roots, pinned.PillarRoots), isGit) {
 		return nil
 	}
-	if p.Request.Command == CommandExec && p.Request.Subject == "" { // only hosts are picked, by pillar at most
+	mayHoldPillar := isGit(pinned.Roots[0]) && len(pinned.PillarRoots) == 0 && pinned.Master == nil
+	if p.Request.Command == CommandExec && p.Request.Subject == "" && !mayHoldPillar { // only hosts are picked, by pillar at most
 		p.Options.Roots = slices.DeleteFunc(slices.Clone(pinned.Roots), isGit)
 		pinned.Roots = slices.Clone(p.Options.Roots)
 	}
@@ -44,7 +47,7 @@ func (p *Project) fetchRoots(ctx context.Context) error {
 	p.gitCache = string(cache)
 	p.Options.Roots, p.Options.PillarRoots = slices.Clone(pinned.Roots), slices.Clone(pinned.PillarRoots)
 	const atOnce = 4
-	group, ctx := errgroup.WithContext(ctx)
+	group, fetching := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
 	fetch := func(specs, folders []string) {
 		for i, spec := range specs {
@@ -56,7 +59,7 @@ func (p *Project) fetchRoots(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				root, folder, err := cache.Fetch(ctx, root)
+				root, folder, err := cache.Fetch(fetching, root)
 				environment := rootEnvironment.FindString(spec)
 				specs[i], folders[i] = environment+root.String(), environment+folder
 				return err
@@ -65,7 +68,28 @@ func (p *Project) fetchRoots(ctx context.Context) error {
 	}
 	fetch(pinned.Roots, p.Options.Roots)
 	fetch(pinned.PillarRoots, p.Options.PillarRoots)
-	return group.Wait()
+	if err := group.Wait(); err != nil || !mayHoldPillar {
+		return err
+	}
+	root, err := gitroot.Parse(rootFolder(pinned.Roots[0]))
+	if err != nil || !isFolder(filepath.Join(rootFolder(p.Options.Roots[0]), "pillar")) {
+		return err
+	}
+	root.Dir = path.Join(root.Dir, "pillar")
+	root, folder, err := cache.Fetch(ctx, root)
+	pinned.PillarRoots, p.Options.PillarRoots = []string{root.String()}, []string{folder}
+	return err
+}
+
+// gitLabels names the folders of the cache after their repositories.
+func (p *Project) gitLabels() map[string]string {
+	labels, folders := map[string]string{}, slices.Concat(p.Options.Roots, p.Options.PillarRoots)
+	for i, spec := range slices.Concat(p.Request.Options.Roots, p.Request.Options.PillarRoots) {
+		if root, err := gitroot.Parse(rootFolder(spec)); isGit(spec) && err == nil {
+			labels[rootFolder(folders[i])] = root.Label()
+		}
+	}
+	return labels
 }
 
 // GitRoots names the roots that were fetched, each with its commit.

@@ -85,7 +85,7 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 	}
 	if p.Tree, err = sls.NewTree(sls.Options{
 		Roots: p.Options.Roots, PillarRoots: p.Options.PillarRoots, Warn: p.Warn, Decrypter: p.decrypter,
-		StateSyntax: p.master().StateSyntax, FileSyntax: p.master().FileSyntax,
+		StateSyntax: p.master().StateSyntax, FileSyntax: p.master().FileSyntax, MergePillarLists: p.master().MergePillarLists, Labels: p.gitLabels(),
 	}); err != nil {
 		return nil, err
 	}

@@ -15,12 +15,11 @@ type gap struct {
 
 const (
 	sayPerCommand = "give it on the command line, as a word such as saltenv=dev"
-	mergesMaps    = "maps are merged key by key, and lists are replaced"
 	noEvents      = "nothing runs between jobs; call plan from cron, or from your CI"
 )
 
 var gaps = map[string]gap{
-	"ext_pillar":                     {advice: "that pillar is missing; give it by --pillar-command, or by --pillar-root git+URL@REV"},
+	"ext_pillar":                     {advice: "that pillar is missing; give it by --pillar-command, by --pillar-root git+URL@REV, or by a module in _pillar of a root"},
 	"master_tops":                    {advice: "only the top file gives hosts their states"},
 	"state_top":                      {[]value.Value{"top.sls"}, "use 'plan exec TARGET state.top FILE'"},
 	"state_top_saltenv":              {[]value.Value{nil, "base"}, sayPerCommand},
@@ -30,8 +29,7 @@ var gaps = map[string]gap{
 	"environment":                    {advice: sayPerCommand},
 	"pillarenv":                      {advice: sayPerCommand},
 	"pillarenv_from_saltenv":         {advice: sayPerCommand},
-	"pillar_merge_lists":             {advice: mergesMaps},
-	"pillar_source_merging_strategy": {[]value.Value{"smart", "recurse"}, mergesMaps},
+	"pillar_source_merging_strategy": {[]value.Value{"smart", "recurse"}, "maps are merged key by key"},
 	"pillar_includes_override_sls":   {advice: "a pillar file wins over those that it includes"},
 	"pillar_opts":                    {advice: "pillar has no key 'master'"},
 	"pillar_raise_on_missing":        {advice: "pillar.get gives its default for a missing key"},
@@ -53,6 +51,8 @@ var gaps = map[string]gap{
 	"reactor":                        {advice: noEvents},
 	"engines":                        {advice: noEvents},
 	"schedule":                       {advice: noEvents},
+	"extension_modules":              {advice: "put its folders in a root, as _modules, _pillar and _runners"},
+	"grains":                         {advice: "put them in the roster"},
 	"module_dirs":                    {advice: "put the modules in _modules of a root"},
 	"runner_dirs":                    {advice: "put the runners in _runners of a root"},
 	"publisher_acl":                  {advice: "whoever can log in to a host can run anything there"},

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,6 +38,8 @@ type Settings struct {
 	// StateSyntax is for state and pillar files, and FileSyntax for other templates. Nil is Jinja's default.
 	StateSyntax *jinja.Syntax `json:"state_syntax,omitempty"`
 	FileSyntax  *jinja.Syntax `json:"file_syntax,omitempty"`
+	// MergePillarLists is pillar_merge_lists.
+	MergePillarLists bool `json:"merge_pillar_lists,omitempty"`
 }
 
 // reader takes each setting that it honours out of left.
@@ -57,7 +60,7 @@ func Read(file string) (*Config, error) {
 		return nil, err
 	}
 	r := &reader{file: file, left: settings}
-	for _, read := range []func(){r.readRoots, r.readRoster, r.readLogin, r.readNodegroups, r.readJinja, r.reportLeft} {
+	for _, read := range []func(){r.readRoots, r.readRoster, r.readLogin, r.readNodegroups, r.readJinja, r.readMerging, r.reportLeft} {
 		read()
 	}
 	if r.faults != nil {
@@ -84,12 +87,19 @@ func load(file string) (*value.Map, error) {
 
 // loadWithIncludes follows Salt's master_config: included files are merged with each other, and replace the main file's settings.
 func loadWithIncludes(file string) (*value.Map, error) {
+	parts := "master.d"
+	if filepath.Base(file) == "minion" { // of a host without a master
+		parts = "minion.d"
+	}
 	settings, err := load(file)
+	if errors.Is(err, fs.ErrNotExist) && parts == filepath.Base(file)+".d" && isFolder(file+".d") {
+		settings, err = value.NewMap(), nil // Salt needs no main file
+	}
 	if err != nil {
 		return nil, err
 	}
 	if !settings.Has("default_include") {
-		settings.Set("default_include", "master.d/*.conf")
+		settings.Set("default_include", parts+"/*.conf")
 	}
 	seen := map[string]bool{file: true}
 	for _, key := range []string{"default_include", "include"} {
@@ -115,6 +125,9 @@ func include(into, from *value.Map, key, dir string, seen map[string]bool) error
 		return diag.Errorf(at, "%s: %v", key, err)
 	}
 	for _, pattern := range patterns {
+		if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(pattern, "~/") {
+			pattern = home + pattern[1:]
+		}
 		if !filepath.IsAbs(pattern) {
 			pattern = filepath.Join(dir, pattern)
 		}
@@ -240,6 +253,17 @@ func (r *reader) readJinja() {
 		}
 	}
 	r.FileSyntax, r.StateSyntax = r.syntax("jinja_env", older), r.syntax("jinja_sls_env", older)
+}
+
+func (r *reader) readMerging() {
+	v, at := r.take("pillar_merge_lists")
+	if v == nil {
+		return
+	}
+	var err error
+	if r.MergePillarLists, err = signature.Bool(v); err != nil {
+		r.faults.Add(at, "pillar_merge_lists: %v", err)
+	}
 }
 
 func (r *reader) syntax(key string, older *value.Map) *jinja.Syntax {

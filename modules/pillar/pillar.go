@@ -36,8 +36,16 @@ type filterArgs struct {
 type getArgs struct {
 	lookup.Key
 	Merge      value.Value `salt:"merge" help:"Lay the value over the default, if both are maps or both are lists."`
-	MergeLists bool        `salt:"merge_nested_lists" help:"With merge, join the lists inside maps."`
+	MergeLists *bool       `salt:"merge_nested_lists" help:"With merge, join the lists inside maps. The default is the master's pillar_merge_lists."`
 	lookup.Delimited
+}
+
+func (a getArgs) mergesLists(c *modules.Call) bool {
+	if a.MergeLists != nil {
+		return *a.MergeLists
+	}
+	setting, has := c.Facts.(interface{ MergesPillarLists() bool })
+	return has && setting.MergesPillarLists()
 }
 
 func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error) {
@@ -51,7 +59,7 @@ func get(ctx context.Context, c *modules.Call, args getArgs) (value.Value, error
 	// Under a key of their own, a map and a list merge by the same rule, and all else replaces.
 	_, isList := v.(*value.List)
 	merged := value.MapOf("", value.Clone(args.Default))
-	value.Merge(merged, value.MapOf("", v), args.MergeLists || isList)
+	value.Merge(merged, value.MapOf("", v), args.mergesLists(c) || isList)
 	v, _ = merged.Get("")
 	return v, nil
 }

@@ -34,7 +34,7 @@ func (o *onController) addExternalPillar(ctx context.Context, pillar *value.Map)
 		if !isMap && ret.Value != nil {
 			return fmt.Errorf("%s returned a %s, and not a dict", request.Name, value.TypeName(ret.Value))
 		}
-		value.Merge(pillar, data, false)
+		j.Tree.MergePillar(pillar, data)
 	}
 	return err
 }

@@ -104,11 +104,14 @@ func (f Facts) Pillar(ctx context.Context) (*value.Map, error) {
 		view.pillar = nil
 		return nil, &PillarError{err}
 	}
-	value.Merge(pillar, given, false)
+	f.frame.Job().Tree.MergePillar(pillar, given)
 	secrets.HidePillar(pillar)
 	view.pillar = pillar
 	return pillar, nil
 }
+
+// MergesPillarLists gives pillar.get the default of its merge_nested_lists.
+func (f Facts) MergesPillarLists() bool { return f.frame.Job().Tree.MergesPillarLists() }
 
 // givenPillar is what does not come from pillar files: from the inventory, from commands, and from the command line or a step.
 func (f Facts) givenPillar(ctx context.Context) (*value.Map, error) {

@@ -111,6 +111,8 @@ type checker struct {
 	ownGrains *value.Map
 	// sample, if set, is for how many hosts a file is compiled.
 	sample int
+	// only, if set, holds the hosts for which a file that no step names is compiled.
+	only []string
 	// unsure holds the faults that a live host, or a secret, may well mend.
 	unsure diag.List
 	// gaps holds the secrets that could not be had.
@@ -184,6 +186,9 @@ func (c *checker) compileStates(ctx context.Context, host string, o call.RenderO
 
 // hosts returns those for which a file that no step names is compiled.
 func (c *checker) hosts(ctx context.Context) []string {
+	if c.only != nil {
+		return c.only
+	}
 	hosts := c.job.HostIDs()
 	if c.job.Limit != nil {
 		hosts, _ = fanout.MatchOffline(ctx, c.job, hosts, c.job.Limit)

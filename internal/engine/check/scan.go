@@ -21,6 +21,7 @@ var (
 	stateLine     = regexp.MustCompile(`^(?:\s+` + dottedName + `\s*(?::.*)?|[^\s#].*:\s+` + dottedName + `\s*)$`)
 	reaction      = regexp.MustCompile(`(?m)^\s+(?:local|runner|wheel|caller)\.\w+\.\w+:`)
 	stepOrInclude = regexp.MustCompile(`\b(?:salt\.(?:state|function|runner|parallel_runners|wait_for_event|wheel)\b|plan\.pause|salt:\s|include\b)`)
+	dataImport    = regexp.MustCompile(`\bimport_(?:yaml|json|text)\s+['"](?:salt://)?([^'"]+\.sls)['"]`)
 	yamlKey       = regexp.MustCompile(`^\s*(?:-\s+)?(?:\w+:\s+)?['"]?`)
 	// Documents show examples, which never run.
 	documents = []string{".md", ".rst", ".txt", ".adoc", ".html", ".py", ".rb"}
@@ -32,6 +33,9 @@ func (t *treeChecker) scan(file sls.Surveyed) {
 		return
 	}
 	text := jinjaComment.ReplaceAllStringFunc(file.Text, func(comment string) string { return strings.Repeat("\n", strings.Count(comment, "\n")) })
+	for _, name := range namesIn(dataImport, text) {
+		t.imported[name], t.imported[path.Join(path.Dir(file.Path), name)] = true, true
+	}
 	isTemplate, tested := strings.Contains(text, "{{") || strings.Contains(text, "{%"), map[string]bool{}
 	for i, line := range strings.Split(text, "\n") {
 		at := value.Origin{File: file.Shown, Line: i + 1}

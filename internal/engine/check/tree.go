@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -12,15 +13,11 @@ import (
 	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
-	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/engine/steps"
-	"github.com/sshplan/sshplan/internal/lang/jinja"
-	"github.com/sshplan/sshplan/internal/lang/saltnames"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
-	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -30,6 +27,10 @@ type TreeResult struct {
 	Files, PillarFiles int
 	// Each state file and plan is one of these: without a fault, sure not to run, or not checked in full.
 	Sound, Failing, Unsure []string
+	// Hosts are those that the files were rendered for. It is empty without an inventory.
+	Hosts []string
+	// WithoutPillar is set if pillar rendered for none of them.
+	WithoutPillar bool
 	// Groups holds what was found, by cause.
 	Groups []Group
 	// Warnings are those that a run would give.
@@ -55,9 +56,9 @@ func (r *TreeResult) Stops() bool {
 
 type treeChecker struct {
 	*checker
-	mu                sync.Mutex // guards the warnings
+	mu                sync.Mutex // guards the warnings and what was found
 	tree              TreeResult
-	lacksPillar       bool
+	imported          map[string]bool // the paths of .sls files that templates read as data
 	found             map[*Cause]map[string][]value.Origin
 	states, functions map[string]bool
 }
@@ -73,17 +74,21 @@ func setOf(names []string) map[string]bool {
 // Tree checks each state file and plan on its own, and what the top file gives a sample of the hosts.
 func Tree(ctx context.Context, p *project.Project) (*TreeResult, error) {
 	t := &treeChecker{
-		checker: newChecker(p, true), found: map[*Cause]map[string][]value.Origin{},
+		checker: newChecker(p, true), found: map[*Cause]map[string][]value.Origin{}, imported: map[string]bool{},
 		states: setOf(p.Registry.StateNames()), functions: setOf(p.Registry.FunctionNames()),
 	}
 	defer t.job.Close()
 	p.SendWarningsTo(func(message string) { t.warn(result.FirstLine(message)) })
-	ctx, t.sample = decrypt.WithGaps(ctx, &t.gaps), preflightSample
+	ctx = decrypt.WithGaps(ctx, &t.gaps)
 	var files []sls.Surveyed
 	if err := p.Tree.Survey(func(file sls.Surveyed) { files = t.read(file, files) }); err != nil {
 		return nil, err
 	}
+	if len(files)+len(t.tree.Failing)+len(t.tree.Unsure) == 0 {
+		return nil, fmt.Errorf("there is no .sls file to check in %s; name your tree's folder with --root, or pass --salt-config", strings.Join(p.Request.Options.Roots, ", "))
+	}
 	p.Tree.KeepPillars()
+	p.Tree.PassOverUnknownGroups(func(name string, at value.Origin) { t.add(unknownGroup, name, at) })
 	t.checkPillar(ctx)
 	t.checkTop(ctx)
 	t.sample = 1
@@ -93,7 +98,9 @@ func Tree(ctx context.Context, p *project.Project) (*TreeResult, error) {
 		}
 		t.checkFile(ctx, file)
 	}
-	t.conclude()
+	if t.conclude(); p.NoInventory != nil {
+		t.tree.Hosts = nil
+	}
 	return &t.tree, nil
 }
 
@@ -104,6 +111,8 @@ func (t *treeChecker) warn(message string) {
 }
 
 func (t *treeChecker) add(cause *Cause, subject string, at value.Origin) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	if t.found[cause] == nil {
 		t.found[cause] = map[string][]value.Origin{}
 	}
@@ -131,28 +140,6 @@ func (t *treeChecker) read(file sls.Surveyed, compile []sls.Surveyed) []sls.Surv
 	return compile
 }
 
-// checkPillar goes on without pillar if that does not render, as it would be the one fault of every file.
-func (t *treeChecker) checkPillar(ctx context.Context) {
-	t.reset()
-	for _, host := range t.hosts(ctx) {
-		_, faults := t.compile(ctx, t.job.Node(host), value.Origin{}, func(s *session.Session) (*staterun.Run, error) {
-			f := call.Unrecorded(s)
-			_, err := f.Compiler(f.Host.Scope(), t.options(""), true).Facts().Pillar(ctx)
-			return nil, err
-		})
-		for _, fault := range faults {
-			t.add(brokenPillar, messageOf(fault), fault.At)
-		}
-	}
-	for _, fault := range t.unsure {
-		t.add(unchecked, messageOf(fault), fault.At)
-	}
-	if t.lacksPillar = len(t.found[brokenPillar])+len(t.unsure) > 0; t.lacksPillar {
-		t.job.Tree.DropPillar()
-		t.warn("pillar did not render, so the state files were checked without it")
-	}
-}
-
 // checkTop checks each host's states together. Only there is a requisite that matches nothing sure to be a fault.
 func (t *treeChecker) checkTop(ctx context.Context) {
 	for _, host := range t.hosts(ctx) {
@@ -163,7 +150,7 @@ func (t *treeChecker) checkTop(ctx context.Context) {
 		}
 		for _, fault := range append(faults, t.Faults...) {
 			if !errors.Is(fault, sls.ErrNoTopMatch) {
-				t.classify(fault, "top.sls", t.lacksPillar || t.job.NoInventory != nil)
+				t.classify(fault, "top.sls", t.tree.WithoutPillar || t.job.NoInventory != nil)
 			}
 		}
 	}
@@ -175,25 +162,32 @@ func (t *treeChecker) options(env string) call.RenderOptions {
 
 func (t *treeChecker) reset() { t.Result, t.unsure, t.reported = Result{}, nil, map[string]bool{} }
 
+// checkFile compiles a file for one host after another, until one has the data that it reads.
 func (t *treeChecker) checkFile(ctx context.Context, file sls.Surveyed) {
-	list := &t.tree.Sound
-	defer func() { *list = append(*list, file.Shown) }()
-	t.reset()
-	if args := (steps.PlanArgs{Mods: staterun.Names{file.Name}, RenderOptions: t.options(file.Env)}); stepOrInclude.MatchString(file.Text) {
-		t.file(ctx, args, AsGuessed)
-	} else {
-		t.checkAlone(ctx, args, nil)
+	faults, unsure := t.checkFor(ctx, file, t.tree.Hosts[0])
+	for _, host := range t.tree.Hosts[1:] {
+		if !slices.ContainsFunc(slices.Concat(faults, unsure), lacksData) {
+			break
+		}
+		if own, ownUnsure := t.checkFor(ctx, file, host); !slices.ContainsFunc(slices.Concat(own, ownUnsure), lacksData) {
+			faults, unsure = own, ownUnsure
+		}
 	}
-	for _, fault := range t.unsure {
+	if cause, subject := t.whyNoStates(file, faults); cause != nil {
+		t.add(cause, subject, value.Origin{File: file.Shown})
+		return
+	}
+	list := &t.tree.Sound
+	for _, fault := range unsure {
 		if missingFunction(fault) != "" {
-			t.Faults = append(t.Faults, fault)
+			faults = append(faults, fault)
 			continue
 		}
-		t.add(unchecked, messageOf(fault), cmp.Or(fault.At, value.Origin{File: file.Shown}))
+		t.add(unchecked, doubtOf(fault), cmp.Or(fault.At, value.Origin{File: file.Shown}))
 		list = &t.tree.Unsure
 	}
 	fails := false
-	for _, fault := range t.Faults {
+	for _, fault := range faults {
 		cause := t.classify(fault, file.Shown, true)
 		if fails = fails || cause.Stops; cause == unchecked {
 			list = &t.tree.Unsure
@@ -202,45 +196,25 @@ func (t *treeChecker) checkFile(ctx context.Context, file sls.Surveyed) {
 	if fails {
 		list = &t.tree.Failing
 	}
+	*list = append(*list, file.Shown)
 }
 
-// classify files a fault under its cause. A file that is compiled alone may lack what its users give it.
-func (t *treeChecker) classify(fault *diag.Diagnostic, file string, alone bool) *Cause {
-	cause, subject := otherFault, messageOf(fault)
-	switch code := fault.Code; {
-	case code == diag.NoSuchState && saltnames.HasState(fault.Name):
-		cause, subject = lackingState, fault.Name
-	case code == diag.NoSuchState:
-		cause, subject = unknownName, fault.Name
-	case code == diag.UnknownArgument:
-		cause = lackingArgument
-	case code == diag.NoSuchRenderer:
-		cause, subject = lackingRenderer, fault.Name
-	case code == diag.NoSuchSLS || code == diag.NoSuchInclude:
-		cause = missingFile
-	case code == diag.NoSuchID && alone:
-		cause = needsOthers
-	case missingFunction(fault) != "":
-		if cause, subject = unknownName, missingFunction(fault); saltnames.HasFunction(subject) {
-			cause = lackingFunction
-		}
-	case alone && (code == diag.MissingAttribute || jinja.DependsOnData(fault)):
-		cause = unchecked
+func (t *treeChecker) checkFor(ctx context.Context, file sls.Surveyed, host string) (faults, unsure diag.List) {
+	t.reset()
+	t.only = []string{host}
+	if args := (steps.PlanArgs{Mods: staterun.Names{file.Name}, RenderOptions: t.options(file.Env)}); stepOrInclude.MatchString(file.Text) {
+		t.file(ctx, args, AsGuessed)
+	} else {
+		t.checkAlone(ctx, args, nil)
 	}
+	return t.Faults, t.unsure
+}
+
+// classify files a fault under its cause.
+func (t *treeChecker) classify(fault *diag.Diagnostic, file string, alone bool) *Cause {
+	cause, subject := causeOf(fault, alone)
 	t.add(cause, subject, cmp.Or(fault.At, value.Origin{File: file}))
 	return cause
-}
-
-// missingFunction returns the name of the function whose lack is the fault, or "".
-func missingFunction(fault *diag.Diagnostic) string {
-	if missing, is := errors.AsType[*signature.NotAvailableError](fault); is {
-		return missing.Name
-	}
-	return sls.MissingFunction(fault)
-}
-
-func messageOf(fault *diag.Diagnostic) string {
-	return strings.TrimPrefix(result.FirstLine(cmp.Or(fault.Brief, fault.Message)), fault.At.String()+": ")
 }
 
 // conclude sorts what was found, and hides the secrets in it.

@@ -108,14 +108,14 @@ func Fault(plan *staterun.Run, i int) *diag.Diagnostic {
 	switch {
 	case runsHere && !d.Local && !p.Options.AllowLocal:
 		return diag.Errorf(state.Origin, "'%s' would run %s on this machine. If that is meant, add 'local: true' or pass --allow-local; "+
-			"to run it on hosts, use salt.function or 'plan apply'", state.ID, d.Name)
+			"to run it on hosts, use salt.function or 'plan apply'", state.ID, d.Name).About(diag.OnController, d.Name)
 	case d.Exists && d.Traits.EditsFiles && NeedsHost(plan, i):
 		return diag.Errorf(state.Origin, "'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
 			"Use 'plan apply TARGET %s', or a salt.state step; if this machine is meant, add 'local: true' or pass --allow-local",
-			state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init"))
+			state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init")).About(diag.OnController, d.Name)
 	case d.Exists && !runsHere && NeedsHost(plan, i):
 		return diag.Errorf(state.Origin, "'%s' is a state for hosts (%s), and a plan would run it on this machine. "+
-			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init"))
+			"Use 'plan apply TARGET %s', or a salt.state step", state.ID, d.Name, strings.TrimSuffix(state.SLS, ".init")).About(diag.OnController, d.Name)
 	case d.Invalid != nil:
 		return d.Invalid
 	}

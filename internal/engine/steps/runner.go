@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
@@ -46,10 +47,10 @@ func (a *runnerStep) args() modules.Args {
 func (a *runnerStep) checkRunners(p *project.Project) error {
 	declared, err := p.Python.Runners.Function(a.Name)
 	if err != nil {
-		return fmt.Errorf("the runner %w", err)
+		return &diag.Diagnostic{Code: diag.NoSuchRunner, Name: a.Name, Message: "the runner " + err.Error()}
 	}
 	if p.Python.Runners.Traits(a.Name).UsersCode && !p.Options.AllowLocal {
-		return fmt.Errorf("the runner '%s' is Python that would run on this machine. If that is meant, pass --allow-local", a.Name)
+		return diag.Errorf(value.Origin{}, "the runner '%s' is Python that would run on this machine. If that is meant, pass --allow-local", a.Name).About(diag.OnController, a.Name)
 	}
 	args := a.args()
 	return declared.Check(args.Positional, args.Named)

@@ -31,6 +31,12 @@ func (t *Tree) Pillar(ctx context.Context, s Scope) (*value.Map, error) {
 	return pillar, err
 }
 
+// MergePillar lays later pillar data over earlier.
+func (t *Tree) MergePillar(earlier, later *value.Map) { value.Merge(earlier, later, t.mergeLists) }
+
+// MergesPillarLists reports whether a later list adds to an earlier one, instead of replacing it.
+func (t *Tree) MergesPillarLists() bool { return t.mergeLists }
+
 func (t *Tree) renderPillar(ctx context.Context, s Scope) (*value.Map, error) {
 	p := &pillarReader{renderer: t.renderer(ctx, s, t.pillars), done: map[pillarKey]*value.Map{}}
 	var wanted []want
@@ -43,7 +49,7 @@ func (t *Tree) renderPillar(ctx context.Context, s Scope) (*value.Map, error) {
 		}
 		merged[w.reference] = true
 		for _, u := range p.resolve(w) {
-			value.Merge(pillar, p.read(u, nil, 0), false)
+			t.MergePillar(pillar, p.read(u, nil, 0))
 		}
 	}
 	if p.faults == nil {
@@ -114,7 +120,7 @@ func (p *pillarReader) read(u unit, defaults *value.Map, depth int) *value.Map {
 	for entry, at := range items(includes, value.Origin{}) {
 		p.include(merged, u, entry, at, depth)
 	}
-	value.Merge(merged, own, false)
+	p.MergePillar(merged, own)
 	p.done[key] = merged
 	return merged
 }
@@ -141,6 +147,6 @@ func (p *pillarReader) include(into *value.Map, from unit, entry value.Value, at
 				data = value.MapOf(step, data)
 			}
 		}
-		value.Merge(into, data, false)
+		p.MergePillar(into, data)
 	}
 }

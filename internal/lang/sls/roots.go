@@ -23,6 +23,7 @@ type roots struct {
 	unlisted *roots // folders that globs do not look into
 	isPillar bool
 	workDir  string
+	labels   map[string]string // see Options.Labels
 	reads    *readLog
 
 	files    memo[location, *file]
@@ -141,8 +142,15 @@ func (r *roots) searched(env string) string {
 	return strings.Join(dirs, ", ")
 }
 
-// show shortens a path that is below the working folder.
+// show shortens a path that is below the working folder, or in a root with a label.
 func (r *roots) show(fullPath string) string {
+	for _, root := range r.all {
+		if label, has := r.labels[root.dir]; has {
+			if name, inside := relativeTo(root.dir, fullPath); inside {
+				return path.Join(label, filepath.ToSlash(name))
+			}
+		}
+	}
 	if name, inside := relativeTo(r.workDir, fullPath); inside {
 		return name
 	}

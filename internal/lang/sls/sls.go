@@ -33,6 +33,10 @@ type Options struct {
 	Decrypter *decrypt.Decrypter
 	// StateSyntax is that of state and pillar files, and FileSyntax that of other templates. Nil is Jinja's default.
 	StateSyntax, FileSyntax *jinja.Syntax
+	// MergePillarLists is Salt's pillar_merge_lists.
+	MergePillarLists bool
+	// Labels has, by a root's folder, what messages call it. It is for folders that the operator has not named.
+	Labels map[string]string
 }
 
 // Tree is the state files and pillar files of one run. It reads, parses and
@@ -46,6 +50,8 @@ type Tree struct {
 	warned          sync.Map // message
 	reads           readLog
 	keptPillars     *sync.Map // by environment and host, after KeepPillars
+	onUnknownGroup  func(name string, at value.Origin)
+	mergeLists      bool
 
 	data        cache[textKey, parsed]
 	stateFiles  cache[stateFileKey, *stateFile]
@@ -85,7 +91,7 @@ type Scope struct {
 
 // NewTree checks the roots. It reads no file yet.
 func NewTree(o Options) (*Tree, error) {
-	t := &Tree{warnTo: o.Warn, decrypter: cmp.Or(o.Decrypter, decrypt.New(decrypt.Options{}))}
+	t := &Tree{warnTo: o.Warn, mergeLists: o.MergePillarLists, decrypter: cmp.Or(o.Decrypter, decrypt.New(decrypt.Options{}))}
 	var err error
 	if t.states, err = newRoots("root", o.Roots, &t.reads); err != nil {
 		return nil, err
@@ -94,6 +100,7 @@ func NewTree(o Options) (*Tree, error) {
 		return nil, err
 	}
 	t.states.unlisted, t.pillars.isPillar = t.pillars, true
+	t.states.labels, t.pillars.labels = o.Labels, o.Labels
 	t.templates = newTemplates(o.FileSyntax)
 	if t.stateTemplates = t.templates; o.StateSyntax != o.FileSyntax {
 		t.stateTemplates = newTemplates(o.StateSyntax)

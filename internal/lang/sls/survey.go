@@ -4,6 +4,8 @@ import (
 	"path"
 	"strings"
 	"sync"
+
+	"github.com/sshplan/sshplan/internal/value"
 )
 
 // maxSurveyed is the size above which a file that is no state or pillar file is taken for data.
@@ -81,6 +83,9 @@ func (t *Tree) finds(u unit) bool {
 
 // KeepPillars has each host's pillar rendered only once from now on. It is for a check, in which nothing changes.
 func (t *Tree) KeepPillars() { t.keptPillars = new(sync.Map) }
+
+// PassOverUnknownGroups has a top file's target match no host if it names a group that is not defined, and tells f of it.
+func (t *Tree) PassOverUnknownGroups(f func(name string, at value.Origin)) { t.onUnknownGroup = f }
 
 // DropPillar leaves the pillar roots out from now on, so that state files can be checked although pillar is broken.
 func (t *Tree) DropPillar() { t.pillars.envs, t.keptPillars = nil, nil }

@@ -193,6 +193,10 @@ func (t *topReader) matches() ([]want, diag.List) {
 			break
 		}
 		matched, err := t.scope.Facts.Matches(t.ctx, rule.target, rule.targetType)
+		if fault, is := errors.AsType[*diag.Diagnostic](err); is && fault.Code == diag.NoSuchGroup && t.onUnknownGroup != nil {
+			t.onUnknownGroup(fault.Name, rule.origin)
+			continue
+		}
 		if err != nil {
 			return nil, diag.List{{At: rule.origin, Message: "Matching the target '" + rule.target + "' failed: " + err.Error(), Err: err}}
 		}

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/text/suggest"
@@ -166,7 +167,7 @@ func (p *parser) nodegroup(name string) (node, error) {
 		return member(name), nil
 	case !defined:
 		known := slices.AppendSeq(slices.Collect(maps.Keys(p.groups.Listed)), maps.Keys(p.groups.Defined))
-		return nil, fmt.Errorf("the inventory has no group '%s'%s", name, suggest.Hint(name, known))
+		return nil, &diag.Diagnostic{Code: diag.NoSuchGroup, Name: name, Message: fmt.Sprintf("the inventory has no group '%s'%s", name, suggest.Hint(name, known))}
 	}
 	p.expanding = append(p.expanding, name)
 	defer func() { p.expanding = p.expanding[:len(p.expanding)-1] }()
