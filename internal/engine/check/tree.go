@@ -90,6 +90,7 @@ func Tree(ctx context.Context, p *project.Project) (*TreeResult, error) {
 	p.Tree.KeepPillars()
 	p.Tree.PassOverUnknownGroups(func(name string, at value.Origin) { t.add(unknownGroup, name, at) })
 	t.checkPillar(ctx)
+	t.sample = preflightSample
 	t.checkTop(ctx)
 	t.sample = 1
 	for _, file := range files {

@@ -16,6 +16,8 @@ const (
 	MissingPath = "/no/such/path"
 	// otherEdition is that of the state file which an edited top file names.
 	otherEdition = 99
+	// A command that takes this long is written as a slot. That draws nothing, so each seed keeps its scenario.
+	slotMillis = 100
 )
 
 // Dialect holds what differs between real hosts and those in memory.
@@ -244,7 +246,11 @@ func (r renderer) state(d *declaration, step *Step, state *State, m Mark) {
 			d.add("check_cmd", list(r.command(check)))
 		}
 		d.function = "cmd.run"
-		d.add("name", r.command(m))
+		if state.Millis == slotMillis && state.Kind == Command {
+			d.add("name", strconv.Quote("__slot__:salt:test.echo("+r.command(m)+")"))
+		} else {
+			d.add("name", r.command(m))
+		}
 		d.addIf(state.Kind == RebootCommand, "expect_reboot", true)
 		if state.Python != "" {
 			d.function = "own.run"
