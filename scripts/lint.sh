@@ -1,4 +1,4 @@
-# make lint: runs shellcheck on every shell script, and golangci-lint at version $1.
+# make lint: runs shellcheck on every shell script, ruff and mypy on the Python, and golangci-lint at version $1.
 # A tool that is not on PATH is installed below bin/, or else shellcheck with apt.
 set -eu
 
@@ -15,6 +15,7 @@ if ! command -v shellcheck >/dev/null; then
 fi
 find . \( -path ./bin -o -path ./dist -o -name '.?*' \) -prune -o -name '*.sh' -exec shellcheck -x -s sh {} +
 shellcheck -x .ci/run
+sh scripts/lint-python.sh
 
 # The cache holds the paths of its findings, so another clone's would name files that are not here.
 export GOLANGCI_LINT_CACHE="$PWD/bin/golangci-lint-cache"
