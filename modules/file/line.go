@@ -30,6 +30,9 @@ func registerLine(r *modules.Registry) {
 		if err != nil || !revised.changed() {
 			return false, err
 		}
+		if c.Test { // unlike most of Salt's functions, this one heeds a test run
+			return revised.diff(), nil
+		}
 		return revised.commit(ctx, revised.diff())
 	})
 }

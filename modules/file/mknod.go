@@ -27,8 +27,12 @@ func registerMknod(r *modules.Registry) {
 	addState(r, modules.State[mknodArgs]{Name: "file.mknod", Help: help, Decide: decideMknod})
 	function(r, "mknod", help, func(ctx context.Context, c *modules.Call, a mknodArgs) (modules.Value, error) {
 		decision, err := decideMknod(ctx, c, a)
-		done, err := hostcmd.Perform(ctx, decision, err)
-		return modules.MapOf("name", a.Name, "changes", cmp.Or(done.Changes, value.NewMap()), "comment", done.Comment, "result", true), err
+		done, verdict := decision.Outcome, modules.Value(nil)
+		if !c.Test || decision.Act == nil { // unlike most of Salt's functions, this one heeds a test run
+			done, err = hostcmd.Perform(ctx, decision, err)
+			verdict = true
+		}
+		return modules.MapOf("name", a.Name, "changes", cmp.Or(done.Changes, value.NewMap()), "comment", done.Comment, "result", verdict), err
 	})
 	for name, letter := range map[string]string{"is_chrdev": "c", "is_blkdev": "b", "is_fifo": "p"} {
 		function(r, name, "Tells whether a path leads to a "+strings.ToLower(nodeTypes[letter].title)+".", func(ctx context.Context, c *modules.Call, a nameArgs) (modules.Value, error) {

@@ -189,7 +189,12 @@ func holdFunction(on bool) func(context.Context, *modules.Call, holdArgs) (modul
 		for _, step := range steps {
 			if results.Set(step.name, step.result(s.db)); step.missing {
 				retcode = 1
+			} else if step.due && c.Test {
+				results.Set(step.name, value.MapOf("name", step.name, "changes", value.NewMap(), "result", nil, "comment", step.comment(false)))
 			}
+		}
+		if c.Test { // unlike most of Salt's functions, this one heeds a test run
+			steps = nil
 		}
 		return modules.Return{Value: results, Retcode: retcode}, s.applyHolds(ctx, steps, args.lockArgs)
 	}

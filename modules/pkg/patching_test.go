@@ -71,6 +71,9 @@ func testSecurityOnly(t *testing.T, r rig) {
 
 	r.Sh("put demo-lib 1.0 demo-conf 1.0; hold demo-conf")
 	defer r.Exec("pkg.unhold", "demo-conf")
+	// As in Salt, a template's call only predicts in a test run, so demo-conf stays held.
+	predicted := r.Apply("a: {test.nop: [name: is {{ salt['pkg.unhold']('demo-conf')['demo-conf'].result }}]}", "--test")["a"]
+	r.want(predicted.Name, "'is None'")
 	got, _ := r.Exec("pkg.pending", "refresh=false")
 	overview, _ := got.(*value.Map)
 	if overview == nil {
