@@ -51,7 +51,7 @@ func Secrets(s *Signature, positional *value.List, named *value.Map) []value.Val
 		if position, declared := s.byName[value.Str(key)]; declared {
 			param = s.Params[position]
 		} else {
-			param.secret = s.kwargs == nil && credentialName.MatchString(value.Str(key))
+			param.secret = (s.kwargs == nil || s.untyped) && credentialName.MatchString(value.Str(key))
 		}
 		found.addArgument(param, arg, named.Origin(key))
 	}

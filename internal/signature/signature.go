@@ -25,6 +25,7 @@ type Signature struct {
 	args         reflect.Type
 	byName       map[string]int
 	rest, kwargs []int // field paths, or nil
+	untyped      bool  // no tags say which of its arguments are secret
 }
 
 // Param describes one argument. One that takes all remaining arguments is named "*args" or "**kwargs".

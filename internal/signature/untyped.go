@@ -32,5 +32,7 @@ func Untyped(name, help string, params []Param) *Signature {
 		tags := "salt:" + strconv.Quote(tag) + " default:" + strconv.Quote(param.Default)
 		fields = append(fields, reflect.StructField{Name: "Field" + strconv.Itoa(len(fields)), Type: fieldType, Tag: reflect.StructTag(tags)})
 	}
-	return New(reflect.StructOf(fields), name, nil, help, nil)
+	s := New(reflect.StructOf(fields), name, nil, help, nil)
+	s.untyped = true
+	return s
 }

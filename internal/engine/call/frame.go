@@ -124,7 +124,7 @@ func (f *Frame) callForUser(ctx context.Context, c *modules.Call, function strin
 	if traits.RunsCommands && !isGuard { // a guard's is found with its line
 		f.Job().WarnOfSaltCall(value.NewList(args.Positional, args.Named), value.Origin{})
 	}
-	mayRunCommands := isGuard || f.Job().Options.AllowLocal
+	mayRunCommands := (isGuard && !traits.UsersCode) || f.Job().Options.AllowLocal
 	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || ((traits.RunsCommands || traits.EditsFiles) && mayRunCommands)})
 	defer f.Host.Allow(before)
 	return f.runDeriving(ctx, c, function, args)

@@ -59,7 +59,7 @@ func (f *Frame) interpret(ctx context.Context, c *modules.Call, request python.R
 	reply, err := f.turn(ctx, c, request.Name, request.Message(setting), "")
 	for err == nil && reply.Kind == python.CallsBack {
 		var answer python.Answer
-		if answer, err = f.callBack(ctx, c, reply); err == nil {
+		if answer, err = f.callBack(ctx, c, request, reply); err == nil {
 			reply, err = f.turn(ctx, c, request.Name, reply.Answer(answer), reply.Turn)
 		}
 		f.Session.LeftInPython()
@@ -170,7 +170,7 @@ func factsFor(ctx context.Context, c *modules.Call) (python.Facts, error) {
 
 // callBack serves what Python asks of plan's own functions and states. Their errors are Python's to handle, but it never
 // learns of a lost link or an unknown outcome: it could try again what may have been done. It is left waiting instead.
-func (f *Frame) callBack(ctx context.Context, c *modules.Call, asked python.Reply) (python.Answer, error) {
+func (f *Frame) callBack(ctx context.Context, c *modules.Call, caller python.Request, asked python.Reply) (python.Answer, error) {
 	s := f.Session
 	live, isLive := f.Host.(*session.Live)
 	if !isLive {
@@ -182,7 +182,7 @@ func (f *Frame) callBack(ctx context.Context, c *modules.Call, asked python.Repl
 		live.Within(inner, func() {
 			var returned value.Value
 			failure := Protect(func() (err error) {
-				returned, err = f.serve(ctx, c, asked)
+				returned, err = f.serve(ctx, c, caller, asked)
 				return err
 			})
 			done.Answer, err = python.AnswerOf(returned, failure), live.Finish()

@@ -145,7 +145,9 @@ func (d *Declaration) sortArguments(tree *sls.Tree, args *value.Map, declared *m
 		put := func(into *value.Map) { into.SetAt(key, arg, args.KeyOrigin(key), args.Origin(key)) }
 		isCommon := commonSignature.Accepts(name) && (name != "check_cmd" || !declared.Declares(name))
 		forGuards := d.guardOptions != nil && slices.Contains(guardOptions, name)
-		if isCommon {
+		// Salt gives these two to a state that takes them. "local: true" is also the leave to run in a plan.
+		isUsers := d.Traits.UsersCode && declared.Accepts(name) && (!isCommon || name == "aggregate" || name == "local")
+		if isCommon && (!isUsers || (name == "local" && arg == true)) {
 			put(common)
 		}
 		// The shell of user.present is the account's, and these would fail every guard.
@@ -154,6 +156,8 @@ func (d *Declaration) sortArguments(tree *sls.Tree, args *value.Map, declared *m
 			put(d.guardOptions)
 		}
 		switch reason, lacks := signature.Unsupported(declared, name, arg); {
+		case isUsers:
+			put(d.Own)
 		case lacks && !followsEmptyContext(args, key, declared):
 			if reason != "" {
 				d.Unknown = append(d.Unknown, unknownArgument(args.KeyOrigin(key), reason))

@@ -33,6 +33,8 @@ func TestFunctionsGiveTheirValues(t *testing.T) {
 		{`salt.site.values()`, `{'keys': {1: 'a', None: 'b'}, 'set': [1, 3], 'ip': '10.0.0.1', 'bytes': 'text', 'lazy': ['1']}`},
 		{`salt.site.facts()`, `['web', 2, 'ann', '', {1: 2, 80: 'web'}, 'web1']`},
 		{`salt.site.large(300000)`, "300000"},
+		{`salt.linted.facts()`, `['web1', 3, 'web1']`},
+		{`[not salt.site.search('a', 'a'), salt.site.search('a', 'b')]`, "[False, None]"},
 		{`salt.site.catches()`, "caught"},
 		{`salt.site.noisy()`, "real"},
 		{`salt.site.shout('a package')`, "A PACKAGE"},
@@ -81,13 +83,14 @@ func TestFailuresSayWhatAndWhere(t *testing.T) {
 
 func TestSecretsStayMasked(t *testing.T) {
 	r := onEmbedded(t, "calls")
-	r.Write("main.sls", "a: {module.run: [site.noisy: []]}\nb: {module.run: [site.leaks: []]}\nc: {module.run: [site.login: [ann, her-own-password]]}")
+	r.Write("main.sls", "a: {module.run: [site.noisy: []]}\nb: {module.run: [site.leaks: []]}\nc: {module.run: [site.login: [ann, her-own-password]]}\n"+
+		"d: {module.run: [site.connect: [api_key: one-among-kwargs]]}")
 	printed := r.plan(1, "apply", "web1", "main", "-v", "--secret", "site:token")
 	r.says(printed.Stderr, "child", "[WARNING] the token is")
-	r.says(printed.Stdout, "refused", "ann cannot log in")
+	r.says(printed.Stdout, "refused", "ann cannot log in", "cannot connect with")
 	stored, _ := os.ReadFile(r.StateDir + "/jobs/" + r.lastJob() + "/events.jsonl")
 	r.says(string(stored), "cannot log in")
-	for _, secret := range []string{"s3cret-of-the-site", "her-own-password"} {
+	for _, secret := range []string{"s3cret-of-the-site", "her-own-password", "one-among-kwargs"} {
 		if all := printed.String() + string(stored); strings.Contains(all, secret) {
 			t.Errorf("%s shows in:\n%s", secret, all)
 		}
@@ -132,10 +135,55 @@ func TestCallsBackHeedATestRun(t *testing.T) {
 	r.Sh("test ! -e ~/a; test ! -e ~/touched")
 }
 
+func TestTheFunctionsThatHeedATestRunInSaltDoSoHere(t *testing.T) {
+	r := onEmbedded(t, "calls")
+	r.Sh("echo old >~/list")
+	sls := "a: {site.edits: [name: " + r.home() + "/list]}"
+	r.says(r.Apply(sls, "--test")["a"].Comment, "+new", "None")
+	r.equal("after the test run", r.Sh("test ! -e ~/list.pipe && cat ~/list"), "old")
+	r.says(r.Apply(sls)["a"].Comment, "+new", "True")
+	r.equal("after the run", r.Sh("test -p ~/list.pipe && cat ~/list"), "new\nold")
+}
+
+func TestAStateGetsTheArgumentsThatSaltGivesIt(t *testing.T) {
+	r := onEmbedded(t, "calls")
+	states := r.Apply("include: [script]\na: {site.takes: [local: /srv, aggregate: sum, roster: flat, require: [ID]]}")
+	r.equal("the arguments", value.Repr(states["a"].Changes), "{'aggregate': 'sum', 'roster': 'flat', 'local': '/srv'}")
+
+	r.Write("wraps.sls", strings.ReplaceAll("HOME/a: {site.page: [upstart: x]}\nHOME/b: {site.single: [sysvinit: x, contents: b]}", "HOME", r.home()))
+	r.says(r.plan(0, "apply", "web1", "wraps").Stderr, "site.page passes 'upstart' on to file.managed", "site.single passes 'sysvinit' on")
+	r.equal("the files", r.Sh("cat ~/a ~/b"), "HI\nb")
+	r.says(r.Apply("a: site.misspells")["a"].Comment, "cmd.run has no argument 'unles'")
+}
+
+func TestPythonBetweenGroupedStates(t *testing.T) {
+	r := onEmbedded(t, "calls")
+	r.Write("touch.jinja", "{{ salt['site.touch']() }}")
+	// Each of the three changes what the state after it has been told ahead of time.
+	sls := strings.ReplaceAll(`
+a: {file.managed: [name: HOME/a, contents: a]}
+b: {file.managed: [name: HOME/b, contents: b]}
+state: {site.counted: [unless: test -e HOME/calls]}
+after the state: {file.managed: [name: HOME/calls, contents: later]}
+c: {file.managed: [name: HOME/c, source: 'salt://touch.jinja', template: jinja]}
+after the template: {file.absent: [name: HOME/touched]}
+d: {file.managed: [name: HOME/d, contents: d, onlyif: [fun: site.touch]]}
+after the guard: {file.absent: [name: HOME/touched]}
+page: {site.page: [name: HOME/a]}
+after the call back: {file.managed: [name: HOME/a, contents: a]}
+`, "HOME", r.home())
+	states := r.Apply(sls)
+	r.equal("failed states", states.Failed(), "[]")
+	r.says(value.Str(states["after the state"].Change("diff")), "-state\n+later")
+	r.equal("after the template", states["after the template"].Change("removed"), r.home()+"/touched")
+	r.equal("after the guard", states["after the guard"].Change("removed"), r.home()+"/touched")
+	r.says(value.Str(states["after the call back"].Change("diff")), "-HI\n+a")
+}
+
 func TestSaltutilTellsWhatIsInUse(t *testing.T) {
 	r := onEmbedded(t, "controller")
 	r.Write("_returners/mail.py", "")
-	r.equal("list_extmods", r.exec(0, "saltutil.list_extmods"), "{'modules': ['here'], 'states': ['here'], 'grains': ['place'], 'runners': ['release'], 'pillar': ['cmdb']}")
+	r.equal("list_extmods", r.exec(0, "saltutil.list_extmods"), "{'modules': ['here'], 'states': ['here'], 'grains': ['place'], 'runners': ['notes', 'release'], 'pillar': ['cmdb']}")
 	r.equal("sync_modules", r.exec(0, "saltutil.sync_modules"), "['modules.here']")
 	r.says(r.plan(0, "exec", "web1", "saltutil.sync_all").Stderr, "the code in _returners is not supported")
 }
@@ -162,6 +210,7 @@ func TestTheControllerRunsPythonOnlyWithLeave(t *testing.T) {
 	r.Write("pillar/top.sls", "")
 	for plan, want := range map[string]string{
 		"step: {salt.runner: [name: release.tag, version: 2]}": "{'return': ['v2', ['web1'], 'plan_master 1']}",
+		"step: {test.nop: [onlyif: [fun: here.count]]}":        "{}",
 		"step: {module.run: [here.count: []]}":                 "{'here.count': 'plan_master 1'}",
 		"step: here.noted":                                     "{'noted': 'step'}",
 		"#!py\ndef run():\n    return {'step': 'here.noted'}":  "{'noted': 'step'}",

@@ -28,6 +28,8 @@ class Importer:
         self.folders = folders
         # What each module has among its globals before its first line runs.
         self.presets: Dict[str, Any] = {}
+        # What the modules of one folder have instead.
+        self.folder_presets: Dict[str, Dict[str, Any]] = {}
         self.modules: List[types.ModuleType] = []
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Optional[importlib.machinery.ModuleSpec]:
@@ -52,7 +54,7 @@ class Importer:
         assert module.__spec__ is not None
         file = module.__spec__.loader_state
         module.__file__ = self.shown.get(file, "<plan>/" + file)
-        vars(module).update(self.presets)
+        self.equip(module)
         exec(compile(self.texts.get(file, ""), module.__file__, "exec"), vars(module))
         self.modules.append(module)
 
@@ -60,7 +62,10 @@ class Importer:
         """Sets globals in all modules, also those to come."""
         self.presets.update(names)
         for module in self.modules:
-            vars(module).update(names)
+            self.equip(module)
+
+    def equip(self, module: types.ModuleType) -> None:
+        vars(module).update(self.presets, **self.folder_presets.get(module.__name__.partition(".")[0], {}))
 
 
 class ShimImporter(Importer):

@@ -70,6 +70,7 @@ class Folder:
         try:
             importlib.invalidate_caches()
             module = importlib.import_module(qualified)
+            self._replace_stand_ins(module)
             if inspect.isfunction(vars(module).get("__init__")):
                 vars(module)["__init__"](self.importer.presets["__opts__"])
             names = _names_of(module, file)
@@ -85,6 +86,15 @@ class Folder:
         for function, target in _functions_of(module).items():
             for name in names:
                 self.functions.setdefault(f"{name}.{function}", target)
+
+    def _replace_stand_ins(self, module: types.ModuleType) -> None:
+        """Salt sets its globals after a file has run. It keeps the file's own __opts__ as defaults, and a grain's own __salt__."""
+        own = dict(vars(module))
+        self.importer.equip(module)
+        if isinstance(own.get("__opts__"), dict):
+            module.__opts__.update({**own["__opts__"], **module.__opts__})
+        if self.name == "_grains":
+            vars(module)["__salt__"] = own["__salt__"]
 
 
 def _names_of(module: types.ModuleType, file: str) -> List[str]:

@@ -14,6 +14,7 @@ from salt.exceptions import CommandExecutionError
 
 def main(bundle: Dict[str, Any], arguments: List[str]) -> None:
     del sys.argv[1:]
+    os.environ["LC_ALL"] = "C"  # as for all of plan's commands; only Python's own start needed another
     if arguments[0] == "serve":
         serve(bundle, arguments[1], int(arguments[2]))
     else:

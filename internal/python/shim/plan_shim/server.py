@@ -103,8 +103,6 @@ class Server:
         function = tree.folders[op].find(name)
         if op == "_states":
             return lambda: tree.call_state(name, function, kwargs, request["low"])
-        if op == "_runners":
-            return lambda: tree.call_runner(function, args, kwargs)
         return lambda: function(*args, **kwargs)
 
     def call_back(self, folder: str, name: str, args: List[Any], kwargs: Dict[str, Any]) -> Any:

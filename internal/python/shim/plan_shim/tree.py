@@ -43,7 +43,7 @@ class Tree:
         self.salt = Functions(self.folders["_modules"], builtin)
         runners = functions("_runners")
         runners["salt.cmd"] = lambda fun, *args, **kwargs: self.salt[fun](*args, **kwargs)
-        self.runners = Functions(self.folders["_runners"], runners)
+        self.importer.folder_presets["_runners"] = {"__salt__": Functions(self.folders["_runners"], runners)}
 
         # It comes last, so that a file such as _utils/json.py hides nothing of Python's own.
         finders: List[Any] = sys.meta_path
@@ -96,20 +96,15 @@ class Tree:
             return call_with_known(function, dict(args, sfun=low["fun"]))
         return function(**args)
 
-    def call_runner(self, function: Function, args: List[Any], kwargs: Dict[str, Any]) -> Any:
-        """In a runner, __salt__ holds the runners."""
-        for module in self.importer.modules:
-            if module.__name__.startswith("_runners."):
-                vars(module)["__salt__"] = self.runners
-        return function(*args, **kwargs)
-
     def run_script(self, file: str, text: str, names: Dict[str, Any]) -> Any:
         """Runs a #!py file or a template, with the globals of Salt's salt.utils.templates.py."""
         self.shown.add(file)
         module = types.ModuleType(file.rpartition("/")[2].partition(".")[0])
-        vars(module).update(self.importer.presets, __file__=file, salt=self.salt, grains=self.grains, pillar=self.pillar, opts=self.opts)
-        vars(module).update(names)
+        given = dict(self.importer.presets, __file__=file, salt=self.salt, grains=self.grains, pillar=self.pillar, opts=self.opts)
+        vars(module).update({**given, **names})
         exec(compile(text, file, "exec"), vars(module))
+        # Salt sets these after the file has run, so "salt" has the functions even after an "import salt.exceptions".
+        vars(module).update({name: names.get(name, item) for name, item in given.items()})
         if not callable(getattr(module, "run", None)):
             raise salt.exceptions.SaltRenderError(f"{file} has no function run()")
         return module.run()

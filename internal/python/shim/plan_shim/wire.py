@@ -13,8 +13,8 @@ KEY = MARKER + "key:"
 TUPLE = MARKER + "tuple"
 MAX_DEPTH = 200
 
-# Exceptions, and objects of these standard modules travel as the text that they print.
-PRINTABLE = {"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid"}
+# Exceptions, and objects of these standard modules travel as the text that they print. So a match of re is still true.
+PRINTABLE = {"datetime", "decimal", "fractions", "ipaddress", "pathlib", "uuid", "re", "_sre"}
 
 
 class ShapeError(TypeError):
