@@ -25,3 +25,19 @@ func FuzzWithKey(f *testing.F) {
 		}
 	})
 }
+
+func TestKnownHostKeyBesideItsFingerprint(t *testing.T) {
+	const key = "AAAAC3NzaC1lZDI1NTE5AAAAIH9Mg3w+pXR0membcfPzul2qVZxziAERNAzG23dOnM3C"
+	for fingerprint, agrees := range map[string]bool{
+		"SHA256:H91WyA9uSumnqOg51JOQovJ1SB9k9xoG+NWkOOBi95k": true,
+		"f9:6e:d0:f5:8a:3f:3e:ef:82:90:d2:17:3a:5e:10:ad":    true,
+		"SHA256:other": false,
+		"aa:bb":        false,
+	} {
+		a := knownPresentArgs{knownNameArgs: knownNameArgs{Name: "git.example"}, trustArgs: trustArgs{fingerprint, key}, Enc: "ssh-ed25519"}
+		a.HashType = "md5"
+		if err := a.Validate(); (err == nil) != agrees {
+			t.Errorf("with the fingerprint %s, the error is %v", fingerprint, err)
+		}
+	}
+}

@@ -175,12 +175,12 @@ func (a *knownPresentArgs) Validate() error {
 	read, _ := parseHostKey("host " + a.Enc + " " + a.Key)
 	_, undecodable := base64.StdEncoding.DecodeString(a.Key)
 	switch {
-	case a.Key != "" && a.Fingerprint != "":
-		return errors.New(`Specify either "key" or "fingerprint", not both`)
 	case a.Key != "" && a.Enc == "":
 		return errors.New(`Required argument "enc" if using "key" argument`)
 	case a.Key != "" && (undecodable != nil || read != hostKey{"host", a.Enc, a.Key}):
 		return errors.New(`"key" must be only the base64 part of a public key, and "enc" only its type`)
+	case a.Key != "" && a.check() == nil && !a.accepts(read, a.hashTypeArgs):
+		return fmt.Errorf(`"fingerprint" is not that of "key", which is %s`, a.fingerprint(read))
 	}
 	return cmp.Or(a.host().check(), a.check())
 }
