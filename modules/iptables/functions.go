@@ -226,7 +226,7 @@ func registerQueries(r *modules.Registry) {
 	})
 	add(r, "get_rules", "Returns the rules in force, by table and chain.", func(ctx context.Context, c *modules.Call, a inFamily) (modules.Value, error) {
 		text, err := a.Family.listing(ctx, c)
-		if err != nil {
+		if err = cmp.Or(err, checkListed(text, "")); err != nil {
 			return nil, err
 		}
 		return parseRuleset(text).describe()

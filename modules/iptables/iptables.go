@@ -2,6 +2,7 @@
 package iptables
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,19 @@ func (f family) program() string {
 // listing returns the rules in force, as iptables-save prints them.
 func (f family) listing(ctx context.Context, c *modules.Call) (string, error) {
 	return client.Read(ctx, c, modules.Probe{Name: "iptables.rules", Script: client.Command(f.program() + "-save")})
+}
+
+// unlistedTable is all that iptables-save says of a table with a rule that only nft can show. It succeeds all the same.
+var unlistedTable = regexp.MustCompile("(?m)^# Table `(.+)' is incompatible")
+
+// checkListed fails if a listing leaves out a table, or for "" any.
+func checkListed(listing, table string) error {
+	for _, m := range unlistedTable.FindAllStringSubmatch(listing, -1) {
+		if table == "" || table == m[1] {
+			return fmt.Errorf("iptables cannot list the table %s, which has rules that only nft can show", m[1])
+		}
+	}
+	return nil
 }
 
 // chain is a chain's policy, which is "-" for the user's own, and its lines.
@@ -108,7 +122,7 @@ func (r ruleset) find(p place) *chain {
 
 func (p place) find(ctx context.Context, c *modules.Call) (*chain, error) {
 	text, err := p.family.listing(ctx, c)
-	if err != nil {
+	if err = cmp.Or(err, checkListed(text, p.table)); err != nil {
 		return nil, err
 	}
 	return parseRuleset(text).find(p), nil
@@ -135,14 +149,19 @@ func run(ctx context.Context, c *modules.Call, failure, script string) error {
 // Only iptables can tell whether it has a rule, since it lists rules in words of its own.
 var checkKind = &modules.ProbeKind{Name: "iptables.check", Script: hostcmd.Each(`answer() { "$@"; }` + "\n"), Split: hostcmd.SplitEach}
 
-var missingTarget = regexp.MustCompile(`Couldn't load target|(Chain|Set) .* (does not|doesn't) exist`)
+var missing = regexp.MustCompile(`Bad rule|No chain/target/match by that name|Couldn't load target|(Chain|Set) .* (does not|doesn't) exist`)
+
+// saysMissing tells a missing rule from a failure to look, which has the same statuses.
+func saysMissing(out modules.Output) bool {
+	const otherProblem, badArguments = 1, 2
+	return (out.Status == otherProblem || out.Status == badArguments) && missing.MatchString(out.Stdout+out.Stderr)
+}
 
 // has tells whether the chain has a rule. One that names a chain or a set that does not exist cannot be there.
 func (p place) has(ctx context.Context, c *modules.Call, rule []string) (bool, error) {
-	const noSuchRule, badRule = 1, 2
 	subject := hostcmd.Subject(append([]string{p.family.program()}, p.words("-C", rule...)...)...)
 	out, err := c.Look(ctx, modules.Probe{Kind: checkKind, Subject: subject})
-	if err != nil || out.Status == noSuchRule || (out.Status == badRule && missingTarget.MatchString(out.Stdout+out.Stderr)) {
+	if err != nil || saysMissing(out) {
 		return false, err
 	}
 	_, err = client.Text(out)

@@ -64,3 +64,17 @@ func FuzzParseRuleset(f *testing.F) {
 	f.Add(saved)
 	f.Fuzz(func(_ *testing.T, text string) { _, _ = parseRuleset(text).describe() })
 }
+
+func TestAFailureToLookIsNoMissingRule(t *testing.T) {
+	for said, want := range map[string]bool{
+		"iptables: Bad rule (does a matching rule exist in that chain?).": true,
+		"iptables: No chain/target/match by that name.":                   true,
+		"iptables: Failed to initialize nft: Protocol not supported":      false,
+		"iptables: Incompatible with this kernel.":                        false,
+		"": false,
+	} {
+		if got := saysMissing(modules.Output{Status: 1, Stdout: said}); got != want {
+			t.Errorf("%q gives %v", said, got)
+		}
+	}
+}

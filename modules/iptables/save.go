@@ -60,7 +60,7 @@ func (f family) save(ctx context.Context, c *modules.Call, path string) (string,
 		return "", err
 	}
 	text, err := f.toSave(ctx, c)
-	if err != nil {
+	if err = cmp.Or(err, checkListed(text, "")); err != nil {
 		return "", err
 	}
 	return path, hostfile.Write(ctx, c, hostfile.Change{Path: path, Data: []byte(text), MakeDirs: true})

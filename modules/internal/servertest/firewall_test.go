@@ -54,6 +54,11 @@ policy: {iptables.set_policy: [chain: FORWARD, policy: DROP, save: true]}`,
 	prefix, _ := value.Traverse(rules, "filter:WEB:rules:0:log-prefix", ":")
 	plantest.Want(t, prefix, "['web: ']")
 	statetest.ApplyAwkward(t, p, 12, "iptables.append", func(_ int, text string) statetest.Args { return statetest.Args{"chain": "OUTPUT", "comment": text} })
+
+	p.Sh("nft add rule ip filter WEB meta cpu 0 numgen inc mod 2 == 0 drop")
+	statetest.Refused(t, p.Apply("WEB: iptables.chain_absent\nsaved: {iptables.append: [table: raw, chain: OUTPUT, jump: RETURN, save: true]}"),
+		map[string]string{"WEB": "only nft can show", "saved": "were not saved"})
+	p.Sh("grep ':FORWARD DROP' /etc/iptables/rules.v4")
 }
 
 func TestNftables(t *testing.T) {
