@@ -2,6 +2,7 @@
 package apache
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ func Register(r *modules.Registry) {
 // kind is one of the things that a2enmod and its kin link into /etc/apache2.
 type kind struct{ word, short, title, dir, suffix string }
 
+func (k kind) folder() string { return "/etc/apache2/" + k.dir + "-enabled" }
+
 type nameArgs struct {
 	Name string `salt:"name,required,alias=site,alias=mod,alias=conf" help:"Its name, with or without the file's ending."`
 }
@@ -49,8 +52,15 @@ func (k kind) find(ctx context.Context, c *modules.Call, name string) (found str
 	if k.word == "site" && name == "default" {
 		names = append(names, "000-default")
 	}
+	probes := []modules.Probe{hostfile.Stat(k.folder())}
 	for _, each := range names {
-		link, err := hostfile.Lookup(ctx, c, "/etc/apache2/"+k.dir+"-enabled/"+each+k.suffix)
+		probes = append(probes, hostfile.Stat(k.folder()+"/"+each+k.suffix))
+	}
+	if _, err := c.Host.Look(ctx, probes...); err != nil {
+		return "", false, err
+	}
+	for _, each := range names {
+		link, err := hostfile.Lookup(ctx, c, k.folder()+"/"+each+k.suffix)
 		if err != nil || link.IsLink() {
 			return each, link.IsLink(), err
 		}
@@ -80,6 +90,10 @@ func (k kind) decide(ctx context.Context, c *modules.Call, name string, enable b
 	found, enabled, err := k.find(ctx, c, name)
 	if err != nil {
 		return modules.Decision{}, err
+	}
+	// On other systems there is no link, whatever Apache loads.
+	if folder, err := hostfile.Lookup(ctx, c, k.folder()); err != nil || !folder.IsDir() {
+		return modules.Decision{}, cmp.Or(err, decide.NotReady(fmt.Errorf("%s does not exist: this state needs Debian's package apache2", k.folder())))
 	}
 	if enabled == enable {
 		return decide.Settled("%s already %sd.", name, verb(enable))

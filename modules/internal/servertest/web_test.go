@@ -31,6 +31,9 @@ charset.conf: apache_conf.disabled
 	statetest.Changes(t, passes.Applied, map[string]string{"shop": "{'old': None, 'new': 'shop'}", "default": "{'old': 'default', 'new': None}"})
 	statetest.Refused(t, p.Apply("missing: apache_module.enabled\nalias: apache_site.enabled\nauthz_core: apache_module.disabled"),
 		map[string]string{"missing": "Module missing does not exist", "alias": "Site alias does not exist", "authz_core": "depend on"})
+	p.Sh("mv /etc/apache2 /etc/httpd")
+	statetest.Refused(t, p.Apply("rewrite: apache_module.disabled"), map[string]string{"rewrite": "needs Debian's package"})
+	p.Sh("mv /etc/httpd /etc/apache2")
 	statetest.Calls(t, p, [][]string{
 		{"apache.a2enconf", "charset", "{'Name': 'Apache2 Enable Conf', 'Conf': 'charset', 'Status': 'Conf charset enabled'}"},
 		{"apache.check_mod_enabled", "rewrite.load", "True"},
