@@ -154,14 +154,19 @@ func (s server) run(ctx context.Context, c *modules.Call, failure, statements st
 
 // execute runs statements of this package.
 func (s server) execute(ctx context.Context, c *modules.Call, failure string, statements ...string) error {
+	_, err := s.printed(ctx, c, failure, statements...)
+	return err
+}
+
+// printed is execute for a caller that reads the result.
+func (s server) printed(ctx context.Context, c *modules.Call, failure string, statements ...string) (string, error) {
 	s, err := s.withDefaults(ctx, c)
 	if err != nil {
-		return err
+		return "", err
 	}
 	input := keepBackslashes + strings.Join(statements, ";\n") + ";\n"
 	if s.Charset = ""; !sendable(input) {
-		return errNotText
+		return "", errNotText
 	}
-	_, err = s.run(ctx, c, failure, shell.Printf([]byte(input)))
-	return err
+	return s.run(ctx, c, failure, shell.Printf([]byte(input)))
 }

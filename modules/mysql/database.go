@@ -16,6 +16,10 @@ import (
 const databasesQuery = "SELECT SCHEMA_NAME AS name, DEFAULT_CHARACTER_SET_NAME AS character_set, DEFAULT_COLLATION_NAME AS `collate`," +
 	" @@lower_case_table_names AS folds FROM information_schema.SCHEMATA ORDER BY 1"
 
+func tablesQuery(database string) string {
+	return "SELECT TABLE_NAME AS name FROM information_schema.TABLES WHERE TABLE_SCHEMA = " + literal(database) + " ORDER BY 1"
+}
+
 // database returns nil if there is none of that name.
 func (s server) database(ctx context.Context, c *modules.Call, name string) (client.Row, error) {
 	table, err := s.table(ctx, c, databasesQuery)
@@ -144,7 +148,7 @@ func registerDatabases(r *modules.Registry) {
 		if found, err := a.database(ctx, c, a.Name); found == nil {
 			return false, err
 		}
-		table, err := a.table(ctx, c, "SELECT TABLE_NAME AS name FROM information_schema.TABLES WHERE TABLE_SCHEMA = "+literal(a.Name)+" ORDER BY 1")
+		table, err := a.table(ctx, c, tablesQuery(a.Name))
 		return value.Strings(table.Column("name")), err
 	})
 }

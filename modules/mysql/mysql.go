@@ -24,6 +24,8 @@ func Register(r *modules.Registry) {
 	registerGrants(r)
 	registerQueries(r)
 	registerStatus(r)
+	registerPlugins(r)
+	registerTableChecks(r)
 }
 
 // driverArguments tune Salt's Python driver, and mean nothing to the client.

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -18,6 +19,8 @@ const (
 
 // isSocket knows MariaDB's name and MySQL's for the plugin that trusts the system's user.
 func isSocket(plugin string) bool { return plugin == "unix_socket" || plugin == "auth_socket" }
+
+var nativeForm = regexp.MustCompile(`^\*[0-9A-Fa-f]{40}$`)
 
 func nativeHash(password string) string {
 	once := sha1.Sum([]byte(password))

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	_ "github.com/sshplan/sshplan/internal/tests/seeded"
+	"github.com/sshplan/sshplan/modules/internal/client"
 )
 
 var wholeLiteral = regexp.MustCompile(`^'((?:[^'\\\n\r]|''|\\[\\nr])*)'$`)
@@ -87,5 +88,30 @@ func TestSaltedHashes(t *testing.T) {
 	const stored = "244124303041241C684465697F2B4F2707724D64643D07172B7C3C62546C4441455236666E61416158374B344C6D4F6E614A75526B2F677A6D565A2F6568302E374773367A42"
 	if !sha2Matches("pencil", stored) || sha2Matches("pen", stored) || sha2Matches("pencil", stored[:30]) || sha2Matches("", "") {
 		t.Error("only pencil should match")
+	}
+}
+
+func TestThePluginOfANewPassword(t *testing.T) {
+	plain := userArgs{Password: "pencil"}
+	for _, c := range []struct {
+		args      userArgs
+		row       client.Row
+		hasNative bool
+		want      string
+	}{
+		{plain, nil, true, nativePlugin},
+		{plain, nil, false, sha2Plugin},
+		{plain, client.Row{"plugin": nativePlugin}, false, sha2Plugin},
+		{plain, client.Row{"plugin": sha2Plugin, "blank": "1"}, true, sha2Plugin},
+		{plain, client.Row{"plugin": "ed25519"}, true, "ed25519"},
+		{plain, client.Row{"plugin": "pam", "blank": "1"}, true, nativePlugin},
+		{plain, client.Row{"plugin": "unix_socket"}, true, nativePlugin},
+		{userArgs{Hash: nativeHash("pencil")}, client.Row{"plugin": "ed25519"}, true, nativePlugin},
+		{userArgs{Hash: "ZIgUREUg5PVgQ6LskhXmO+eZLS0nC8be6HPjYWR4YJY"}, client.Row{"plugin": "ed25519"}, true, "ed25519"},
+		{userArgs{Password: "pencil", Plugin: "parsec"}, client.Row{"plugin": "ed25519"}, true, "parsec"},
+	} {
+		if got := c.args.pluginFor(c.row, c.hasNative); got != c.want {
+			t.Errorf("%+v gives %s", c, got)
+		}
 	}
 }

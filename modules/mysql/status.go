@@ -49,7 +49,7 @@ func registerStatus(r *modules.Registry) {
 		{"showvariables", "Returns a session's variables.", "SHOW VARIABLES", rows},
 		{"showglobal", "Returns the server's variables.", "SHOW GLOBAL VARIABLES", rows},
 		{"processlist", "Returns the server's sessions.", "SHOW FULL PROCESSLIST", rows},
-		{"plugins_list", "Returns the server's plugins.", "SELECT PLUGIN_NAME AS name, PLUGIN_STATUS AS status FROM information_schema.PLUGINS", rows},
+		{"plugins_list", "Returns the server's plugins.", pluginsQuery, rows},
 		{"get_master_status", "Returns the place in the binary log.", "SHOW MASTER STATUS", firstRow},
 		{"get_slave_status", "Returns a replica's status.", "SHOW SLAVE STATUS", firstRow},
 		{"slave_lag", "Returns by how many seconds a replica lags: -1 if the server is none, and -2 if it is not replicating.", "SHOW SLAVE STATUS", replicaLag},

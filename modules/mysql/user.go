@@ -93,17 +93,30 @@ func (a userArgs) factsFrom(ctx context.Context, c *modules.Call, s server) (use
 			return userFacts{}, err
 		}
 	}
-	facts := userFacts{row: rows[1], mariaDB: strings.Contains(rows[0]["version"], "MariaDB"), plugin: nativePlugin, server: s}
+	facts := userFacts{row: rows[1], mariaDB: strings.Contains(rows[0]["version"], "MariaDB"), server: s}
 	if facts.row != nil && sha2Matches(a.Password, rows[2]["hash"]) {
 		facts.row["same"] = "1"
 	}
-	if own := facts.row["plugin"]; a.Password != "" && own != "" && !isSocket(own) {
-		facts.plugin = own
-	} else if rows[0]["native"] == "0" {
-		facts.plugin = sha2Plugin
-	}
-	facts.plugin = cmp.Or(a.Plugin, facts.plugin)
+	facts.plugin = a.pluginFor(facts.row, rows[0]["native"] != "0")
 	return facts, nil
+}
+
+// pluginFor chooses the plugin of a new password. An account keeps its own, unless that may take
+// no password, as PAM does, or the server has dropped it, or the given hash is not of its kind.
+func (a userArgs) pluginFor(row client.Row, hasNative bool) string {
+	own := row["plugin"]
+	takesPasswords := own == sha2Plugin || (own != "" && own != nativePlugin && !isSocket(own) && row["blank"] != "1")
+	switch {
+	case a.Plugin != "":
+		return a.Plugin
+	case a.Password == "" && nativeForm.MatchString(a.Hash):
+		return nativePlugin
+	case takesPasswords:
+		return own
+	case hasNative:
+		return nativePlugin
+	}
+	return sha2Plugin
 }
 
 // facts tries the wanted password too if the state sets the login's own, since the old one works only once.

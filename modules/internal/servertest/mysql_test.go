@@ -76,6 +76,16 @@ func TestMySQL(t *testing.T) {
 		}
 	})
 
+	t.Run("an account keeps a plugin that takes passwords", func(t *testing.T) {
+		p := p.With(t)
+		p.Sh(mariadb + `sql "INSTALL SONAME 'auth_ed25519'; INSTALL SONAME 'auth_pam_v1'
+			; CREATE USER curve@localhost IDENTIFIED VIA ed25519 USING PASSWORD('old-pass'), outside@localhost IDENTIFIED VIA pam"`)
+		const sls = "curve: {mysql_user.present: [password: new-pass]}\noutside: {mysql_user.present: [password: new-pass]}"
+		statetest.Changes(t, p.Apply(sls), map[string]string{"curve": "{}", "outside": "{'outside': 'Updated'}"})
+		statetest.Calls(t, p, []string{"mysql.user_chpass", "curve", "password=new-pass", "True"})
+		p.Sh(mariadb + `set -e; login outside new-pass; login curve new-pass; sql 'SHOW CREATE USER curve@localhost' | grep ed25519`)
+	})
+
 	t.Run("queries", func(t *testing.T) {
 		p := p.With(t)
 		p.Write("schema.sql", "CREATE TABLE IF NOT EXISTS n (v text);\nDELIMITER //\nCREATE PROCEDURE two() BEGIN INSERT INTO n VALUES ('<é>'); INSERT INTO n VALUES (NULL); END//\n")
@@ -127,6 +137,12 @@ system: {mysql_query.run: [database: mysql, query: '\! touch /tmp/ran']}
 			{"mysql.grant_revoke", "all", "fn.*", "fn", "True"},
 			{"mysql.grant_exists", "select", "fn.*", "fn", "False"},
 			{"mysql.slave_lag", "-1"},
+			{"mysql.db_optimize", "fn", "[]"},
+			{"mysql.db_check", "mysql", "db", "[{'Table': 'mysql.db', 'Op': 'check', 'Msg_type': 'status', 'Msg_text': 'OK'}]"},
+			{"mysql.plugin_add", "blackhole", "ha_blackhole.so", "True"},
+			{"mysql.plugin_status", "blackhole", "'ACTIVE'"},
+			{"mysql.plugin_remove", "blackhole", "True"},
+			{"mysql.plugin_status", "blackhole", "''"},
 		}...)
 	})
 
