@@ -183,7 +183,8 @@ func registerCommands(r *modules.Registry) {
 			return modules.MapOf("pid", out.PID, "retcode", out.Status, "stdout", trim(out.Stdout), "stderr", trim(out.Stderr))
 		}},
 	} {
-		modules.AddFunction(r, modules.Function[execArgs]{Name: "docker." + f.name, Help: "Runs a command in a container, and returns " + f.returns + ".", Ignores: apiArguments,
+		modules.AddFunction(r, modules.Function[execArgs]{Name: "docker." + f.name, Help: "Runs a command in a container, and returns " + f.returns + ".",
+			Ignores: append([]string{"output_loglevel", "use_vt"}, apiArguments...),
 			Run: withEngine(func(ctx context.Context, e engine, a execArgs) (modules.Return, error) {
 				c, err := a.container(ctx, e)
 				if err != nil {
@@ -258,6 +259,7 @@ func registerFunctions(r *modules.Registry) {
 	registerControls(r)
 	registerCommands(r)
 	registerImageFunctions(r)
+	add(r, "login", "Logs in to the registries of the pillar key docker-registries, and of keys that end so.", login)
 	add(r, "create_volume", "Creates a volume, and describes it.", func(ctx context.Context, e engine, a volumeArgs) (modules.Value, error) { return a.create(ctx, e) })
 	add(r, "remove_volume", "Deletes a volume.", func(ctx context.Context, e engine, a named) (modules.Value, error) {
 		return true, e.removeVolume(ctx, a.Name)

@@ -28,6 +28,7 @@ type containerOptions struct {
 	BlkioDevices    items         `salt:"blkio_weight_device" flag:"blkio-weight-device" help:"The same for single devices, as path:weight."`
 	CapAdd          items         `salt:"cap_add" flag:"cap-add" help:"Capabilities to add."`
 	CapDrop         items         `salt:"cap_drop" flag:"cap-drop" help:"Capabilities to drop."`
+	CgroupParent    string        `salt:"cgroup_parent" flag:"cgroup-parent" help:"The control group above its own."`
 	CPUs            string        `salt:"cpuset_cpus,alias=cpuset" flag:"cpuset-cpus" help:"The processors that it may use."`
 	MemoryNodes     string        `salt:"cpuset_mems" flag:"cpuset-mems" help:"The memory nodes that it may use."`
 	CPUPeriod       string        `salt:"cpu_period" flag:"cpu-period" help:"The scheduler's period, in microseconds."`
@@ -44,12 +45,14 @@ type containerOptions struct {
 	DomainName      string        `salt:"domainname" flag:"domainname" help:"Its domain."`
 	ExtraHosts      items         `salt:"extra_hosts" flag:"add-host" help:"Lines of its /etc/hosts, as name:address."`
 	Groups          items         `salt:"group_add" flag:"group-add" help:"Further groups of its user."`
+	HealthCheck     healthCheck   `salt:"healthcheck" help:"A map of test, retries, and interval, timeout and start_period in nanoseconds. The test needs sh in the image."`
 	Hostname        string        `salt:"hostname" flag:"hostname" help:"Its host name."`
 	Init            bool          `salt:"init" flag:"init" help:"Run the command under an init process."`
 	Interactive     bool          `salt:"stdin_open,alias=interactive" flag:"interactive" help:"Keep its input open."`
 	IPC             string        `salt:"ipc_mode,alias=ipc" flag:"ipc" help:"Its IPC namespace."`
 	Labels          pairs         `salt:"labels,alias=label" flag:"label" help:"Labels."`
 	Links           items         `salt:"links" flag:"link" help:"Containers to link to, as name:alias."`
+	LogConfig       logConfig     `salt:"log_config" help:"log_driver and log_opt in one map, as type and config."`
 	LogDriver       string        `salt:"log_driver" flag:"log-driver" help:"Where its output goes."`
 	LogOptions      pairs         `salt:"log_opt" flag:"log-opt" help:"Options of that driver."`
 	MAC             string        `salt:"mac_address" flag:"mac-address" help:"Its MAC address."`
@@ -61,7 +64,7 @@ type containerOptions struct {
 	OOMScore        string        `salt:"oom_score_adj" flag:"oom-score-adj" help:"From -1000 to 1000."`
 	PID             string        `salt:"pid_mode" flag:"pid" help:"Its process namespace."`
 	PIDsLimit       string        `salt:"pids_limit" flag:"pids-limit" help:"A limit on processes."`
-	PortBindings    items         `salt:"port_bindings,alias=publish" flag:"publish" help:"Ports to publish, as [address:]host_port:port[/udp]."`
+	PortBindings    portBindings  `salt:"port_bindings,alias=publish" flag:"publish" help:"Ports to publish, as [address:]host_port:port[/udp]."`
 	Ports           items         `salt:"ports,alias=expose" flag:"expose" help:"Ports to expose."`
 	Privileged      bool          `salt:"privileged" flag:"privileged" help:"Give it all of root's powers."`
 	PublishAll      bool          `salt:"publish_all_ports,alias=publish_all" flag:"publish-all" help:"Publish all exposed ports."`
@@ -79,6 +82,7 @@ type containerOptions struct {
 	Ulimits         pairs         `salt:"ulimits,alias=ulimit" flag:"ulimit" help:"Limits, as name=soft[:hard]."`
 	User            string        `salt:"user" flag:"user" help:"The user to run as."`
 	UserNamespace   string        `salt:"userns_mode,alias=user_ns_mode" flag:"userns" help:"Its user namespace."`
+	UTS             string        `salt:"uts_mode" flag:"uts" help:"Its namespace for the host name."`
 	VolumeDriver    string        `salt:"volume_driver" flag:"volume-driver" help:"The driver of its new volumes."`
 	Volumes         items         `salt:"volumes,alias=volume" flag:"volume" help:"Folders that get a volume of their own."`
 	VolumesFrom     items         `salt:"volumes_from" flag:"volumes-from" help:"Containers whose volumes it gets."`
@@ -100,7 +104,7 @@ func (o containerOptions) check() error {
 			return errors.New("each entry of environment must be a name and a value")
 		}
 	}
-	if strings.ContainsRune(strings.Join(slices.Concat[[]string](flagsOf(o), o.Environment, o.Entrypoint, o.Command), ""), 0) {
+	if options, rest := o.arguments(); strings.ContainsRune(strings.Join(slices.Concat[[]string](options, rest, o.Environment), ""), 0) {
 		return errors.New("a container's settings cannot hold a NUL byte")
 	}
 	for _, a := range o.Networks {
@@ -113,7 +117,7 @@ func (o containerOptions) check() error {
 
 // arguments returns the options of "create", and the words after the image. They leave out the variables, and the networks that can be joined later.
 func (o containerOptions) arguments() (options, rest []string) {
-	options, rest = flagsOf(o), o.Command
+	options, rest = slices.Concat[[]string](flagsOf(o), o.HealthCheck, o.LogConfig), o.Command
 	if o.NetworkDisabled {
 		options = append(options, "--network=none")
 	} else if o.NetworkMode != "" && len(o.Networks) == 0 {

@@ -52,7 +52,7 @@ func TestPodman(t *testing.T) { checkContainers(t, plantest.New(t, fleet), "podm
 
 func checkContainers(t *testing.T, p *plantest.Project, program string, port int) {
 	p.Write("pillar/top.sls", "base: {'*': [engine]}")
-	p.Write("pillar/engine.sls", "docker.program: "+program)
+	p.Write("pillar/engine.sls", fmt.Sprintf("docker.program: %s\nown-docker-registries: {'127.0.0.1:%d': {username: app, password: hush-hush}}", program, port))
 	serveImage(t, p, port)
 	sh := "e() { " + program + ` "$@"; }; id() { e inspect -f '{{.Id}}' "$1"; }; `
 	t.Cleanup(func() {
@@ -68,6 +68,8 @@ web:
     - binds: ['data:/data']
     - networks: [front: [aliases: [www], ipv4_address: 10.9.0.5], back]
     - labels: [team: shop]
+    - port_bindings: {80: {HostIp: 127.0.0.1, HostPort: 8088}}
+    - healthcheck: {test: [CMD, cat, /data/index.html], interval: 3600000000000}
     - shutdown_timeout: 0
 `
 	calls := record(t, p, program)
@@ -89,12 +91,15 @@ old-volume: {docker_volume.absent: [name: old]}
 idle: {docker_container.stopped: [shutdown_timeout: 0]}`, port) + web,
 		Verify: sh + `test "$(curl -fsS --retry 5 --retry-connrefused http://10.9.0.5/)" = "it's, \$HOME"; test "$(e exec web sh -c 'echo "$LINES"' | wc -l)" = 2
 			test "$(e ps --format '{{.Names}}')" = web; e images | grep empty; e images | grep loaded; e inspect localhost/built:1 | grep '"v": "7"'; e inspect web | grep '"back"'
+			e port web | grep '^80/tcp -> 127.0.0.1:8088'; e inspect web | grep '"Interval": 3600000000000'
 			test -z "$({ e ps -a; e images; e network ls; e volume ls; } | grep -w old)"`,
 		Drift: sh + "e network disconnect back web; e stop -t 0 web",
 	})
 	if got := passes.Mended["web"]; got.Change("state:new") != "running" || got.Changes.Has("container_id") {
 		t.Errorf("a stopped container should be started, and not replaced: %v", got)
 	}
+	statetest.Calls(t, p, []string{"docker.login", fmt.Sprintf("{'retcode': 0, 'Errors': [], 'Results': {'127.0.0.1:%d': True}}", port)})
+	p.Sh(`grep -rs "$(printf app:hush-hush | base64)" /root/.docker /run/containers/0/auth.json /run/user/0/containers | grep auth && rm -rf /root/.docker`)
 	if got := strings.Join(calls(), "\n"); !strings.Contains(got, "create") || strings.Contains(got, "hush") {
 		t.Errorf("the engine was run as\n%s", got)
 	}
