@@ -15,6 +15,19 @@ type listArgs struct {
 	OnlyPersist bool `salt:"only_persist" help:"List those that kmod loads at boot instead."`
 }
 
+// removeArgs are in the order of Salt's function, which differs from its state's.
+type removeArgs struct {
+	nameArgs
+	Persist bool `salt:"persist" help:"Also for later boots."`
+	Comment bool `salt:"comment" default:"true" help:"With persist, comment the module's line out, instead of removing it."`
+}
+
+func (a removeArgs) state() absentArgs {
+	return absentArgs{presentArgs{nameArgs: a.nameArgs, Persist: a.Persist}, a.Comment}
+}
+
+func (a removeArgs) Validate() error { return a.state().Validate() }
+
 func sorted(names []string) modules.Value {
 	slices.Sort(names)
 	return value.Strings(slices.Compact(names))
@@ -41,9 +54,9 @@ func registerFunctions(r *modules.Registry) {
 			decision, err := present(ctx, c, a)
 			return changed(ctx, decision, err)
 		})
-	lookup.Add(r, modules.Function[absentArgs]{Name: "kmod.remove", Help: "Unloads a kernel module. Returns those that went."},
-		func(ctx context.Context, c *modules.Call, a absentArgs) (modules.Value, error) {
-			decision, err := absent(ctx, c, a)
+	lookup.Add(r, modules.Function[removeArgs]{Name: "kmod.remove", Help: "Unloads a kernel module. Returns those that went."},
+		func(ctx context.Context, c *modules.Call, a removeArgs) (modules.Value, error) {
+			decision, err := absent(ctx, c, a.state())
 			return changed(ctx, decision, err)
 		})
 	lookup.Add(r, modules.Function[nameArgs]{Name: "kmod.is_loaded", Help: "Tells whether a kernel module is loaded."},

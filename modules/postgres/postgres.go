@@ -25,10 +25,10 @@ func Register(r *modules.Registry) {
 // stateLogin is how a state names its server. Functions have other names for the same things.
 type stateLogin struct {
 	User     string `salt:"user" help:"The system user that runs psql. The default is postgres, unless db_host names another machine."`
+	Role     string `salt:"db_user" help:"The role to log in as."`
 	Password string `salt:"db_password,secret" help:"The password to log in with."`
 	Host     string `salt:"db_host" help:"The server, or the folder of its socket."`
 	Port     string `salt:"db_port" help:"The server's port."`
-	Role     string `salt:"db_user" help:"The role to log in as."`
 }
 
 func (a stateLogin) in(database string) server {
