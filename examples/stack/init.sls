@@ -9,6 +9,7 @@ packages:
     - pkgs: [haproxy, nginx, postgresql, docker.io, iptables, openssl]
 
 # The firewall: what is allowed comes before the policy, or the policy would cut the link.
+# It covers only IPv4, and needs the package iptables-persistent to come back after a reboot.
 
 allowed:
   iptables.append:
