@@ -24,8 +24,9 @@ var (
 	lackingRenderer = &Cause{"renderer", "Renderers that are not supported", "Rewrite these files as Jinja and YAML, or as #!py.", true}
 	localStep       = &Cause{"local", "Steps that would act on this machine, as they did on the master",
 		"For cmd.*, file.* and Python, add 'local: true' or pass --allow-local. Move any other to a state file, and apply that with salt.state.", true}
-	missingFile = &Cause{"file", "State files that are not in the roots", "Add each formula that they belong to, with --root DIR or --root git+URL@REV.", true}
-	otherFault  = &Cause{"fault", "Other faults", "Mend each as its message says; many fail in Salt too. 'plan check FILE' shows all of a file's faults.", true}
+	missingFile       = &Cause{"file", "State files that are not in the roots", "Add each formula that they belong to, with --root DIR or --root git+URL@REV.", true}
+	missingSourceFile = &Cause{"source", "Sources that are not in the roots", "Add the root that has them. If they are in a git submodule, check that out.", true}
+	otherFault        = &Cause{"fault", "Other faults", "Mend each as its message says; many fail in Salt too. 'plan check FILE' shows all of a file's faults.", true}
 
 	innerTop = &Cause{"inner_top", "Top files below a root",
 		"A root is the folder that has top.sls. If this is yours, pass its folder with --root, or with --pillar-root if it holds pillar.", false}
@@ -41,6 +42,6 @@ var (
 
 	causes = []*Cause{
 		innerTop, brokenPillar, unknownGroup, lackingState, lackingFunction, lackingRunner, unknownName, lackingArgument, lackingRenderer,
-		localStep, missingFile, otherFault, dataFile, reactorFile, askedFor, saltCall, notReached, needsOthers, unchecked,
+		localStep, missingFile, missingSourceFile, otherFault, dataFile, reactorFile, askedFor, saltCall, notReached, needsOthers, unchecked,
 	}
 )

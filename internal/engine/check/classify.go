@@ -35,6 +35,8 @@ func causeOf(fault *diag.Diagnostic, alone bool) (cause *Cause, subject string) 
 		return lackingArgument, messageOf(fault)
 	case code == diag.NoSuchSLS || code == diag.NoSuchInclude:
 		return missingFile, messageOf(fault)
+	case code == noSuchSource || (code == noSourceForHost && !alone):
+		return missingSourceFile, fault.Name
 	case code == diag.NoSuchID && alone:
 		return needsOthers, messageOf(fault)
 	case saltnames.HasFunction(function):
@@ -47,8 +49,11 @@ func causeOf(fault *diag.Diagnostic, alone bool) (cause *Cause, subject string) 
 	return otherFault, messageOf(fault)
 }
 
-// lacksData reports whether a template might render with other pillar or grains.
+// lacksData reports whether a host with another name, pillar or grains might not have a fault.
 func lacksData(fault *diag.Diagnostic) bool {
+	if fault.Code == noSourceForHost {
+		return true
+	}
 	return !errors.Is(fault, diag.ErrNeedsHost) && missingFunction(fault) == "" && (fault.Code == diag.MissingAttribute || jinja.DependsOnData(fault))
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -76,6 +77,12 @@ func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) er
 	return nil
 }
 
+// The codes of a missing source. One that has the host's ID in its name may well be there for another host.
+const (
+	noSuchSource    diag.Code = "no_such_source"
+	noSourceForHost diag.Code = "no_source_for_host"
+)
+
 // missingSource returns an error if a state's sources are all in the roots, and none is there.
 func missingSource(f *call.Frame, args *value.Map) error {
 	given, _ := args.Get("source")
@@ -95,7 +102,11 @@ func missingSource(f *call.Frame, args *value.Map) error {
 	if len(sources) == 0 {
 		return nil
 	}
-	return diag.Errorf(args.Origin("source"), "the roots have no %s", strings.Join(sources, " and no "))
+	code, names := noSuchSource, strings.Join(sources, " and no ")
+	if regexp.MustCompile(`[^[:alnum:]]` + regexp.QuoteMeta(strings.ToValidUTF8(f.Host.ID(), "")) + `(?:$|[^[:alnum:]])`).MatchString(names) {
+		code = noSourceForHost
+	}
+	return diag.Errorf(args.Origin("source"), "the roots have no %s", names).About(code, names)
 }
 
 // checkDeclaration reports a state's unknown arguments and broken requisites, and whether it has any.

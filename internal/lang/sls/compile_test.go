@@ -58,7 +58,7 @@ snippet: {test.nop: [require_in: [sls: sites]]}
 include: [server]
 extend: {server: {test: [order: 1]}}
 -- server.sls --
-server: test.nop`, want: "server; snippet"},
+server: test.nop`, want: "server; snippet", warning: "has no effect"},
 		"a glob passes over data files": {files: `
 include: [app.*, 'new.*']
 -- app/b.sls --
@@ -162,7 +162,7 @@ func TestFaultsNameTheirPlace(t *testing.T) {
 		"a: {pkg.installed: [names: b]}":                                {"The 'names' argument"},
 		"a: {test.nop: [require: [pkg.x: b]]}":                          {"did you mean 'pkg'"},
 		"words":                                                         {"does not render to a dictionary"},
-		"#!py\ndef run(): pass":                                         {`main.sls:1: the renderer "py" is not supported`},
+		"#!mako|yaml\na: test.nop":                                      {`main.sls:1: the renderer "mako" is not supported`},
 		"include: [..up]":                                               {"beyond top level"},
 		"include: [{qa: x}]":                                            {"environment 'qa'"},
 		"\ninclude: [ngnix]\n-- nginx/init.sls --":                      {"main.sls:2: Specified SLS ngnix", "did you mean 'nginx'"},
