@@ -70,7 +70,7 @@ func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
 		return s.replaceObstacle(ctx, old.Entry, owner)
 	}
 	predicted := decide.Outcome(modules.MapOf("new", s.path), "Symlink %s to %s is set for creation", s.path, s.Target)
-	return s.createWith(hostfile.Alters(s.path, old.Self), predicted, owner, "")
+	return s.createWith(hostfile.Links(s.path, old.Self), predicted, owner, "")
 }
 
 func (s symlink) update(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {

@@ -39,6 +39,16 @@ const anyBackup = "a backup"
 
 func pathOf(file string) string { return "path " + path.Clean(file) }
 
+func linkAt(file string) string { return "link " + path.Clean(file) }
+
+// withParents names a path, and each directory above it, in one of those ways.
+func withParents(name string, as func(string) string) (things []string) {
+	for name = path.Clean(name); name != "/"; name = path.Dir(name) {
+		things = append(things, as(name))
+	}
+	return things
+}
+
 // fileBasis is that of the answers about one path.
 func fileBasis(name string, _ modules.Output, others modules.Answers) *modules.Basis {
 	stat, known := others(Stat(name))
@@ -48,7 +58,7 @@ func fileBasis(name string, _ modules.Output, others modules.Answers) *modules.B
 	switch info, err := ParseStat(stat); {
 	case err != nil:
 	case !info.Self.Exists():
-		return &modules.Basis{Reads: []string{pathOf(name)}, Test: shell.IsAbsent(Operand(name)), TestSuffices: true}
+		return &modules.Basis{Reads: append(withParents(name, linkAt), pathOf(name)), Test: shell.IsAbsent(Operand(name)), TestSuffices: true}
 	case info.Self.IsFile():
 		return &modules.Basis{Reads: []string{inodeOf(info.Self), nameOf(name)}}
 	case info.IsLink() && info.IsFile():
@@ -74,11 +84,20 @@ func Alters(name string, self Entry) *modules.Effect {
 	switch {
 	case !isOrdinary(name):
 	case !self.Exists():
-		return &modules.Effect{Writes: []string{pathOf(name)}}
+		return &modules.Effect{Writes: withParents(name, pathOf)}
 	case self.IsFile():
 		return &modules.Effect{Writes: []string{inodeOf(self)}}
 	}
 	return nil
+}
+
+// Links is [Alters] for a new symbolic link, below which other paths may then exist.
+func Links(name string, self Entry) *modules.Effect {
+	effect := Alters(name, self)
+	if effect != nil {
+		effect.Writes = append(effect.Writes, linkAt(name))
+	}
+	return effect
 }
 
 // leaving adds to an effect that a file will have these contents, and its old owner and mode.
@@ -97,7 +116,7 @@ func leaving(effect *modules.Effect, name string, old Entry, contents []byte) {
 func (w writer) effect() *modules.Effect {
 	effect := Alters(w.Path, w.self)
 	if effect != nil && w.Backup != "" {
-		effect.Writes = append(effect.Writes, nameOf(w.Backup), anyBackup)
+		effect.Writes = append(effect.Writes, pathOf(w.Backup), nameOf(w.Backup), anyBackup)
 	}
 	if w.From == "" && w.Stage == nil && w.keepsOwner() && (w.Mode == "" || w.Mode == w.old.Mode) {
 		leaving(effect, w.Path, w.old, w.Data)
