@@ -76,7 +76,7 @@ func (h *Live) groupedFate(ctx context.Context, action modules.Action) (*record.
 		delete(s.playbacks, call)
 	}
 	if played.Action == "" {
-		return nil, nil
+		return h.groupedFate(ctx, action)
 	}
 	if played.Action != action.Name {
 		return nil, h.depart("it begins the action '"+action.Name+"'", played.Part)
@@ -99,7 +99,7 @@ func (h *Live) performGrouped(ctx context.Context, saved *record.Action, action 
 	case fate.Unknown != "":
 		saved.NoteUnknown(fate.Unknown)
 		err = UnknownFrom(fate.Unknown)
-	case fate.Output != nil:
+	case fate.Output != nil && !(action.Repeatable && mayLackRoom(*fate.Output)):
 		out = *fate.Output
 		saved.NoteOutput(out)
 	default:
@@ -108,6 +108,10 @@ func (h *Live) performGrouped(ctx context.Context, saved *record.Action, action 
 	h.session.fate.Acted = true
 	return out, true, err
 }
+
+// mayLackRoom reports whether a part may have failed only for being one. A group keeps its scripts and
+// output on the host's disk, which a repeatable action does not need alone. Higher statuses are a script's own signals.
+func mayLackRoom(out modules.Output) bool { return out.Truncated || out.Status == 1 || out.Status == 2 }
 
 // finishParts returns an error if the call has ended without coming to an action that a group ran for it.
 func (h *Live) finishParts() error {

@@ -31,6 +31,8 @@ type GroupPlan struct {
 	anything bool
 	written  probes.Written
 	leaves   probes.Cache
+	// isUnsynced is set if the last action is repeatable. A crash may then hide whether the next parts have run.
+	isUnsynced bool
 }
 
 type plannedPart struct {
@@ -125,7 +127,7 @@ func (p *GroupPlan) takeIn(part plannedPart) {
 	if effect == nil {
 		return
 	}
-	p.anything = p.anything || effect.Anything
+	p.anything, p.isUnsynced = p.anything || effect.Anything, part.Repeatable
 	p.written.Add(effect)
 	now, before := probes.Written{}, maps.Clone(p.leaves)
 	now.Add(effect)
@@ -209,7 +211,11 @@ func (h *rehearsal) foresee(probe modules.Probe) (answer modules.Output, holds b
 		return answer, holds
 	}
 	basis := probes.BasisOf(probe, answer, h.session.known)
-	if basis == nil || p.written.Outdates(basis.Reads) || (anything && !basis.TestSuffices) {
+	if basis == nil || p.written.Outdates(basis.Reads) {
+		return answer, false
+	}
+	// A part that a crash leaves in doubt is done again without its test, so that must not be all that stands for a user's command.
+	if anything && (!basis.TestSuffices || (p.isUnsynced && len(h.parts) == 0)) {
 		return answer, false
 	}
 	if basis.Test != "" && !slices.Contains(h.next.tests, basis.Test) {

@@ -45,7 +45,11 @@ func (r *Run) family(state int) string {
 	if d.Invalid != nil || d.Guarded() || d.aggregate.off || d.HasSlots || args.Has("runas") || args.Has("umask") {
 		return ""
 	}
-	return aggregate.Family(d.Name, d.Own)
+	family := aggregate.Family(d.Name, d.Own)
+	if family != "" && d.Own.Has("sources") {
+		family += " " + d.saltenv // the leader reads them from its own
+	}
+	return family
 }
 
 // members returns the states that a call takes along.

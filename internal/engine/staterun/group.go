@@ -18,7 +18,7 @@ func (p prefetcher) Rehearse(ctx context.Context, own *record.Scope, plan *sessi
 		return
 	}
 	p.startAt(head)
-	goesOn := plan.Add(r.member(ctx, p.call.State, own))
+	goesOn := plan.Add(r.member(ctx, p.call.State, own)) && p.hasBegunAllBefore(head, p.call.Progress)
 	for _, state := range p.order[head+1 : min(head+p.window, len(p.order))] {
 		if before := p.order[p.position[state]-1]; !goesOn || !p.isPlain(before) || !p.isCalledNext(state) {
 			return
@@ -33,6 +33,9 @@ func (p prefetcher) Rehearse(ctx context.Context, own *record.Scope, plan *sessi
 func (r *Run) member(ctx context.Context, state int, scope *record.Scope) session.Member {
 	d := &r.Declarations[state]
 	play := func(host session.Host) (succeeded bool) {
+		if d.onlyif.callFunctions() || d.unless.callFunctions() {
+			return false // the host branches by a status, and a function may answer by its output
+		}
 		frame := r.Frame(state, host)
 		// An error is the real call's to report.
 		_ = call.Protect(func() error {
@@ -52,6 +55,15 @@ func (r *Run) member(ctx context.Context, state int, scope *record.Scope) sessio
 		return succeeded
 	}
 	return session.Member{Scope: scope, Version: d.Traits.Version, Guarded: d.Guarded(), Play: play}
+}
+
+// hasBegunAllBefore is false while the walk has left a state behind, as one does that is refused before its
+// requisites have run. That state then runs at its own place, which may be between any two others.
+func (l *lookAhead) hasBegunAllBefore(position int, progress requisite.Progress) bool {
+	for l.begun < position && progress.Begun(l.order[l.begun]) {
+		l.begun++
+	}
+	return l.begun >= position
 }
 
 // isPlain reports whether a state's success leads straight to the next state in order.

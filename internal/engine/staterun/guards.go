@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
@@ -23,6 +24,10 @@ type condition struct {
 }
 
 type conditions []condition
+
+func (c *conditions) callFunctions() bool {
+	return slices.ContainsFunc(*c, func(one condition) bool { return one.function != "" })
+}
 
 func (c *conditions) DecodeArg(v value.Value, at value.Origin) error {
 	list, isList := v.(*value.List)

@@ -36,8 +36,10 @@ type lookAhead struct {
 	window int
 	// head is the position of the last state that acted. What followed its group was looked at from start to end.
 	head, start, end int
-	hasCycle         bool
-	outOfOrder       []bool // by state; made when first needed
+	// begun counts the first states in order that the walk is known to have come to.
+	begun      int
+	hasCycle   bool
+	outOfOrder []bool // by state; made when first needed
 }
 
 func newLookAhead(run *Run) *lookAhead {

@@ -73,12 +73,14 @@ func (r *Run) peersOn(host session.Host) func(function string) []peers.State {
 			found = r.findPeers(function)
 			p.byFunction[function] = found
 		}
-		_, isLive := host.(*session.Live)
+		// Only a call that cannot act may take it that the states yet to come have run.
+		_, isAhead := host.(*session.Lookahead)
+		_, isOffline := host.(*session.Offline)
 		endingOf := func(state int) ending {
 			if e, ended := p.endings[state]; ended {
 				return e
 			}
-			return ending{math.MaxInt, !isLive}
+			return ending{math.MaxInt, isAhead || isOffline}
 		}
 		slices.SortStableFunc(found, func(a, b peer) int { return cmp.Compare(endingOf(a.state).position, endingOf(b.state).position) })
 		states := make([]peers.State, len(found))
