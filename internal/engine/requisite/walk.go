@@ -51,7 +51,11 @@ type ending struct {
 	changed, notRun, excused bool
 }
 
-func endingOf(r Result) *ending { return &ending{r.Verdict, r.Changed(), r.NotRun, r.Excused} }
+// endingOf leaves out a change that its state has marked with skip_req, which is reported but fires nothing.
+func endingOf(r Result) *ending {
+	skips, _ := r.Extra.Get("skip_req")
+	return &ending{r.Verdict, r.Changed() && skips != true, r.NotRun, r.Excused}
+}
 
 func (e *ending) failed() bool { return e.verdict == result.False }
 
