@@ -148,10 +148,10 @@ func testKilledBeforeALargeEdit(t *testing.T, p *plantest.Project) {
 
 // testKilledInALargeEdit kills plan while the file has the new contents, and the end of the old ones.
 func testKilledInALargeEdit(t *testing.T, p *plantest.Project) {
-	p.Sh("seq 2300000 >/srv/t/dump")
+	p.Sh("seq 1250000 >/srv/t/dump")
 	await, release := pauseAt(t, p, "dd", `*seek=*`)
 	killWhenPaused(t, p, await, `
-edit: {file.replace: [name: /srv/t/dump, pattern: '^(1|2200000)\n', repl: '', backup: false]}
+edit: {file.replace: [name: /srv/t/dump, pattern: '^(1|1200000)\n', repl: '', backup: false]}
 after: {cmd.run: [name: echo ran >>/srv/t/after, onchanges: [edit]]}`)
 	release()
 	files, _ := filepath.Glob(filepath.Join(p.StateDir, "jobs", "*", "*.jsonl"))
@@ -165,11 +165,11 @@ after: {cmd.run: [name: echo ran >>/srv/t/after, onchanges: [edit]]}`)
 	}
 	result := p.Plan("resume", "--out", "json")
 	const diff = "--- \n+++ \n@@ -1,4 +1,3 @@\n-1\n 2\n 3\n 4\n" +
-		"@@ -2199997,7 +2199996,6 @@\n 2199997\n 2199998\n 2199999\n-2200000\n 2200001\n 2200002\n 2200003\n"
+		"@@ -1199997,7 +1199996,6 @@\n 1199997\n 1199998\n 1199999\n-1200000\n 1200001\n 1200002\n 1200003\n"
 	if got, _ := p.Returns(result).States(p.Host.Name)["edit"].Changes.Get("diff"); result.Status != 0 || got != diff {
 		t.Errorf("the diff is %q: %v", got, result)
 	}
-	wantOutput(t, p, "cd /srv/t; seq 2 2300000 | grep -vx 2200000 | cmp - dump; cat after; find /srv/t /var/tmp -name '.plan*'", "ran")
+	wantOutput(t, p, "cd /srv/t; seq 2 1250000 | grep -vx 1200000 | cmp - dump; cat after; find /srv/t /var/tmp -name '.plan*'", "ran")
 }
 
 func testDirectoryModes(t *testing.T, p *plantest.Project) {

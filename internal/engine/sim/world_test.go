@@ -120,7 +120,6 @@ func (w *world) lastJID() string {
 func (w *world) Run(order scenario.Order) *scenario.Run {
 	p := w.newProcess(order)
 	w.prepare(p)
-	w.process, p.run.Started = p, time.Now()
 	time.Sleep(time.Millisecond)
 	p.work()
 	time.Sleep(time.Millisecond)
@@ -129,6 +128,7 @@ func (w *world) Run(order scenario.Order) *scenario.Run {
 
 // prepare lets the time before a process pass, with its faults.
 func (w *world) prepare(p *process) {
+	defer w.lock()() // a group may go on by itself
 	w.project.restore()
 	before := len(w.struck)
 	var early []fault
@@ -144,19 +144,27 @@ func (w *world) prepare(p *process) {
 		waits = waits && f.Kind != earlyResume
 	}
 	if waits {
-		time.Sleep(time.Until(w.quietAt()))
+		w.sleep(time.Until(w.quietAt()))
 	}
-	time.Sleep(time.Millisecond)
+	w.sleep(time.Millisecond)
 	for _, f := range early {
 		w.hosts[f.Host].catchUp()
 		w.inject(p, f)
 	}
 	p.run.Disturbed = len(w.struck) > before
+	w.process, p.run.Started = p, time.Now()
 }
 
-func (w *world) Mend(work scenario.Work) { w.mended[work] = true }
+// sleep lets time pass for a caller that holds the lock.
+func (w *world) sleep(length time.Duration) { w.unlocked(func() { time.Sleep(length) }) }
+
+func (w *world) Mend(work scenario.Work) {
+	defer w.lock()()
+	w.mended[work] = true
+}
 
 func (w *world) Entries() []scenario.Entry {
+	defer w.lock()()
 	var entries []scenario.Entry
 	for _, name := range scenario.Names(hostCount) {
 		w.hosts[name].catchUp()
