@@ -255,7 +255,6 @@ func (t *team) decide(p *process, report *result.Report) *engine.ResumeOptions {
 }
 
 func (t *team) mend() {
-	defer t.lock()()
 	for step := range t.plan.Steps {
 		t.Mend(scenario.Work{Step: fmt.Sprint("s", step), Host: t.job().jid}) // a command's owner stands for its host
 	}
