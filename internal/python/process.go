@@ -102,6 +102,9 @@ func (p *Process) Turn(code *Code, m Message, facts Facts, earlier string) (modu
 	return p.action(start, rand.Text(), "0", string(request)), nil
 }
 
+// IsQuick reports whether an action is a turn of that kind.
+func IsQuick(action modules.Action) bool { return action.Name == quickAction }
+
 // Await returns the durable job that waits for the reply of a turn that was Busy.
 func (p *Process) Await(turn string) modules.Action { return p.action("", turn, "0", "{}") }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/probes"
 	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -63,7 +64,8 @@ func (h *Live) goOnWith(ctx context.Context, saved *record.Action, action module
 		return modules.Output{}, UnknownFrom(saved.Unknown)
 	}
 	then := action.Then
-	if h.prefetch != nil && !action.Harmless && (!h.rights.Guard || s.Grouping()) {
+	// A quick turn is one of many, and the next would outdate the answers.
+	if h.prefetch != nil && !action.Harmless && !python.IsQuick(action) && (!h.rights.Guard || s.Grouping()) {
 		then = slices.Concat(h.prefetch.After(ctx, 1), then)
 	}
 	next := probes.Merge(then)
