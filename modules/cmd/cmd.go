@@ -51,6 +51,8 @@ type invocation struct {
 	harmless bool
 	stateful bool // its output says whether it succeeded
 	piped    bool // see [runas.ReopensOutput]
+	// statusOnly says that its output is not returned.
+	statusOnly bool
 }
 
 // command prepares a command line.
@@ -74,7 +76,7 @@ func (in invocation) run(ctx context.Context, c *modules.Call) (outcome, error) 
 		return outcome{}, errors.New("a command cannot hold a NUL byte: pass such data as stdin")
 	}
 	options := in.options()
-	options.Piped = in.piped
+	options.Piped, options.StatusOnly = in.piped, in.statusOnly && len(in.SuccessStdout)+len(in.SuccessStderr) == 0
 	out, err := in.send(ctx, c, in.preamble+runas.Script(options, in.text))
 	if err != nil {
 		return outcome{}, err

@@ -19,6 +19,7 @@ type form struct {
 	aliases     []string
 	mergeStderr bool
 	background  bool
+	statusOnly  bool
 	pick        func(outcome) modules.Value
 }
 
@@ -34,7 +35,7 @@ func registerFunctions(r *modules.Registry) {
 		{name: "cmd.run_all", pick: allOf, help: "Runs a command and returns its pid, retcode, stdout and stderr."},
 		{name: "cmd.run_stdout", pick: stdoutOf, help: "Runs a command and returns its stdout."},
 		{name: "cmd.run_stderr", pick: stderrOf, help: "Runs a command and returns its stderr."},
-		{name: "cmd.retcode", mergeStderr: true, pick: retcodeOf, help: "Runs a command and returns its exit status."},
+		{name: "cmd.retcode", mergeStderr: true, statusOnly: true, pick: retcodeOf, help: "Runs a command and returns its exit status."},
 		{name: "cmd.run_bg", background: true, pick: pidOf, help: "Starts a command in the background and returns its pid."},
 	} {
 		modules.AddFunction(r, modules.Function[runArgs]{Name: f.name, Aliases: f.aliases, Help: f.help, Ignores: ignored, Run: f.runCommand})
@@ -54,6 +55,7 @@ func (f form) runCommand(ctx context.Context, c *modules.Call, args runArgs) (mo
 	if err != nil {
 		return modules.Return{}, err
 	}
+	command.statusOnly = f.statusOnly && !args.RaiseErr
 	result, err := command.run(ctx, c)
 	if err != nil {
 		return modules.Return{}, err

@@ -110,7 +110,7 @@ chmod 755 /usr/local/bin/%[1]s`, tool, pattern))
 
 func testAppendToALog(t *testing.T, p *plantest.Project) {
 	p.Sh("echo old >/srv/t/log")
-	await, release := pauseAt(t, p, "stat", `-f*`)
+	await, release := pauseAt(t, p, "stat", `-L*%b*`)
 	p.Write("log.sls", "/srv/t/log: {file.append: [text: ours]}")
 	run := p.Start("apply", p.Host.Name, "log")
 	await()

@@ -194,6 +194,22 @@ func TestTextAtItsExpectedPlaceIsNotAppendedAgain(t *testing.T) {
 	})
 }
 
+// The sizes lie on both sides of those at which append.sh looks at a file in another way.
+func TestAppendedTextStartsOnALineOfItsOwn(t *testing.T) {
+	forEachShell(t, func(t *testing.T, c *modules.Call) {
+		path := filepath.Join(t.TempDir(), "f")
+		for _, size := range []int{1, 510, 4097} {
+			for end, added := range map[string]string{"\n": "new\n", " ": "\nnew\n", `\`: "\nnew\n"} {
+				old := strings.Repeat("x", size-1) + end
+				err := Append(t.Context(), c, modules.Action{}, Entry{}, Addition{Path: create(t, path, old), Data: []byte("new\n")})
+				if got := string(must(os.ReadFile(path))); err != nil || got != old+added {
+					t.Errorf("%d bytes that end in %q got %q: %v", size, end, strings.TrimPrefix(got, old), err)
+				}
+			}
+		}
+	})
+}
+
 func TestFailedWriteLeavesTheOldFileAlone(t *testing.T) {
 	forEachShell(t, func(t *testing.T, c *modules.Call) {
 		dir := t.TempDir()

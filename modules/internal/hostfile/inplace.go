@@ -126,7 +126,7 @@ func (add Addition) effect() *modules.Effect {
 		return nil
 	}
 	effect, text := Alters(add.Path, add.Seen.Self), add.Seen.Text
-	if len(text) < mergedText && !strings.HasSuffix(text, "\x00") { // which append.sh takes for the end of a line
+	if len(text) < mergedText && !strings.HasSuffix(text, "\x00") { // which append.sh may take for the end of a line
 		if text != "" && !strings.HasSuffix(text, "\n") {
 			text += "\n"
 		}

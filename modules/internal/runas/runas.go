@@ -39,6 +39,8 @@ type Options struct {
 	Piped bool
 	// Background starts the script without waiting, and prints only its process ID.
 	Background bool
+	// StatusOnly says that nobody reads the script's output, so any shell's messages will do.
+	StatusOnly bool
 }
 
 const (
@@ -80,7 +82,7 @@ func Script(o Options, script string) string {
 	if o.Background {
 		start = "{ (\ntrap '' HUP\n" + start + ") <&3 3<&- >/dev/null 2>&1 & } 3<&0\necho $!\n"
 	}
-	return o.checks() + start
+	return o.checks() + o.direct(script) + start
 }
 
 // Refusal returns why a [Script] did not start, or nil if it did.

@@ -13,13 +13,20 @@ if [ ! -e "$f" ]; then
 	relabel "$f"
 	[ -h "$f" ] || made=1
 fi
-is_stored || { contents >>"$f"; exit; }
-old=$(exec stat -L -c %s "$f" 2>/dev/null) || old=$(($(length)))
+measures=$(exec stat -L -c '%s %b' "$f" 2>/dev/null) || measures=
+old=${measures% *} blocks=${measures#* } disk=
+# A block is a multiple of 512 bytes, so the disk need not be asked about text that fits in the file's last 512.
+if [ ! -f "$f" ] || [ "${blocks:-0}" = 0 ] || [ $(((old + 511) / 512)) != $(((old + size + 512) / 512)) ]; then
+	is_stored || { contents >>"$f"; exit; }
+fi
+[ -n "$old" ] || old=$(($(length)))
 if [ -n "$expected" ] && [ "$old" -ge $((expected + size)) ]; then
 	case $(from "$expected" 2>/dev/null | head -c "$size" | $hasher) in "$sum"*) exit 0;; esac
 fi
-open_line=
-[ -z "$(tail -c 1 "$f" 2>/dev/null)" ] || open_line=1
+# The shell reads a small file sooner than it starts tail.
+rest=
+if [ "$old" -le 4096 ]; then while IFS= read -r rest; do :; done <"$f"; else rest=$(tail -c 1 "$f"); fi 2>/dev/null
+open_line=${rest:+1}
 
 # fits ALL FREE FREE_FOR_ANYBODY BLOCK_SIZE. An append-only file cannot be cut back, so it does not count on reserved blocks.
 fits() {
