@@ -95,6 +95,8 @@ func (c jobsCommand) race(b *bench, fleet *testenv.Fleet, j job, names []string,
 		if _, err := j.time(b, fleet, contestants[names[0]]); err != nil {
 			return err
 		}
+		// Contestants whose templates gave different text would each undo the other's work.
+		j.prepare, j.verify = "touch /run/settled", j.verify+` && test -z "$(find /srv -name '*.ini' -newer /run/settled)"`
 	}
 	costs := map[string][]cost{}
 	for range max(c.Runs, 1) {
