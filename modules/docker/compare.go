@@ -8,6 +8,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 // endpoint is a container's place in a network, as inspect has it.
@@ -93,6 +94,29 @@ func (c container) setting(section, key string) modules.Value {
 	return v
 }
 
+// startDefaults are the entries that Podman adds to a setting when it starts a container, which a trial container therefore lacks.
+var startDefaults = map[string][]string{"Env": {"HOME", "HOSTNAME"}, "Ulimits": {"RLIMIT_NOFILE", "RLIMIT_NPROC"}}
+
+// entryName names a variable or a limit.
+func entryName(entry modules.Value) string {
+	if name, isLimit := value.Traverse(entry, "Name", ":"); isLimit {
+		return value.Str(name)
+	}
+	return keyOf(value.Str(entry))
+}
+
+// withoutStartDefaults drops those of them that are not asked for.
+func withoutStartDefaults(key string, has, wanted modules.Value) modules.Value {
+	entries, isList := has.(*modules.List)
+	if !isList || startDefaults[key] == nil {
+		return has
+	}
+	return value.NewList(slices.DeleteFunc(slices.Clone(entries.Items), func(entry modules.Value) bool {
+		name := entryName(entry)
+		return slices.Contains(startDefaults[key], name) && !slices.ContainsFunc(lookup.Listed(wanted), func(other modules.Value) bool { return entryName(other) == name })
+	})...)
+}
+
 // differences compares two containers, in the form of Salt's changes. Networks that are listed are compared by reconnect.
 func differences(old, fresh container, listsNetworks bool) *modules.Map {
 	all := modules.MapOf()
@@ -104,6 +128,7 @@ func differences(old, fresh container, listsNetworks bool) *modules.Map {
 			for name := range settings.All() {
 				key := value.Str(name)
 				before, after := old.setting(section, key), fresh.setting(section, key)
+				before = withoutStartDefaults(key, before, after)
 				ignored := slices.Contains(incidental, key) || (listsNetworks && key == "NetworkMode")
 				if !ignored && (value.Truth(before) || value.Truth(after)) && !value.Equal(before, after) {
 					found.Set(key, change(before, after))
