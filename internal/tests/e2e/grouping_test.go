@@ -46,6 +46,9 @@ func groupableState(random *rand.Rand, earlier int) string {
 	list := []string{"name: '" + somePath() + "'", args}
 	if strings.HasPrefix(function, "cmd") {
 		list[0] = "name: " + command()
+		if random.IntN(8) == 0 {
+			list = append(list, "check_cmd: "+command())
+		}
 	} else if random.IntN(8) == 0 {
 		list = append(list, guard()+": "+command())
 	}
@@ -103,8 +106,9 @@ func TestGroupingChangesNoResult(t *testing.T) {
 	runs := func(sls string, flags ...string) string {
 		r.Sh(tangled)
 		first := inOrder(r.Apply(sls, flags...))
+		// A backup whose name is a directory's lands inside that, under a random name.
 		return first + inOrder(r.Apply(sls, append(flags, "--test")...)) + inOrder(r.Apply(sls, flags...)) +
-			r.Sh(`cd ~/things; find . -exec stat -c '%n %a %h %F' {} + | sort; find . -type f | sort | xargs head -n 999`)
+			r.Sh(`cd ~/things; rm -f dir/old.bak/.plan-*; find . -exec stat -c '%n %a %h %F' {} + | sort; find . -type f | sort | xargs head -n 999`)
 	}
 	compare := func(name, sls string) {
 		if grouped, alone := runs(header+sls), runs(header+sls, "--no-grouping"); grouped != alone {
