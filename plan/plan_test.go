@@ -164,7 +164,7 @@ func TestModuleOfTheManual(t *testing.T) {
 		{"check note.yaml", "no fault"},
 		{"apply web1 note.yaml", "Succeeded: 2 (changed=2)\n"},
 		{"apply web1 note.yaml", "Succeeded: 2\n"},
-		{"apply web1 late.yaml || :", "Failed:    1\n"},
+		{"apply web1 late.yaml || :", "Failed:    2\n"},
 		{"resume", "IT'S WEB1"},
 	} {
 		if out := run([]string{"HOME=" + fleet.Home, "PLAN_STATE_DIR=" + dir}, "sh", "-c", "./note "+step.command); !strings.Contains(out, step.want) {

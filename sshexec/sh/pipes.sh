@@ -5,7 +5,6 @@
 # plan_relay FILE leaves tee reading this input, for as long as a daemon keeps that open.
 # Unlike cat it reads on when the disk is full, so the command gets no SIGPIPE.
 plan_relay() {
-	trap '' HUP INT TERM
 	exec 3<&0
 	tee -a "$plan_dir/$plan_prefix$1" <&3 >/dev/null 2>&1 3<&- 4>&- &
 	echo "$!" >&4
@@ -32,13 +31,14 @@ plan_drain() {
 	done
 } 2>/dev/null
 
-# Runs the command, and returns its status once all that it wrote is in the files.
+# Runs the command, and returns its status once all that it wrote is in the files. The relays ignore
+# signals from their birth, as the command may signal its group at once. plan_feed undoes that for the command.
 plan_work_on_pipes() {
 	plan_status=137
 	for plan_word in $(
-		trap : HUP INT TERM
+		trap '' HUP INT TERM
 		exec 4>&1 >/dev/null
-		{ trap : HUP INT TERM; { exec 2>&1 >&3 3>&-; plan_feed; } | plan_relay err; } 3>&1 | plan_relay out
+		{ { exec 2>&1 >&3 3>&-; plan_feed; } | plan_relay err; } 3>&1 | plan_relay out
 	); do
 		case $plan_word in
 		status=*) plan_status=${plan_word#*=} ;;
