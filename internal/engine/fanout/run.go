@@ -193,6 +193,11 @@ func (r *run) announceStop(reason string) {
 func (r *run) leaveOut(m member, reason string) {
 	status := m.earlier.Status
 	saysWhatIsLeft := status == result.Failed || status == result.Unreachable || status == result.Unknown || status == result.Paused
+	if m.next == takeUp && !r.job.Skipped[m.id] {
+		r.mu.Lock()
+		r.result.Down[m.id] = true // it is still in mid-work, which allow_fail must not cover
+		r.mu.Unlock()
+	}
 	switch {
 	case m.next != start && saysWhatIsLeft:
 		r.keep(m.earlier)

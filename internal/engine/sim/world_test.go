@@ -183,6 +183,12 @@ func (w *world) gaveUpOnAHost() bool {
 	})
 }
 
+// wasDownAtTheEnd reports whether the job ended during a reboot that it was told not to wait for.
+func (w *world) wasDownAtTheEnd(h *host) bool {
+	events := w.process.run.Events
+	return h.upAt.After(events[len(events)-1].Time)
+}
+
 // checkEnd checks the journal and the hosts once the operator is done.
 func (w *world) checkEnd() {
 	if last := w.process; last.run.Report != nil && last.refusedAt.IsZero() {
@@ -192,7 +198,7 @@ func (w *world) checkEnd() {
 		if h := w.hosts[name]; !h.untidy && (name != scenario.Balancer || !w.gaveUpOnAHost()) && (len(h.jobs) > 0 || h.hasLease) {
 			w.violate(nothingLeft, "%s has %d job folders, and a lease: %t", name, len(h.jobs), h.hasLease)
 		}
-		if h := w.hosts[name]; w.process.run.Succeeded && len(w.struck) == 0 && len(h.locks) > 0 {
+		if h := w.hosts[name]; w.process.run.Succeeded && len(w.struck) == 0 && len(h.locks) > 0 && !w.wasDownAtTheEnd(h) {
 			w.violate(nothingLeft, "%s is still locked", name)
 		}
 	}

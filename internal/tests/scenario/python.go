@@ -16,11 +16,12 @@ const (
 )
 
 // UsePython has own.run stand in for most of the cmd.run states.
-// It leaves those that may be called for a watch, as own.run has no mod_watch.
+// It leaves those that may be called for a watch, as own.run has no mod_watch, and those whose arguments another state uses.
 func (s *Scenario) UsePython(r *rand.Rand) {
 	for step := range allSteps(s.Steps...) {
 		for _, state := range step.States {
-			if step.Kind == Apply && state.Kind == Command && len(state.targets("watch", "listen")) == 0 && r.IntN(5) > 0 {
+			isUsed := slices.ContainsFunc(step.States, func(other *State) bool { return slices.Contains(other.targets("use"), state.ID) })
+			if step.Kind == Apply && state.Kind == Command && len(state.targets("watch", "listen")) == 0 && !isUsed && r.IntN(5) > 0 {
 				state.Python = []Python{InState, InCallBack, AfterCallBack}[r.IntN(3)]
 			}
 		}
