@@ -99,7 +99,7 @@ func (h *Live) performGrouped(ctx context.Context, saved *record.Action, action 
 	case fate.Unknown != "":
 		saved.NoteUnknown(fate.Unknown)
 		err = UnknownFrom(fate.Unknown)
-	case fate.Output != nil && !(action.Repeatable && mayLackRoom(*fate.Output)):
+	case fate.Output != nil && (!action.Repeatable || !mayLackRoom(*fate.Output)):
 		out = *fate.Output
 		saved.NoteOutput(out)
 	default:
