@@ -270,7 +270,7 @@ func (a *audit) checkResult(t *try, state *State, e event, failed bool, stdout s
 	}
 	// A step that runs anew and loses its record is played back, so its last run may be in the try before.
 	entries := t.entries
-	if state.Kind == File || t.reason == anew {
+	if state.Kind == File || t.reason.isOfWholeStep() {
 		entries = nil
 		for _, each := range a.triesOf(e.step, t.Host) {
 			entries = append(entries, each.entries...)

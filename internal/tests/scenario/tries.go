@@ -30,8 +30,11 @@ const (
 	firstTry     reason = "first"
 	afterFailure reason = "after a failure" // by a resume, or the step's retry
 	afterUnknown reason = "after an unknown outcome"
-	anew         reason = "anew" // the whole step runs again: for its retry, as a handler, or with --rerun-step
+	anew         reason = "anew"             // the whole step runs again: as a handler, or with --rerun-step
+	nextAttempt  reason = "the next attempt" // the whole step runs again for its retry, which keeps its changes
 )
+
+func (r reason) isOfWholeStep() bool { return r == anew || r == nextAttempt }
 
 // event is a result.Event with the process and the step that it belongs to.
 type event struct {
@@ -162,8 +165,8 @@ func (a *audit) splitIntoTries(step *Step, work Work, entries []Entry) []*try {
 			current.began = e.Time
 		default:
 			switch why := a.mayTryAgain(current, e, e.JID != jid); {
-			case why == anew:
-				current, next = &try{Work: work, reason: anew, began: e.Time, earlier: current.passedOn()}, nil
+			case why.isOfWholeStep():
+				current, next = &try{Work: work, reason: why, began: e.Time, earlier: current.passedOn()}, nil
 				tries = append(tries, current)
 			case why != "" && next == nil:
 				next = &try{Work: work, reason: why, began: e.Time, earlier: current.passedOn()}
@@ -193,7 +196,7 @@ func (a *audit) mayTryAgain(t *try, start event, isNewRollout bool) reason {
 	case unknown != nil && a.ordered(unknown.Time, start, func(o Order) bool { return o.RerunUnknown }):
 		return afterUnknown
 	case t.answer() != nil && step.Attempts > 0 && isNewRollout:
-		return anew
+		return nextAttempt
 	}
 	return ""
 }
