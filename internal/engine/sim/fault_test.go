@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/sshplan/sshplan/internal/tests/scenario"
 )
 
 // kind is what a fault does.
@@ -21,7 +23,7 @@ const (
 	cut             kind = "cut"
 	shortFreeze     kind = "freeze short of the timeout"
 	longFreeze      kind = "freeze past the timeout"
-	crash           kind = "host crash"
+	crash           kind = scenario.Crash
 	killedWrapper   kind = "killed wrapper"
 	deletedFolders  kind = "deleted job folders"
 	changedLogin    kind = "changed login"

@@ -116,7 +116,7 @@ func (in *injector) strike(host *target, process *plantest.Process) {
 	case roll < 61:
 		in.freeze("freeze past the timeout", host, 2*loginTimeout+patience)
 	case roll < 67:
-		in.lasting("host crash", host, func() { in.lose("host crash", host, func() bool { host.Crash(); return true }) })
+		in.lasting(scenario.Crash, host, func() { in.lose(scenario.Crash, host, func() bool { host.Crash(); return true }) })
 	case roll < 70:
 		in.runOn("deleted job folders", host, deleteJobs)
 	case roll < 86:

@@ -76,10 +76,7 @@ func (a *audit) checkCounts(t *try, step *Step) {
 			calls++ // for its prediction
 		}
 		guards := calls * state.attempts()
-		if t.announced(isUnknownForGood) != nil {
-			guards += len(a.Losses) // a crash that leaves an outcome unknown can also hide that the guards after it were asked
-		}
-		check(state.ID+guardSuffix, guards)
+		check(state.ID+guardSuffix, guards+a.guardsAskedAgain(t, state))
 		check(state.ID+checkSuffix, calls*state.attempts())
 		for _, inner := range state.States {
 			check(inner.ID, state.attempts())
@@ -93,6 +90,20 @@ func (a *audit) checkCounts(t *try, step *Step) {
 			a.violate(AtMostOnce, "%v: %s ran again after it had succeeded", t.Work, state.ID)
 		}
 	}
+}
+
+// guardsAskedAgain counts the runs of a state's guard that a crash parts from the run before.
+// A group does not wait for the host's disk before a guard, so a crash can hide that it was asked.
+func (a *audit) guardsAskedAgain(t *try, state *State) (n int) {
+	runs := slices.DeleteFunc(slices.Clone(t.entries), func(e Entry) bool { return e.Name != state.ID+guardSuffix })
+	for i := 1; i < len(runs); i++ {
+		if slices.ContainsFunc(a.Losses, func(l Loss) bool {
+			return l.Cause == Crash && l.Host == t.Host && !l.To.Before(runs[i-1].Start) && !l.From.After(runs[i].Start)
+		}) {
+			n++
+		}
+	}
+	return n
 }
 
 // checkRendering leaves out the files of nested steps, which each attempt renders when it gets to them.

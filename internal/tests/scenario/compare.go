@@ -60,6 +60,9 @@ func (a *audit) isComparable(t *try, plain *audit, other *try) bool {
 	if step.rebooter() != nil && (a.suffered(t, t.ended()) || t.timedOutInReboot(*t.answer())) {
 		return false // a crash stands in for the reboot, and a freeze uses up its time
 	}
+	if slices.ContainsFunc(step.States, func(s *State) bool { return a.guardsAskedAgain(t, s) > 0 }) {
+		return false
+	}
 	retriesNested := slices.ContainsFunc(step.States, func(s *State) bool { return len(s.States) > 0 && s.Attempts > 0 })
 	if retriesNested && slices.ContainsFunc(a.balancerMissed, func(at time.Time) bool { return at.After(t.began) && at.Before(t.ended()) }) {
 		return false // that has used up an attempt

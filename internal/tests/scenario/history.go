@@ -65,6 +65,9 @@ type Loss struct {
 	From, To time.Time
 }
 
+// Crash is the Cause of a Loss in which the host crashed.
+const Crash = "host crash"
+
 // Order is what the operator asks of one process.
 type Order struct {
 	Resume, RerunUnknown, RerunStep, KeepSucceeded bool
