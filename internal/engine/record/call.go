@@ -111,9 +111,13 @@ func (c *Call) load() {
 		c.started(decode[Start](t, e), e.at)
 	}
 	c.triedAt.Store(max(c.triedAt.Load(), int64(t.lastAt(c.key+triedKey))))
-	c.Spent, _ = last[int](t, c.key+spentKey)
-	c.Retries = all[Retry](t, c.key+retryKey)
-	c.Spent += len(c.Retries)
+	c.Spent, c.Retries = t.spent(c.key), all[Retry](t, c.key+retryKey)
+}
+
+// spent counts the attempts of a call that earlier processes have closed.
+func (t *Tape) spent(call string) int {
+	migrated, _ := last[int](t, call+spentKey)
+	return migrated + len(t.loaded.byKey[call+retryKey])
 }
 
 func (c *Call) reset() {

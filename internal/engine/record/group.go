@@ -1,7 +1,9 @@
 package record
 
 import (
+	"path"
 	"strconv"
+	"strings"
 
 	"github.com/sshplan/sshplan/modules"
 )
@@ -112,8 +114,19 @@ func (g *Group) NoteFates(fates []PartFate) {
 	g.Job.NoteOutput(modules.Output{})
 }
 
-// HasResult reports whether an earlier process has noted the result of the call that a scope's name stands for.
-func (t *Tape) HasResult(scope string) bool { return t.hasResultAbove(scope) }
+// IsClosed reports whether a resumed run passes over the attempt that a scope's name stands for.
+// It does if the call has its result, if another attempt has followed, or if it is a step whose guards have let it begin.
+func (t *Tape) IsClosed(scope string) bool {
+	if t.hasResultAbove(scope) || t.lastAt(path.Dir(path.Clean(scope))+begunKey) > 0 {
+		return true
+	}
+	for key := path.Clean(scope); strings.Contains(key, "/"); key = path.Dir(key) {
+		if attempt, err := strconv.Atoi(path.Base(key)); err == nil && attempt > 0 && attempt <= t.spent(path.Dir(key)) {
+			return true
+		}
+	}
+	return false
+}
 
 // Name tells the scope from the others of its tape. It begins the names of the scopes inside it.
 func (s *Scope) Name() string { return s.prefix }

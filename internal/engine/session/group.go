@@ -68,7 +68,7 @@ func (s *Session) queue(g *record.Group, fate record.PartFate, streams *partStre
 	if s.playbacks == nil {
 		s.playbacks = map[string][]playback{}
 	}
-	if part := &g.Parts[fate.Part]; !s.Tape.HasResult(part.Call) {
+	if part := &g.Parts[fate.Part]; !s.Tape.IsClosed(part.Call) {
 		s.playbacks[part.Call] = append(s.playbacks[part.Call], playback{part, fate, streams})
 	}
 }
