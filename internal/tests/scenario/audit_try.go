@@ -157,16 +157,20 @@ func (a *audit) checkHandler(t *try, step *Step, handler *State) {
 	listensToFailure := func(at time.Time) bool {
 		return slices.ContainsFunc(handler.targets("listen"), func(id string) bool { return a.mayLackFile(step.state(id), at) })
 	}
+	// As in Salt, a package state that takes another along reports that one's change as its own.
+	watchesPackage := slices.ContainsFunc(triggers, func(id string) bool { return step.state(id).Package })
 	var waiting *Entry
+	tookAlong := false
 	for i, e := range all {
 		switch {
 		case slices.ContainsFunc(triggers, func(id string) bool { return len(changesOf(step.state(id), all[i:i+1])) > 0 }):
 			waiting = &all[i]
 		case e.Name != handler.ID:
-		case waiting == nil && !handler.Stopped && !listensToFailure(e.Start):
+			tookAlong = tookAlong || (watchesPackage && slices.ContainsFunc(step.States, func(s *State) bool { return s.Package && s.ID == e.Name }))
+		case waiting == nil && !tookAlong && !handler.Stopped && !listensToFailure(e.Start):
 			a.violate(HandlersFire, "%v: run %d of %s had no change to act on", t.Work, e.Number, e.Name)
 		case e.succeeded():
-			waiting = nil
+			waiting, tookAlong = nil, false
 		}
 	}
 	if answer := t.answer(); waiting != nil && answer != nil && answer.Return.Status == result.Succeeded {
