@@ -35,6 +35,8 @@ func (j *Job) Emit(secrets *secret.Scope, e result.Event) {
 			private = &printed
 		}
 		j.written(j.Events.Append(stored, private))
+	} else if j.Left() {
+		return // the operator has left just now, and the report must not get ahead of the journal
 	}
 	j.Report.Add(printed)
 	if j.Observe != nil {
