@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
@@ -9,7 +10,9 @@ import (
 )
 
 func testLists(t *testing.T, p *plantest.Project) {
-	for state, up := range map[string]bool{"service.running: [enable: true]": true, "service.dead: [enable: false]": false} {
+	// The tests that follow need the service stopped and disabled.
+	for _, state := range []string{"service.running: [enable: true]", "service.dead: [enable: false]"} {
+		up := strings.HasPrefix(state, "service.running")
 		p.Apply("app: {" + state + "}")
 		for function, want := range map[string]bool{"service.get_running": up, "service.get_enabled": up, "service.get_disabled": !up} {
 			names, status := p.Exec(function)
