@@ -37,7 +37,7 @@ test-selinux: testfleet
 test-servers: testfleet
 	@sh scripts/test-servers.sh $(TESTFLAGS)
 
-# A rollout on real virtual machines; see docs/vagrant.md.
+# A rollout on real virtual machines; see docs/guides/vagrant.md.
 test-vagrant:
 	go test -tags vagrant -count=1 -timeout 60m -v ./testenv/vagrant
 

@@ -1,4 +1,4 @@
-# Virtual machines to try plan on, with VirtualBox or libvirt. See docs/vagrant.md.
+# Virtual machines to try plan on, with VirtualBox or libvirt. See docs/guides/vagrant.md.
 #
 #   vagrant up && plan run examples/site.yaml --batch 10%
 

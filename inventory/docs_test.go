@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheManualsExamplesLoad(t *testing.T) {
-	page, err := os.ReadFile("../docs/inventory.md")
+	page, err := os.ReadFile("../docs/reference/inventory.md")
 	if err != nil {
 		t.Fatal(err)
 	}

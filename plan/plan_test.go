@@ -136,7 +136,7 @@ func TestModuleOfTheManual(t *testing.T) {
 	const module = "github.com/sshplan/sshplan"
 	fleet := testenv.Embedded(t, testenv.Options{})
 	block := func(language string) string {
-		_, text, _ := strings.Cut(read(t, "../docs/adding-a-module.md"), "```"+language+"\n")
+		_, text, _ := strings.Cut(read(t, "../docs/guides/extending-in-go.md"), "```"+language+"\n")
 		text, _, _ = strings.Cut(text, "```")
 		return text
 	}

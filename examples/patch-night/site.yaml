@@ -1,4 +1,4 @@
-# Patch night: see docs/patch-night.md.
+# Patch night: see docs/guides/patch-night.md.
 
 web:
   salt.state:

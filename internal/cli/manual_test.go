@@ -85,7 +85,7 @@ var (
 )
 
 func TestHelpAndManualCoverEachCommand(t *testing.T) {
-	manual := readPage(t, "commands.md")
+	manual := readPage(t, "reference/commands.md")
 	for _, command := range kong.Must(new(commandLine)).Model.Leaves(true) {
 		examples := example.FindAllStringSubmatch(run(t, command.Name, "--help"), -1)
 		if len(examples) == 0 {
@@ -101,18 +101,18 @@ func TestHelpAndManualCoverEachCommand(t *testing.T) {
 			}
 		}
 		if !strings.Contains(manual, "`plan "+command.Name) {
-			t.Errorf("docs/commands.md lacks plan %s", command.Name)
+			t.Errorf("docs/reference/commands.md lacks plan %s", command.Name)
 		}
 		for _, flag := range slices.Concat(command.AllFlags(true)...) {
 			if !regexp.MustCompile("--" + flag.Name + "[ `]").MatchString(manual) {
-				t.Errorf("docs/commands.md lacks --%s", flag.Name)
+				t.Errorf("docs/reference/commands.md lacks --%s", flag.Name)
 			}
 		}
 	}
 }
 
 func TestProjectFileOfTheManual(t *testing.T) {
-	_, text, _ := strings.Cut(readPage(t, "commands.md"), "```yaml\n")
+	_, text, _ := strings.Cut(readPage(t, "reference/commands.md"), "```yaml\n")
 	text, _, _ = strings.Cut(text, "```")
 	path := filepath.Join(t.TempDir(), projectFileName)
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {

@@ -1,6 +1,6 @@
 // Package journal keeps the append-only record of each job: its events as JSON
 // Lines, and what only the operator's own output and "resume" may see.
-// docs/jobs.md describes the format.
+// docs/reference/jobs.md describes the format.
 package journal
 
 import (

@@ -28,7 +28,7 @@ type Request struct {
 	Dir string `json:"dir,omitempty"`
 }
 
-// Options are the flags of a Request. docs/commands.md describes them.
+// Options are the flags of a Request. docs/reference/commands.md describes them.
 type Options struct {
 	Inventory         []string      `json:"inventory,omitempty"`
 	Roots             []string      `json:"roots,omitempty"`

@@ -8,7 +8,7 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-// The types of this file are the stored forms of results, which docs/jobs.md
+// The types of this file are the stored forms of results, which docs/reference/jobs.md
 // describes. Reading one back gives exactly what was written.
 
 // StoredEvent is the JSON form of an Event, for a record that adds keys of its own.

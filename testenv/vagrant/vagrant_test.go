@@ -1,6 +1,6 @@
 //go:build vagrant && linux
 
-// Package vagrant_test runs the example on the Vagrantfile's virtual machines. See docs/vagrant.md.
+// Package vagrant_test runs the example on the Vagrantfile's virtual machines. See docs/guides/vagrant.md.
 package vagrant_test
 
 import (

@@ -24,8 +24,8 @@ func TestThePagesExamplesRun(t *testing.T) {
 	t.Parallel()
 	for page, proof := range map[string]string{
 		"README.md":               "grep -qx 2.0 /usr/share/demo-lib/version && test ! -e /run/reboot-required",
-		"docs/getting-started.md": "grep -qx 'workers = 8' /etc/demo-app.conf && systemctl is-active demo-app",
-		"docs/plans.md":           "grep -qx 2.0 /usr/share/demo-lib/version",
+		"docs/tutorial.md": "grep -qx 'workers = 8' /etc/demo-app.conf && systemctl is-active demo-app",
+		"docs/reference/plans.md":           "grep -qx 2.0 /usr/share/demo-lib/version",
 	} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			r := onSystem(t, testenv.Options{Names: []string{"web1", "web2", "db1"}, DemoApp: page == "README.md"})

@@ -23,7 +23,7 @@ import (
 func TestThePatchNightGuide(t *testing.T) {
 	r := onSystem(t, testenv.Options{Names: []string{"db1", "db2", "web1", "web2", "web3", "web4", "web5"}, DemoApp: true})
 	r.onAll(recordFlight)
-	guide, err := os.ReadFile("../../../docs/patch-night.md")
+	guide, err := os.ReadFile("../../../docs/guides/patch-night.md")
 	if err == nil {
 		err = os.CopyFS(r.Root+"/ann", os.DirFS("../../../examples/patch-night"))
 	}

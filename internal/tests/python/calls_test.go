@@ -233,7 +233,7 @@ func BenchmarkATemplateWith200Calls(b *testing.B) {
 
 func TestTheStateOfTheManual(t *testing.T) {
 	r := onEmbedded(t, "calls")
-	page, err := os.ReadFile("../../../docs/extending.md")
+	page, err := os.ReadFile("../../../docs/guides/extending.md")
 	if err != nil {
 		t.Fatal(err)
 	}
