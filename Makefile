@@ -46,7 +46,7 @@ lint:
 
 # The module reference, from the modules' declarations.
 docs: build
-	bin/plan doc --out markdown > docs/modules.md
+	bin/plan __generate modules docs/reference/modules
 
 # Archives, Debian packages and checksums in dist/. VERSION and PLATFORMS may be set.
 dist:

@@ -65,6 +65,7 @@ type commandLine struct {
 
 	Completion completionCommand `cmd:"" help:"Print the script that makes a shell complete plan's commands."`
 	Complete   completeCommand   `cmd:"" name:"__complete" hidden:"" passthrough:""`
+	Generate   generateCommand   `cmd:"" name:"__generate" hidden:""`
 }
 
 // session is what each command's Run method is given.

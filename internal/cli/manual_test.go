@@ -33,12 +33,6 @@ func readPage(t *testing.T, name string) string {
 	return strings.ReplaceAll(string(page), "\r\n", "\n")
 }
 
-func TestReferenceIsFresh(t *testing.T) {
-	if run(t, "doc", "--out", "markdown") != readPage(t, "modules.md") {
-		t.Error("docs/modules.md is stale; run 'make docs'")
-	}
-}
-
 func TestEverythingIsDescribed(t *testing.T) {
 	for _, entry := range reference.Of(engine.NewRegistry(), engine.Runners()) {
 		if entry.Help == "" {

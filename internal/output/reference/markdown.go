@@ -5,11 +5,7 @@ import (
 	"strings"
 )
 
-const introduction = `# Module reference
-
-<!-- Made by "make docs" from the modules' declarations. Edit those, not this page. -->
-
-` + "`plan doc NAME`" + ` prints the same. Functions take their arguments by name, or by position in the order shown. An argument that
+const introduction = "# Module reference\n\n" + Generated + "\n\n`plan doc NAME`" + ` prints the same. Functions take their arguments by name, or by position in the order shown. An argument that
 is not listed is refused, never dropped. A *list* may be one item; a *value* takes several forms, which its text names.
 `
 
@@ -33,7 +29,7 @@ func (all Entries) Markdown() string {
 			links = append(links, fmt.Sprintf("[%s](#%s)", module, strings.ReplaceAll(heading, " ", "-")))
 			fmt.Fprintf(&body, "\n### %s\n", heading)
 			for _, e := range entries.inModule(module) {
-				e.writeMarkdown(&body)
+				e.writeMarkdown(&body, "####")
 			}
 		}
 		fmt.Fprintf(&contents, "| %s | %s |\n", headings[k], strings.Join(links, ", "))
@@ -41,9 +37,10 @@ func (all Entries) Markdown() string {
 	return introduction + "\n| Kind | Modules |\n|---|---|\n" + contents.String() + body.String()
 }
 
-func (e entry) writeMarkdown(w *strings.Builder) {
+// writeMarkdown describes the entry below a heading with those marks.
+func (e entry) writeMarkdown(w *strings.Builder, heading string) {
 	if e.kind != topic {
-		fmt.Fprintf(w, "\n#### %s\n", code(e.names()))
+		fmt.Fprintf(w, "\n%s %s\n", heading, code(e.names()))
 	}
 	fmt.Fprintf(w, "\n%s\n", escapeMarkdown(e.Help))
 	if len(e.Params) > 0 {

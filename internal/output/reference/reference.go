@@ -1,5 +1,5 @@
 // Package reference describes functions, states, steps and runners from their
-// own declarations: as text, as data, and as the page docs/modules.md.
+// own declarations: as text, as data, and as the pages in docs/reference/modules.
 package reference
 
 import (
