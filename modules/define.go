@@ -33,7 +33,9 @@ type Function[A any] struct {
 	Help    string
 	// Ignores names Salt's arguments that are accepted because they cannot change the outcome here.
 	Ignores []string
-	Run     func(ctx context.Context, c *Call, args A) (Return, error)
+	// Undo is as that of a [State].
+	Undo string
+	Run  func(ctx context.Context, c *Call, args A) (Return, error)
 }
 
 // Return is a function's result.
@@ -56,6 +58,9 @@ type State[A any] struct {
 	// Grouped lets the engine also call the Decision's Act ahead of time, on a Host that only collects
 	// the actions that have an [Effect]. Act must then keep to the same rules as Decide.
 	Grouped bool
+	// Undo says what "plan undo" puts back, in a phrase such as "the file's contents". It is empty if nothing.
+	// The work is done by [Decision.Keeps] and [Action.Keeps].
+	Undo string
 }
 
 // Decision is what a state found. Without Act, its Outcome is the state's
@@ -64,6 +69,8 @@ type Decision struct {
 	Outcome
 	// Act makes the changes. If it returns an error, that is the whole comment; the rest of its Outcome is kept.
 	Act func(ctx context.Context) (Outcome, error)
+	// Keeps names all that Act changes, but for what its actions name themselves. An undoable job has it kept first, as by [Keep].
+	Keeps []Thing
 }
 
 // Outcome is a state's result.
@@ -81,13 +88,17 @@ type Outcome struct {
 }
 
 // declare reads A when it is first needed. Reading those of all modules would take longer than the rest of starting up.
-func declare[A any](name string, aliases []string, help string, ignores []string) func() *Signature {
-	return sync.OnceValue(func() *Signature { return signature.New(reflect.TypeFor[A](), name, aliases, help, ignores) })
+func declare[A any](name string, aliases []string, help, undo string, ignores []string) func() *Signature {
+	return sync.OnceValue(func() *Signature {
+		declared := signature.New(reflect.TypeFor[A](), name, aliases, help, ignores)
+		declared.Undo = undo
+		return declared
+	})
 }
 
 // AddFunction adds a function. It panics if the name is taken; its first use panics if A is malformed.
 func AddFunction[A any](r *Registry, f Function[A]) {
-	entry := &function{signature: declare[A](f.Name, f.Aliases, f.Help, f.Ignores)}
+	entry := &function{signature: declare[A](f.Name, f.Aliases, f.Help, f.Undo, f.Ignores)}
 	entry.run = func(ctx context.Context, c *Call, args Args) (Return, error) {
 		var decoded A
 		if err := entry.signature().Decode(&decoded, args.Positional, args.Named); err != nil {
@@ -100,7 +111,7 @@ func AddFunction[A any](r *Registry, f Function[A]) {
 
 // AddState adds a state function. It panics as [AddFunction] does.
 func AddState[A any](r *Registry, s State[A]) {
-	entry := &state{signature: declare[A](s.Name, s.Aliases, s.Help, s.Ignores), watches: s.OnWatch != nil}
+	entry := &state{signature: declare[A](s.Name, s.Aliases, s.Help, s.Undo, s.Ignores), watches: s.OnWatch != nil}
 	entry.bind = func(args *Map) (BoundState, error) {
 		var decoded A
 		if err := entry.signature().Decode(&decoded, nil, args); err != nil {

@@ -85,6 +85,8 @@ type Action struct {
 	Recovery string
 	// Effect may be nil. The action then travels alone, and outdates every answer.
 	Effect *Effect
+	// Keeps names all that it changes. An undoable job has that kept first, as by [Keep].
+	Keeps []Thing
 }
 
 // Reboot describes a reboot.

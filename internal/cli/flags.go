@@ -80,8 +80,16 @@ type controlFlags struct {
 	Notify      []string `sep:"none" placeholder:"URL" project:"" group:"Rollout" help:"Post to this web hook at the start, a pause, the first failure and the end. Repeatable."`
 }
 
+// undoFlags make a job one that can be taken back.
+type undoFlags struct {
+	Undoable      bool    `project:"" group:"Undo" help:"Have each host keep what 'plan undo' needs to take the job back."`
+	UndoOnFailure bool    `project:"" group:"Undo" help:"Put a host back at once if its run fails. Implies --undoable."`
+	UndoOnLockout seconds `placeholder:"SECONDS" project:"" group:"Undo" help:"Have a host put itself back unless a fresh login works within this time. Implies --undoable."`
+}
+
 type jobFlags struct {
 	rolloutFlags
+	undoFlags
 	renderFlags
 }
 
@@ -95,6 +103,7 @@ func (g *globalFlags) options(f jobFlags) engine.Options {
 		SkipUnreachable: f.SkipUnreachable, Parallel: f.Parallel, Timeout: time.Duration(f.Timeout),
 		AtMost: f.AtMost, VersionsOf: f.VersionsOf, Gate: *cmp.Or(f.Gate, new(string)), GateTimeout: time.Duration(f.GateTimeout),
 		Until: f.Until, Queue: f.Queue, Reason: f.Reason, Notify: f.Notify, Aggregate: f.Aggregate, NoGrouping: f.NoGrouping,
+		Undoable: f.Undoable, UndoOnFailure: f.UndoOnFailure, UndoOnLockout: time.Duration(f.UndoOnLockout),
 	}
 }
 

@@ -52,6 +52,7 @@ func (o Options) Policy() (rollout.Policy, error) {
 		faults = append(faults, &FlagError{"parallel", errors.New("it must be at least 1")})
 	}
 	p.Wait, p.Gate, p.GateTimeout = ifGiven(o.BatchWait), ifGiven(o.Gate), ifGiven(o.GateTimeout)
+	p.Undo = rollout.Undo{Undoable: ifGiven(o.Undoable), OnFailure: ifGiven(o.UndoOnFailure), OnLockout: ifGiven(o.UndoOnLockout)}
 	return p, errors.Join(faults...)
 }
 

@@ -57,6 +57,9 @@ type Options struct {
 	Queue             bool          `json:"queue,omitempty"`
 	Notify            []string      `json:"notify,omitempty"`
 	Reason            string        `json:"reason,omitempty"`
+	Undoable          bool          `json:"undoable,omitempty"`
+	UndoOnFailure     bool          `json:"undo_on_failure,omitempty"`
+	UndoOnLockout     time.Duration `json:"undo_on_lockout,omitempty"`
 	NoGrouping        bool          `json:"no_grouping,omitempty"`
 	Lenient           bool          `json:"lenient,omitempty"`
 	Aggregate         bool          `json:"aggregate,omitempty"`

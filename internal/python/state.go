@@ -82,7 +82,7 @@ func ApplyState(ctx context.Context, c *modules.Call, registry *modules.Registry
 	case c.Test:
 		return decision.Outcome, ErrPending
 	}
-	return decision.Act(ctx)
+	return decision.Do(ctx)
 }
 
 // StateReturn gives what ApplyState has returned the shape that Salt's state functions return.

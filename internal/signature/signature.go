@@ -21,6 +21,8 @@ type Signature struct {
 	Params  []Param
 	// Ignores names arguments that are accepted and have no effect.
 	Ignores []string
+	// Undo says what "plan undo" puts back, or is empty.
+	Undo string
 
 	args         reflect.Type
 	byName       map[string]int

@@ -234,5 +234,5 @@ func (e *extraction) act(ctx context.Context) (modules.Outcome, error) {
 	if err := e.c.Do(ctx, remember); err != nil || decision.Act == nil {
 		return decision.Outcome, err
 	}
-	return decision.Act(ctx)
+	return decision.Do(ctx)
 }

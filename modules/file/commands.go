@@ -53,7 +53,7 @@ func removeFunction(ctx context.Context, c *modules.Call, a pathArgs) (modules.V
 	if err != nil || decision.Act == nil {
 		return false, err
 	}
-	_, err = decision.Act(ctx)
+	_, err = decision.Do(ctx)
 	return true, err
 }
 

@@ -335,7 +335,7 @@ func (r recurseState) applyParts(ctx context.Context, batch *treeBatch, parts []
 	}
 	for i := range parts {
 		if p := &parts[i]; p.done == nil {
-			result, err := p.Act(ctx)
+			result, err := p.Do(ctx)
 			if err != nil {
 				return fmt.Errorf("%s: %w", p.path, err)
 			}

@@ -71,7 +71,7 @@ func resuming[A any](decide warnings.Decide[A]) warnings.Decide[A] {
 			if err != nil || anew.Act == nil {
 				return anew.Outcome, err
 			}
-			return anew.Act(ctx)
+			return anew.Do(ctx)
 		}}, nil
 	}
 }

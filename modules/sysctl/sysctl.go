@@ -38,7 +38,7 @@ func Register(r *modules.Registry) {
 			if err != nil || decision.Act == nil {
 				return "Already set", err
 			}
-			_, err = decision.Act(ctx)
+			_, err = decision.Do(ctx)
 			return "Updated", err
 		})
 	lookup.Add(r, modules.Function[struct{}]{Name: "sysctl.default_config", Help: "Returns the file in which sysctl.persist keeps values."},

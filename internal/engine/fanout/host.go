@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -26,7 +27,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	terms := session.Terms{
 		JID: r.JID, Step: r.Step, Tape: m.try.Tape, Secrets: earlier.HideIn(r.inherited.Child()), Asked: time.Now(),
 		From: r.from(), Timeout: r.Timeout, OnAct: r.OnAct,
-		Lease: r.states != nil && r.states.NeedsLease() && !r.isTest(), Queue: r.queues(), Access: r.access(),
+		Lease: r.states != nil && r.states.NeedsLease() && !r.isTest(), Queue: r.queues(), Access: r.access(), Undo: r.policy.Undo,
 	}
 	if r.lockAll != nil {
 		terms.BeforeChange = func() error { _, err := r.lockAll(); return err }
@@ -45,6 +46,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 			_ = s.Lose(err)
 		}
 	}
+	s.Reseal(ctx)
 	if changed := own.Changed() || (r.states == nil && s.Fate().Acted); changed && !r.isTest() {
 		s.LogJob(ctx)
 	}
@@ -141,7 +143,9 @@ func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *car
 		if err := host.Scope().CheckVersion(r.Function, r.job.Registry.Traits(r.Function).Version); err != nil {
 			return s.Lose(err)
 		}
-		ret, err = frame.Module().Run(ctx, r.Function, r.Args)
+		host.Keeping(ctx, func() undo.Label { return undo.Label{Function: r.Function} }, func(ctx context.Context) {
+			ret, err = frame.Module().Run(ctx, r.Function, r.Args)
+		})
 		if err = cmp.Or(host.Finish(), err); err == nil && ret.Retcode == 0 && r.Judge != "" {
 			ret.Retcode = r.judge(ctx, frame, ret.Value)
 		}

@@ -20,12 +20,12 @@ type Pace struct {
 }
 
 // Under lays the command line under what a step says itself, and returns the flags that the step overrides.
-// The command line does not reach a nested step.
+// Of the command line, only that it is undoable reaches a nested step.
 func (p Pace) Under(of *project.Project) (policy rollout.Policy, overridden []string) {
 	flags := of.Command.Policy
 	switch {
 	case p.Nested:
-		flags = rollout.Policy{}
+		flags = rollout.Policy{Undo: flags.Undo.OnlyKeeping()}
 	case p.Handler:
 		flags = flags.ForHandler()
 	}

@@ -66,6 +66,9 @@ func (s *Scope) nextKey(kind string) string {
 	return s.prefix + kind + "#" + strconv.Itoa(s.counts[kind])
 }
 
+// ID names the scope, alike in every process.
+func (s *Scope) ID() string { return s.tape.actionID(s.prefix) }
+
 // Resumed reports whether an earlier process noted something in the scope.
 func (s *Scope) Resumed() bool { return s.tape.Resumed() && len(s.tape.keysUnder(s.prefix)) > 0 }
 

@@ -42,6 +42,7 @@ type Policy struct {
 	Until       *Until
 	VersionsOf  string
 	Queue       bool
+	Undo        Undo
 }
 
 // Over lays a step's policy over the command line's. It also returns the flags that so come to nothing.
@@ -50,6 +51,7 @@ func (p Policy) Over(flags Policy) (merged Policy, overridden []string) {
 		Batch: cmp.Or(p.Batch, flags.Batch), Wait: cmp.Or(p.Wait, flags.Wait), MaxFail: cmp.Or(p.MaxFail, flags.MaxFail),
 		Gate: cmp.Or(p.Gate, flags.Gate), GateTimeout: cmp.Or(p.GateTimeout, flags.GateTimeout), Until: cmp.Or(p.Until, flags.Until),
 		VersionsOf: cmp.Or(p.VersionsOf, flags.VersionsOf), Queue: p.Queue || flags.Queue, AtMost: slices.Clone(p.AtMost),
+		Undo: p.Undo.over(flags.Undo),
 	}
 	replacesLimit := false
 	for _, limit := range flags.AtMost {
@@ -73,6 +75,9 @@ func (p Policy) Over(flags Policy) (merged Policy, overridden []string) {
 	note("gate-timeout", differs(p.GateTimeout, flags.GateTimeout))
 	note("until", differs(p.Until, flags.Until))
 	note("versions-of", flags.VersionsOf != "" && merged.VersionsOf != flags.VersionsOf)
+	note("undoable", flags.Undo.Keeps() && !merged.Undo.Keeps())
+	note("undo-on-failure", flags.Undo.AfterFailure() && !merged.Undo.AfterFailure())
+	note("undo-on-lockout", flags.Undo.Lockout() > 0 && merged.Undo.Lockout() != flags.Undo.Lockout())
 	return merged, overridden
 }
 
@@ -81,12 +86,13 @@ func differs[T any](own, flag *T) bool {
 }
 
 // ForHandler returns what of the command line's policy reaches an onfail step. A rollback must
-// not wait for approval, for the alerts that it is there to end, or for the next window.
+// not wait for approval, for the alerts that it is there to end, or for the next window. Nor is it undone if it fails.
 func (p Policy) ForHandler() Policy {
 	if p.Batch != nil {
 		p.Batch = &Batch{sizes: p.Batch.sizes}
 	}
 	p.Gate, p.Until, p.VersionsOf = nil, nil, ""
+	p.Undo.Undoable, p.Undo.OnFailure = p.Undo.OnlyKeeping().Undoable, nil
 	return p
 }
 

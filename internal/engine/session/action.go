@@ -18,6 +18,9 @@ func (h *Live) Act(ctx context.Context, action modules.Action) (modules.Output, 
 	if err := h.permit(action.Harmless); err != nil {
 		return modules.Output{}, err
 	}
+	if err := h.keepFor(ctx, action); err != nil {
+		return modules.Output{}, err
+	}
 	out, err := h.perform(ctx, action)
 	if unknown, is := errors.AsType[*UnknownError](err); is {
 		h.session.NoteUnknown(unknown)

@@ -75,7 +75,7 @@ func (s *Session) queue(g *record.Group, fate record.PartFate, streams *partStre
 
 // Grouping reports whether neighbouring states may share a job.
 func (s *Session) Grouping() bool {
-	return !s.Job.Options.NoGrouping && !s.Node.IsController && !s.groupsFail
+	return !s.Job.Options.NoGrouping && !s.Node.IsController && !s.groupsFail && !s.Undoable()
 }
 
 // startGroup begins a group with the call's first action, if others can follow that.

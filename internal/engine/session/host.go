@@ -73,6 +73,7 @@ type Live struct {
 	rights   Rights
 	requests int
 	hasActed bool
+	keeping  keeping
 }
 
 // Live returns a Host that may do nothing yet but look. The Prefetcher may be nil.

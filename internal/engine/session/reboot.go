@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -27,6 +28,9 @@ func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Outpu
 	}
 	if s.From != nil && s.From != s.Node {
 		return modules.Output{}, fmt.Errorf("a step in the state file of %s may not reboot another host, as that would get round the batch size", s.From.ID())
+	}
+	if err := h.keepFor(ctx, modules.Action{Keeps: []undo.Thing{undo.Cannot("the reboot")}}); err != nil {
+		return modules.Output{}, err
 	}
 	saved, err := h.scope.Reboot()
 	if err != nil {

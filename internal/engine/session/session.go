@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/probes"
 	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/python"
@@ -49,6 +50,8 @@ type Terms struct {
 	PlanDepth int
 	// InHandler is set if a failure has fired the session's plan.
 	InHandler bool
+	// Undo says whether the host keeps what is needed to take its changes back.
+	Undo rollout.Undo
 }
 
 // Session is one host's part in one rollout, or the controller's in one plan. One goroutine uses it.
@@ -85,6 +88,8 @@ type Session struct {
 	uncertain, unfinished atomic.Int64
 	// dialled is set by a request that is no action, and so is on record only with its state's result.
 	dialled atomic.Bool
+	// hasKept is set once this process has had the host keep something for an undo.
+	hasKept bool
 	// python is nil until a tree's own code is called.
 	python *python.Process
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -48,6 +49,7 @@ func (a *attempt) run(ctx context.Context) requisite.Result {
 		return requisite.Result{State: *state}
 	}
 	before := s.Doubts()
+	ctx = undo.With(ctx, nil) // that of a state which has started this run is not for this one
 	if err := call.Protect(func() error { return a.guardAndApply(ctx) }); err != nil {
 		a.fail(err)
 	}
@@ -146,7 +148,9 @@ func (a *attempt) applyState(ctx context.Context) error {
 	outcome, predicted := decision.Outcome, decision.Act != nil && a.frame.View.Test
 	if err == nil && decision.Act != nil && !predicted {
 		a.host.Allow(session.Rights{Act: true, Own: true, Local: true})
-		outcome, err = decision.Act(ctx)
+		a.host.Keeping(ctx, a.undoLabel, func(ctx context.Context) { outcome, err = decision.Do(ctx) })
+	} else if err == nil && predicted && a.Mode != requisite.Predict {
+		outcome, err = a.withUndoWarnings(ctx, decision)
 	}
 	if _, notReady := errors.AsType[*modules.NotReadyError](err); notReady && a.frame.View.Test && a.AfterPending {
 		outcome, predicted, err = untold(err), true, nil

@@ -100,11 +100,18 @@ type Targeting struct {
 	Until       untilArg       `salt:"until" help:"The end of the window, such as 04:00 or 90m: no host starts that would end later, and the job pauses."`
 	VersionsOf  string         `salt:"versions_of" help:"Upgrade to the versions that the job with this ID has tested or, for 'canary', to those of the first wave."`
 	Queue       bool           `salt:"queue" help:"Wait for another job's lock or state run on a host, instead of failing."`
+
+	Undoable      *bool   `salt:"undoable" help:"Have each host keep what 'plan undo' needs. False turns off the command line's three flags for undo."`
+	UndoOnFailure *bool   `salt:"undo_on_failure" help:"Put a host back at once if this step fails on it. Implies undoable."`
+	UndoOnLockout spanArg `salt:"undo_on_lockout" help:"Have a host put itself back unless a fresh login works within this many seconds. Implies undoable."`
 }
 
 func (a *Targeting) Validate() error {
 	if a.AllowFail < 0 || a.Subset < 0 {
 		return errors.New("allow_fail and subset cannot be negative")
+	}
+	if a.Undoable != nil && !*a.Undoable && a.Pace().Undo.Keeps() {
+		return errors.New("undo_on_failure and undo_on_lockout need what 'undoable: false' turns off")
 	}
 	if a.VersionsOf != "" {
 		if err := rollout.CheckVersionsOf(a.VersionsOf); err != nil {
@@ -128,6 +135,7 @@ func (a *Targeting) Pace() fanout.Pace {
 		Policy: rollout.Policy{
 			Batch: a.Batch.Batch, Wait: a.BatchWait, MaxFail: a.MaxFail.amount, AtMost: a.AtMost.limits,
 			Gate: a.Gate, GateTimeout: a.GateTimeout.span, Until: a.Until.Until, VersionsOf: a.VersionsOf, Queue: a.Queue,
+			Undo: rollout.Undo{Undoable: a.Undoable, OnFailure: a.UndoOnFailure, OnLockout: a.UndoOnLockout.span},
 		},
 		Failhard: a.Failhard, AllowFail: a.AllowFail, Excused: a.FailMinions,
 	}

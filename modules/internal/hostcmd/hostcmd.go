@@ -82,5 +82,5 @@ func Perform(ctx context.Context, decision modules.Decision, err error) (modules
 	if err != nil || decision.Act == nil {
 		return decision.Outcome, err
 	}
-	return decision.Act(ctx)
+	return decision.Do(ctx)
 }

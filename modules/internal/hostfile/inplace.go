@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -102,6 +103,7 @@ func inPlace(action modules.Action, old Entry, path, staged string) modules.Acti
 	if staged != "" {
 		staged = Operand(staged)
 	}
+	action.Keeps = []modules.Thing{undo.File(path)}
 	action.Quiet, action.Script = true, inPlaceScript.With(shell.Vars{"f": Operand(path), "staged": staged})
 	if old.Kind == pipe {
 		action.Timeout = pipeTimeout

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -112,7 +113,19 @@ func (w writer) keepsOwner() bool {
 	return w.old.OwnedBy(cmp.Or(w.User, w.old.User)) && w.old.InGroup(cmp.Or(w.Group, w.old.Group))
 }
 
+// keeps leaves out the backup, which an undo does not delete.
+func (w writer) keeps() []modules.Thing {
+	if w.ReplaceLink && w.self.Kind == Link {
+		return []modules.Thing{undo.Tree(w.Path)}
+	}
+	return []modules.Thing{undo.File(w.Path)}
+}
+
 func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
+	ctx, err := modules.Keep(ctx, w.keeps()...)
+	if err != nil {
+		return Written{}, err
+	}
 	action := modules.Action{Name: "write", Repeatable: true, Then: w.Then}
 	if w.Stage == nil && len(w.Data) > MaxInline {
 		w.Stage = func(ctx context.Context, dir string) (string, error) {
@@ -124,7 +137,6 @@ func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
 	case w.From != "":
 		action.Script = w.parents() + w.temporary() + regularOnly(w.From) + `(umask 077; set -C; cat "$p" >"$t") || exit` + "\n"
 	case w.Stage != nil:
-		var err error
 		if staged, err = w.stage(ctx, c); err != nil {
 			return Written{}, err
 		}
