@@ -11,6 +11,11 @@ type List struct {
 // NewList returns a list that holds the items, without copying them.
 func NewList(items ...Value) *List { return &List{Items: items} }
 
+// ListWithRoom returns an empty list with room for n items and their origins.
+func ListWithRoom(n int) *List {
+	return &List{Items: make([]Value, 0, n), origins: make([]Origin, 0, n)}
+}
+
 // NewTuple returns a tuple that holds the items, without copying them.
 func NewTuple(items ...Value) *List { return &List{Items: items, Tuple: true} }
 

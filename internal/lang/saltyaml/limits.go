@@ -6,6 +6,8 @@ import "go.yaml.in/yaml/v3"
 const (
 	// MaxSize is its size in bytes, and the text that its aliases may add.
 	MaxSize = 16 << 20
+	// MaxValues is about how many keys and values it may have. Each takes some 300 bytes while it loads.
+	MaxValues = 2_000_000
 	// MaxDepth is how deeply its lists and maps may nest.
 	MaxDepth = 200
 	// MaxAliased is how many values its aliases may add.

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -31,6 +32,8 @@ type Options struct {
 	KeepsSpelling bool
 	// Octal reads 0644 as 420, as YAML 1.1 does. It is for documents that were not written for Salt.
 	Octal bool
+	// Repeated, if set, is told of a key that a mapping has twice, which is then no fault: the last value wins.
+	Repeated func(key value.Value, first, again value.Origin)
 }
 
 // Load reads one document. An empty one is nil. A fault is an *Error.
@@ -43,6 +46,9 @@ func load(text string, o Options) (value.Value, value.Origin, error) {
 	l := &loader{Options: o, text: text}
 	if len(text) > MaxSize {
 		return nil, value.Origin{}, &Error{File: o.File, Cause: fmt.Sprintf("the document is too large: the limit is %d MiB", MaxSize>>20)}
+	}
+	if line := lineBeyondMaxValues(text); line > 0 {
+		return nil, value.Origin{}, l.errorAt(line, "the document is too large: the limit is %d keys and values", MaxValues)
 	}
 	share := min(int64(len(text)), textAtOnce)
 	_ = parsing.Acquire(context.Background(), share) // only a context could make it fail
@@ -68,11 +74,18 @@ type loader struct {
 	disguise disguise
 }
 
+// versionDirective matches "%YAML 1.2" and what may stand above it. PyYAML reads every 1.x by the rules of 1.1, and the library only 1.1.
+var versionDirective = regexp.MustCompile(`^(?:[ \t]*(?:#.*|%TAG.*)?\r?\n)*%YAML[ \t]+1\.(\d+)`)
+
 func (l *loader) parse() (*yaml.Node, error) {
 	text := l.text
+	if at := versionDirective.FindStringSubmatchIndex(text); at != nil {
+		text = text[:at[2]] + "1" + text[at[3]:]
+	}
 	root, next, err := parseDocuments(text)
 	if err != nil {
-		if l.disguise, text = disguised(text); text != l.text {
+		plain := text
+		if l.disguise, text = disguised(plain); text != plain {
 			root, next, err = parseDocuments(text)
 		}
 	}
@@ -150,7 +163,7 @@ func (l *loader) unknownTag(n *yaml.Node, tag string) error {
 }
 
 func (l *loader) sequence(n *yaml.Node, key value.Value) (*value.List, error) {
-	list := &value.List{Items: make([]value.Value, 0, len(n.Content))}
+	list := value.ListWithRoom(len(n.Content))
 	for _, item := range n.Content {
 		v, at, err := l.build(item, key)
 		if err != nil {
@@ -172,8 +185,12 @@ func (l *loader) mapping(n *yaml.Node) (*value.Map, error) {
 		if err != nil {
 			return nil, err
 		}
-		if m.Has(key) {
+		switch {
+		case !m.Has(key):
+		case l.Repeated == nil:
 			return nil, l.errorAt(pairs[i].Line, "found conflicting ID '%s' (first used on line %d)", value.Str(key), m.KeyOrigin(key).Line)
+		default:
+			l.Repeated(key, m.KeyOrigin(key), keyAt)
 		}
 		v, at, err := l.build(pairs[i+1], key)
 		if err != nil {
