@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/text/duration"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/sshexec"
@@ -198,11 +199,11 @@ func (s setting) seconds() (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	duration, err := time.ParseDuration(strings.TrimSuffix(strings.TrimSpace(text), "s") + "s")
-	if err != nil || duration < 0 {
-		return 0, s.errorf("must be a number of seconds, not %q", text)
+	span, ok := duration.Parse(text)
+	if !ok {
+		return 0, s.errorf("must be a number of seconds or a time such as 1m, not %q", text)
 	}
-	return duration, nil
+	return span, nil
 }
 
 func (s setting) keyFiles() ([]string, error) {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"strconv"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine"
@@ -118,9 +117,6 @@ func (s *session) outputOptions() output.Options {
 type seconds time.Duration
 
 func (s *seconds) UnmarshalText(text []byte) error {
-	if span, err := time.ParseDuration(string(text)); err == nil {
-		text = strconv.AppendFloat(nil, span.Seconds(), 'f', -1, 64)
-	}
 	span, err := signature.Seconds(string(text))
 	*s = seconds(span)
 	return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/text/duration"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -20,6 +21,7 @@ type argDecoder interface {
 var (
 	decoderType  = reflect.TypeFor[argDecoder]()
 	durationType = reflect.TypeFor[time.Duration]()
+	secondsType  = reflect.TypeFor[SecondsText]()
 	mapType      = reflect.TypeFor[*value.Map]()
 	stringsType  = reflect.TypeFor[[]string]()
 )
@@ -130,7 +132,7 @@ func typeName(t reflect.Type) string {
 	switch {
 	case reflect.PointerTo(t).Implements(decoderType), t.Kind() == reflect.Interface && t.NumMethod() == 0:
 		return "value"
-	case t == durationType:
+	case t == durationType, t == secondsType:
 		return "seconds"
 	case t == mapType:
 		return "map"
@@ -166,6 +168,8 @@ func convert(t reflect.Type, v value.Value, at value.Origin) (any, error) {
 	switch t {
 	case durationType:
 		return Seconds(v)
+	case secondsType:
+		return secondsText(v, at)
 	case mapType:
 		return Map(v)
 	}
@@ -242,14 +246,25 @@ func number(v value.Value) (float64, error) {
 	return f, nil
 }
 
-// Seconds reads a span of time in seconds.
+// Seconds reads a length of time: a number of seconds, or a time with units.
 func Seconds(v value.Value) (time.Duration, error) {
-	const century = 100 * 365 * 24 * 3600
-	seconds, err := number(v)
-	if err != nil || seconds < 0 {
-		return 0, expected("a number of seconds", v)
+	span, ok := duration.Parse(value.Str(v))
+	if !ok {
+		return 0, expected("a number of seconds or a time such as 5m", v)
 	}
-	return time.Duration(min(seconds, century) * float64(time.Second)), nil
+	return span, nil
+}
+
+// SecondsText is an argument that goes to a program which takes whole seconds. A number stays
+// as it was written, since programs give -1 and 0 meanings of their own.
+type SecondsText string
+
+func secondsText(v value.Value, at value.Origin) (string, error) {
+	if _, err := number(v); err == nil || v == "" {
+		return Text(v, at)
+	}
+	span, err := Seconds(v)
+	return strconv.Itoa(int(math.Ceil(span.Seconds()))), err
 }
 
 // Strings takes one scalar or a list of them.

@@ -99,7 +99,7 @@ var faults = map[string]string{
 	"[a, count: true]":          "f.sls:1: 'count' of demo.run: expected a whole number, not True",
 	"[a, force: maybe]":         "f.sls:1: 'force' of demo.run: expected true or false, not 'maybe'",
 	"[a, ratio: .nan]":          "f.sls:1: 'ratio' of demo.run: expected a number, not nan",
-	"[a, wait: -1]":             "f.sls:1: 'wait' of demo.run: expected a number of seconds, not -1",
+	"[a, wait: -1]":             "f.sls:1: 'wait' of demo.run: expected a number of seconds or a time such as 5m, not -1",
 	"[a, items: [x, null]]":     "f.sls:1: 'items' of demo.run: the list has an empty item",
 	"[a, env: [A]]":             "f.sls:1: 'env' of demo.run: expected 'key: value' in each item, not 'A'",
 	"[a, count: -1]":            "count cannot be negative",

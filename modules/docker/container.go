@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -72,11 +73,11 @@ func (c container) stop(seconds string) string {
 }
 
 type stoppedArgs struct {
-	Name            string   `salt:"name" help:"The container."`
-	Containers      []string `salt:"containers" help:"Several, instead of name."`
-	ShutdownTimeout string   `salt:"shutdown_timeout" help:"The seconds that each gets to stop."`
-	Unpause         bool     `salt:"unpause" help:"Also stop a paused one."`
-	ErrorOnAbsent   bool     `salt:"error_on_absent" default:"true" help:"Fail if one does not exist."`
+	Name            string                `salt:"name" help:"The container."`
+	Containers      []string              `salt:"containers" help:"Several, instead of name."`
+	ShutdownTimeout signature.SecondsText `salt:"shutdown_timeout" help:"The seconds that each gets to stop."`
+	Unpause         bool                  `salt:"unpause" help:"Also stop a paused one."`
+	ErrorOnAbsent   bool                  `salt:"error_on_absent" default:"true" help:"Fail if one does not exist."`
 }
 
 func containerStopped(ctx context.Context, e engine, a stoppedArgs) (modules.Decision, error) {
@@ -109,7 +110,7 @@ func containerStopped(ctx context.Context, e engine, a stoppedArgs) (modules.Dec
 		outcome := decide.Outcome(modules.MapOf(), "The following container(s) were stopped: %s", toStop)
 		for i, c := range found {
 			if c.exists() && c.state() != stopped {
-				if _, err := e.run(ctx, "Failed to stop container '"+names[i]+"'", c.stop(a.ShutdownTimeout)); err != nil {
+				if _, err := e.run(ctx, "Failed to stop container '"+names[i]+"'", c.stop(string(a.ShutdownTimeout))); err != nil {
 					return outcome, err
 				}
 				outcome.Changes.Set(names[i], modules.MapOf("result", true, "state", change(c.state(), stopped)))

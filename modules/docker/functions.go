@@ -117,15 +117,15 @@ func registerQueries(r *modules.Registry) {
 
 type timeoutArgs struct {
 	subject
-	Timeout string `salt:"timeout" help:"The seconds that it gets to stop."`
+	Timeout signature.SecondsText `salt:"timeout" help:"The seconds that it gets to stop."`
 }
 
 type removeArgs struct {
 	subject
-	Force   bool   `salt:"force" help:"Kill it if it is running."`
-	Volumes bool   `salt:"volumes" help:"Also delete its unnamed volumes."`
-	Stop    bool   `salt:"stop" help:"Stop it first."`
-	Timeout string `salt:"timeout" help:"The seconds that it gets to stop."`
+	Force   bool                  `salt:"force" help:"Kill it if it is running."`
+	Volumes bool                  `salt:"volumes" help:"Also delete its unnamed volumes."`
+	Stop    bool                  `salt:"stop" help:"Stop it first."`
+	Timeout signature.SecondsText `salt:"timeout" help:"The seconds that it gets to stop."`
 }
 
 func registerControls(r *modules.Registry) {
@@ -135,7 +135,7 @@ func registerControls(r *modules.Registry) {
 				// Salt's result is false here, which would fail a module.run that is repeated.
 				return modules.MapOf("result", true, "state", change(expected, expected), "comment", "Container '"+a.Name+"' already "+expected), nil
 			}
-			script := command(slices.Concat([]string{verb}, client.Options("-t", a.Timeout), []string{c.ID})...)
+			script := command(slices.Concat([]string{verb}, client.Options("-t", string(a.Timeout)), []string{c.ID})...)
 			if verb == "kill" {
 				script += "engine wait " + c.ID + " || :"
 			}
@@ -156,7 +156,7 @@ func registerControls(r *modules.Registry) {
 	addOnContainer(r, "rm", "Removes a container, and returns its ID in a list.", func(ctx context.Context, e engine, a removeArgs, c container) (modules.Value, error) {
 		script := command(slices.Concat([]string{"rm"}, client.If(a.Force, "--force"), client.If(a.Volumes, "--volumes"), []string{c.ID})...)
 		if a.Stop {
-			script = c.stop(a.Timeout) + script
+			script = c.stop(string(a.Timeout)) + script
 		}
 		_, err := e.run(ctx, "Failed to remove container '"+a.Name+"'", script)
 		return value.NewList(c.ID), err

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -18,10 +19,10 @@ import (
 type runningArgs struct {
 	named
 	containerOptions
-	Force           bool   `salt:"force" help:"Replace the container on every run."`
-	WatchAction     string `salt:"watch_action" default:"force" help:"What watch does: force replaces the container, and a signal such as SIGHUP is sent to it."`
-	Start           bool   `salt:"start" default:"true" help:"Start it. If false, a new container is only created."`
-	ShutdownTimeout string `salt:"shutdown_timeout" help:"The seconds that the old container gets to stop."`
+	Force           bool                  `salt:"force" help:"Replace the container on every run."`
+	WatchAction     string                `salt:"watch_action" default:"force" help:"What watch does: force replaces the container, and a signal such as SIGHUP is sent to it."`
+	Start           bool                  `salt:"start" default:"true" help:"Start it. If false, a new container is only created."`
+	ShutdownTimeout signature.SecondsText `salt:"shutdown_timeout" help:"The seconds that the old container gets to stop."`
 }
 
 func (a runningArgs) Validate() error { return errors.Join(a.named.Validate(), a.check()) }
@@ -96,7 +97,7 @@ func (a runningArgs) decide(ctx context.Context, e engine, signal string) (modul
 }
 
 func (a runningArgs) replace(ctx context.Context, e engine, old container, reasons *modules.Map) (modules.Outcome, error) {
-	script := replaceScript.With(shell.Vars{"name": a.Name, "old": old.ID, "spare": a.spare(), "seconds": a.ShutdownTimeout, "start": shell.Flag(a.Start)})
+	script := replaceScript.With(shell.Vars{"name": a.Name, "old": old.ID, "spare": a.spare(), "seconds": string(a.ShutdownTimeout), "start": shell.Flag(a.Start)})
 	_, err := e.run(ctx, "Failed to create or start container '"+a.Name+"'", a.functions()+script)
 	outcome := decide.Outcome(modules.MapOf(), "Created container '%s'", a.Name)
 	now, err := a.observe(ctx, e, old, &outcome, err)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -122,8 +123,8 @@ func (a trustArgs) need(stored []hostKey, hash hashTypeArgs) string {
 }
 
 type scanOptions struct {
-	Hash    bool `salt:"hash_known_hosts" default:"true" help:"Hide the server's name in a hash."`
-	Timeout int  `salt:"timeout" default:"5" help:"How many seconds to wait for the server."`
+	Hash    bool                  `salt:"hash_known_hosts" default:"true" help:"Hide the server's name in a hash."`
+	Timeout signature.SecondsText `salt:"timeout" default:"5" help:"How many seconds to wait for the server."`
 	hashTypeArgs
 }
 
@@ -138,7 +139,7 @@ func (a scanArgs) Validate() error { return cmp.Or(knownHost{name: a.Name}.check
 
 // scan is an action, so that no look-ahead asks a server for a state that its guards then skip.
 func (a scanArgs) scan(ctx context.Context, c *modules.Call) ([]hostKey, error) {
-	words := []string{"ssh-keyscan", "-T", strconv.Itoa(a.Timeout), "-p", strconv.Itoa(cmp.Or(a.Port, 22))}
+	words := []string{"ssh-keyscan", "-T", string(a.Timeout), "-p", strconv.Itoa(cmp.Or(a.Port, 22))}
 	if a.Enc != "" {
 		words = append(words, "-t", a.Enc)
 	}

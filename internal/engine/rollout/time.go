@@ -4,19 +4,17 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/sshplan/sshplan/internal/text/duration"
 )
 
 // ParseSpan reads a time above zero with its unit, such as "90m", "1h30m" or "2d".
 func ParseSpan(text string) (time.Duration, error) {
-	spelled, factor := strings.TrimSpace(text), time.Duration(1)
-	if days, inDays := strings.CutSuffix(spelled, "d"); inDays && !strings.ContainsAny(days, "hms") {
-		spelled, factor = days+"h", 24
-	}
-	span, err := time.ParseDuration(spelled)
-	if err != nil || span <= 0 || span*factor/factor != span {
+	span, ok := duration.ParseWithUnits(text)
+	if !ok || span == 0 || span == duration.Longest {
 		return 0, fmt.Errorf("%q is not a time such as 90s, 30m, 8h or 2d", text)
 	}
-	return span * factor, nil
+	return span, nil
 }
 
 // Until is the end of a maintenance window, as it was asked for.

@@ -55,18 +55,6 @@ func (u *untilArg) DecodeArg(v value.Value, at value.Origin) error {
 	return err
 }
 
-// spanArg is a number of seconds, or a time such as 10m.
-type spanArg struct{ span *time.Duration }
-
-func (s *spanArg) DecodeArg(v value.Value, _ value.Origin) error {
-	span, err := signature.Seconds(v)
-	if text, isText := v.(string); isText && err != nil {
-		span, err = rollout.ParseSpan(text)
-	}
-	s.span = &span
-	return err
-}
-
 // targetArg keeps hosts' names as they were spelt.
 type targetArg struct{ expression value.Value }
 
@@ -96,14 +84,14 @@ type Targeting struct {
 	Timeout     time.Duration  `salt:"timeout" help:"How long a host may be out of reach. Running work is never cut short."`
 	AtMost      limitsArg      `salt:"at_most" help:"How many hosts (N or N%) with one value of a grain may be at work or down, as in {rack: 1}. {} lifts the command line's limits."`
 	Gate        *string        `salt:"gate" help:"A command that must succeed on the controller before each host starts."`
-	GateTimeout spanArg        `salt:"gate_timeout" help:"How long the gate may stay shut before the job pauses. The default is 10m."`
+	GateTimeout *time.Duration `salt:"gate_timeout" help:"How long the gate may stay shut before the job pauses. The default is 10m."`
 	Until       untilArg       `salt:"until" help:"The end of the window, such as 04:00 or 90m: no host starts that would end later, and the job pauses."`
 	VersionsOf  string         `salt:"versions_of" help:"Upgrade to the versions that the job with this ID has tested or, for 'canary', to those of the first wave."`
 	Queue       bool           `salt:"queue" help:"Wait for another job's lock or state run on a host, instead of failing."`
 
-	Undoable      *bool   `salt:"undoable" help:"Have each host keep what 'plan undo' needs. False turns off the command line's three flags for undo."`
-	UndoOnFailure *bool   `salt:"undo_on_failure" help:"Put a host back at once if this step fails on it. Implies undoable."`
-	UndoOnLockout spanArg `salt:"undo_on_lockout" help:"Have a host put itself back unless a fresh login works within this many seconds. Implies undoable."`
+	Undoable      *bool          `salt:"undoable" help:"Have each host keep what 'plan undo' needs. False turns off the command line's three flags for undo."`
+	UndoOnFailure *bool          `salt:"undo_on_failure" help:"Put a host back at once if this step fails on it. Implies undoable."`
+	UndoOnLockout *time.Duration `salt:"undo_on_lockout" help:"Have a host put itself back unless a fresh login works within this many seconds. Implies undoable."`
 }
 
 func (a *Targeting) Validate() error {
@@ -134,8 +122,8 @@ func (a *Targeting) Pace() fanout.Pace {
 	return fanout.Pace{
 		Policy: rollout.Policy{
 			Batch: a.Batch.Batch, Wait: a.BatchWait, MaxFail: a.MaxFail.amount, AtMost: a.AtMost.limits,
-			Gate: a.Gate, GateTimeout: a.GateTimeout.span, Until: a.Until.Until, VersionsOf: a.VersionsOf, Queue: a.Queue,
-			Undo: rollout.Undo{Undoable: a.Undoable, OnFailure: a.UndoOnFailure, OnLockout: a.UndoOnLockout.span},
+			Gate: a.Gate, GateTimeout: a.GateTimeout, Until: a.Until.Until, VersionsOf: a.VersionsOf, Queue: a.Queue,
+			Undo: rollout.Undo{Undoable: a.Undoable, OnFailure: a.UndoOnFailure, OnLockout: a.UndoOnLockout},
 		},
 		Failhard: a.Failhard, AllowFail: a.AllowFail, Excused: a.FailMinions,
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/runas"
@@ -101,17 +102,17 @@ func (cmd Command) script(further string) string {
 
 // Index says where packages come from, and which. States embed it for its arguments.
 type Index struct {
-	IndexURL      string   `salt:"index_url" help:"The package index."`
-	ExtraIndexURL []string `salt:"extra_index_url" help:"Further indexes."`
-	FindLinks     []string `salt:"find_links" help:"Folders on the host, or pages, with packages."`
-	NoIndex       bool     `salt:"no_index" help:"Use find_links alone."`
-	TrustedHost   []string `salt:"trusted_host" help:"Servers to use without a valid certificate."`
-	Cert          string   `salt:"cert" help:"A file on the host with the authorities to trust."`
-	Proxy         string   `salt:"proxy" help:"A proxy's URL."`
-	Timeout       string   `salt:"timeout" help:"Seconds that pip waits for a server."`
-	PreReleases   bool     `salt:"pre_releases" help:"Take pre-releases too."`
-	NoDeps        bool     `salt:"no_deps" help:"Leave out dependencies."`
-	NoBinary      []string `salt:"no_binary" help:"Packages to build from source, or :all:."`
+	IndexURL      string                `salt:"index_url" help:"The package index."`
+	ExtraIndexURL []string              `salt:"extra_index_url" help:"Further indexes."`
+	FindLinks     []string              `salt:"find_links" help:"Folders on the host, or pages, with packages."`
+	NoIndex       bool                  `salt:"no_index" help:"Use find_links alone."`
+	TrustedHost   []string              `salt:"trusted_host" help:"Servers to use without a valid certificate."`
+	Cert          string                `salt:"cert" help:"A file on the host with the authorities to trust."`
+	Proxy         string                `salt:"proxy" help:"A proxy's URL."`
+	Timeout       signature.SecondsText `salt:"timeout" help:"Seconds that pip waits for a server."`
+	PreReleases   bool                  `salt:"pre_releases" help:"Take pre-releases too."`
+	NoDeps        bool                  `salt:"no_deps" help:"Leave out dependencies."`
+	NoBinary      []string              `salt:"no_binary" help:"Packages to build from source, or :all:."`
 }
 
 var hasLogin = regexp.MustCompile(`://[^/]*@`)
@@ -131,7 +132,7 @@ func (i Index) Install() Command {
 	}
 	cmd.Option("--trusted-host", i.TrustedHost...)
 	cmd.Option("--cert", i.Cert)
-	cmd.Option("--timeout", i.Timeout)
+	cmd.Option("--timeout", string(i.Timeout))
 	cmd.Option("--no-binary", i.NoBinary...)
 	cmd.Flag("--no-index", i.NoIndex)
 	cmd.Flag("--pre", i.PreReleases)
