@@ -42,6 +42,9 @@ func useProjectFile(parsed *kong.Context, line *commandLine, stderr io.Writer) e
 		return nil
 	}
 	path, err := findProjectFile(line.Project, line.firstFile(command.Name))
+	if err == nil {
+		warnOfMisnamedProjectFile(stderr, line.Project, line.firstFile(command.Name), path)
+	}
 	if path == "" {
 		return err
 	}
@@ -61,6 +64,7 @@ func useProjectFile(parsed *kong.Context, line *commandLine, stderr io.Writer) e
 		case given:
 			continue
 		}
+		warnOfVariables(stderr, path, flag.Name, values[flag.Name])
 		flag.Target.Set(setting)
 		used = append(used, "--"+flag.Name)
 	}

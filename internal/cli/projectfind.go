@@ -18,16 +18,19 @@ func findProjectFile(named, plan string) (string, error) {
 	default:
 		return filepath.Abs(named)
 	}
-	starts := []string{"."}
-	if info, err := os.Stat(plan); err == nil && !info.IsDir() {
-		starts = []string{filepath.Dir(plan), "."}
-	}
-	for _, start := range starts {
+	for _, start := range searchStarts(plan) {
 		if path, err := findAbove(start); path != "" || err != nil {
 			return path, err
 		}
 	}
 	return "", nil
+}
+
+func searchStarts(plan string) []string {
+	if isFile(plan) {
+		return []string{filepath.Dir(plan), "."}
+	}
+	return []string{"."}
 }
 
 func findAbove(start string) (string, error) {
@@ -37,7 +40,7 @@ func findAbove(start string) (string, error) {
 	}
 	for dir := start; ; dir = filepath.Dir(dir) {
 		path := filepath.Join(dir, projectFileName)
-		if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		if isFile(path) {
 			// Anyone can leave a file in /tmp, and an inventory may be a program.
 			if dir != start && othersControl(path) {
 				return "", fmt.Errorf("%s belongs to another user, or anyone may write it; pass --project %[1]s to trust it, or --project none", path)
