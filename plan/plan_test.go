@@ -158,16 +158,19 @@ func TestModuleOfTheManual(t *testing.T) {
 		}
 		return string(out)
 	}
-	run([]string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-ldflags=-s -w") // as make dist does, to share its cache
+	build, commands, _ := strings.Cut(block("sh"), "\n")
+	run([]string{"CGO_ENABLED=0"}, "sh", "-c", build+" -trimpath '-ldflags=-s -w'") // as make dist does, to share its cache
+	env := []string{"HOME=" + fleet.Home, "PLAN_STATE_DIR=" + dir}
+	if out := run(env, "sh", "-ec", commands); !strings.Contains(out, "Write it in capitals.") || !strings.Contains(out, "Succeeded: 2 (changed=2)\n") {
+		t.Errorf("the page's commands printed\n%s", out)
+	}
 	for _, step := range []struct{ command, want string }{
-		{"doc note.present", "Write it in capitals."},
 		{"check note.yaml", "no fault"},
-		{"apply web1 note.yaml", "Succeeded: 2 (changed=2)\n"},
 		{"apply web1 note.yaml", "Succeeded: 2\n"},
 		{"apply web1 late.yaml || :", "Failed:    2\n"},
 		{"resume", "IT'S WEB1"},
 	} {
-		if out := run([]string{"HOME=" + fleet.Home, "PLAN_STATE_DIR=" + dir}, "sh", "-c", "./note "+step.command); !strings.Contains(out, step.want) {
+		if out := run(env, "sh", "-c", "./note "+step.command); !strings.Contains(out, step.want) {
 			t.Errorf("%s: no %q in\n%s", step.command, step.want, out)
 		}
 	}

@@ -16,47 +16,23 @@ import (
 
 	"github.com/sshplan/sshplan/internal/notify"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
-	"github.com/sshplan/sshplan/testenv"
 )
 
-// The guide's sh blocks are typed into one shell, in a git checkout of the example.
-func TestThePatchNightGuide(t *testing.T) {
-	r := onSystem(t, testenv.Options{Names: []string{"db1", "db2", "web1", "web2", "web3", "web4", "web5"}, DemoApp: true})
-	r.onAll(recordFlight)
-	guide, err := os.ReadFile("../../../docs/guides/patch-night.md")
-	if err == nil {
-		err = os.CopyFS(r.Root+"/ann", os.DirFS("../../../examples/patch-night"))
-	}
+// checkPatchNight looks at what the guide's reader was shown, and at the hosts.
+func checkPatchNight(r rig, printedBy func(command string) string) {
+	head, err := exec.CommandContext(r.t.Context(), "git", "-C", r.Root+"/../ann", "rev-parse", "HEAD").Output()
 	if err != nil {
-		t.Fatal(err)
+		r.t.Fatal(err)
 	}
-	r.Write("ann/Planfile", "ssh-config: "+r.SSHConfig)
-	script := plantest.ShellFunction(t) + "git init -q; git add .; git -c user.name=ann -c user.email=ann@example.com commit -qm first; git rev-parse HEAD\n"
-	for _, block := range fencedBlock.FindAllStringSubmatch(string(guide), -1) {
-		if block[1] == "sh" {
-			script += block[2] + "echo \"== status $?\"\n"
-		}
-	}
-	sh := exec.CommandContext(t.Context(), "sh", "-c", script)
-	sh.Dir, sh.Env = r.Root+"/ann", append(os.Environ(), "HOME="+r.Root, "PLAN_STATE_DIR="+r.StateDir)
-	printed, err := sh.CombinedOutput()
-	ends := regexp.MustCompile(`(?m)^== status (\d+)\n`)
-	statuses := ""
-	for _, end := range ends.FindAllStringSubmatch(string(printed), -1) {
-		statuses += end[1] + " "
-	}
-	if err != nil || statuses != "0 0 75 0 0 0 0 1 1 0 0 " {
-		t.Fatalf("the statuses are %s (%v)\n%s", statuses, err, printed)
-	}
-	commit, blocks := string(printed[:40]), ends.Split(string(printed), -1)
-	r.says(blocks[0], "balancer, db1, db2, web1 and 3 more  2 (demo-kernel, demo-lib)")
-	r.says(blocks[1], "Order: db1; then db2.", "Order: web1; then web2, web3; then web4.", "may follow")
-	r.says(blocks[2], "approval is needed for wave 2 of 'web'", "keeps its lock on 4 hosts")
-	r.says(blocks[3], "web4", "CHG-1042: monthly patches")
-	r.says(blocks[6], "warning: web2: the host is locked")
-	r.says(blocks[7], "1 failed: web2", "Steps that did not run: databases")
-	r.says(blocks[8], "3 changed: web1, web3, web4", "1 failed: web2", "databases on 2 hosts: 2 changed")
-	page, _ := os.ReadFile(r.Root + "/bob/report.html")
+	commit := strings.TrimSpace(string(head))
+	r.says(printedBy("plan patches"), "balancer, db1, db2, web1 and 3 more  2 (demo-kernel, demo-lib)")
+	r.says(printedBy("plan check"), "Order: db1; then db2.", "Order: web1; then web2, web3; then web4.", "may follow")
+	r.says(printedBy("--until"), "approval is needed for wave 2 of 'web'", "keeps its lock on 4 hosts")
+	r.says(printedBy("plan locks"), "web4", "CHG-1042: monthly patches")
+	r.says(printedBy("disable --now"), "warning: web2: the host is locked")
+	r.says(printedBy("--approve"), "1 failed: web2", "Steps that did not run: databases")
+	r.says(printedBy("--skip"), "3 changed: web1, web3, web4", "1 failed: web2", "databases on 2 hosts: 2 changed")
+	page, _ := os.ReadFile(r.Root + "/../bob/report.html")
 	r.says(string(page), "CHG-1042", commit, "approved wave 2", "took the job over", "skipped web2", "demo-kernel")
 
 	r.equal("versions", r.onAll(readLib), "[2.0 2.0 2.0 2.0 2.0 2.0 1.0]")

@@ -222,7 +222,6 @@ func TestTheControllerRunsPythonOnlyWithLeave(t *testing.T) {
 	}
 }
 
-// The manual's figure.
 func BenchmarkATemplateWith200Calls(b *testing.B) {
 	r := onEmbedded(b, "calls")
 	r.Write("main.sls", "{% for i in range(200) %}\nport-{{ salt['site.port'](i) }}: test.nop\n{% endfor %}")
