@@ -50,6 +50,7 @@ type commandLine struct {
 	Apply   applyCommand   `cmd:"" help:"Apply state files to hosts."`
 	Exec    execCommand    `cmd:"" help:"Call one function on hosts."`
 	Resume  resumeCommand  `cmd:"" help:"Go on with a job that stopped."`
+	Undo    undoCommand    `cmd:"" help:"Take back a job that ran with --undoable."`
 	Export  exportCommand  `cmd:"" help:"Hand a job over: write it to a file for a colleague."`
 	Import  importCommand  `cmd:"" help:"Take over a job that was exported."`
 	Lock    lockCommand    `cmd:"" help:"Keep jobs from changing hosts."`

@@ -29,7 +29,7 @@ import (
 // flags for output, because a job keeps the hosts and files that it began with.
 var projectCommands = map[string]bool{
 	"run": true, "apply": true, "exec": true, "check": true, "hosts": true,
-	"lock": true, "unlock": true, "locks": true, "patches": true, "resume": false, "jobs": false,
+	"lock": true, "unlock": true, "locks": true, "patches": true, "resume": false, "undo": false, "jobs": false,
 }
 
 // settings are decoded values by their flags' names.

@@ -144,7 +144,7 @@ func (e *Engine) validate(p *project.Project) error {
 		_, err := steps.PlanOf(p)
 		return err
 	}
-	if p.NoInventory != nil {
+	if p.NoInventory != nil || p.Request.Undo != nil {
 		return p.NoInventory
 	}
 	_, err := p.Inventory.ParseTarget(p.Request.Target, "")
@@ -163,6 +163,7 @@ func setDeadline(j *job.Job) {
 func (e *Engine) newJob(s job.Setup) *job.Job {
 	s.Pool, s.Local = e.connect(s.Project, s.JID, s.Resumed), transport.Local
 	s.Observe, s.WatchOutput, s.Seed = e.Observe, e.WatchOutput, cmp.Or(e.Seed, rand.Uint64())
+	s.OnKeep = e.saveWayToHosts
 	if s.Others = (others{e, s.Project}); e.Local != nil {
 		s.Local = e.Local
 	}

@@ -33,6 +33,9 @@ type others struct {
 func (o others) Report(jid string) (*result.Report, error) { return o.engine.Store.Report(jid) }
 
 func (o others) Abandoned(jid string) bool {
+	if o.project.Request.Undoes(jid) { // which cannot go on afterwards, paused or not
+		return o.engine.Store.Status(jid) != journal.Running
+	}
 	_, err := o.engine.Store.Resolve(jid)
 	return err == nil && jid != "" && !slices.Contains([]journal.Status{journal.Running, journal.Paused, journal.Exported}, o.engine.Store.Status(jid))
 }

@@ -157,6 +157,9 @@ func (e *Engine) reopen(ctx context.Context, s job.Setup, files *journal.Job, o 
 	if s.Resume.Skip, err = e.hostsToSkip(ctx, s.Project, o.Skip); err != nil {
 		return nil, err
 	}
+	if err := e.checkNotUndone(s); err != nil {
+		return nil, err
+	}
 	s.Resume.Skip = e.withWorkLeft(s, s.Resume.Skip)
 	if err := e.takeOver(ctx, s.Project, s.JID, s.Record, o.Skip != "" || s.Options.SkipUnreachable); err != nil {
 		return nil, err

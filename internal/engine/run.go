@@ -92,6 +92,10 @@ func work(ctx context.Context, j *job.Job) result.Event {
 		}
 		return finished
 	}
+	if j.Request.Undo != nil {
+		runUndo(ctx, j)
+		return finished
+	}
 	if j.Registry.Traits(j.Command.Function).RunsCommands {
 		j.WarnOfSaltCall(j.Command.Args.Positional, value.Origin{})
 	}

@@ -26,6 +26,8 @@ type Request struct {
 	Options Options  `json:"options"`
 	// Dir is the folder in which the command was given.
 	Dir string `json:"dir,omitempty"`
+	// Undo is set for that command.
+	Undo *Undo `json:"undo,omitempty"`
 }
 
 // Options are the flags of a Request. docs/reference/commands.md describes them.

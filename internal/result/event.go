@@ -66,7 +66,7 @@ type Event struct {
 // Job describes one command.
 type Job struct {
 	JID     string
-	Command string // "run", "apply" or "exec"
+	Command string // "run", "apply", "exec" or "undo"
 	// Subject is what was asked for, such as "site.yaml" or "web* cmd.run".
 	Subject string
 	User    string
@@ -96,6 +96,8 @@ type Rollout struct {
 	Batch []int
 	// From names the host whose state file holds this step, if it is nested in one.
 	From string
+	// Undoable is set if its hosts keep what is needed to take it back.
+	Undoable bool
 }
 
 // IsPlan reports whether the job runs a plan, and so has steps.

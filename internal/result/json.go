@@ -53,6 +53,7 @@ type storedRollout struct {
 	Hosts      []text `json:"hosts"`
 	Batch      []int  `json:"batch,omitempty"`
 	From       text   `json:"from,omitempty"`
+	Undoable   bool   `json:"undoable,omitempty"`
 }
 
 type storedState struct {
@@ -117,11 +118,11 @@ func (j storedJob) load() Job {
 }
 
 func (r Rollout) stored() storedRollout {
-	return storedRollout{text(r.Name), r.Function, wrap(r.Args), text(r.Target), r.TargetType, recast[text](r.Hosts), r.Batch, text(r.From)}
+	return storedRollout{text(r.Name), r.Function, wrap(r.Args), text(r.Target), r.TargetType, recast[text](r.Hosts), r.Batch, text(r.From), r.Undoable}
 }
 
 func (r storedRollout) load() Rollout {
-	return Rollout{string(r.Name), r.Function, unwrap[value.List](r.Args), string(r.Target), r.TargetType, recast[string](r.Hosts), r.Batch, string(r.From)}
+	return Rollout{string(r.Name), r.Function, unwrap[value.List](r.Args), string(r.Target), r.TargetType, recast[string](r.Hosts), r.Batch, string(r.From), r.Undoable}
 }
 
 // The literals of these conversions have no keys, so that a new field cannot be forgotten.

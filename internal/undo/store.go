@@ -22,6 +22,8 @@ type Label struct {
 	SLS      string `json:"sls,omitempty"`
 	// Key is a digest of the state's key.
 	Key string `json:"key,omitempty"`
+	// HasSecret is set if a thing's subject or data holds one.
+	HasSecret bool `json:"has_secret,omitempty"`
 }
 
 // Call is one call of a state or function.
@@ -107,7 +109,12 @@ func (s Store) Survey(run string) string { return s.restoring(run, "") + "undo_s
 // by says who did it. The script fails unless all that it may put back is back, and is safe to repeat.
 func (s Store) Alone(run, by string) string { return s.restoring(run, by) + "undo_alone\n" }
 
-// Forget removes all that is kept, and prints "removed" if there was something.
+// IsThere prints the job's folder, if the host has it.
+func (s Store) IsThere() string {
+	return s.open() + `[ ! -d "$undo_job" ] || printf %s "$undo_job"` + "\n"
+}
+
+// Forget removes all that is kept.
 func (s Store) Forget() string {
-	return s.open() + `if [ -d "$undo_job" ]; then undo_remove "$undo_job" && echo removed || exit; fi; rmdir "$undo_root" 2>/dev/null; :` + "\n"
+	return s.open() + `undo_remove "$undo_job" || exit; rmdir "$undo_root" 2>/dev/null || :` + "\n"
 }

@@ -41,8 +41,10 @@ type Request struct {
 
 	Function string
 	Args     modules.Args
-	Pillar   *value.Map
-	Test     bool
+	// States, if set, is run in place of a function of the registry.
+	States *staterun.Request
+	Pillar *value.Map
+	Test   bool
 	// FalseFails makes a return of False a failure, as in a salt.function step.
 	FalseFails bool
 	// Judge, if set, names a function that must return true for a host's return.
@@ -96,7 +98,9 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 	r.inherited, r.masked = r.secrets.Child(), sync.OnceValue(r.maskedReturns)
 	r.result = Result{JID: q.JID, Batched: len(fixed.Sizes) > 0, LimitedAway: fixed.LimitedAway, Skipped: map[string]bool{}, Down: map[string]bool{}}
 	declared, err := j.Registry.Function(q.Function)
-	if r.invalid = err; err == nil { // as in Salt, a fault of the call is each host's result
+	if q.States != nil {
+		r.states = q.States
+	} else if r.invalid = err; err == nil { // as in Salt, a fault of the call is each host's result
 		if r.states, err = staterun.RequestOf(declared, q.Args); err != nil {
 			r.invalid = fmt.Errorf("Passed invalid arguments to %s: %w", q.Function, err)
 		}
@@ -109,6 +113,9 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 	described := &result.Rollout{
 		Name: q.Name, Function: q.Function, Args: publicArgs(declared, q.Args), Hosts: fixed.IDs, Batch: fixed.Sizes,
 		Target: value.Str(q.Target), TargetType: cmp.Or(q.TargetType, "compound"),
+	}
+	if described.Undoable = r.keeps(); described.Undoable {
+		j.BeforeKeeping()
 	}
 	if from := q.from(); from != nil {
 		described.From = from.ID()

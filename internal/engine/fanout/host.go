@@ -47,6 +47,8 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		}
 	}
 	s.Reseal(ctx)
+	own, undone := r.undoIfFailed(ctx, s, own)
+	earlier = earlier.Without(undone)
 	if changed := own.Changed() || (r.states == nil && s.Fate().Acted); changed && !r.isTest() {
 		s.LogJob(ctx)
 	}
@@ -61,7 +63,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		ret = r.returnOf(m.id, modules.Return{}, errors.New(verdict.Cause)) // nothing was compiled
 	}
 	ret = earlier.Into(ret)
-	r.conclude(m.try, s, verdict.Ending, ret, earlier, carry.Try{States: own.States, Inner: inner})
+	r.conclude(m.try, s, verdict.Ending, ret, earlier, carry.Try{States: own.States, Inner: inner}.Without(undone))
 	m.try.Tape.Release()
 
 	r.mu.Lock()

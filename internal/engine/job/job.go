@@ -70,6 +70,8 @@ type Setup struct {
 	Confirm func(question string) bool
 	// Notice, if set, is told each event that is stored.
 	Notice func(result.Event)
+	// OnKeep, if set, is called before the first rollout that is undoable.
+	OnKeep func(*Job)
 	// Others tells of the other jobs in the state folder. It may be nil.
 	Others Others
 }
@@ -106,6 +108,7 @@ type Job struct {
 	admitting  context.Context
 	stop       context.CancelCauseFunc
 	left       atomic.Bool
+	keeps      atomic.Bool
 	nodes      sync.Map // by host ID
 	holds      holds
 	warnings   heldWarnings
@@ -149,6 +152,13 @@ func Unrecorded(p *project.Project, jid string, pool transport.Pool, local func(
 // Offline returns an Unrecorded job that reaches no machine, not even the controller.
 func Offline(p *project.Project, pool *transport.Offline) *Job {
 	return Unrecorded(p, "", pool, func() transport.Link { return pool.Open(sshexec.Endpoint{}, sshexec.Use{}) })
+}
+
+// BeforeKeeping must be called before a rollout whose hosts keep what an undo needs.
+func (j *Job) BeforeKeeping() {
+	if j.OnKeep != nil && !j.keeps.Swap(true) {
+		j.OnKeep(j)
+	}
 }
 
 // Close drops the connections.

@@ -46,6 +46,9 @@ func (t *Tape) scope(key string) *Scope { return &Scope{tape: t, prefix: key + "
 // Function returns the scope of the one function that a tape is for.
 func (t *Tape) Function() *Scope { return t.scope("call") }
 
+// Undoing returns the scope in which a try that has failed is taken back.
+func (t *Tape) Undoing() *Scope { return t.scope("undo") }
+
 // Runner returns the scope of the one runner that a tape is for.
 func (t *Tape) Runner() *Scope { return t.scope("runner") }
 

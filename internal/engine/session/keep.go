@@ -74,6 +74,9 @@ func (h *Live) Keep(ctx context.Context, things []undo.Thing) error {
 		if thing.IsNote() {
 			thing.Subject = s.Secrets.Mask(thing.Subject)
 		}
+		if text := thing.Subject + "\n" + thing.Data; s.Secrets.Mask(text) != text {
+			call.Label.HasSecret = true
+		}
 		if key := call.Key(thing); !k.kept[key] && !asked[key] {
 			fresh, keys, asked[key] = append(fresh, thing), append(keys, key), true
 		}

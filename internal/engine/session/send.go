@@ -60,7 +60,7 @@ func (s *Session) isOwnLease(err error) bool {
 
 // inheritedLease returns the job whose lease is in the way, if this one has taken over its locks.
 func (s *Session) inheritedLease(err error) (jid string) {
-	if held, isHeld := errors.AsType[*sshexec.LeaseError](err); isHeld && s.Job.Locks.Inherited(held.Job) {
+	if held, isHeld := errors.AsType[*sshexec.LeaseError](err); isHeld && (s.Job.Locks.Inherited(held.Job) || s.Job.Request.Undoes(held.Job)) {
 		return held.Job
 	}
 	return ""

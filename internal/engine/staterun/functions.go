@@ -82,6 +82,8 @@ type Request struct {
 	function string
 	options  runOptions
 	source   source
+	// undo, if set, stands in for the source.
+	undo *Undo
 }
 
 // requester is the arguments of a function that runs states.
@@ -136,7 +138,7 @@ func addFunction[A requester](r *modules.Registry, name, help string) {
 				return modules.Return{}, err
 			}
 			options, source := args.request()
-			ret := Request{name, options, source}.runInside(ctx, frame)
+			ret := Request{function: name, options: options, source: source}.runInside(ctx, frame)
 			return modules.Return{Value: ret.Value(), Retcode: ret.Retcode}, nil
 		},
 	})
@@ -152,7 +154,7 @@ func RequestOf(declared *modules.Signature, args modules.Args) (*Request, error)
 		return nil, err
 	}
 	options, source := decoded.request()
-	return &Request{declared.Name, options, source}, nil
+	return &Request{function: declared.Name, options: options, source: source}, nil
 }
 
 // NeedsLease reports whether the run must be the only one on its host.
@@ -182,6 +184,9 @@ func (q Request) runInside(ctx context.Context, f *call.Frame) result.Return {
 // Run compiles and runs the states on the frame's host. It returns only what this
 // try did, and what the state runs inside it have changed.
 func (q Request) Run(ctx context.Context, f *call.Frame, o Options) (result.Return, []carry.Inner) {
+	if q.undo != nil {
+		return q.undo.run(ctx, f), nil
+	}
 	host := f.Host.ID()
 	if f.Depth > call.MaxDepth {
 		return result.FromErrors(host, q.function, []string{fmt.Sprintf("State runs are nested more than %d deep", call.MaxDepth)}, result.RetcodeError), nil

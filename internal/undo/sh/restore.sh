@@ -34,6 +34,7 @@ undo_judge() {
 	elif undo_is before; then if undo_is after; then undo_how=both; else undo_how=before; fi
 	elif [ ! -s "$entry/made" ]; then undo_how=unsealed
 	elif undo_is after || undo_is made; then undo_how=after
+	elif [ -e "$entry/foreign" ]; then undo_how=foreign
 	else undo_how=changed
 	fi
 }
@@ -104,7 +105,6 @@ undo_put_back() {
 	fi
 	if [ "$undo_how" = restored ]; then
 		[ -z "$undo_why" ] || printf '%s\n' "$undo_why" >>"$entry/cannot"
-		undo_why=
 		undo_close || undo_how=failed undo_why="it was put back, but $entry cannot be written"
 	else
 		# What this try has done is nobody else's change.
@@ -113,21 +113,38 @@ undo_put_back() {
 	fi
 }
 
+# Tells whether this undo has left a later change of the open entry's thing in place. To put that back would bring this one's back too.
+undo_is_held() {
+	[ -s "$undo_stuck" ] || return
+	while read -r undo_other undo_other_name; do
+		{ [ "$undo_other" != "${entry##*/}" ] && [ "$undo_other_name" = "$undo_name" ] && [ ! -e "$undo_job/$undo_other/done" ]; } || continue
+		undo_read "$undo_job/$undo_other/subject"
+		[ "$undo_text" != "$subject" ] || return 0
+		if undo_has p; then
+			case $undo_text in "$subject"/*) return 0;; esac
+			case $subject in "$undo_text"/*) return 0;; esac
+		fi
+	done <"$undo_stuck"
+	return 1
+}
+
 # undo_entry MODE ID. The modes are: check, which refuses what has changed; trust, for what was found unchanged
 # before other things were put back; force; and skip, which only closes the entry.
 undo_entry() {
 	undo_why='' undo_how=missing
 	undo_open "$2" || return 0
 	undo_judge
+	case $undo_how in done | note | idle | due) ;; *) if undo_is_held; then undo_how=held; fi;; esac
 	case $1:$undo_how in
-	*:done | *:note | *:idle | *:busy) ;;
+	*:done | *:note | *:idle | *:busy | *:held) ;;
 	skip:* | *:before | *:both)
 		undo_has l || undo_wake_last
 		undo_how=before
 		undo_close || undo_how=failed undo_why="$entry cannot be written";;
-	force:* | *:after | *:due | trust:changed) undo_put_back;;
+	force:* | *:after | *:due | trust:changed | trust:foreign) undo_put_back;;
 	*:begun) undo_has o || undo_put_back;;
 	esac
+	case $undo_how in restored | before | done | note | idle) ;; *) echo "$2 $undo_name" >>"$undo_stuck";; esac
 }
 
 undo_start() {
@@ -141,11 +158,19 @@ undo_start() {
 
 undo_resize() { [ ! -d "$undo_job" ] || du -sk "$undo_job" | { read -r undo_size _ && echo "$undo_size" >"$undo_job/size"; }; }
 
-# undo_entries MODE ID [MODE ID]...
+# undo_entries TRY MODE ID [MODE ID]... The mode "again" stands or falls with the entry before it, if that was due.
 undo_entries() {
 	undo_start
+	undo_stuck=$undo_job/stuck.$1 undo_ran=idle
+	shift
 	while [ $# -gt 0 ]; do
-		undo_entry "$1" "$2"
+		case $1:$undo_ran in
+		again:restored) undo_entry skip "$2";;
+		again:idle) undo_entry trust "$2";;
+		again:*) undo_how=idle undo_why='';;
+		*) undo_entry "$1" "$2";;
+		esac
+		[ "$undo_ran" != idle ] || undo_ran=$undo_how
 		printf '%s\0' "$2" "$undo_how" "$undo_why"
 		shift 2
 	done
@@ -170,7 +195,8 @@ undo_line_up() {
 # Puts back what a host may by itself. It prints a line for each entry, and fails unless all of those are back.
 undo_alone() {
 	undo_start
-	undo_first='' undo_last='' undo_seen=$undo_nl undo_whole=0
+	undo_first='' undo_last='' undo_seen=$undo_nl undo_whole=0 undo_stuck=$undo_job/stuck.alone
+	rm -f "$undo_stuck"
 	undo_each undo_line_up
 	for undo_item in $undo_first $undo_last; do
 		undo_open "${undo_item#*:}" || continue

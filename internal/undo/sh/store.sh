@@ -5,6 +5,7 @@
 #   kind.HASH  the script of a kind
 #   KEY        an empty file, once the entries KEY.1, KEY.2... are whole and on the disk
 #   last.RUN.ID  an empty file for each entry that comes last in its state run
+#   stuck.TRY  the entries that one undo could not put back
 #   KEY.N/     an entry: about, subject, data, saved, cannot; the states before, made and after; and the
 #              marks foreign (changed by others between two runs of the job), began, done and due
 : "${undo_jid?}"

@@ -1,0 +1,146 @@
+package undo
+
+import "slices"
+
+// mode tells the host what to do about a thing that has changed. See undo_entry in sh/restore.sh.
+type mode string
+
+const (
+	check mode = "check"
+	trust mode = "trust"
+	force mode = "force"
+	skip  mode = "skip"
+	// again is for a further entry of a thing that comes last, which is not needed if the one before it has run.
+	again mode = "again"
+)
+
+// Item is an entry in its turn.
+type Item struct {
+	*Entry
+	// Expected is what would come of it, if nothing failed.
+	Expected Outcome
+	mode     mode
+}
+
+// Step is the entries of one state, newest first, or those of one thing that comes last.
+type Step []Item
+
+// Steps puts a host's entries in the order in which they are undone.
+//
+// Each is judged as it stands before anything is put back. The host asks again in its turn, unless
+// what is put back before it may have changed it: a package takes its files along, for one.
+func Steps(entries []*Entry, forced bool) []Step {
+	markOverlaid(entries)
+	oldest, due := map[string]*Entry{}, map[string]bool{}
+	for _, e := range slices.Backward(entries) {
+		if e.IsOpen() {
+			oldest[e.thing()] = e
+		}
+	}
+	var steps []Step
+	var stuck extent
+	for _, e := range slices.Backward(entries) {
+		if e.IsLast() {
+			continue
+		}
+		item := judge(e, forced, oldest[e.thing()], &stuck)
+		switch item.Expected {
+		case Restored, AsBefore:
+			due[e.Run] = true
+		case Done, Note:
+		default:
+			stuck.add(e)
+		}
+		if n := len(steps); n > 0 && steps[n-1][0].Call == e.Call {
+			steps[n-1] = append(steps[n-1], item)
+		} else {
+			steps = append(steps, Step{item})
+		}
+	}
+	return append(steps, lastSteps(entries, due)...)
+}
+
+func judge(e *Entry, forced bool, oldest *Entry, stuck *extent) Item {
+	item := Item{Entry: e, Expected: e.Stands, mode: check}
+	if forced {
+		item.mode = force
+	}
+	switch stands := e.Stands; {
+	case stands == Done || stands == Note || stands == Busy:
+	case stuck.overlaps(e):
+		item.Expected = Held
+	case (stands == Changed || stands == Foreign) && oldest.Stands == AsBefore && !e.IsPath():
+		item.Expected, item.mode = AsBefore, skip // somebody has taken all of its changes back
+	case (stands == AsBefore || stands == AsBoth) && !e.isRepeated:
+		item.Expected = AsBefore
+	case forced || stands == AsLeft || stands == AsBoth || stands == AsBefore || (stands == Begun && !e.has("o")) || (stands == Changed && e.isRepeated):
+		item.Expected = Restored
+	}
+	if !forced && e.isOverlaid && (e.Stands == AsLeft || e.Stands == AsBoth) {
+		item.mode = trust
+	}
+	return item
+}
+
+func lastSteps(entries []*Entry, due map[string]bool) (steps []Step) {
+	at := map[string]int{}
+	for _, e := range entries {
+		if !e.IsLast() {
+			continue
+		}
+		item := Item{Entry: e, Expected: Idle, mode: again}
+		if _, isKnown := at[e.thing()]; !isKnown {
+			at[e.thing()], steps, item.mode = len(steps), append(steps, nil), trust
+		}
+		if e.Stands == Due || due[e.Run] {
+			item.Expected = Restored
+		}
+		steps[at[e.thing()]] = append(steps[at[e.thing()]], item)
+	}
+	return steps
+}
+
+func markOverlaid(entries []*Entry) {
+	var later extent
+	anyLater, anyButPaths := false, false
+	for _, e := range slices.Backward(entries) {
+		if !e.IsOpen() || e.IsLast() {
+			continue
+		}
+		e.isRepeated = later.things[e.thing()]
+		e.isOverlaid = anyButPaths || (anyLater && !e.IsPath()) || later.overlaps(e)
+		anyLater, anyButPaths = true, anyButPaths || !e.IsPath()
+		later.add(e)
+	}
+}
+
+// extent is a set of things.
+type extent struct {
+	things map[string]bool
+	// folders holds those above its paths.
+	folders map[string]bool
+}
+
+func (x *extent) add(e *Entry) {
+	if x.things == nil {
+		x.things, x.folders = map[string]bool{}, map[string]bool{}
+	}
+	if x.things[e.thing()] = true; e.IsPath() {
+		for folder := range above(e.Subject) {
+			x.folders[folder] = true
+		}
+	}
+}
+
+// overlaps reports whether the set has an entry's thing or, for a path, one above or below it.
+func (x *extent) overlaps(e *Entry) bool {
+	if x.things[e.thing()] || !e.IsPath() {
+		return x.things[e.thing()]
+	}
+	for folder := range above(e.Subject) {
+		if x.things[e.Kind+" "+folder] {
+			return true
+		}
+	}
+	return x.folders[e.Subject]
+}
