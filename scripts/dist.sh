@@ -22,6 +22,10 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM HUP
 
+# The man pages come from a build for this machine, whatever GOOS is set to.
+GOOS='' GOARCH='' CGO_ENABLED=0 go run -trimpath ./cmd/plan __generate man "$work/man" \
+	--release "$VERSION" --date "$(git log -1 --format=%cs 2>/dev/null || date +%Y-%m-%d)"
+
 # licences prints the licence of each library in the binary, as they ask.
 licences() {
 	printf '==== Go ====\n\n'
@@ -41,7 +45,7 @@ licences() {
 stage() {
 	mkdir "$1"
 	CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X $module/internal/cli.version=$VERSION" -o "$1/" ./cmd/plan
-	cp -R docs examples internal/cli/completion "$1/"
+	cp -R docs examples internal/cli/completion "$work/man" "$1/"
 	for file in README.md LICENSE; do
 		[ ! -f "$file" ] || cp "$file" "$1/"
 	done
@@ -52,13 +56,15 @@ stage() {
 deb() {
 	root=$work/deb-$GOARCH
 	share=$root/usr/share
-	mkdir -p "$root/DEBIAN" "$root/usr/bin" "$share/doc" \
+	mkdir -p "$root/DEBIAN" "$root/usr/bin" "$share/doc" "$share/man" \
 		"$share/bash-completion/completions" "$share/zsh/vendor-completions" "$share/fish/vendor_completions.d"
 	mv "$1/plan" "$root/usr/bin/"
 	mv "$1/completion/plan.bash" "$share/bash-completion/completions/plan"
 	mv "$1/completion/plan.zsh" "$share/zsh/vendor-completions/_plan"
 	mv "$1/completion/plan.fish" "$share/fish/vendor_completions.d/"
 	rmdir "$1/completion"
+	mv "$1/man" "$share/man/man1"
+	gzip -9n "$share"/man/man1/*.1
 	mv "$1" "$share/doc/sshplan"
 	# Debian's own package "plan" is a calendar, whose program has the same name.
 	cat >"$root/DEBIAN/control" <<-END

@@ -3,19 +3,45 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/sshplan/sshplan/internal/engine"
+	"github.com/sshplan/sshplan/internal/output/manpage"
 	"github.com/sshplan/sshplan/internal/output/reference"
+	"github.com/sshplan/sshplan/internal/result"
 )
 
-// generateCommand writes the pages that are made from declarations, for the Makefile.
+// generateCommand writes the pages that are made from declarations, for "make docs" and "make dist".
 type generateCommand struct {
-	What string `arg:"" enum:"modules"`
-	Dir  string `arg:""`
+	What    string `arg:"" enum:"modules,man"`
+	Dir     string `arg:""`
+	Release string
+	Date    string
 }
 
-func (c *generateCommand) Run(s *session) error {
+// manSections are what the man page of plan says besides its commands and flags.
+var manSections = []manpage.Section{
+	{Title: "Exit status", Terms: []manpage.Term{
+		{Name: "0", Meaning: "Every host succeeded."},
+		{Name: strconv.Itoa(result.ExitFailed), Meaning: "Something failed. With --batch, the status of a job is the highest of its hosts' retcodes, as in Salt."},
+		{Name: strconv.Itoa(result.ExitNoMatch), Meaning: "No host matched the target. With --detailed-exitcode it means instead that changes were made, or are pending."},
+		{Name: strconv.Itoa(exitUsage), Meaning: "The command line cannot be read."},
+		{Name: strconv.Itoa(result.ExitPaused), Meaning: "The job is paused, and 'plan resume' goes on with it."},
+	}},
+	{Title: "Files", Terms: []manpage.Term{
+		{Name: projectFileName, Meaning: "The flags that a project always passes."},
+		{Name: "~/.local/state/plan", Meaning: "The jobs."},
+		{Name: "/usr/share/doc/sshplan/docs", Meaning: "The whole manual, where the Debian package puts it. 'plan doc' describes each state and function."},
+	}},
+}
+
+func (c *generateCommand) Run(s *session, parsed *kong.Context) error {
+	if c.What == "man" {
+		return writePages(c.Dir, manpage.Pages(parsed.Model.Node, manpage.Options{Source: strings.TrimSpace("plan " + c.Release), Date: c.Date, More: manSections}))
+	}
 	if err := removeGenerated(c.Dir); err != nil {
 		return err
 	}

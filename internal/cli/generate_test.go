@@ -4,9 +4,12 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/alecthomas/kong"
 
 	"github.com/sshplan/sshplan/internal/output/reference"
 )
@@ -55,6 +58,42 @@ func TestGeneratingRemovesOnlyItsOwnPages(t *testing.T) {
 	for name := range pages {
 		if name != "README.md" && !strings.Contains(pages["README.md"], "]("+name+")") {
 			t.Errorf("the index lacks %s", name)
+		}
+	}
+}
+
+func TestManPagesHaveEveryCommandAndFlag(t *testing.T) {
+	dir := t.TempDir()
+	run(t, "__generate", "man", dir, "--release", "v1.2.3", "--date", "2027-01-02")
+	pages, app := readPages(t, dir), kong.Must(new(commandLine)).Model.Node
+	if commands := app.Leaves(true); len(pages) != len(commands)+1 {
+		t.Errorf("%d pages for %d commands", len(pages), len(commands))
+	}
+	want := func(page, text string) {
+		if !strings.Contains(pages[page], strings.ReplaceAll(text, "-", `\-`)) {
+			t.Errorf("%s lacks %s", page, text)
+		}
+	}
+	for _, flag := range app.Flags {
+		want("plan.1", "--"+flag.Name)
+	}
+	for _, command := range app.Leaves(true) {
+		page := "plan-" + command.Name + ".1"
+		want("plan.1", "plan-"+command.Name+"(1)")
+		want(page, ".SH \"EXAMPLES\"\n.nf\n")
+		for _, flag := range command.Flags {
+			if !flag.Hidden {
+				want(page, "--"+flag.Name)
+			}
+		}
+	}
+	want("plan-exec.1", `plan exec \(aq*\(aq test.ping`)
+	request := regexp.MustCompile(`^\.(TH|SH|SS|TP|PP|nh|ad|nf|fi)\b`)
+	for name, page := range pages {
+		for line := range strings.Lines(page) {
+			if strings.ContainsAny(line[:1], ".' \n") && !request.MatchString(line) {
+				t.Errorf("%s has a line that roff would misread: %q", name, line)
+			}
 		}
 	}
 }
