@@ -1,0 +1,3 @@
+# Prints the umask, and then the home.
+umask
+printf %s "${HOME-}"
