@@ -46,9 +46,11 @@ type commandLine struct {
 	Version kong.VersionFlag `help:"Print the version."`
 	globalFlags
 
+	Init    initCommand    `cmd:"" help:"Write a small working project to start from."`
 	Run     runCommand     `cmd:"" help:"Run a plan: steps that say where, and in what order."`
 	Apply   applyCommand   `cmd:"" help:"Apply state files to hosts."`
 	Exec    execCommand    `cmd:"" help:"Call one function on hosts."`
+	Cp      cpCommand      `cmd:"" help:"Copy files and folders to hosts, or fetch them."`
 	Resume  resumeCommand  `cmd:"" help:"Go on with a job that stopped."`
 	Undo    undoCommand    `cmd:"" help:"Take back a job that ran with --undoable."`
 	Export  exportCommand  `cmd:"" help:"Hand a job over: write it to a file for a colleague."`
@@ -58,6 +60,7 @@ type commandLine struct {
 	Locks   locksCommand   `cmd:"" help:"Show who has locked which hosts, and why."`
 	Patches patchesCommand `cmd:"" help:"Show the upgrades and reboots that are pending."`
 	Check   checkCommand   `cmd:"" help:"Find the faults of plans and state files, without connecting."`
+	Render  renderCommand  `cmd:"" help:"Show the text that a state file, pillar file or template gives for hosts."`
 	Hosts   hostsCommand   `cmd:"" help:"Show which hosts a target matches, and how each is reached."`
 	Jobs    jobsCommand    `cmd:"" help:"List the jobs, or print one's results."`
 	Events  eventsCommand  `cmd:"" help:"Print a job's events, with Salt's tags."`

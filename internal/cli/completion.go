@@ -116,6 +116,8 @@ func (l *partialLine) candidates(word string) (names []string) {
 		for _, flag := range l.allFlags() {
 			names = append(names, "--"+flag.Name)
 		}
+	case l.node.Name == "cp":
+		return l.hostPrefixes(word)
 	case l.node == l.app:
 		for _, command := range l.app.Leaves(true) {
 			names = append(names, command.Name)

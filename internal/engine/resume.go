@@ -117,7 +117,7 @@ func (e *Engine) resolveMeant(named, command string) (string, error) {
 func (e *Engine) checkLastJobIsMeant(command string) error {
 	jobs, err := e.Store.List()
 	for i, listed := range slices.Backward(jobs) {
-		if listed.Command == CommandExec || listed.Test {
+		if listed.Command == CommandExec || listed.Command == project.CommandCopy || listed.Test {
 			continue
 		}
 		if last := jobs[len(jobs)-1]; i < len(jobs)-1 && listed.Status != journal.Succeeded {
@@ -223,6 +223,9 @@ func (o ResumeOptions) lasting(used Options) ResumeOptions {
 }
 
 func (o ResumeOptions) over(r Request) Request {
+	if o.AcceptChanges {
+		r.Copy = r.Copy.Unstamped()
+	}
 	if len(o.Inventory) > 0 {
 		r.Options.Inventory = o.Inventory
 	}

@@ -136,6 +136,8 @@ func describe(ctx context.Context, j *job.Job) (err error) {
 	switch {
 	case r.Command == CommandRun:
 		subject = []string{filepath.Base(r.Subject)}
+	case r.Copy != nil:
+		subject = r.Copy.Words(r.Target)
 	case r.SLSWord() >= 0:
 		subject = []string{r.Target, r.Words[r.SLSWord()]}
 	}
@@ -144,7 +146,7 @@ func describe(ctx context.Context, j *job.Job) (err error) {
 		User: j.User, Test: j.Command.Test, Batched: j.Command.Policy.Batch != nil, Resumed: j.Resumed, Reason: r.Options.Reason, Deadline: j.Deadline,
 	}
 	j.Described.GitRoots = j.GitRoots()
-	if r.Command != CommandExec || r.Options.Reason != "" { // a mere question must not wait for git
+	if (r.Command != CommandExec && r.Copy == nil) || r.Options.Reason != "" { // a mere question must not wait for git
 		j.Described.Commit, j.Described.Dirty, err = j.Commit(ctx)
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/transfer"
 )
 
 // Command is a Request with its text parsed.
@@ -22,6 +23,8 @@ type Command struct {
 	Pillar   *value.Map
 	Test     bool
 	Policy   rollout.Policy
+	// Copy is set for "cp", which calls no function.
+	Copy transfer.Copy
 }
 
 func parseCommand(r Request, s Setup) (Command, error) {

@@ -60,6 +60,7 @@ func (m Move) Request(r Request) Request {
 	} else if at := r.SLSWord(); at >= 0 {
 		r = r.withSLS(each(strings.Split(r.Words[at], ",")))
 	}
+	r.Copy = r.Copy.withLocalPaths(m.Path)
 	r.Options = r.Options.withSecretPaths(m.Path)
 	o := &r.Options
 	o.Roots, o.PillarRoots, o.Inventory, o.SSHConfig = each(o.Roots), each(o.PillarRoots), each(o.Inventory), m.Path(o.SSHConfig)

@@ -24,6 +24,9 @@ func anchored(r Request) (Request, []string, error) {
 	if r.Command == CommandRun && isStateFile(r.Subject) {
 		r.Subject = absolute(r.Subject)
 		home, files = filepath.Dir(r.Subject), []string{r.Subject}
+	} else if r.Command == CommandRender && isFile(absolute(r.Subject)) {
+		r.Subject = absolute(r.Subject)
+		files = []string{r.Subject}
 	} else if at := r.SLSWord(); at >= 0 {
 		names := strings.Split(r.Words[at], ",")
 		for i, name := range names {
@@ -34,6 +37,7 @@ func anchored(r Request) (Request, []string, error) {
 		}
 		r = r.withSLS(names)
 	}
+	r.Copy = r.Copy.withLocalPaths(absolute)
 	r.Options = r.Options.anchored(home, files).withSecretPaths(absolute)
 	if r.Options.SSHCommand, err = AnchorSSHCommand(r.Options.SSHCommand, absolute); err != nil {
 		return r, nil, fmt.Errorf("--ssh-command: %w", err)
@@ -76,8 +80,12 @@ func (o Options) WithAbsoluteFiles() Options {
 
 // isStateFile reports whether a name is the path of a state file, and not an SLS name.
 func isStateFile(name string) bool {
-	info, err := os.Stat(absolute(name))
-	return err == nil && !info.IsDir() && slices.Contains([]string{".sls", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
+	return isFile(absolute(name)) && slices.Contains([]string{".sls", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }
 
 func isFolder(path string) bool {

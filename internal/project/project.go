@@ -94,6 +94,9 @@ func Open(ctx context.Context, request Request, s Setup) (*Project, error) {
 	if p.Command, err = parseCommand(request, s); err != nil {
 		return nil, err
 	}
+	if err := p.openCopy(); err != nil {
+		return nil, err
+	}
 	p.pillarMayHaveSecrets = sync.OnceValue(p.Tree.PillarMayHaveSecrets)
 	if file := p.Options.SSHConfig; file != "" && file != "none" {
 		if _, err := os.Stat(file); err != nil {

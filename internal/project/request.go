@@ -15,6 +15,9 @@ const (
 	CommandExec  = "exec"
 )
 
+// CommandRender is "plan render", which starts no job. Its Subject is the file.
+const CommandRender = "render"
+
 // Request is a command as the operator gave it. It is stored, for resume.
 type Request struct {
 	Command string `json:"command"`
@@ -24,6 +27,8 @@ type Request struct {
 	// Words are the arguments that follow, such as "a,b" and "test=True".
 	Words   []string `json:"words,omitempty"`
 	Options Options  `json:"options"`
+	// Copy is set for cp.
+	Copy *Copy `json:"copy,omitempty"`
 	// Dir is the folder in which the command was given.
 	Dir string `json:"dir,omitempty"`
 	// Undo is set for that command.

@@ -12,7 +12,7 @@ _plan_complete() {
 		printf -v candidate %q "${candidate:${#word}-${#2}}"
 		COMPREPLY+=("${candidate//\\,/,}")
 	done < <("${typed[0]/#\~/$HOME}" __complete "${typed[@]:1}" 2>/dev/null)
-	if [[ ${#COMPREPLY[@]} == 1 && ${COMPREPLY[0]} == *= ]]; then
+	if [[ ${#COMPREPLY[@]} == 1 && ${COMPREPLY[0]} == *[=:] ]]; then
 		compopt -o nospace 2>/dev/null
 	fi
 	return 0

@@ -8,8 +8,8 @@ _plan() {
 		_files
 		return
 	fi
-	compadd -S '' -- ${(M)candidates:#*=}
-	compadd -- ${candidates:#*=}
+	compadd -S '' -- ${(M)candidates:#*[=:]}
+	compadd -- ${candidates:#*[=:]}
 	return 0
 }
 if [[ $funcstack[1] == _plan ]]; then

@@ -9,7 +9,7 @@ import (
 // before the first host starts, leave them alone. Any other function counts as one that may change it.
 var lookers = []string{
 	"alternatives.check_*", "alternatives.display", "alternatives.show_*",
-	"cmd.has_exec", "cmd.which*", "config.*", "cron.list_tab", "cron.raw_cron", "environ.*",
+	"cmd.has_exec", "cmd.which*", "config.*", "cp.fetch", "cron.list_tab", "cron.raw_cron", "environ.*",
 	"file.*_exists", "file.contains*", "file.get_*", "file.grep", "file.is_link", "file.read*", "file.search", "file.stats",
 	"grains.equals", "grains.get", "grains.has_value", "grains.item*", "grains.ls",
 	"group.getent", "group.info", "hosts.get_*", "hosts.has_pair", "hosts.list_hosts",

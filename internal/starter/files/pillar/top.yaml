@@ -1,0 +1,4 @@
+# Which pillar files each host gets.
+
+base:
+  '*': [common]
