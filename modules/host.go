@@ -79,6 +79,8 @@ type Action struct {
 	Harmless bool
 	// Quiet keeps the output from the live view and from --stream.
 	Quiet bool
+	// Shown, if set, is given each piece of the standard output in turn, and returns what those two show of it.
+	Shown func(piece string) string
 	// Then lists probes that will be asked next. They share the action's round trip.
 	Then []Probe
 	// Recovery tells the operator what to do if the outcome is unknown.

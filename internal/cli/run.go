@@ -145,7 +145,7 @@ func (s *session) followWith(printResults func(io.Writer, *result.Report, output
 func (s *session) newEngine() (*engine.Engine, output.Progress) {
 	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream, NoColor: s.NoColor})
 	return &engine.Engine{
-		Registry: s.registry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr),
+		Registry: s.registry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr), ShowNewFiles: s.Verbose,
 		Ask: s.asker(progress), Confirm: s.confirmer(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop, Connect: s.Connect,
 	}, progress
 }

@@ -57,6 +57,8 @@ type Engine struct {
 	Observe func(result.Event)
 	// WatchOutput asks for the output of running commands, as events.
 	WatchOutput bool
+	// ShowNewFiles asks a test run for the contents of the files that it would create.
+	ShowNewFiles bool
 	// Ask, if set, asks the operator for a password.
 	Ask func(prompt string) (string, error)
 	// SudoPassword serves hosts whose inventory entry has none.
@@ -164,6 +166,7 @@ func (e *Engine) newJob(s job.Setup) *job.Job {
 	s.Pool, s.Local = e.connect(s.Project, s.JID, s.Resumed), transport.Local
 	s.Observe, s.WatchOutput, s.Seed = e.Observe, e.WatchOutput, cmp.Or(e.Seed, rand.Uint64())
 	s.OnKeep = e.saveWayToHosts
+	s.ShowNewFiles = e.ShowNewFiles
 	if s.Others = (others{e, s.Project}); e.Local != nil {
 		s.Local = e.Local
 	}

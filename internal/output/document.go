@@ -16,12 +16,19 @@ type object struct{ entries *value.Map }
 // deferred is a host's data, which is put in Salt's shape only while it is written.
 type deferred func() value.Value
 
-func documentOf(r *result.Report) object {
+func documentOf(r *result.Report, o Options) object {
 	course := r.Course()
+	returns := r.Returns(course.JID)
 	if course.IsPlan() {
-		return planDocument(r.Controller())
+		returns = []result.Return{r.Controller()}
 	}
-	return hostsDocument(r.Returns(course.JID))
+	if o.Verbose {
+		returns = withOwnKeys(returns)
+	}
+	if course.IsPlan() {
+		return planDocument(returns[0])
+	}
+	return hostsDocument(returns)
 }
 
 func hostsDocument(returns []result.Return) object {

@@ -27,13 +27,24 @@ func (p *printer) host(ret *result.Return) {
 		p.states(ret)
 	case result.OfErrors:
 		p.line(0, words.LightRed, ret.Host+":")
-		p.line(4, words.LightRed, "Data failed to compile:")
+		p.line(4, words.LightRed, errorsHeading(ret))
 		for _, message := range ret.Errors {
 			p.line(0, words.LightRed, rule+"\n    "+message)
 		}
 	default:
 		p.nestedHost(ret)
 	}
+}
+
+// errorsHeading blames the files only where they are at fault.
+func errorsHeading(ret *result.Return) string {
+	switch {
+	case ret.Cause == "":
+		return "Data failed to compile:"
+	case ret.Host == result.Controller:
+		return "Stopped:"
+	}
+	return "Refused:"
 }
 
 func (p *printer) states(ret *result.Return) {
@@ -90,6 +101,12 @@ func (p *printer) fullState(s *result.State, color words.Color, name string) {
 	}
 	p.line(4, color, "  Result: "+value.Str(s.Verdict.Value()))
 	p.line(4, color, " Comment: "+strings.ReplaceAll(strings.TrimSpace(s.Comment), "\n", continuation)+dataComment(s))
+	if s.Why != "" {
+		p.line(4, color, "     Why: "+strings.ReplaceAll(s.Why, "\n", continuation))
+	}
+	for i := 0; p.options.Verbose && i < len(s.NewFiles); i++ {
+		p.line(4, color, "New file: "+strings.ReplaceAll(newFileText(s.NewFiles[i]), "\n", continuation))
+	}
 	if !s.Invalid {
 		p.line(4, color, " Started: "+s.StartTime())
 		p.line(4, color, "Duration: "+value.Str(s.Milliseconds())+" ms")
@@ -132,7 +149,7 @@ func (p *printer) changes(s *result.State) {
 	hosts := s.Highstate
 	if inner, ok := s.InnerPlan(); ok {
 		p.write(continuation[1:]) // Salt indents the empty line before it too
-		hosts = []result.Return{inner}
+		hosts = []result.Return{p.originals.restore(inner)}
 	}
 	if len(hosts) == 0 && s.Changed() {
 		p.nestedDocument(s.Changes, valueColumn)
@@ -157,6 +174,9 @@ func (p *printer) terseState(s *result.State, color words.Color, name string) {
 	text := fmt.Sprintf(" Name: %s - Function: %s.%s - Result: %s", name, s.Module, s.Function, outcome)
 	if !s.Invalid {
 		text += fmt.Sprintf(" - Started: %s - Duration: %s ms", s.StartTime(), value.Str(s.Milliseconds()))
+	}
+	if s.Why != "" {
+		text += " - Why: " + words.Line(s.Why)
 	}
 	p.newLine(0)
 	if len(s.Warnings) > 0 {

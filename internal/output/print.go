@@ -80,13 +80,13 @@ func Print(w io.Writer, r *result.Report, o Options) error {
 	summaryTo := io.Writer(out)
 	switch o.Format {
 	case JSON:
-		if err := writeJSON(out, documentOf(r), 0); err != nil {
+		if err := writeJSON(out, documentOf(r, o), 0); err != nil {
 			return err
 		}
 		out.put("\n")
 		summaryTo = o.Stderr
 	case YAML:
-		writeYAML(out, documentOf(r), 0)
+		writeYAML(out, documentOf(r, o), 0)
 		summaryTo = o.Stderr
 	default:
 		writeText(out, r, o)
@@ -103,7 +103,7 @@ func Print(w io.Writer, r *result.Report, o Options) error {
 }
 
 func writeText(out buffer, r *result.Report, o Options) {
-	p := &printer{out: out, palette: words.Palette(o.Color), options: o}
+	p := &printer{out: out, palette: words.Palette(o.Color), options: o, originals: originals{report: r}}
 	defer p.end()
 	course := r.Course()
 	if course.IsPlan() {
@@ -142,8 +142,9 @@ type printer struct {
 	palette words.Palette
 	options Options
 	// margin is the indentation of the host being printed, inside a step's changes.
-	margin int
-	begun  bool
+	margin    int
+	begun     bool
+	originals originals
 }
 
 func (p *printer) newLine(indent int) {

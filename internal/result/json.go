@@ -77,6 +77,16 @@ type storedState struct {
 	JID         string         `json:"jid,omitempty"`
 	Extra       *Exact         `json:"extra,omitempty"`
 	Early       []string       `json:"early,omitempty"`
+	Why         text           `json:"why,omitempty"`
+	Skipped     bool           `json:"skipped,omitempty"`
+	Acted       bool           `json:"acted,omitempty"`
+	NewFiles    []storedFile   `json:"new_files,omitempty"`
+}
+
+type storedFile struct {
+	Path     text   `json:"path"`
+	Contents text   `json:"contents,omitempty"`
+	Omitted  string `json:"omitted,omitempty"`
 }
 
 type storedReturn struct {
@@ -89,6 +99,7 @@ type storedReturn struct {
 	States   []storedState `json:"states,omitempty"`
 	Errors   []text        `json:"errors,omitempty"`
 	Cause    text          `json:"cause,omitempty"`
+	Acted    bool          `json:"acted,omitempty"`
 }
 
 // Stored returns the event's JSON form.
@@ -133,6 +144,7 @@ func (s State) stored() storedState {
 	return storedState{
 		s.Module, text(s.ID), text(s.Name), s.Function, text(s.SLS), s.Verdict, text(s.Comment), wrap(s.Changes), each(s.Highstate, Return.stored),
 		s.HighstateOf, recast[text](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, wrap(s.Extra), s.Early,
+		text(s.Why), s.Skipped, s.Acted, each(s.NewFiles, NewFile.stored),
 	}
 }
 
@@ -140,15 +152,20 @@ func (s storedState) load() State {
 	return State{
 		s.Module, string(s.ID), string(s.Name), s.Function, string(s.SLS), s.Verdict, string(s.Comment), unwrap[value.Map](s.Changes), each(s.Highstate, storedReturn.load),
 		s.HighstateOf, recast[string](s.Warnings), s.RunNum, s.Started, s.Duration, s.NotRun, s.SkipWatch, s.Invalid, s.JID, unwrap[value.Map](s.Extra), s.Early,
+		string(s.Why), s.Skipped, s.Acted, each(s.NewFiles, storedFile.load),
 	}
 }
 
+func (f NewFile) stored() storedFile { return storedFile{text(f.Path), text(f.Contents), f.Omitted} }
+
+func (f storedFile) load() NewFile { return NewFile{string(f.Path), string(f.Contents), f.Omitted} }
+
 func (r Return) stored() storedReturn {
-	return storedReturn{text(r.Host), r.Function, r.Status, r.Retcode, r.Shape, Exact{r.Data}, each(r.States, State.stored), recast[text](r.Errors), text(r.Cause)}
+	return storedReturn{text(r.Host), r.Function, r.Status, r.Retcode, r.Shape, Exact{r.Data}, each(r.States, State.stored), recast[text](r.Errors), text(r.Cause), r.Acted}
 }
 
 func (r storedReturn) load() Return {
-	return Return{string(r.Host), r.Function, r.Status, r.Retcode, r.Shape, r.Data.Value, each(r.States, storedState.load), recast[string](r.Errors), string(r.Cause)}
+	return Return{string(r.Host), r.Function, r.Status, r.Retcode, r.Shape, r.Data.Value, each(r.States, storedState.load), recast[string](r.Errors), string(r.Cause), r.Acted}
 }
 
 // MarshalJSON writes the stored form, not Salt's.

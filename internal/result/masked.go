@@ -62,7 +62,13 @@ func (m *masking) state(s State) State {
 	}
 	s.SLS, s.Comment = m.text(s.SLS), m.text(s.Comment)
 	s.Warnings, s.Highstate = maskEach(m, s.Warnings, m.text), maskEach(m, s.Highstate, m.envelope)
+	s.Why, s.NewFiles = m.text(s.Why), maskEach(m, s.NewFiles, m.newFile)
 	return s
+}
+
+func (m *masking) newFile(f NewFile) NewFile {
+	f.Path, f.Contents = m.text(f.Path), m.text(f.Contents)
+	return f
 }
 
 func (m *masking) envelope(r Return) Return {

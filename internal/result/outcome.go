@@ -120,7 +120,7 @@ func (r *Report) controller() Return {
 	case !r.course.Finished:
 		ret.Status, ret.Retcode = Running, RetcodeError
 	case r.course.Stopped != "" && len(ret.States) == 0:
-		return FromErrors(Controller, orchestrate, []string{r.course.Stopped}, RetcodeError)
+		return Refused(Controller, orchestrate, r.course.Stopped)
 	case r.course.Stopped != "":
 		ret.Status, ret.Retcode = Failed, max(ret.Retcode, RetcodeError)
 	}

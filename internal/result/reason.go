@@ -95,6 +95,10 @@ func (s *State) Outcome() string {
 		return "would change"
 	case s.Changed():
 		return "changed"
+	case s.Skipped || s.NotRun:
+		return "skipped"
+	case s.Acted: // as by sending a request
+		return "done"
 	}
 	return "unchanged"
 }

@@ -258,6 +258,24 @@ func (r *Report) Step(path string) (State, bool) {
 	return State{}, false
 }
 
+// PlanStep is a step with its path.
+type PlanStep struct {
+	Path string
+	State
+}
+
+// Steps returns the steps of a plan and of the plans inside it, in the order that they began. One in progress counts as failed.
+func (r *Report) Steps() []PlanStep {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return each(r.steps, func(s *step) PlanStep {
+		if s.finished {
+			return PlanStep{s.path, s.state}
+		}
+		return PlanStep{s.path, r.stepSoFar(s)}
+	})
+}
+
 // InProgress reports whether the step with that path has started and not finished.
 func (r *Report) InProgress(path string) bool {
 	r.mu.Lock()

@@ -52,8 +52,10 @@ type Return struct {
 	Data     value.Value
 	States   []State
 	Errors   []string
-	// Cause says why a host is unreachable, interrupted, not started or of unknown outcome.
+	// Cause says why a host is unreachable, interrupted, not started or of unknown outcome, or why it was [Refused].
 	Cause string
+	// Acted is set if a function did something that may have changed the host.
+	Acted bool
 }
 
 // FromValue returns the envelope of a function's value.
@@ -73,6 +75,14 @@ func FromStates(host, function string, states []State) Return {
 // FromErrors returns the envelope of a state run that did not compile.
 func FromErrors(host, function string, errors []string, retcode int) Return {
 	return Return{Host: host, Function: function, Status: Failed, Retcode: retcode, Shape: OfErrors, Errors: errors}
+}
+
+// Refused returns the envelope of a run that something other than its files kept from going on, such as another job's lease.
+// In Salt's shape that is a list of errors too.
+func Refused(host, function, cause string) Return {
+	ret := FromErrors(host, function, []string{cause}, RetcodeError)
+	ret.Cause = cause
+	return ret
 }
 
 // Absent returns the envelope of a host that gave nothing, with Salt's phrase for that.

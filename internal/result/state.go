@@ -54,6 +54,19 @@ type State struct {
 	Extra *value.Map
 	// Early names the later states whose changes this one has made for them, as "aggregate" asks.
 	Early []string
+	// Why says what fired a handler, or what skipped the state. Salt's shape has none of the fields from here on.
+	Why string
+	// Skipped is set if a requisite or a guard skipped the state, and Acted if it did its work, with or without changes.
+	Skipped, Acted bool
+	// NewFiles holds the files that a test run would create, if the job was asked for them.
+	NewFiles []NewFile
+}
+
+// NewFile is a file that a state would create.
+type NewFile struct {
+	Path, Contents string
+	// Omitted, if set, says why there are no Contents.
+	Omitted string
 }
 
 // Highstate picks the returns that a salt.state step reports: those of hosts that changed or failed.

@@ -108,7 +108,7 @@ func decideAppend(ctx context.Context, c *modules.Call, a appendArgs) (modules.D
 		before := splitlines.Split(doc.Text)
 		return strings.Join(hostfile.DiffLines(before, slices.Concat(before, lines)), "\n")
 	}
-	return a.decision(doc, start+added, len(lines), "Appended %d lines", diff, func(ctx context.Context) error {
+	return a.decision(ctx, doc, start+added, len(lines), "Appended %d lines", diff, func(ctx context.Context) error {
 		return hostfile.Append(ctx, c, modules.Action{Name: "write"}, doc.Entry, hostfile.Addition{
 			Path: doc.path, Data: []byte(added), Create: true, MakeDirs: a.MakeDirs, Expected: new(len(start)), Seen: &doc.File,
 		})
@@ -125,7 +125,7 @@ func decidePrepend(ctx context.Context, c *modules.Call, a prependArgs) (modules
 	}
 	doc.inPlace = true
 	text := joinLines(lines) + doc.Text
-	return a.decision(doc, text, len(lines), "Prepended %d lines", func() string { return hostfile.Diff(doc.Text, text) }, func(ctx context.Context) error {
+	return a.decision(ctx, doc, text, len(lines), "Prepended %d lines", func() string { return hostfile.Diff(doc.Text, text) }, func(ctx context.Context) error {
 		return doc.save(ctx, text, "", hostfile.Change{MakeDirs: a.MakeDirs})
 	})
 }
@@ -137,7 +137,7 @@ func startsWith(text string, lines []string) bool {
 	return slices.Equal(first[:min(len(first), len(lines))], lines)
 }
 
-func (a *additionArgs) decision(doc document, text string, added int, comment string, diff func() string, write func(context.Context) error) (modules.Decision, error) {
+func (a *additionArgs) decision(ctx context.Context, doc document, text string, added int, comment string, diff func() string, write func(context.Context) error) (modules.Decision, error) {
 	if added == 0 && doc.Exists() {
 		return decide.Settled("File %s is in correct state", doc.path)
 	}
@@ -148,6 +148,9 @@ func (a *additionArgs) decision(doc document, text string, added int, comment st
 	predicted := decide.Outcome(changes, "File %s is set to be updated", doc.path)
 	if !doc.Exists() {
 		predicted = decide.Outcome(modules.MapOf("new", doc.path), "File %s is set to be created", doc.path)
+		if err := previewNew(ctx, doc.c, doc.path, literal(doc.path, text), true); err != nil {
+			return modules.Decision{}, err
+		}
 	}
 	return doc.pending(text, predicted, decide.Outcome(changes, comment, added), func(ctx context.Context) error {
 		return ifNoParent(write(ctx), "%s: file not found, nor its directory; set makedirs", doc.path)

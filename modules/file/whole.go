@@ -68,7 +68,7 @@ func (f wholeFile) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 		}
 	}
 	if !old.Exists() {
-		return modules.Decision{Outcome: f.prediction(modules.MapOf("newfile", f.path)), Act: f.create(old, wanted)}, nil
+		return modules.Decision{Outcome: f.prediction(modules.MapOf("newfile", f.path)), Act: f.create(old, wanted)}, previewNew(ctx, f.c, f.path, wanted, f.ShowChanges)
 	}
 	return f.update(ctx, old, wanted)
 }

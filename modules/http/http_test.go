@@ -78,7 +78,8 @@ ok state: {http.query: [name: 'https://SECURE/health', status: 200, verify_ssl: 
 failed certificate: {http.query: [name: 'https://SECURE/health', status: 200]}
 failed Match text "down" was not found. Status 200 was found.: {http.query: [name: 'http://PLAIN/health', match: down, status: 200]}
 "failed HTTP 404: Not Found": {http.query: [name: 'http://PLAIN/none', status: 200]}
-failed Statuses [200, 204] were not found: {http.query: [name: 'http://PLAIN/none', status: [200, 204]]}
+failed Statuses [200, 204] were not found. The answer had status 404.: {http.query: [name: 'http://PLAIN/none', status: [200, 204]]}
+"failed Status 200 was not found. There was no answer: ": {http.query: [name: 'http://127.0.0.1:82/', status: 200]}
 failed timed out: {http.query: [name: 'http://PLAIN/hang', status: 200, timeout: 0.2]}
 "failed 'status': 0": {http.wait_for_successful_query: [name: 'http://127.0.0.1:82/', status: 200, wait_for: 0.1]}
 `

@@ -73,11 +73,20 @@ func (a check) decide(c *modules.Call, waitFor time.Duration, good func(*modules
 			}
 			comment, met, err := a.judge(data)
 			if err == nil && !met {
-				err = modules.Failf("%s", comment)
+				err = modules.Failf("%s %s", comment, whatCame(data))
 			}
 			return modules.Outcome{Comment: comment, Extra: modules.MapOf("data", data)}, err
 		},
 	}
+}
+
+// whatCame tells of an answer that was not as wanted, as Salt's comment names only what was.
+func whatCame(data *modules.Map) string {
+	status, _ := data.Get("status")
+	if fault, _ := data.Get("error"); status == 0 {
+		return "There was no answer: " + value.Str(fault)
+	}
+	return "The answer had status " + value.Str(status) + "."
 }
 
 // judge says what an answer has and lacks, and whether it is as wanted.

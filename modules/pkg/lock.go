@@ -13,7 +13,7 @@ import (
 // act runs an action that needs the manager's lock.
 func (s *system) act(ctx context.Context, action modules.Action, p lockArgs) (modules.Output, error) {
 	return s.whileLocked(ctx, action.Name, p, func(name string) (modules.Output, error) {
-		action.Name = name
+		action.Name, action.Shown = name, new(markFilter).shown
 		return s.call.Host.Act(ctx, action)
 	})
 }

@@ -39,7 +39,7 @@ func (s *system) transact(ctx context.Context, t transaction, then ...modules.Pr
 	var refreshErr error
 	out, err := s.whileLocked(ctx, t.name, t.options.lockArgs, func(name string) (modules.Output, error) {
 		script := exports(t.options) + t.refresh.script(s) + work
-		out, err := s.call.Host.Act(ctx, modules.Action{Name: name, Script: script, Then: then, Recovery: s.recovery()})
+		out, err := s.call.Host.Act(ctx, modules.Action{Name: name, Script: script, Then: then, Recovery: s.recovery(), Shown: new(markFilter).shown})
 		if t.refresh != nil {
 			var found indexes
 			if found, refreshErr = t.refresh.conclude(s, &out.Stdout); refreshErr == nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/peers"
+	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -68,6 +69,9 @@ type State struct {
 	Templates *Templates
 	// Inner is what the state runs that the state has started have changed, also in earlier tries.
 	Inner *carry.Set
+	// NewFiles holds what the state would create, and newBytes the size of that.
+	NewFiles []result.NewFile
+	newBytes int64
 }
 
 // Trace lets a check tell a broken template from one that only a real host could render.

@@ -156,10 +156,10 @@ func (s *Set) Merged(state result.State) result.State {
 	}
 	earlier := &change.State
 	if state.NotRun { // which is true only of this try
-		state.NotRun, state.Comment = false, earlier.Comment
+		state.NotRun, state.Skipped, state.Comment = false, false, earlier.Comment
 	}
 	if !state.Changed() && !state.Failed() {
-		state.Started, state.Duration = earlier.Started, earlier.Duration
+		state.Started, state.Duration, state.Why = earlier.Started, earlier.Duration, earlier.Why
 	}
 	if len(state.Highstate) == 0 {
 		state.Highstate = earlier.Highstate

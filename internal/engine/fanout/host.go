@@ -63,6 +63,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		ret = r.returnOf(m.id, modules.Return{}, errors.New(verdict.Cause)) // nothing was compiled
 	}
 	ret = earlier.Into(ret)
+	ret.Acted = r.states == nil && s.Fate().Acted && s.Fate().Altered
 	r.conclude(m.try, s, verdict.Ending, ret, earlier, carry.Try{States: own.States, Inner: inner}.Without(undone))
 	m.try.Tape.Release()
 

@@ -177,7 +177,7 @@ func absence(host, function string, cause error) result.Return {
 		return call.Failure(host, function, cause)
 	}
 	if _, isLocked := errors.AsType[*lock.HeldError](cause); isLocked {
-		return result.FromErrors(host, function, []string{cause.Error()}, result.RetcodeError)
+		return result.Refused(host, function, cause.Error())
 	}
 	return result.Absent(host, function, result.Unreachable, cause.Error())
 }

@@ -65,7 +65,9 @@ type Setup struct {
 	Observe func(result.Event)
 	// WatchOutput asks for the output of running commands, as events.
 	WatchOutput bool
-	Seed        uint64
+	// ShowNewFiles asks a test run for the contents of the files that it would create.
+	ShowNewFiles bool
+	Seed         uint64
 	// Confirm, if set, asks the operator whether a paused job may go on.
 	Confirm func(question string) bool
 	// Notice, if set, is told each event that is stored.

@@ -14,8 +14,10 @@ import (
 )
 
 const (
-	prereq = "prereq"
-	listen = "listen"
+	prereq    = "prereq"
+	listen    = "listen"
+	onfail    = "onfail"
+	onchanges = "onchanges"
 	// prerequired is the other end of a prereq: the state that must run first.
 	prerequired = "prerequired"
 )

@@ -29,11 +29,11 @@ func find(kind string, target *ending, hasChange bool) findings {
 	if target.excused {
 		verdict = result.True
 	}
-	onfail := isOnfail(kind)
+	handles := isOnfail(kind)
 	switch {
-	case onfail && verdict == result.True:
+	case handles && verdict == result.True:
 		return nothingFailed
-	case !onfail && verdict == result.False:
+	case !handles && verdict == result.False:
 		return failed
 	case strings.HasPrefix(kind, "onchanges") && hasChange:
 		return changed
@@ -111,15 +111,15 @@ func (w *walk) judge(state int, edges []edge) judgement {
 		slices.Sort(failedIDs)
 		return w.refuse(state, "One or more requisite failed: "+strings.Join(slices.Compact(failedIDs), ", "))
 	case all.has(wouldNotChange) && !all.has(wouldChange):
-		return w.skip(state, "No changes detected", false)
+		return w.skip(state, "No changes detected", prereq)
 	case all.has(nothingFailed) && !all.has(changed):
-		return w.skip(state, "State was not run because onfail req did not change", true)
+		return w.skip(state, "State was not run because onfail req did not change", onfail)
 	case all.has(nothingChanged) && !all.has(changed):
-		return w.skip(state, "State was not run because none of the onchanges reqs changed", true)
+		return w.skip(state, "State was not run because none of the onchanges reqs changed", onchanges)
 	case all.has(watchedChange) && w.runner.Watches(state):
 		fired.watched = watched
 	case all.has(nothingFailed):
-		return w.skip(state, "State was not run because onfail req did not change", true)
+		return w.skip(state, "State was not run because onfail req did not change", onfail)
 	}
 	return fired
 }
@@ -151,8 +151,10 @@ func (w *walk) refuse(state int, comment string) judgement {
 	return judgement{instead: &r}
 }
 
-func (w *walk) skip(state int, comment string, notRun bool) judgement {
+// skip is for a state that a family of requisites does not call for.
+func (w *walk) skip(state int, comment, family string) judgement {
 	r := w.Blank(state)
-	r.Verdict, r.Comment, r.NotRun = result.True, comment, notRun
+	r.Verdict, r.Comment, r.NotRun = result.True, comment, family != prereq
+	r.Skipped, r.Why = true, w.whySkipped(state, family)
 	return judgement{instead: &r}
 }

@@ -162,7 +162,7 @@ func (w *walk) run(ctx context.Context, state int) {
 		call = Call{State: state, Mode: Watch, Watched: w.labels(verdict.watched), Changes: verdict.watched, AfterPending: call.AfterPending}
 		r = w.runner.Call(ctx, call)
 	}
-	w.finish(call, r)
+	w.finish(call, w.explained(call, r))
 	w.results[state] = endingOf(r)
 }
 
@@ -308,7 +308,7 @@ func (w *walk) notifyListener(ctx context.Context, state int) {
 	}
 	call.AfterPending = call.AfterPending || slices.ContainsFunc(call.Changes, w.isPending)
 	if call.Watched = w.labels(call.Changes); len(call.Watched) > 0 {
-		w.finish(call, w.runner.Call(ctx, call))
+		w.finish(call, w.explained(call, w.runner.Call(ctx, call)))
 	}
 }
 

@@ -45,6 +45,7 @@ func (h *Live) perform(ctx context.Context, action modules.Action) (modules.Outp
 	if err != nil {
 		return modules.Output{}, h.session.Lose(err)
 	}
+	h.session.fate.Altered = h.session.fate.Altered || !action.Harmless
 	out, done, err := h.performGrouped(ctx, saved, action)
 	if h.hasActed = true; done {
 		return out, err
@@ -136,7 +137,7 @@ func (s *Session) runDurable(ctx context.Context, saved *record.Action, action m
 		}
 	}
 	request := sshexec.Job{Command: sshexec.Command{Script: action.Script, Stdin: action.Stdin}, Timeout: action.Timeout, Then: commands(next)}
-	stdout, stderr := outputStream{session: s}, outputStream{session: s}
+	stdout, stderr := outputStream{session: s, shown: action.Shown}, outputStream{session: s}
 	if s.Job.WatchOutput && !action.Quiet {
 		request.OnOutput, request.OnStderr = stdout.write, stderr.write
 	}

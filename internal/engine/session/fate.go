@@ -39,6 +39,8 @@ type Fate struct {
 	Resumed, Nested bool
 	// Reached is set once the host has answered, and Acted once an action may have run.
 	Reached, Acted bool
+	// Altered is set once it has come to an action that is not harmless.
+	Altered bool
 	// Down is set if the host was sent to reboot, and has not come back.
 	Down bool
 	// Lost is why the session could not go on.
@@ -114,7 +116,7 @@ func (v Verdict) Apply(ret result.Return) result.Return {
 	case v.Status == "":
 		return ret
 	case v.Status == result.Failed:
-		return result.FromErrors(ret.Host, ret.Function, []string{v.Cause}, result.RetcodeError)
+		return result.Refused(ret.Host, ret.Function, v.Cause)
 	case len(ret.States) == 0:
 		return result.Absent(ret.Host, ret.Function, v.Status, v.Cause)
 	}

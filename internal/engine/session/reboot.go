@@ -43,7 +43,7 @@ func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Outpu
 	if err != nil || out.Err() != nil {
 		return out, err
 	}
-	s.fate.Acted = true
+	s.fate.Acted, s.fate.Altered = true, true
 	if saved.Output != nil && s.Node.HasBootedSince(saved.From) {
 		return out, nil // it is played back, and this process has already seen the new boot
 	}

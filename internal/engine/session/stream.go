@@ -11,9 +11,14 @@ import (
 type outputStream struct {
 	session *Session
 	held    string
+	// shown may be nil.
+	shown func(string) string
 }
 
 func (o *outputStream) write(text string) {
+	if o.shown != nil {
+		text = o.shown(text)
+	}
 	text = o.held + text
 	pillar, secrets := o.session.Secrets.Maskers()
 	end := mask.Settled(text, pillar, secrets)

@@ -100,8 +100,9 @@ func (a *attempt) guardAndApply(ctx context.Context) error {
 	skip, err := a.guardedOnce(ctx)
 	switch {
 	case err != nil:
-	case skip != "":
-		state.Verdict, state.Comment, state.SkipWatch = result.True, skip, true
+	case skip != nil:
+		state.Verdict, state.Comment, state.SkipWatch = result.True, skip.comment, true
+		state.Skipped, state.Why = true, "skipped by "+skip.by
 	case d.Step != nil:
 		err = a.applyStep(ctx)
 	default:
@@ -149,6 +150,7 @@ func (a *attempt) applyState(ctx context.Context) error {
 	if err == nil && decision.Act != nil && !predicted {
 		a.host.Allow(session.Rights{Act: true, Own: true, Local: true})
 		a.host.Keeping(ctx, a.undoLabel, func(ctx context.Context) { outcome, err = decision.Do(ctx) })
+		a.state.Acted = true
 	} else if err == nil && predicted && a.Mode != requisite.Predict {
 		outcome, err = a.withUndoWarnings(ctx, decision)
 	}
@@ -158,7 +160,9 @@ func (a *attempt) applyState(ctx context.Context) error {
 	if errors.Is(err, python.ErrPending) {
 		predicted, err = true, nil
 	}
-	a.take(outcome, predicted)
+	if a.take(outcome, predicted); predicted {
+		a.state.NewFiles = a.frame.State.NewFiles
+	}
 	if err == nil {
 		return nil
 	}
@@ -187,6 +191,7 @@ func (a *attempt) applyStep(ctx context.Context) (err error) {
 	if a.take(a.step.Outcome, a.step.Predicted); a.step.Failed {
 		a.state.Verdict = result.False
 	}
+	a.state.Acted = a.declared.Step.Kind() != AppliesStates && !a.frame.View.Test
 	a.state.JID, a.state.Highstate, a.state.HighstateOf = a.step.JID, a.step.Highstate, a.step.HighstateOf
 	return err
 }

@@ -139,7 +139,7 @@ func (r *Run) Skipped(c requisite.Call, instead result.State) result.State {
 		const ranEarlier = "It ran earlier in this job. Its requisites keep it from running again."
 		shown, _ := r.Session.Job.Report.Step(r.stepPath(c))
 		if instead.NotRun && (shown.Changed() || shown.JID != "" || shown.Comment == ranEarlier) {
-			instead.NotRun, instead.Comment = false, ranEarlier
+			instead.NotRun, instead.Skipped, instead.Comment, instead.Why = false, false, ranEarlier, shown.Why
 		}
 		return instead
 	}

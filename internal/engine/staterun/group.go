@@ -40,7 +40,7 @@ func (r *Run) member(ctx context.Context, state int, scope *record.Scope) sessio
 		// An error is the real call's to report.
 		_ = call.Protect(func() error {
 			skip, err := guarded(ctx, frame, d)
-			if succeeded = skip != ""; succeeded || err != nil || !d.Bound.Grouped {
+			if succeeded = skip != nil; succeeded || err != nil || !d.Bound.Grouped {
 				return err
 			}
 			decision, err := d.Bound.Decide(ctx, frame.Module())

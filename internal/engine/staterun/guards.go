@@ -23,7 +23,18 @@ type condition struct {
 	part string
 }
 
+// String leaves out a function's arguments, which may be secret.
+func (c condition) String() string { return strings.TrimSpace(c.function + c.command) }
+
 type conditions []condition
+
+func (c *conditions) joined() string {
+	texts := make([]string, len(*c))
+	for i, one := range *c {
+		texts[i] = one.String()
+	}
+	return strings.Join(texts, "; ")
+}
 
 func (c *conditions) callFunctions() bool {
 	return slices.ContainsFunc(*c, func(one condition) bool { return one.function != "" })
@@ -74,23 +85,25 @@ func readCondition(entry value.Value, at value.Origin) (condition, error) {
 
 // guardedOnce does not ask a step's guards again once they have let it begin:
 // its first hosts may have changed the answer, and resume would leave out the rest.
-func (a *attempt) guardedOnce(ctx context.Context) (skip string, err error) {
+func (a *attempt) guardedOnce(ctx context.Context) (skip *skipping, err error) {
 	if a.declared.Step == nil {
 		return guarded(ctx, a.frame, a.declared)
 	}
 	if a.record.Begun() {
-		return "", nil
+		return nil, nil
 	}
-	if skip, err = guarded(ctx, a.frame, a.declared); skip == "" && err == nil {
+	if skip, err = guarded(ctx, a.frame, a.declared); skip == nil && err == nil {
 		a.record.NoteBegun()
 	}
 	return skip, err
 }
 
-// guarded evaluates a state's guards. If one skips the state, it returns the comment.
-func guarded(ctx context.Context, f *call.Frame, d *Declaration) (skip string, err error) {
-	var comments []string
-	skipped := false
+// skipping is what the guards that skip a state have to say: Salt's comment, and which they are.
+type skipping struct{ comment, by string }
+
+// guarded evaluates a state's guards. It returns nil unless one skips the state.
+func guarded(ctx context.Context, f *call.Frame, d *Declaration) (*skipping, error) {
+	var comments, skippers []string
 	for _, guard := range []struct {
 		name       string
 		conditions conditions
@@ -99,38 +112,45 @@ func guarded(ctx context.Context, f *call.Frame, d *Declaration) (skip string, e
 		if len(guard.conditions) == 0 {
 			continue
 		}
-		holds, err := allHold(ctx, f, guard.conditions, d.guardOptions)
+		held, err := countHolding(ctx, f, guard.conditions, d.guardOptions)
 		if _, is := errors.AsType[shell.NotStartedError](err); is {
 			// As in Salt. Under --test, the folder or user is often one that an earlier state would make.
 			f.Host.Log(modules.Warning, fmt.Sprintf("%s could not start, so the state is skipped: %v", guard.name, err))
-			return fmt.Sprintf("%s condition is %t: it could not start: %v", guard.name, guard.skipsIf, err), nil
+			return &skipping{fmt.Sprintf("%s condition is %t: it could not start: %v", guard.name, guard.skipsIf, err), guard.name + ": " + guard.conditions[held].String()}, nil
 		}
 		if err != nil {
-			return "", fmt.Errorf("%s: %w", guard.name, err)
+			return nil, fmt.Errorf("%s: %w", guard.name, err)
+		}
+		holds, deciding := held == len(guard.conditions), guard.conditions
+		if !holds {
+			deciding = deciding[held : held+1]
 		}
 		comments = append(comments, fmt.Sprintf("%s condition is %t", guard.name, holds))
-		skipped = skipped || holds == guard.skipsIf
-	}
-	exists, err := created(ctx, f, d.creates)
-	if exists {
-		comments = append(comments, strings.Join(d.creates, ", ")+" exists")
-	}
-	if skipped && errors.Is(err, errHidden) {
-		err = nil
-	}
-	if err != nil || (!skipped && !exists) {
-		return "", err
-	}
-	return strings.Join(comments, "\n"), nil
-}
-
-func allHold(ctx context.Context, f *call.Frame, all conditions, options *value.Map) (bool, error) {
-	for _, c := range all {
-		if held, err := holds(ctx, f, c, options); err != nil || !held {
-			return false, err
+		if holds == guard.skipsIf {
+			skippers = append(skippers, guard.name+": "+deciding.joined())
 		}
 	}
-	return true, nil
+	exists, err := created(ctx, f, d.creates)
+	if paths := strings.Join(d.creates, ", "); exists {
+		comments, skippers = append(comments, paths+" exists"), append(skippers, "creates: "+paths)
+	}
+	if skippers != nil && errors.Is(err, errHidden) {
+		err = nil
+	}
+	if err != nil || skippers == nil {
+		return nil, err
+	}
+	return &skipping{strings.Join(comments, "\n"), strings.Join(skippers, "; ")}, nil
+}
+
+// countHolding returns how many conditions hold before the first that does not.
+func countHolding(ctx context.Context, f *call.Frame, all conditions, options *value.Map) (int, error) {
+	for i, c := range all {
+		if held, err := holds(ctx, f, c, options); err != nil || !held {
+			return i, err
+		}
+	}
+	return len(all), nil
 }
 
 func holds(ctx context.Context, f *call.Frame, c condition, options *value.Map) (bool, error) {
@@ -158,7 +178,8 @@ func checked(ctx context.Context, f *call.Frame, commands []string) (bool, error
 	for _, command := range commands {
 		all = append(all, condition{command: command})
 	}
-	return allHold(ctx, f, all, nil)
+	held, err := countHolding(ctx, f, all, nil)
+	return held == len(all), err
 }
 
 var errHidden = errors.New("a folder above it may not be entered")

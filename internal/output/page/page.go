@@ -100,7 +100,7 @@ func describe(report *result.Report, drawing *tracer, running bool) view {
 // classOf returns the style of an outcome of a host or a state.
 func classOf(outcome string) string {
 	switch outcome {
-	case "unchanged", string(result.Succeeded):
+	case "unchanged", "skipped", "done", string(result.Succeeded):
 		return "unchanged"
 	case "changed", "would change":
 		return "changed"

@@ -116,7 +116,7 @@ func (n *narrator) after(e result.Event) {
 		if s := e.State; s != nil && s.Failed() && n.board.paused {
 			n.say(words.LightYellow, "%s: not finished, %s", s.Label(), n.when(s))
 		} else if s != nil {
-			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s", s.Label(), s.Outcome(), n.when(s))
+			n.say(words.StateColor(s, s.Changed()), "%s: %s, %s%s", s.Label(), s.Outcome(), n.when(s), why(s))
 		}
 	case result.Interrupted:
 		n.say(words.LightYellow, "No new host starts: %s.", cmp.Or(e.Text, "the job was interrupted"))
@@ -142,6 +142,13 @@ func (n *narrator) when(s *result.State) string {
 		return "before this resume"
 	}
 	return words.Duration(s.Duration)
+}
+
+func why(s *result.State) string {
+	if s.Why == "" {
+		return ""
+	}
+	return "; " + words.Cut(words.Line(s.Why), reasonWidth)
 }
 
 func about(host string) string {
@@ -188,7 +195,7 @@ func (n *narrator) rolloutStarted(l *lane) {
 func (n *narrator) stateFinished(l *lane, host string, s *result.State) {
 	worthALine := n.Verbose || s.Failed() || (s.Verdict == result.True && s.Changed()) || s.Duration >= slow
 	if n.inDetail(l) && worthALine {
-		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), n.when(s))
+		n.say(words.StateColor(s, s.Changed()), "%s: %s %s, %s%s", host, words.Cut(words.Line(s.Label()), reasonWidth), s.Outcome(), n.when(s), why(s))
 	}
 	// The ending says the same; a line here is for those who could still stop the rollout.
 	for _, warning := range s.Warnings {
