@@ -33,19 +33,12 @@ const endingWidth = 80
 // failures last, what still runs where, and the next command. Success takes one line,
 // after any warnings.
 func Ending(stderr io.Writer, r *result.Report, o EndingOptions) {
-	e := ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes()}
+	e := newEnding(r, o)
 	e.palette = words.PaletteFor(stderr) && !words.Palette(o.NoColor)
-	e.overall = result.ByHostOverall(e.outcomes)
-	e.latest = map[string]string{}
-	for _, outcome := range e.outcomes {
-		if outcome.From == "" {
-			e.latest[outcome.Step] = outcome.JID
-		}
-	}
 	switch {
 	case r.NoMatch():
-		e.say(0, "", "No minions matched the target. 'plan hosts' lists the inventory.")
-	case r.ExitStatus() == 0 && !slices.ContainsFunc(e.overall, func(ret result.Return) bool { return ret.Status != result.Succeeded }):
+		e.say(0, "", e.verdict())
+	case r.ExitStatus() == 0 && !slices.ContainsFunc(e.overall, fellShort):
 		e.warnings()
 		e.decisions()
 		e.say(0, words.Green, e.verdict())
@@ -66,6 +59,20 @@ type ending struct {
 	palette words.Palette
 	text    strings.Builder
 }
+
+func newEnding(r *result.Report, o EndingOptions) *ending {
+	e := &ending{EndingOptions: o, report: r, course: r.Course(), outcomes: r.Outcomes(), latest: map[string]string{}}
+	e.overall = result.ByHostOverall(e.outcomes)
+	for _, outcome := range e.outcomes {
+		if outcome.From == "" {
+			e.latest[outcome.Step] = outcome.JID
+		}
+	}
+	return e
+}
+
+// verdictOf says in a sentence how a job stands.
+func verdictOf(r *result.Report) string { return newEnding(r, EndingOptions{}).verdict() }
 
 func (e *ending) say(indent int, color words.Color, text string) {
 	e.text.WriteString(strings.Repeat(" ", indent) + e.palette.Paint(color, words.Line(text)) + "\n")
@@ -179,7 +186,7 @@ func (e *ending) failedSteps() {
 	controller := e.report.Controller()
 	for _, step := range controller.States {
 		explained := slices.ContainsFunc(e.outcomes, func(o result.Outcome) bool {
-			return o.Name == step.ID && slices.ContainsFunc(o.Returns, func(ret result.Return) bool { return ret.Status != result.Succeeded })
+			return o.Name == step.ID && slices.ContainsFunc(o.Returns, fellShort)
 		})
 		if step.Failed() && !explained && (!e.course.Paused() || step.Module != "plan") {
 			e.wrap(0, words.Red, step.Label()+": "+words.Cut(words.Line(step.Reason()), 3*endingWidth))
@@ -264,6 +271,8 @@ func (e *ending) verdict() string {
 		job = "Test job " + c.JID
 	}
 	switch {
+	case e.report.NoMatch():
+		return "No minions matched the target. 'plan hosts' lists the inventory."
 	case e.Running:
 		return job + " is still running."
 	case c.Paused():

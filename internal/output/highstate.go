@@ -1,7 +1,6 @@
 package output
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -48,8 +47,7 @@ func errorsHeading(ret *result.Return) string {
 }
 
 func (p *printer) states(ret *result.Return) {
-	states := slices.Clone(ret.States)
-	slices.SortStableFunc(states, func(a, b result.State) int { return cmp.Compare(a.RunNum, b.RunNum) })
+	states := inRunOrder(ret.States)
 	hostColor := words.Green
 	for i := range states {
 		if states[i].Verdict != result.True {

@@ -1,6 +1,7 @@
 package output
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
@@ -12,15 +13,15 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
-// PrintJobs writes a list of jobs: a table or, in a format other than highstate, a map from each ID.
+// PrintJobs writes a list of jobs: a table or, in a format for data, a map from each ID.
 func PrintJobs(w io.Writer, jobs []journal.Summary, o Options) error {
-	if o.Format == "" || o.Format == Highstate {
+	if o.Format == "" || o.Format == Highstate || o.Format == Table || o.Format == Fold {
 		return jobsTable(w, jobs)
 	}
 	return PrintValue(w, jobsDocument(jobs), o)
 }
 
-// PrintValue writes data that is no job's result, as JSON, as YAML or else nested.
+// PrintValue writes data that is no job's result. Its keys stand where hosts would.
 func PrintValue(w io.Writer, data *value.Map, o Options) error {
 	if err := o.Validate(); err != nil {
 		return err
@@ -34,6 +35,16 @@ func PrintValue(w io.Writer, data *value.Map, o Options) error {
 		out.put("\n")
 	case YAML:
 		writeYAML(out, object{data}, 0)
+	case Txt:
+		writeTxt(out, asReturns(data))
+	case Fold:
+		writeFold(out, []section{{returns: asReturns(data)}}, false, o)
+	case Table:
+		gridOf([]section{{returns: asReturns(data)}}, "ID", o).write(out)
+	case Markdown:
+		out.put(gridOf([]section{{returns: asReturns(data)}}, "ID", o).asCode().markdown())
+	case JUnit:
+		return errors.New("--out junit is for one job's results, as those of run, apply, exec, resume and 'plan jobs JID'")
 	default:
 		p := printer{out: out, palette: words.Palette(o.Color)}
 		p.nestedDocument(object{data}, 0)
@@ -45,12 +56,24 @@ func PrintValue(w io.Writer, data *value.Map, o Options) error {
 func jobsDocument(jobs []journal.Summary) *value.Map {
 	doc := value.NewMap()
 	for _, job := range jobs {
-		doc.Set(job.JID, value.MapOf("command", job.Command, "subject", job.Subject, "user", job.User, "test", job.Test,
-			"status", string(job.Status), "started", job.Started.Format(time.RFC3339)))
-		entry, _ := doc.Get(job.JID)
-		value.Merge(entry.(*value.Map), evidence(job.Job), false)
+		doc.Set(job.JID, jobEntry(job))
 	}
 	return doc
+}
+
+func jobEntry(job journal.Summary) *value.Map {
+	entry := value.MapOf("command", job.Command, "subject", job.Subject, "user", job.User, "test", job.Test,
+		"status", string(job.Status), "started", job.Started.Format(time.RFC3339))
+	value.Merge(entry, evidence(job.Job), false)
+	return entry
+}
+
+// commandOf returns a line such as "apply web* nginx --test".
+func commandOf(job result.Job) string {
+	if job.Test {
+		job.Subject += " --test"
+	}
+	return words.Line(job.Command + " " + job.Subject)
 }
 
 func jobsTable(out io.Writer, jobs []journal.Summary) error {

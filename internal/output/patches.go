@@ -15,7 +15,7 @@ import (
 
 // PrintPatches writes what pkg.pending gave: as a table in which equal hosts share a row or, in a format other than highstate, as it is.
 func PrintPatches(w io.Writer, r *result.Report, o Options) error {
-	if o.Format != "" && o.Format != Highstate {
+	if o.Format != "" && o.Format != Highstate && o.Format != Table {
 		return Print(w, r, o)
 	}
 	limit := 4

@@ -22,11 +22,16 @@ const (
 	Nested    = "nested"
 	JSON      = "json"
 	YAML      = "yaml"
+	Txt       = "txt"
+	Fold      = "fold"
+	Table     = "table"
+	JUnit     = "junit"
+	Markdown  = "markdown"
 )
 
 // The choices of Options.
 var (
-	Formats      = []string{Highstate, Nested, JSON, YAML}
+	Formats      = []string{Highstate, Nested, JSON, YAML, Txt, Fold, Table, JUnit, Markdown}
 	StateOutputs = []string{"full", "terse", "mixed", "changes", "filter"}
 )
 
@@ -40,14 +45,14 @@ type Options struct {
 	StateOutput string
 	// StateVerbose also shows the states that succeeded without changes, which is Salt's default.
 	StateVerbose bool
-	// Stderr takes the summary beside JSON and YAML, which stay one document.
+	// Stderr takes the summary beside the formats that are one document.
 	Stderr io.Writer
 }
 
 // Validate reports an option that Print would refuse, so that it can be refused before a job starts.
 func (o Options) Validate() error {
 	if o.Format != "" && !slices.Contains(Formats, o.Format) {
-		return fmt.Errorf("unknown output format %q; use highstate, nested, json or yaml", o.Format)
+		return fmt.Errorf("unknown output format %q; use one of %s", o.Format, strings.Join(Formats, ", "))
 	}
 	if mode, _ := o.stateMode(); !slices.Contains(StateOutputs, mode) {
 		return fmt.Errorf("unknown state output %q; use full, terse, mixed or changes, each also with _id", o.StateOutput)
@@ -88,6 +93,24 @@ func Print(w io.Writer, r *result.Report, o Options) error {
 	case YAML:
 		writeYAML(out, documentOf(r, o), 0)
 		summaryTo = o.Stderr
+	case JUnit:
+		if err := writeJUnit(out, r, o); err != nil {
+			return err
+		}
+		summaryTo = o.Stderr
+	case Markdown:
+		writeMarkdown(out, r, o)
+		summaryTo = o.Stderr
+	case Fold:
+		writeFold(out, sectionsOf(r), r.Course().Test, o)
+	case Table:
+		gridOf(sectionsOf(r), "HOST", o).write(out)
+	case Txt:
+		if course := r.Course(); course.IsPlan() {
+			writeTxt(out, asReturns(result.Orchestration(r.Controller())))
+		} else {
+			writeTxt(out, r.Returns(course.JID))
+		}
 	default:
 		writeText(out, r, o)
 	}

@@ -138,7 +138,7 @@ func TestControlCharactersNeverGetOut(t *testing.T) {
 	values := resulttest.Exec(result.Job{}, result.FromValue(resulttest.Hostile, "f", value.MapOf(resulttest.Hostile, resulttest.Hostile), 1),
 		result.FromValue("valid", "f", strings.ToValidUTF8(resulttest.Hostile, ""), 0))
 	for _, s := range []*resulttest.Script{resulttest.Attack(), values} {
-		for _, o := range []Options{{}, {StateOutput: "terse_id"}, {Format: Nested}, {Format: YAML}, {Format: JSON}} {
+		for _, o := range []Options{{}, {StateOutput: "terse_id"}, {Format: Nested}, {Format: YAML}, {Format: JSON}, {Format: Txt}, {Format: Fold}, {Format: Table}, {Format: JUnit}, {Format: Markdown}} {
 			o.Summary, o.Verbose = true, true
 			assertSafe(t, o.Format+o.StateOutput, printed(t, s, o))
 		}
@@ -157,12 +157,12 @@ type brokenWriter struct{}
 func (brokenWriter) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
 
 func TestPrintReportsErrors(t *testing.T) {
-	for _, format := range []string{"", JSON, YAML} {
+	for _, format := range Formats {
 		if err := Print(brokenWriter{}, mixedRun().Report(), Options{Format: format}); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%q: %v", format, err)
 		}
 	}
-	for _, o := range []Options{{Format: "table"}, {StateOutput: "short"}} {
+	for _, o := range []Options{{Format: "tabel"}, {StateOutput: "short"}} {
 		var out bytes.Buffer
 		if err := Print(&out, mixedRun().Report(), o); err == nil || out.Len() > 0 {
 			t.Errorf("%+v: %v, %q", o, err, out.String())
@@ -172,7 +172,7 @@ func TestPrintReportsErrors(t *testing.T) {
 
 func BenchmarkThousandHosts(b *testing.B) {
 	report := resulttest.Quiet(1000, 30).Report()
-	for _, format := range []string{Highstate, Nested, JSON, YAML} {
+	for _, format := range Formats {
 		b.Run(format, func(b *testing.B) {
 			for b.Loop() {
 				if err := Print(io.Discard, report, Options{Format: format, StateVerbose: true}); err != nil {

@@ -3,6 +3,7 @@ package requisite
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -64,6 +65,30 @@ func TestAHandlerKnowsWhatFiredIt(t *testing.T) {
 	got := fmt.Sprint(r.calls, outcome.NotRun, g.HandlersOf(1))
 	if want := "[build[] fail[] rollback[2 1] notify[3] undrain[]] [2] [false false false true true false false]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestResultsSayWhatFiredOrSkippedThem(t *testing.T) {
+	lines := []string{
+		"conf", "same", "fail", "reload onchanges conf onchanges same", "idle onchanges_any same", "rescue onfail fail",
+		"spared onfail_all fail onfail_all conf", "restart listen conf listen same", "drain prereq later", "later", "all onchanges n*",
+	}
+	for i := range 2 * mostNamed {
+		lines = append(lines, fmt.Sprint("n", i))
+	}
+	g, why := graphOf(lines...), map[string]string{}
+	for _, s := range g.Run(t.Context(), &recorder{Graph: g}).States {
+		if s.Why != "" {
+			why[s.ID] = strings.ReplaceAll(s.Why, " (test.nop)", "")
+		}
+	}
+	want := map[string]string{
+		"reload": "fired by the change of conf", "restart": "fired by the change of conf", "rescue": "fired by the failure of fail",
+		"idle": "skipped by onchanges: same did not change", "spared": "skipped by onfail: conf did not fail", "drain": "skipped by prereq: later would not change",
+		"all": "fired by the change of n0, n1, n2, n3, n4, n5, n6, n7, n8, n9 and others",
+	}
+	if !maps.Equal(why, want) {
+		t.Errorf("got %q", why)
 	}
 }
 

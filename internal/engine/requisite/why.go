@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/sshplan/sshplan/internal/result"
 )
 
 // explained adds to a result the states that fired it, unless a guard had the last word.
@@ -20,7 +22,8 @@ func (w *walk) explained(call Call, r Result) Result {
 	add("the change", firstOf(call.Changes))
 	add("the failure", firstOf(call.Failures))
 	if call.Mode == Apply {
-		add("the coming change", w.coming(call.State))
+		add("the coming change", w.pendingTargets(call.State, prereq))
+		add("the possible failure", w.pendingTargets(call.State, onfail)) // which a test run cannot rule out
 	}
 	if reasons != nil {
 		r.Why = "fired by " + strings.Join(reasons, ", and by ")
@@ -28,14 +31,20 @@ func (w *walk) explained(call Call, r Result) Result {
 	return r
 }
 
-// coming returns the targets of a state's prereqs that are about to change.
-func (w *walk) coming(state int) (causes namedStates) {
+// isOf reports whether an edge is of a family of requisites, such as onchanges and onchanges_any.
+func (e edge) isOf(family string) bool {
+	kind, _, _ := strings.Cut(e.kind, "_")
+	return kind == family
+}
+
+// pendingTargets returns the targets of a family of requisites that have only predicted a change.
+func (w *walk) pendingTargets(state int, family string) (causes namedStates) {
 	for _, e := range w.edges[state] {
-		if e.kind != prereq {
+		if !e.isOf(family) || (family == onfail && !w.afterPending[state]) {
 			continue
 		}
 		for _, target := range e.targets.States {
-			if r := w.predictions[target]; r != nil && find(prereq, r, false).has(wouldChange) {
+			if r := w.resultOf(e, target); r != nil && r.verdict == result.WouldChange {
 				causes.add(target)
 			}
 		}
@@ -43,11 +52,11 @@ func (w *walk) coming(state int) (causes namedStates) {
 	return causes
 }
 
-// whySkipped names the targets of a family of requisites, such as onchanges and onchanges_any.
+// whySkipped names the targets of the family of requisites that has skipped a state.
 func (w *walk) whySkipped(state int, family string) string {
 	var targets namedStates
 	for _, e := range w.edges[state] {
-		if e.kind != family && !strings.HasPrefix(e.kind, family+"_") {
+		if !e.isOf(family) {
 			continue
 		}
 		for _, target := range e.targets.States {

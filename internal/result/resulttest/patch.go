@@ -68,6 +68,7 @@ func Attack() *Script {
 	host := "h" + Hostile
 	state := State("cmd", "run", Hostile, result.False, Hostile, Hostile, value.NewList(Hostile), "diff", Hostile, "retcode", 1, "stderr", Hostile)
 	state.Name, state.Warnings, state.Extra = "n"+Hostile, []string{Hostile}, value.MapOf("data", Hostile)
+	state.Why, state.NewFiles = Hostile, []result.NewFile{{Path: Hostile, Contents: Hostile}}
 	step := State("salt", "state", Hostile, result.False, Hostile)
 	s := Begin(result.Job{Command: "run", Subject: Hostile, Resumed: true}).BeginStep("0", step)
 	s.Rollout(StepJID, result.Rollout{Name: Hostile, Function: "state.sls", Hosts: []string{"a", "b", "c", host}})
