@@ -106,6 +106,9 @@ func Main(ctx context.Context, p Process) int {
 	if answered {
 		return 0
 	}
+	if p.readerIsGone(err) {
+		return exitClosedPipe
+	}
 	if err != nil {
 		complain(p.Stderr, fmt.Errorf("%w\n%s", err, usageAdvice(err)))
 		return exitUsage
@@ -115,7 +118,9 @@ func Main(ctx context.Context, p Process) int {
 	}
 	ctx, stop, release := watchInterrupts(ctx, p.Interrupts)
 	defer release()
-	if err := parsed.Run(&session{Process: p, globalFlags: &line.globalFlags, ctx: ctx, stop: stop}); err != nil {
+	if err := parsed.Run(&session{Process: p, globalFlags: &line.globalFlags, ctx: ctx, stop: stop}); p.readerIsGone(err) {
+		return exitClosedPipe
+	} else if err != nil {
 		return complain(p.Stderr, err)
 	}
 	return 0

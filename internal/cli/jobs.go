@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -10,11 +13,17 @@ import (
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/text/glob"
 )
 
 type jobsCommand struct {
-	JID   string `arg:"" optional:"" name:"jid" complete:"jobs" help:"Print this job's results, and exit with its status."`
-	Prune *age   `placeholder:"AGE" help:"Delete the jobs last written more than AGE ago, such as 30d or 12h; 0 deletes all. Running and paused jobs stay."`
+	JID     string           `arg:"" optional:"" name:"jid" complete:"jobs" help:"Print this job's results, and exit with its status. 'last' is the newest job."`
+	Status  []journal.Status `placeholder:"STATUS" enum:"running,succeeded,failed,stopped,paused,exported,died,unreadable" help:"Only the jobs with one of these: ${enum}."`
+	Command []string         `placeholder:"COMMAND" help:"Only the jobs of these commands, such as apply, or whose line matches, such as 'run site*'."`
+	Host    []string         `placeholder:"GLOB" complete:"hosts" help:"Only the jobs that targeted these hosts, with what changed there and when."`
+	Since   *age             `placeholder:"AGE" help:"Only the jobs last written at most AGE ago, such as 7d or 12h."`
+	Before  *age             `placeholder:"AGE" help:"Only the jobs last written more than AGE ago."`
+	Prune   *age             `placeholder:"AGE" help:"Delete the jobs last written more than AGE ago, such as 30d or 12h; 0 deletes all. Running and paused jobs stay."`
 }
 
 func (*jobsCommand) Help() string {
@@ -22,22 +31,43 @@ func (*jobsCommand) Help() string {
 
     plan jobs
     plan jobs 20261225093436600547 --out json
+    plan jobs last --out markdown
+    plan jobs --status failed,paused --since 7d
+    plan jobs --host web7
     plan jobs --prune 30d`
 }
 
 func (c *jobsCommand) Run(s *session) error {
 	store, err := s.store()
+	isFiltered := len(c.Status)+len(c.Command) > 0 || c.Since != nil || c.Before != nil
 	switch {
 	case err != nil:
 		return err
-	case c.Prune != nil && c.JID != "":
-		return errors.New("--prune deletes jobs by their age, and takes no job ID")
+	case c.Prune != nil && (c.JID != "" || isFiltered || len(c.Host) > 0):
+		return errors.New("--prune deletes jobs by their age, and takes no job ID or filter")
 	case c.Prune != nil:
 		pruned, err := store.Prune(time.Now().Add(-time.Duration(*c.Prune)))
 		fmt.Fprintf(s.Stderr, "Deleted %s.\n", words.Count(len(pruned), "job"))
 		return err
-	case c.JID != "":
-		return s.printJob(store, c.JID)
+	case c.JID != "" && isFiltered:
+		return errors.New("--status, --command, --since and --before pick from the list of jobs, and take no job ID")
+	case c.JID == "":
+		return c.list(s, store)
+	case c.JID == "last":
+		c.JID = ""
+	}
+	if c.JID, err = store.Resolve(c.JID); err != nil {
+		return err
+	}
+	if len(c.Host) > 0 {
+		return c.list(s, store)
+	}
+	return s.printJob(store, c.JID)
+}
+
+func (c *jobsCommand) list(s *session, store journal.Store) error {
+	if err := s.outputOptions().Validate(); err != nil {
+		return err
 	}
 	jobs, err := store.List()
 	if err != nil {
@@ -46,28 +76,65 @@ func (c *jobsCommand) Run(s *session) error {
 	if len(jobs) == 0 {
 		fmt.Fprintf(s.Stderr, "There are no jobs in %s.\n", store.Dir)
 	}
-	return output.PrintJobs(s.Stdout, jobs, s.outputOptions())
+	picked := slices.DeleteFunc(slices.Clone(jobs), func(job journal.Summary) bool { return !c.picks(job, time.Now()) })
+	if len(c.Host) > 0 {
+		return c.printHistory(s, store, picked)
+	}
+	if len(picked) == 0 && len(jobs) > 0 {
+		fmt.Fprintf(s.Stderr, "No job matches, of %d.\n", len(jobs))
+	}
+	return output.PrintJobs(s.Stdout, picked, s.outputOptions())
+}
+
+func (c *jobsCommand) picks(job journal.Summary, now time.Time) bool {
+	isCommand := func(pattern string) bool {
+		return pattern == job.Command || glob.Match(pattern, job.Command+" "+job.Subject)
+	}
+	return (c.JID == "" || c.JID == job.JID) &&
+		(len(c.Status) == 0 || slices.Contains(c.Status, job.Status)) &&
+		(len(c.Command) == 0 || slices.ContainsFunc(c.Command, isCommand)) &&
+		(c.Since == nil || now.Sub(job.Written) <= time.Duration(*c.Since)) &&
+		(c.Before == nil || now.Sub(job.Written) > time.Duration(*c.Before))
+}
+
+// printHistory goes on past a job that cannot be read, but then fails: that job may have changed the host.
+func (c *jobsCommand) printHistory(s *session, store journal.Store, jobs []journal.Summary) error {
+	matches := func(host string) bool {
+		return slices.ContainsFunc(c.Host, func(pattern string) bool { return pattern == host || glob.Match(pattern, host) })
+	}
+	ctx, cancel := s.untilInterrupt()
+	defer cancel()
+	var histories []output.History
+	var faults []error
+	for _, job := range jobs {
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		history, err := output.HistoryOf(job, store.Entries(job.JID), matches)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("job %s is left out: %w", job.JID, err))
+		} else if len(history.Happenings) > 0 {
+			histories = append(histories, history)
+		}
+	}
+	if len(histories) == 0 && len(faults) == 0 {
+		fmt.Fprintln(s.Stderr, words.Line("No job, of "+strconv.Itoa(len(jobs))+", has targeted "+strings.Join(c.Host, " or ")+"."))
+	}
+	return cmp.Or(output.PrintHistory(s.Stdout, histories, s.outputOptions()), errors.Join(faults...))
 }
 
 func (s *session) printJob(store journal.Store, jid string) error {
-	jid, err := store.Resolve(jid)
-	if err != nil {
-		return err
-	}
 	running := store.Running(jid) // asked first, so that a job which ends meanwhile is not taken for dead
 	report, err := store.Report(jid)
 	if err != nil {
 		return err
 	}
-	if err := output.Print(s.Stdout, report, s.outputOptions()); err != nil {
+	if err = output.Print(s.Stdout, report, s.outputOptions()); err != nil && !s.readerIsGone(err) {
 		return err
 	}
 	running = running && !report.Course().Finished
 	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose, NoColor: s.NoColor, Running: running, Exported: store.IsExported(jid)})
-	if status := report.ExitStatus(); status != 0 {
-		return exitStatus(status)
-	}
-	return nil
+	return s.statusOf(report, nil)
 }
 
 // age is a span such as "12h" or "30d". A bare number is refused, as it could mean days or seconds.

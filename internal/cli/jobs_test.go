@@ -56,7 +56,7 @@ func TestCommandsOnAnEndedJob(t *testing.T) {
 	}
 	job.expect(t, "jobs", 0, "failed  run site.yaml")
 	job.expect(t, "jobs --out json", 0, `"status": "failed"`)
-	for _, format := range []string{output.Highstate, output.Nested, output.JSON, output.YAML} {
+	for _, format := range output.Formats {
 		var want strings.Builder
 		err := output.Print(&want, script.Report(), output.Options{Format: format, StateVerbose: true})
 		if got := job.expect(t, "jobs "+resulttest.JID+" --out "+format, 1, "plan resume "+resulttest.JID); err != nil || got != want.String() {
@@ -82,6 +82,34 @@ func TestCommandsOnAnEndedJob(t *testing.T) {
 	job.expect(t, "jobs --prune 1d", 0, "Deleted 0 jobs")
 	job.expect(t, "jobs --prune 0", 0, "Deleted 1 job.")
 	job.expect(t, "jobs --out json", 0, "{}\nThere are no jobs")
+}
+
+func TestAClosedPipeIsSilent(t *testing.T) {
+	job := recordJob(t, resulttest.Exec(result.Job{}, result.FromValue("web1", "test.ping", true, 0)).Events)
+	reader, writer, err := os.Pipe()
+	if err != nil || reader.Close() != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	for line, want := range map[string]int{"jobs": exitClosedPipe, "events": exitClosedPipe, "report": exitClosedPipe, "doc": exitClosedPipe, "--help": exitClosedPipe, "jobs last": 0} {
+		var stderr strings.Builder
+		got := Main(t.Context(), Process{Args: append(strings.Fields(line), "--state-dir", job.dir), Stdout: writer, Stderr: &stderr})
+		if got != want || strings.Contains(stderr.String(), "plan:") {
+			t.Errorf("plan %s: status %d, want %d\n%s", line, got, want, &stderr)
+		}
+	}
+}
+
+func TestHistoryFailsForAJobThatCannotBeRead(t *testing.T) {
+	job := recordJob(t, resulttest.Patch(5, 2).Events)
+	job.expect(t, "jobs --host web3", 0, "web3  changed  upgrade (pkg.uptodate): ********** 3.0.1 -> 3.0.2")
+	damaged, err := journal.Store{Dir: job.dir}.Create(resulttest.StepJID)
+	if err != nil || errors.Join(damaged.Append(result.Event{}, nil), damaged.Close(false)) != nil {
+		t.Fatal("cannot write a job", err)
+	}
+	if out := job.expect(t, "jobs --host web3", 1, "job "+resulttest.StepJID+" is left out"); !strings.Contains(out, "exit status 3") {
+		t.Errorf("the other job is missing:\n%s", out)
+	}
 }
 
 func TestCommandsOnARunningJob(t *testing.T) {
