@@ -128,6 +128,9 @@ func (r *run) takeTurn(n *job.Node, leases bool) (release func()) {
 // callFunction returns what the function makes of this try, whatever became of the link.
 func (r *run) callFunction(ctx context.Context, s *session.Session, earlier *carry.Set) (own result.Return, inner []carry.Inner) {
 	id := s.Node.ID()
+	if r.job.Command.Copy != nil {
+		return r.copyFiles(ctx, s), nil
+	}
 	if r.invalid != nil {
 		return result.FromValue(id, r.Function, r.invalid.Error(), result.RetcodeError), nil
 	}
