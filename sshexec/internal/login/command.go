@@ -193,8 +193,8 @@ var includeOption = regexp.MustCompile(`(?i)^\s*include[\s=]+"?(.*?)"?$`)
 // value of a setting wins, so the command's own words win over these, and these over our defaults.
 func (d *Dialer) commandFlags(e Endpoint, t *destination) []string {
 	var flags []string
-	if d.configFile != "" {
-		flags = append(flags, "-F", d.configFile)
+	if file := cmp.Or(e.ConfigFile, d.configFile); file != "" {
+		flags = append(flags, "-F", file)
 	}
 	if e.Port != 0 {
 		flags = append(flags, "-p", strconv.Itoa(e.Port))

@@ -27,12 +27,12 @@ type Dialer struct {
 	configFile        string
 	tell              func(string)
 	local             sshconfig.Local
-	config            func() (*sshconfig.Config, error)
 	prompter          *prompter
 	// lifetime ends what outlives one login: jump hosts' connections and the agents'.
 	lifetime context.Context
 	stop     context.CancelFunc
 
+	configs     cache[string, loadedConfig] // by an Endpoint's ConfigFile
 	knownHosts  cache[string, *knownHostsFile]
 	revocations cache[string, revocations]
 	keyFiles    cache[fileVersion, *keyFile]
@@ -55,7 +55,6 @@ type Dialer struct {
 func NewDialer(o Options) *Dialer {
 	d := &Dialer{acceptNewHostKeys: o.AcceptNewHostKeys, local: sshconfig.CurrentLocal(), prompter: &prompter{ask: o.Ask}}
 	d.configFile, d.tell, d.starting = o.ConfigFile, o.Tell, make(chan struct{}, maxStarting)
-	d.config = sync.OnceValues(func() (*sshconfig.Config, error) { return sshconfig.Load(o.ConfigFile, d.local) })
 	d.lifetime, d.stop = context.WithCancel(context.Background())
 	return d
 }
@@ -92,6 +91,19 @@ func (t *destination) place() string {
 
 func (t *destination) path() string { return t.User + "@" + t.HostKeyAlias + " " + t.place() }
 
+type loadedConfig struct {
+	config *sshconfig.Config
+	err    error
+}
+
+func (d *Dialer) config(first string) (*sshconfig.Config, error) {
+	loaded := d.configs.get(first, func() loadedConfig {
+		config, err := sshconfig.LoadAfter(first, d.configFile, d.local)
+		return loadedConfig{config, err}
+	})
+	return loaded.config, loaded.err
+}
+
 func (d *Dialer) resolve(ctx context.Context, e Endpoint) (*destination, error) {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(e.Timeout, DefaultTimeout))
 	defer cancel()
@@ -99,7 +111,11 @@ func (d *Dialer) resolve(ctx context.Context, e Endpoint) (*destination, error) 
 	if at := strings.LastIndex(query.Host, "@"); at >= 0 {
 		query.User, query.Host = cmp.Or(e.User, query.Host[:at]), query.Host[at+1:]
 	}
-	t, err := d.resolveHop(ctx, query, nil, 0)
+	config, err := d.config(e.ConfigFile)
+	if err != nil {
+		return nil, explainConfig(err)
+	}
+	t, err := resolveHop(ctx, config, query, nil, 0)
 	if err != nil {
 		return nil, explainConfig(err)
 	}
@@ -116,13 +132,9 @@ func (d *Dialer) resolve(ctx context.Context, e Endpoint) (*destination, error) 
 }
 
 // resolveHop follows ssh -J: the hops before this one replace its own proxy settings.
-func (d *Dialer) resolveHop(ctx context.Context, query sshconfig.Query, before []sshconfig.Query, depth int) (*destination, error) {
+func resolveHop(ctx context.Context, config *sshconfig.Config, query sshconfig.Query, before []sshconfig.Query, depth int) (*destination, error) {
 	if depth > maxJumps {
 		return nil, fmt.Errorf("ProxyJump loops through %s; give the jump host 'ProxyJump none'", query.Host)
-	}
-	config, err := d.config()
-	if err != nil {
-		return nil, err
 	}
 	settings, err := config.Resolve(ctx, query)
 	if err != nil {
@@ -136,7 +148,7 @@ func (d *Dialer) resolveHop(ctx context.Context, query sshconfig.Query, before [
 	}
 	t := &destination{Settings: settings}
 	if last := len(settings.ProxyJump) - 1; last >= 0 {
-		t.jump, err = d.resolveHop(ctx, settings.ProxyJump[last], settings.ProxyJump[:last], depth+1)
+		t.jump, err = resolveHop(ctx, config, settings.ProxyJump[last], settings.ProxyJump[:last], depth+1)
 	}
 	return t, err
 }

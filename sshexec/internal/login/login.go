@@ -27,6 +27,8 @@ type Endpoint struct {
 	Password   string
 	// SSHOptions are "Key=value" settings, as for ssh -o.
 	SSHOptions []string
+	// ConfigFile is an ssh_config that is read before the others. An SSHCommand is given it in their place.
+	ConfigFile string
 	// SSHCommand, if not empty, is a program with its first arguments, such as {"ssh"}, which
 	// logs in instead of the built-in client. It is given the fields above as ssh's flags.
 	SSHCommand []string

@@ -18,6 +18,7 @@ type guard struct {
 	parent   *guard // the block that included the file
 	hosts    []string
 	criteria []criterion
+	at       string // the file and line of a Host
 }
 
 type criterion struct {

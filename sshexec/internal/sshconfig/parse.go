@@ -4,6 +4,7 @@
 package sshconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -57,9 +58,17 @@ func (d directive) locate(err error) error {
 
 // Load reads file, as ssh -F does. If file is empty, it reads the user's and the
 // system's files, which need not exist.
-func Load(file string, local Local) (*Config, error) {
+func Load(file string, local Local) (*Config, error) { return LoadAfter("", file, local) }
+
+// LoadAfter is Load, but begins with the file first, if that is not empty. So its settings win.
+func LoadAfter(first, file string, local Local) (*Config, error) {
 	p := &parser{Config: &Config{local: local, byName: map[string][]int{}}}
 	userDir := filepath.Join(local.Home, ".ssh")
+	if first != "" && first != cmp.Or(file, filepath.Join(userDir, "config")) {
+		if err := p.read(first, scope{dir: userDir}); err != nil {
+			return nil, err
+		}
+	}
 	switch file {
 	case "none", os.DevNull:
 		return p.Config, nil
@@ -160,7 +169,7 @@ func (p *parser) line(line, at string, in scope) error {
 	}
 	switch d.at = at; d.keyword {
 	case "host":
-		p.open(&guard{parent: in.guard, hosts: d.args})
+		p.open(&guard{parent: in.guard, hosts: d.args, at: at})
 	case "match":
 		criteria, err := parseCriteria(d.args)
 		if err != nil {
