@@ -2,8 +2,7 @@ package inventory
 
 import (
 	"cmp"
-	"os"
-	"path/filepath"
+	"context"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,29 +15,30 @@ import (
 // connectionVars are Ansible's variables for a connection. Of the names for one
 // thing, the last that is set wins, as in Ansible's plugins.
 var connectionVars = []struct {
-	names []string
-	set   field
+	names   []string
+	set     field
+	wording wording
 }{
-	{[]string{"ansible_host", "ansible_ssh_host"}, setHost},
-	{[]string{"ansible_port", "ansible_ssh_port"}, setPort},
-	{[]string{"ansible_user", "ansible_ssh_user"}, setUser},
-	{[]string{"ansible_password", "ansible_ssh_pass", "ansible_ssh_password"}, setPassword},
-	{[]string{"ansible_private_key_file", "ansible_ssh_private_key_file"}, setKeys},
-	{[]string{"ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"}, setPassphrase},
-	{[]string{"ansible_timeout", "ansible_ssh_timeout"}, setTimeout},
-	{[]string{"ansible_sudo", "ansible_become"}, setSudo},
-	{[]string{"ansible_become_method"}, setBecomeMethod},
-	{[]string{"ansible_become_user", "ansible_sudo_user", "ansible_doas_user", "ansible_su_user"}, setSudoUser},
-	{[]string{"ansible_become_password", "ansible_become_pass", "ansible_sudo_pass", "ansible_doas_pass", "ansible_su_pass"}, setSudoPassword},
-	{[]string{"ansible_become_exe", "ansible_sudo_exe", "ansible_doas_exe", "ansible_su_exe"}, setBecomeExe},
-	{[]string{"ansible_become_flags", "ansible_sudo_flags", "ansible_doas_flags", "ansible_su_flags"}, setBecomeFlags},
-	{[]string{"ansible_connection"}, setConnection},
-	{[]string{"ansible_ssh_executable"}, setSSHCommand},
+	{[]string{"ansible_host", "ansible_ssh_host"}, setHost, addressWording},
+	{[]string{"ansible_port", "ansible_ssh_port"}, setPort, otherWording},
+	{[]string{"ansible_user", "ansible_ssh_user"}, setUser, wordWording},
+	{[]string{"ansible_password", "ansible_ssh_pass", "ansible_ssh_password"}, setPassword, passwordWording},
+	{[]string{"ansible_private_key_file", "ansible_ssh_private_key_file"}, setKeys, wordWording},
+	{[]string{"ansible_private_key_passphrase", "ansible_ssh_private_key_passphrase"}, setPassphrase, passwordWording},
+	{[]string{"ansible_timeout", "ansible_ssh_timeout"}, setTimeout, otherWording},
+	{[]string{"ansible_sudo", "ansible_become"}, setSudo, otherWording},
+	{[]string{"ansible_become_method"}, setBecomeMethod, otherWording},
+	{[]string{"ansible_become_user", "ansible_sudo_user", "ansible_doas_user", "ansible_su_user"}, setSudoUser, wordWording},
+	{[]string{"ansible_become_password", "ansible_become_pass", "ansible_sudo_pass", "ansible_doas_pass", "ansible_su_pass"}, setSudoPassword, passwordWording},
+	{[]string{"ansible_become_exe", "ansible_sudo_exe", "ansible_doas_exe", "ansible_su_exe"}, setBecomeExe, otherWording},
+	{[]string{"ansible_become_flags", "ansible_sudo_flags", "ansible_doas_flags", "ansible_su_flags"}, setBecomeFlags, otherWording},
+	{[]string{"ansible_connection"}, setConnection, otherWording},
+	{[]string{"ansible_ssh_executable"}, setSSHCommand, otherWording},
 	// Each of these goes ahead of the one before, which gives the order of Ansible's ssh command.
-	{[]string{"ansible_ssh_extra_args"}, setSSHArguments},
-	{[]string{"ansible_ssh_common_args"}, setSSHArguments},
-	{[]string{"ansible_host_key_checking", "ansible_ssh_host_key_checking"}, setHostKeyChecking},
-	{[]string{"ansible_ssh_args"}, setSSHArguments},
+	{[]string{"ansible_ssh_extra_args"}, setSSHArguments, otherWording},
+	{[]string{"ansible_ssh_common_args"}, setSSHArguments, otherWording},
+	{[]string{"ansible_host_key_checking", "ansible_ssh_host_key_checking"}, setHostKeyChecking, otherWording},
+	{[]string{"ansible_ssh_args"}, setSSHArguments, otherWording},
 }
 
 // lookalikeVars are Ansible's own variables that resemble those above, without the prefix.
@@ -46,45 +46,77 @@ var lookalikeVars = strings.Fields(`scp_extra_args sftp_extra_args private_key s
 
 var secretVar = regexp.MustCompile(`(?i)^ansible_(.*_)?(pass|passwd|password|passphrase|private_key|secret|secret_key|token)$`)
 
-func (l *loader) addAnsibleHosts() error {
+func (l *loader) addAnsibleHosts(ctx context.Context) error {
 	hosts, err := l.graph.Hosts()
-	if err != nil {
+	if err != nil || len(hosts) == 0 {
 		return err
 	}
-	if len(hosts) > 0 {
-		for _, name := range l.graph.GroupNames() {
-			l.inv.groups.Listed[name] = true
-		}
+	for _, name := range l.graph.GroupNames() {
+		l.inv.groups.Listed[name] = true
 	}
-	checked := map[string]bool{}
-	for _, source := range hosts {
+	b := &ansibleBuilder{
+		templates: &templates{loader: l, ctx: ctx, env: ansible.NewEnvironment(), parsed: map[string]*template{}, hosts: hosts},
+		isSecret:  map[string]bool{}, shared: map[value.Value]grain{},
+	}
+	l.layers = slices.Grow(l.layers, len(hosts))
+	for i := range hosts {
+		source := &hosts[i]
 		l.layers = append(l.layers, layer{source.Name, source.At, source.Source, func(h *Host) error {
 			h.Groups = append(h.Groups, source.Groups...)
-			vars := hostVars{Host: source, secret: map[string]bool{}, leftOutFiles: l.graph.LeftOutFiles}
-			if err := l.connect(h, vars); err != nil {
+			vars := varsOf(source)
+			if err := b.connect(h, vars); err != nil {
 				return err
 			}
-			l.addGrains(h, vars, checked)
+			b.addGrains(h, vars)
 			return nil
 		}})
 	}
 	return nil
 }
 
-func (l *loader) addGrains(h *Host, vars hostVars, checked map[string]bool) {
-	for key := range vars.Vars.All() {
-		s := settingOf(vars.Vars, key)
-		isAnsibles := strings.HasPrefix(strings.ToLower(s.name), "ansible_")
-		if isAnsibles && !checked[s.name] {
-			checked[s.name] = true
-			l.warnIfMisspelt(s)
+// An ansibleBuilder turns variables into logins and grains.
+type ansibleBuilder struct {
+	*templates
+	// isSecret has an answer for each name of a variable that was seen.
+	isSecret map[string]bool
+	// shared holds the lists and maps that were seen, so that a group's are gone through once, not for each host.
+	shared map[value.Value]grain
+}
+
+// A grain is a variable's value, as far as that is the same for every host.
+type grain struct {
+	value                  value.Value
+	encrypted, hasTemplate bool
+}
+
+func (b *ansibleBuilder) grainOf(s setting) grain {
+	switch v := s.value.(type) {
+	case *value.Map, *value.List:
+		if _, seen := b.shared[v]; !seen {
+			b.shared[v] = grain{asTyped(v, s.at), ansible.IsEncrypted(v), len(b.secrets) > 0 && isTemplate(value.Repr(v))}
 		}
-		switch {
-		case vars.secret[s.name] || (isAnsibles && secretVar.MatchString(s.name)):
-		case ansible.IsEncrypted(s.value):
-			l.warn(s.errorf("%w; it is left out", ErrNoVaultPassword).Error())
+		return b.shared[v]
+	case string:
+		return grain{s.value, ansible.IsEncrypted(s.value), isTemplate(v)}
+	}
+	return grain{value: asTyped(s.value, s.at)}
+}
+
+func (b *ansibleBuilder) addGrains(h *Host, v *hostVars) {
+	for key := range v.vars.All() {
+		s := settingOf(v.vars, key)
+		if _, seen := b.isSecret[s.name]; !seen && strings.HasPrefix(strings.ToLower(s.name), "ansible_") {
+			b.isSecret[s.name] = secretVar.MatchString(s.name)
+			b.warnIfMisspelt(s)
+		}
+		switch g := b.grainOf(s); {
+		case b.isSecret[s.name] || slices.Contains(v.secret, s.name):
+		case g.encrypted:
+			b.warn(s.errorf("%w; it is left out", ErrNoVaultPassword).Error())
+		case g.hasTemplate && len(b.secrets) > 0:
+			h.Grains.SetAt(key, asTyped(b.withSecretsFilledIn(v, s), s.at), v.vars.KeyOrigin(key), s.at)
 		default:
-			h.Grains.SetAt(key, asTyped(l.withSecretsFilledIn(vars, s), s.at), vars.Vars.KeyOrigin(key), s.at)
+			h.Grains.SetAt(key, g.value, v.vars.KeyOrigin(key), s.at)
 		}
 	}
 }
@@ -104,100 +136,40 @@ func (l *loader) warnIfMisspelt(s setting) {
 	}
 }
 
-// hostVars reads the variables of one host.
+// hostVars are the variables of one host.
 type hostVars struct {
-	ansible.Host
-	// secret holds the variables that a password was made from.
-	secret map[string]bool
-	// leftOutFiles says that a missing variable may be in a file that could not be decrypted.
-	leftOutFiles bool
+	*ansible.Host
+	vars *value.Map
+	// secret names the variables that a password was made from.
+	secret []string
 }
 
-func (l *loader) connect(h *Host, v hostVars) error {
+func varsOf(h *ansible.Host) *hostVars { return &hostVars{Host: h, vars: h.Vars()} }
+
+func (b *ansibleBuilder) connect(h *Host, v *hostVars) error {
 	for _, variable := range connectionVars {
 		var s setting
 		for _, name := range variable.names {
-			if found, _ := v.Vars.Get(name); found != nil && !isForOtherMethod(name, h) {
-				s = settingOf(v.Vars, name)
+			if found, _ := v.vars.Get(name); found != nil && !isForOtherMethod(name, h) {
+				s = settingOf(v.vars, name)
 			}
 		}
 		if s.value == nil {
 			continue
 		}
-		s, err := v.expand(s, secretVar.MatchString(s.name), 0)
-		if l.passOver(err) {
-			h.Endpoint.Down = "its " + s.name + " could not be read"
-			continue
-		} else if err != nil {
-			return err
+		s, err := b.render(v, s, variable.wording == passwordWording)
+		switch {
+		case b.passOver(err):
+			h.Endpoint.Down, err = "its "+s.name+" could not be read", nil
+		case err == nil && s.value != nil:
+			b.warnIfLiteral(s, variable.wording, ansibleEnvironment)
+			err = variable.set(h, s)
 		}
-		if err := variable.set(h, s); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-const (
-	maxReferenceDepth = 10
-	maxExpandedLength = 1 << 16
-)
-
-var reference = regexp.MustCompile(`\{\{\s*(?:(\w+)|lookup\(\s*['"](?:ansible\.builtin\.)?env['"]\s*,\s*['"](\w+)['"]\s*\))\s*\}\}|\{\{.*\}\}|\{%.*%\}`)
-
-// expand fills in the two templates that connection variables commonly hold:
-// {{ name }} and {{ lookup('env', 'NAME') }}.
-func (v hostVars) expand(s setting, secret bool, depth int) (setting, error) {
-	if ansible.IsEncrypted(s.value) {
-		return s, s.errorf("%w", ErrNoVaultPassword)
-	}
-	text, ok := s.value.(string)
-	if !ok || !strings.Contains(text, "{") {
-		return s, nil
-	}
-	var expanded strings.Builder
-	end := 0
-	for _, span := range reference.FindAllStringIndex(text, -1) {
-		part, err := v.lookUp(s, reference.FindStringSubmatch(text[span[0]:span[1]]), secret, depth)
-		if err != nil {
-			return s, err
-		}
-		expanded.WriteString(text[end:span[0]] + part)
-		if end = span[1]; expanded.Len() > maxExpandedLength {
-			return s, s.errorf("expands to more than %d bytes", maxExpandedLength)
-		}
-	}
-	s.value = expanded.String() + text[end:]
-	return s, nil
-}
-
-func (v hostVars) lookUp(s setting, parts []string, secret bool, depth int) (string, error) {
-	switch name, environment := parts[1], parts[2]; {
-	case environment != "":
-		return os.Getenv(environment), nil
-	case name == "":
-		return "", s.errorf("holds a template that plan cannot expand; only {{ name }} and {{ lookup('env', 'NAME') }} work here")
-	case name == "inventory_hostname":
-		return v.Name, nil
-	case name == "inventory_hostname_short":
-		short, _, _ := strings.Cut(v.Name, ".")
-		return short, nil
-	case name == "inventory_dir":
-		return absolute(filepath.Dir(v.At.File)), nil
-	case !v.Vars.Has(name) && v.leftOutFiles:
-		return "", s.errorf("refers to '%s', which may be in a file that %w", name, ErrNoVaultPassword)
-	case !v.Vars.Has(name):
-		return "", s.errorf("refers to '%s', which host %s does not have", name, v.Name)
-	case depth >= maxReferenceDepth:
-		return "", s.errorf("refers to itself, or through more than %d variables", maxReferenceDepth)
-	default:
-		v.secret[name] = v.secret[name] || secret
-		inner, err := v.expand(settingOf(v.Vars, name), secret, depth+1)
-		if err != nil {
-			return "", err
-		}
-		return inner.text()
-	}
 }
 
 func setConnection(h *Host, s setting) error {

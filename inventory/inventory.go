@@ -1,6 +1,6 @@
 // Package inventory turns the user's sources (Salt rosters, Ansible inventories,
-// scripts, plain lists and Vagrant) into hosts, and matches Salt's target
-// expressions against them. It never connects to a host.
+// scripts, spreadsheets, ssh_config, plain lists and Vagrant) into hosts, and matches
+// Salt's target expressions against them. It never connects to a host.
 package inventory
 
 import (
@@ -137,19 +137,26 @@ func (l *loader) load(ctx context.Context) error {
 		}
 		l.inv.specs = append(l.inv.specs, resolved)
 	}
-	for _, step := range []func() error{l.addAnsibleHosts, l.buildHosts, l.checkNodegroups} {
-		if err := step(); err != nil {
-			return err
-		}
+	if err := l.addAnsibleHosts(ctx); err != nil {
+		return err
 	}
-	return nil
+	if err := l.buildHosts(); err != nil {
+		return err
+	}
+	return l.checkNodegroups()
 }
 
+// maxWarnings keeps a fault that a generator repeats on each line from burying all other output.
+const maxWarnings = 100
+
 func (l *loader) warn(message string) {
-	if l.Warn != nil && !l.warned[message] {
-		l.warned[message] = true
-		l.warnings = append(l.warnings, message)
+	if l.Warn == nil || l.warned[message] || len(l.warnings) > maxWarnings {
+		return
 	}
+	if l.warned[message] = true; len(l.warnings) == maxWarnings {
+		message = fmt.Sprintf("the inventory has more than these %d warnings", maxWarnings)
+	}
+	l.warnings = append(l.warnings, message)
 }
 
 func (l *loader) add(id string, at value.Origin, apply func(*Host) error) {
@@ -165,6 +172,7 @@ func (l *loader) buildHosts() error {
 			if err := checkName("a host's name", layer.id); err != nil {
 				return errorAt(layer.at, "%w", err)
 			}
+			l.warnIfLiteral(setting{name: "a host's name", value: layer.id, at: layer.at}, addressWording, noEnvironment)
 			h = &Host{Grains: value.NewMap(), Pillar: value.NewMap(), MineFunctions: value.NewMap()}
 			h.Endpoint.Name = layer.id
 			inv.byID[layer.id], inv.hosts = h, append(inv.hosts, h)

@@ -3,9 +3,11 @@ package inventory
 import (
 	"net"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/hostrange"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )
@@ -17,15 +19,32 @@ type address struct {
 	at         value.Origin
 }
 
+// settings returns the address as a roster's keys, of which "host" is the first.
+func (a *address) settings() []setting {
+	settings := []setting{{name: "host", value: a.host, at: a.at}}
+	if a.user != "" {
+		settings = append(settings, setting{name: "user", value: a.user, at: a.at})
+	}
+	if a.port != 0 {
+		settings = append(settings, setting{name: "port", value: a.port, at: a.at})
+	}
+	return settings
+}
+
+func cutUser(text string, at value.Origin) (user, rest string, err error) {
+	text = strings.TrimPrefix(strings.TrimSpace(text), "ssh://")
+	i := strings.LastIndex(text, "@")
+	if user, rest = text[:max(i, 0)], text[i+1:]; strings.Contains(user, ":") {
+		return "", "", errorAt(at, "a password cannot be part of an address; put it in a roster, as passwd")
+	}
+	return user, rest, nil
+}
+
 // parseAddresses returns several addresses if the host has a range, as web[1:3] does.
 func parseAddresses(text string, at value.Origin) ([]address, error) {
-	var user string
-	text = strings.TrimPrefix(strings.TrimSpace(text), "ssh://")
-	if i := strings.LastIndex(text, "@"); i >= 0 {
-		user, text = text[:i], text[i+1:]
-		if strings.Contains(user, ":") {
-			return nil, errorAt(at, "a password cannot be part of an address; put it in a roster, as passwd")
-		}
+	user, text, err := cutUser(text, at)
+	if err != nil {
+		return nil, err
 	}
 	hosts, port, err := ansible.Expand(text)
 	if err != nil {
@@ -44,23 +63,35 @@ func isAddressList(spec string) bool {
 		return false
 	}
 	_, err := netip.ParseAddr(spec)
-	return err == nil || strings.ContainsAny(spec, ",@:")
+	return err == nil || strings.ContainsAny(spec, ",@:[")
 }
+
+// tableRow matches a name that is followed by an IP address or a port.
+var tableRow = regexp.MustCompile(`^\s*[A-Za-z][\w.-]*\s*,\s*[\d.]+\s*(,|$)`)
 
 // readList adds addresses that are set apart by lines or commas.
 func (l *loader) readList(text string, at value.Origin, countLines bool) error {
 	list := value.NewList()
+	rows := 0 // that look like those of a table
 	for line := range strings.Lines(text) {
 		if countLines {
 			at.Line++
 		}
-		line, _, _ = strings.Cut(line, "#")
+		line, _, hasComment := strings.Cut(line, "#")
 		if strings.HasPrefix(strings.TrimSpace(line), ";") {
 			continue
 		}
-		for item := range strings.SplitSeq(line, ",") {
-			if item = strings.TrimSpace(item); item != "" {
-				list.AppendAt(item, at)
+		if hasComment && line != "" && line == strings.TrimRight(line, " \t") {
+			l.warn(errorAt(at, "a # cuts this line short; for a comment, put a space before it").Error())
+		}
+		if strings.Contains(line, ",") && tableRow.MatchString(line) {
+			if rows++; rows == 2 {
+				l.warn(errorAt(at, "each item between commas is taken for a host; if this is a table, put a header such as name,address above it").Error())
+			}
+		}
+		for item := range hostrange.Split(line) {
+			if list.AppendAt(item, at); list.Len() > ansible.MaxHosts {
+				return errorAt(at, "the inventory has more than %d hosts", ansible.MaxHosts)
 			}
 		}
 	}

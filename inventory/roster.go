@@ -3,10 +3,12 @@ package inventory
 import (
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/suggest"
 	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory/internal/ansible"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -80,14 +82,57 @@ func (l *loader) readRoster(roster *value.Map, dir string) error {
 			return err
 		}
 	}
+	// An entry such as web2 may add to a range such as web[1:3].
+	hosts, shared := map[string]*rosterHost{}, sizeOf(defaults)
 	for _, entry := range entries {
-		own, err := l.rosterSettings(entry, dir)
+		names, addresses, own, err := l.rosterEntry(entry, dir)
 		if err != nil {
 			return err
 		}
-		l.add(entry.name, entry.at, func(h *Host) error { return applyRoster(h, slices.Concat(defaults, own)) })
+		if err := l.makeRoom(len(names), shared+sizeOf(own), entry.at); err != nil {
+			return err
+		}
+		for i, name := range names {
+			host := hosts[name]
+			if host == nil {
+				host = &rosterHost{defaults: defaults, own: own}
+				hosts[name] = host
+				l.add(name, entry.at, host.apply)
+			} else {
+				host.own = slices.Concat(host.own, own)
+			}
+			if len(addresses) > 1 {
+				host.own = append(slices.Clip(host.own), setting{name: "host", value: addresses[i], at: entry.at})
+			}
+		}
 	}
 	return nil
+}
+
+type rosterHost struct{ defaults, own []setting }
+
+func (r *rosterHost) apply(h *Host) error { return applyRoster(h, slices.Concat(r.defaults, r.own)) }
+
+// rosterEntry returns the hosts of an entry and their settings. If its address is a range, that is not among them.
+func (l *loader) rosterEntry(entry setting, dir string) (names, addresses []string, own []setting, err error) {
+	if own, err = l.rosterSettings(entry, dir); err != nil {
+		return nil, nil, nil, err
+	}
+	if names, err = expandRanges(entry.name, entry.at); err != nil {
+		return nil, nil, nil, err
+	}
+	i := slices.IndexFunc(own, func(s setting) bool { _, isText := s.value.(string); return s.name == "host" && isText })
+	if i < 0 {
+		return names, nil, own, nil
+	}
+	if addresses, err = expandRanges(value.Str(own[i].value), own[i].at); err != nil {
+		return nil, nil, nil, err
+	}
+	own[i].value = addresses[0]
+	if l.warnIfLiteral(own[i], addressWording, rosterEnvironment); len(addresses) > 1 {
+		own = slices.Delete(own, i, i+1)
+	}
+	return names, addresses, own, checkPairs(entry.name, len(names), len(addresses), entry.at)
 }
 
 func applyRoster(h *Host, settings []setting) error {
@@ -132,6 +177,9 @@ func (l *loader) rosterSettings(entry setting, dir string) ([]setting, error) {
 			if s, err = l.lookUpSecrets(s); err != nil {
 				return nil, err
 			}
+			if s.name != "host" { // which may yet be a range
+				l.warnIfLiteral(s, rosterWordings[s.name], rosterEnvironment)
+			}
 			settings = append(settings, s)
 		case s.name == "host":
 			return nil, s.errorf("is empty; give an address, or remove the key to use the entry's name")
@@ -174,21 +222,18 @@ func shortEntry(entry setting) ([]setting, error) {
 		return nil, err
 	}
 	at := value.Origin{File: entry.at.File, Line: entry.at.Line}
-	addresses, err := parseAddresses(text, at)
+	user, rest, err := cutUser(text, at)
 	if err != nil {
 		return nil, err
 	}
-	if len(addresses) != 1 {
-		return nil, errorAt(at, "'%s' must have one address, not a range", entry.name)
+	hosts, port, err := ansible.Expand(rest)
+	if err != nil {
+		return nil, errorAt(at, "%w", err)
 	}
-	settings := []setting{{name: "host", value: addresses[0].host, at: at}}
-	if user := addresses[0].user; user != "" {
-		settings = append(settings, setting{name: "user", value: user, at: at})
+	if len(hosts) > 1 { // the caller pairs the range with the names
+		hosts[0] = strings.TrimSuffix(rest, ":"+strconv.Itoa(port))
 	}
-	if port := addresses[0].port; port != 0 {
-		settings = append(settings, setting{name: "port", value: port, at: at})
-	}
-	return settings, nil
+	return (&address{user, hosts[0], port, at}).settings(), nil
 }
 
 func (l *loader) readNodegroups(section setting) error {
@@ -275,6 +320,11 @@ func setMineFunctions(h *Host, s setting) error { return mergeInto(h.MineFunctio
 func mergeInto(dst *value.Map, s setting) error {
 	s.value = asTyped(s.value, s.at)
 	src, err := s.mapping()
+	for key := range src.All() {
+		if shared, has := dst.Get(key); has { // Merge would change what other hosts have too
+			dst.Set(key, value.Clone(shared))
+		}
+	}
 	if src != nil {
 		value.Merge(dst, src, false)
 	}

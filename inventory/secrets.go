@@ -5,6 +5,8 @@ import (
 	"regexp"
 
 	"github.com/sshplan/sshplan/internal/secret/mask"
+	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )
 
 // hide notes a text that was decrypted or taken from sdb.
@@ -12,6 +14,16 @@ func (l *loader) hide(text string) {
 	if text != "" && !l.secrets[text] {
 		l.secrets[text], l.inv.secrets = true, append(l.inv.secrets, text)
 	}
+}
+
+// hideScalars hides what a template has made of a secret.
+func (l *loader) hideScalars(v value.Value) {
+	_, _ = ansible.ReplaceScalars(v, value.Origin{}, func(scalar value.Value, _ value.Origin) (value.Value, error) {
+		if _, isBool := scalar.(bool); !isBool && scalar != nil {
+			l.hide(value.Str(scalar))
+		}
+		return scalar, nil
+	})
 }
 
 var quotedWord = regexp.MustCompile(`"[^"\s]*"|'[^'\s]*'`)

@@ -255,11 +255,11 @@ var looksLikeVersion = regexp.MustCompile(`^(0\d+|\d+\.\d+|\d+(:\d+)+)$`)
 func asTyped(v value.Value, at value.Origin) value.Value {
 	switch v := v.(type) {
 	case int, float64:
-		if looksLikeVersion.MatchString(at.Spelling) && value.Str(v) != at.Spelling {
+		if at.Spelling != "" && value.Str(v) != at.Spelling && looksLikeVersion.MatchString(at.Spelling) {
 			return at.Spelling
 		}
 	case *value.List:
-		list := value.NewList()
+		list := value.ListWithRoom(v.Len())
 		for i, item := range v.Items {
 			list.AppendAt(asTyped(item, v.Origin(i)), v.Origin(i))
 		}

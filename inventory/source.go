@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )
@@ -109,6 +111,9 @@ func (l *loader) readFile(ctx context.Context, path string, info fs.FileInfo) er
 	if info.Mode().IsRegular() && isProgram(path) {
 		return l.readScript(ctx, path)
 	}
+	if slices.Contains([]string{".xlsx", ".xlsm", ".xls", ".ods", ".numbers"}, strings.ToLower(filepath.Ext(path))) {
+		return fmt.Errorf("%s: plan does not read a workbook; export the sheet as CSV in UTF-8", path)
+	}
 	text, err := l.vault.ReadFile(path)
 	if l.passOver(err) {
 		l.unreadFile = err
@@ -116,7 +121,14 @@ func (l *loader) readFile(ctx context.Context, path string, info fs.FileInfo) er
 	} else if err != nil {
 		return err
 	}
+	if table := findSheet(path, text); table != nil {
+		return l.readSheet(path, table)
+	}
 	switch formatOf(path, text) {
+	case formatSSHConfig:
+		return l.readSSHConfig(path, info)
+	case formatHeaderless:
+		return fmt.Errorf("%s:1: the table has no header; put a row above the hosts that names a column 'name', 'host' or 'hostname', as in name,address,port,user", path)
 	case formatYAML:
 		return l.readYAML(path, text)
 	case formatINI:
@@ -132,6 +144,8 @@ const (
 	formatList format = iota
 	formatINI
 	formatYAML
+	formatSSHConfig
+	formatHeaderless
 )
 
 var yamlStart = regexp.MustCompile(`^(---|%YAML|\{|- |[^\s=]+\s*:(\s|$)|["'][^"']*["']\s*:)`)
@@ -139,12 +153,13 @@ var yamlStart = regexp.MustCompile(`^(---|%YAML|\{|- |[^\s=]+\s*:(\s|$)|["'][^"'
 // formatOf goes by content before the extension, as a roster or a hosts file often has none.
 func formatOf(path, text string) format {
 	extension := strings.ToLower(filepath.Ext(path))
+	if isSheetFile(path) && hasRowsAndColumns(text) {
+		return formatHeaderless
+	} else if isSSHConfig(text) {
+		return formatSSHConfig
+	}
 	first := true
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		if line == "" || line[0] == '#' || line[0] == ';' {
-			continue
-		}
+	for line := range contentLines(text) {
 		content, _, _ := strings.Cut(line, "#")
 		switch {
 		case ansible.IsSection(line) && extension != ".json":
@@ -159,13 +174,24 @@ func formatOf(path, text string) format {
 	return formatList
 }
 
+// contentLines yields the lines that are not empty or comments, trimmed.
+func contentLines(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSpace(line); line != "" && line[0] != '#' && line[0] != ';' && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
 var ansibleSection = regexp.MustCompile(`(?m)^[ \t]+(hosts|children|vars):\s*$`)
 
 func (l *loader) readYAML(path, text string) error {
 	file := path
 	// Ansible's {{ }} are for later; a roster's are expanded before it is YAML.
-	isTemplate := strings.Contains(text, "{%") || strings.Contains(text, "{{") || strings.Contains(text, "{#")
-	if l.Render != nil && isTemplate && !isAnsibleText(path, text) {
+	hasJinja := strings.Contains(text, "{%") || strings.Contains(text, "{{") || strings.Contains(text, "{#")
+	if l.Render != nil && hasJinja && !isAnsibleText(path, text) {
 		rendered, err := l.Render(path, text)
 		if err != nil {
 			return l.vault.SyntaxError(path, err)
@@ -175,9 +201,22 @@ func (l *loader) readYAML(path, text string) error {
 		}
 		text = rendered
 	}
-	document, err := ansible.ParseYAML(file, text, l.warn)
+	var repeated []string
+	options := saltyaml.Options{File: file, Warn: l.warn, Repeated: func(key value.Value, first, again value.Origin) {
+		if len(repeated) <= maxWarnings {
+			repeated = append(repeated, ansible.RepeatedKey(key, first, again))
+		}
+	}}
+	document, err := ansible.ParseYAMLWith(text, options)
+	if err == nil && repeated != nil && !isAnsibleDocument(document) {
+		options.Repeated = nil // Salt refuses what Ansible only warns of
+		_, err = ansible.ParseYAMLWith(text, options)
+	}
 	if err != nil {
 		return l.vault.SyntaxError(path, err)
+	}
+	for _, warning := range repeated {
+		l.warn(warning)
 	}
 	if document, err = l.vault.Open(path, document); err != nil {
 		return err
@@ -194,10 +233,14 @@ func (l *loader) readYAML(path, text string) error {
 }
 
 func isAnsibleText(path, text string) bool {
-	document, err := ansible.ParseYAML(path, text, nil)
+	document, err := ansible.ParseYAML(path, text, func(string) {})
 	if err != nil {
 		return !strings.Contains(text, "{%") && ansibleSection.MatchString(text)
 	}
+	return isAnsibleDocument(document)
+}
+
+func isAnsibleDocument(document value.Value) bool {
 	top, _ := document.(*value.Map)
 	return top.Has("_meta") || isAnsible(top)
 }

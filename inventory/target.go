@@ -16,6 +16,7 @@ import (
 type Target struct {
 	expression *target.Expression
 	inv        *Inventory
+	isGlob     bool
 }
 
 // Facts fetch what the inventory does not know about a host. Match calls each
@@ -37,7 +38,7 @@ func (inv *Inventory) ParseTarget(expression value.Value, tgtType string) (*Targ
 	if err != nil {
 		return nil, fmt.Errorf("target %.200s: %w", value.Repr(expression), err)
 	}
-	return &Target{parsed, inv}, nil
+	return &Target{parsed, inv, tgtType == "glob"}, nil
 }
 
 func parseExpression(expression value.Value, tgtType string, groups target.Groups) (*target.Expression, error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -69,24 +70,23 @@ func (l *loader) passOver(err error) bool {
 	return optional
 }
 
+var firstName = regexp.MustCompile(`\{\{\s*(\w+)`)
+
 // withSecretsFilledIn serves Ansible's custom of writing password: "{{ vault_password }}" in a plain
 // file, beside an encrypted one. Templates that name no secret stay as text.
-func (l *loader) withSecretsFilledIn(vars hostVars, s setting) value.Value {
-	if len(l.secrets) == 0 {
-		return s.value
-	}
+func (t *templates) withSecretsFilledIn(v *hostVars, s setting) value.Value {
 	namesSecret := func(match []string) bool {
-		return vars.Vars.Has(match[1]) && l.secrets[value.Str(settingOf(vars.Vars, match[1]).value)]
+		return v.vars.Has(match[1]) && t.secrets[value.Str(settingOf(v.vars, match[1]).value)]
 	}
-	filled, _ := ansible.ReplaceScalars(s.value, s.at, func(v value.Value, at value.Origin) (value.Value, error) {
-		if text, _ := v.(string); strings.Contains(text, "{{") && slices.ContainsFunc(reference.FindAllStringSubmatch(text, -1), namesSecret) {
-			expanded, err := vars.expand(setting{name: s.name, value: text, at: at}, false, 0)
+	filled, _ := ansible.ReplaceScalars(s.value, s.at, func(scalar value.Value, at value.Origin) (value.Value, error) {
+		if text, _ := scalar.(string); isTemplate(text) && slices.ContainsFunc(firstName.FindAllStringSubmatch(text, -1), namesSecret) {
+			rendered, err := t.render(v, setting{name: s.name, value: text, at: at}, false)
 			if err == nil {
-				return expanded.value, nil
+				return rendered.value, nil
 			}
-			l.warn(err.Error() + "; it stays as text")
+			t.warn(err.Error() + "; it stays as text")
 		}
-		return v, nil
+		return scalar, nil
 	})
 	return filled
 }

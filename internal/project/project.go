@@ -129,6 +129,7 @@ func (p *Project) loadInventory(ctx context.Context, searchDirs []string, needs 
 		if p.Limit, err = p.Inventory.ParseTarget(p.Options.Limit, ""); err != nil {
 			return fmt.Errorf("--limit: %w", err)
 		}
+		p.warnOfTarget(p.Limit)
 	}
 	return p.useSSHCommand()
 }
@@ -186,10 +187,19 @@ func (p *Project) ParseTarget(expression value.Value, targetType string) (*inven
 		return nil, p.NoInventory
 	}
 	target, err := p.Inventory.ParseTarget(expression, targetType)
-	if err == nil && len(target.Missing()) > 0 {
-		p.Warn("not in the inventory: " + strings.Join(target.Missing(), ", "))
+	if err == nil {
+		p.warnOfTarget(target)
 	}
 	return target, err
+}
+
+func (p *Project) warnOfTarget(target *inventory.Target) {
+	if missing := target.Missing(); len(missing) > 0 {
+		p.Warn("not in the inventory: " + strings.Join(missing, ", "))
+	}
+	for _, hint := range target.Hints() {
+		p.Warn(hint)
+	}
 }
 
 // Passwords returns those of all logins.

@@ -1,6 +1,7 @@
 package jinja
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -200,4 +201,12 @@ func (n *namespace) TypeName() string { return "Namespace" }
 
 func (n *namespace) Wrapped() (before string, inner value.Value, after string) {
 	return "<Namespace ", n.attributes, ">"
+}
+
+// UndefinedName returns the name, if err comes from a variable that nothing sets.
+func UndefinedName(err error) string {
+	if u, found := errors.AsType[*undefined](err); found && u.owner == "" && u.message == "" {
+		return value.Str(u.key)
+	}
+	return ""
 }

@@ -21,8 +21,13 @@ type Splitter struct {
 
 // Split returns the words of text.
 func (s Splitter) Split(text string) ([]string, error) {
+	words, _, err := s.Cut(text)
+	return words, err
+}
+
+// Cut is Split, and also returns the comment, from its #.
+func (s Splitter) Cut(text string) (words []string, comment string, err error) {
 	var (
-		words           []string
 		word            []byte
 		quote           rune
 		inWord, escaped bool
@@ -46,7 +51,7 @@ func (s Splitter) Split(text string) ([]string, error) {
 		case r == '"' || r == '\'':
 			inWord, quote = true, r
 		case r == '#' && s.Comments:
-			text = ""
+			comment, text = character+text, ""
 		case !s.separates(r):
 			word, inWord = append(word, character...), true
 		case inWord:
@@ -54,12 +59,12 @@ func (s Splitter) Split(text string) ([]string, error) {
 		}
 	}
 	if quote != 0 || escaped {
-		return nil, errors.New("a quote is not closed, or a backslash ends the line")
+		return nil, "", errors.New("a quote is not closed, or a backslash ends the line")
 	}
 	if inWord {
 		words = append(words, string(word))
 	}
-	return words, nil
+	return words, comment, nil
 }
 
 func (s Splitter) separates(r rune) bool {

@@ -17,6 +17,9 @@ import (
 // MaxHosts bounds an inventory, as a short range can name very many hosts.
 const MaxHosts = 1_000_000
 
+// MaxValues bounds the variables, settings and groups of all hosts together, as each host has a copy of its groups' variables.
+const MaxValues = 5_000_000
+
 const maxGroupDepth = 100
 
 // A Graph gathers hosts and groups from any number of sources.
@@ -29,8 +32,11 @@ type Graph struct {
 	warn     func(string)
 	vault    *Vault
 	groups   map[string]*group
+	ordered  []*group
 	hosts    map[string]*host
 	varsDirs []string
+	// spent counts toward MaxValues.
+	spent int
 }
 
 type group struct {
@@ -39,6 +45,8 @@ type group struct {
 	priority int
 	vars     *value.Map
 	parents  []*group
+	children []*group
+	hosts    []string
 
 	// Set by trace.
 	lineage  []*group // itself and its ancestors, but not "all"
@@ -49,7 +57,8 @@ type group struct {
 type host struct {
 	at     value.Origin
 	source int
-	vars   *value.Map
+	// vars has the variables of each mention. The hosts of a range share them.
+	vars   []*value.Map
 	groups []*group
 }
 
@@ -60,7 +69,17 @@ type Host struct {
 	Source int
 	// Groups is sorted, and includes the groups' parents but not "all".
 	Groups []string
-	Vars   *value.Map
+	// layers are the maps that make up its variables. A later one wins.
+	layers []*value.Map
+}
+
+// Vars returns the host's variables, in a new map.
+func (h *Host) Vars() *value.Map {
+	vars := value.NewMap()
+	for _, layer := range h.layers {
+		overlay(vars, layer)
+	}
+	return vars
 }
 
 // NewGraph returns a graph with only Ansible's two built-in groups.
@@ -77,14 +96,41 @@ func (g *Graph) GroupNames() []string { return slices.Sorted(maps.Keys(g.groups)
 func (g *Graph) group(name string, at value.Origin) *group {
 	if g.groups[name] == nil {
 		g.groups[name] = &group{name: name, at: at, priority: 1, vars: value.NewMap()}
+		g.ordered = append(g.ordered, g.groups[name])
 	}
 	return g.groups[name]
 }
 
 func (gr *group) addChild(child *group) {
-	if !slices.Contains(child.parents, gr) {
-		child.parents = append(child.parents, gr)
+	child.parents, gr.children = append(child.parents, gr), append(gr.children, child)
+}
+
+// Spend counts values toward MaxValues.
+func (g *Graph) Spend(values int, at value.Origin) error {
+	if g.spent += values; g.spent > MaxValues {
+		return errorAt(at, "the inventory is too large: the limit is %d settings, variables and groups, counted for each host that has them", MaxValues)
 	}
+	return nil
+}
+
+// Members returns the hosts of a group in Ansible's order: its own, then its children's, level by level.
+func (g *Graph) Members(name string) []string {
+	var members []string
+	queue, queued, listed := []*group{g.groups[name]}, map[*group]bool{}, map[string]bool{}
+	if name == "all" {
+		queue = append(queue, g.ordered...)
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if gr := queue[0]; !queued[gr] {
+			queued[gr], queue = true, append(queue, gr.children...)
+			for _, host := range gr.hosts {
+				if !listed[host] && (gr.name != "ungrouped" || len(g.hosts[host].groups) == 0) {
+					listed[host], members = true, append(members, host)
+				}
+			}
+		}
+	}
+	return members
 }
 
 func (gr *group) setVars(vars *value.Map) error {
@@ -109,14 +155,17 @@ func (g *Graph) AddHost(name string, vars *value.Map, at value.Origin) {
 func (g *Graph) addHost(name string, in *group, vars *value.Map, at value.Origin) {
 	h := g.hosts[name]
 	if h == nil {
-		h = &host{at: at, vars: value.NewMap()}
+		h = &host{at: at}
 		g.hosts[name] = h
 	}
 	h.source = g.Source
-	if in.name != "all" && in.name != "ungrouped" && !slices.Contains(h.groups, in) {
+	in.hosts = append(in.hosts, name)
+	if in.name != "all" && in.name != "ungrouped" {
 		h.groups = append(h.groups, in)
 	}
-	overlay(h.vars, vars)
+	if vars.Len() > 0 {
+		h.vars = append(h.vars, vars)
+	}
 }
 
 // addPattern adds the hosts of a pattern such as web[1:3]:2222.
@@ -125,15 +174,22 @@ func (g *Graph) addPattern(pattern string, in *group, vars *value.Map, at value.
 	if err != nil {
 		return errorAt(at, "%w", err)
 	}
-	if len(g.hosts)+len(names) > MaxHosts {
-		return errorAt(at, "the inventory has more than %d hosts", MaxHosts)
+	if err := g.Spend(len(names), at); err != nil {
+		return err
+	}
+	var first *value.Map
+	if port != 0 {
+		first = value.NewMap()
+		first.SetAt("ansible_port", port, at, value.Origin{File: at.File, Line: at.Line})
 	}
 	for _, name := range names {
+		isNew := g.hosts[name] == nil
+		if isNew && len(g.hosts) >= MaxHosts {
+			return errorAt(at, "the inventory has more than %d hosts", MaxHosts)
+		}
 		// As in Ansible, only a host's first mention can set its port this way.
-		if port != 0 && g.hosts[name] == nil {
-			first := value.NewMap()
-			first.SetAt("ansible_port", port, at, value.Origin{File: at.File, Line: at.Line})
-			g.addHost(name, in, first, at)
+		if port != 0 && isNew {
+			g.addHost(name, g.groups["ungrouped"], first, at)
 		}
 		g.addHost(name, in, vars, at)
 	}
@@ -141,7 +197,7 @@ func (g *Graph) addPattern(pattern string, in *group, vars *value.Map, at value.
 }
 
 // trace finds a group's ancestors and its distance from "all".
-func (gr *group) trace(nesting int) error {
+func (g *Graph) trace(gr *group, nesting int) error {
 	switch {
 	case gr.visiting:
 		return errorAt(gr.at, "group '%s' is its own descendant; remove it from one list of children", gr.name)
@@ -153,7 +209,7 @@ func (gr *group) trace(nesting int) error {
 	gr.visiting, gr.depth = true, 1
 	lineage := []*group{gr}
 	for _, parent := range gr.parents {
-		if err := parent.trace(nesting + 1); err != nil {
+		if err := cmp.Or(g.trace(parent, nesting+1), g.Spend(len(parent.lineage), gr.at)); err != nil {
 			return err
 		}
 		gr.depth = max(gr.depth, parent.depth+1)
@@ -174,7 +230,7 @@ func byPrecedence(groups []*group) []*group {
 // Hosts returns every host, sorted by name. Call it once, after all sources are read.
 func (g *Graph) Hosts() ([]Host, error) {
 	for _, name := range g.GroupNames() {
-		if err := g.groups[name].trace(0); err != nil {
+		if err := g.trace(g.groups[name], 0); err != nil {
 			return nil, err
 		}
 	}
@@ -187,15 +243,22 @@ func (g *Graph) Hosts() ([]Host, error) {
 	}
 	hosts := make([]Host, 0, len(g.hosts))
 	for _, name := range slices.Sorted(maps.Keys(g.hosts)) {
-		hosts = append(hosts, g.resolve(name, files))
+		h, err := g.resolve(name, files)
+		if err != nil {
+			return nil, err
+		}
+		hosts = append(hosts, h)
 	}
 	return hosts, nil
 }
 
-func (g *Graph) resolve(name string, files []varsDir) Host {
+func (g *Graph) resolve(name string, files []varsDir) (Host, error) {
 	h := g.hosts[name]
 	var groups []*group
 	for _, direct := range h.groups {
+		if err := g.Spend(len(direct.lineage)-1, h.at); err != nil {
+			return Host{}, err
+		}
 		groups = append(groups, direct.lineage...)
 	}
 	if len(groups) == 0 {
@@ -203,25 +266,33 @@ func (g *Graph) resolve(name string, files []varsDir) Host {
 	}
 	groups = byPrecedence(groups)
 
-	out := Host{Name: name, At: h.at, Source: h.source, Vars: g.groups["all"].vars.Copy()}
+	out, size := Host{Name: name, At: h.at, Source: h.source}, 0
+	add := func(layers ...*value.Map) {
+		for _, vars := range layers {
+			if vars.Len() > 0 {
+				out.layers, size = append(out.layers, vars), size+vars.Len()
+			}
+		}
+	}
+	add(g.groups["all"].vars)
 	for _, gr := range groups {
 		out.Groups = append(out.Groups, gr.name)
-		overlay(out.Vars, gr.vars)
+		add(gr.vars)
 	}
 	for _, dir := range files {
-		overlay(out.Vars, dir.groups["all"])
+		add(dir.groups["all"])
 	}
 	for _, dir := range files {
 		for _, gr := range groups {
-			overlay(out.Vars, dir.groups[gr.name])
+			add(dir.groups[gr.name])
 		}
 	}
-	overlay(out.Vars, h.vars)
+	add(h.vars...)
 	for _, dir := range files {
-		overlay(out.Vars, dir.hosts[name])
+		add(dir.hosts[name])
 	}
 	slices.Sort(out.Groups)
-	return out
+	return out, g.Spend(size, h.at)
 }
 
 // overlay replaces whole variables, which is Ansible's default hash_behaviour.

@@ -12,7 +12,9 @@ import (
 var (
 	sectionHeader   = regexp.MustCompile(`^\[([^:\]\s]+)(?::(\w+))?\]\s*(?:[#;].*)?$`)
 	trailingComment = regexp.MustCompile(`\s[#;]`)
-	childLine       = regexp.MustCompile(`^([^:\]\s]+)\s*(?:[#;].*)?$`)
+	// gluedComment is one like "#4 port=22", whose # was more likely part of a value.
+	gluedComment = regexp.MustCompile(`^#[^\s#=]+\s.*\w=`)
+	childLine    = regexp.MustCompile(`^([^:\]\s]+)\s*(?:[#;].*)?$`)
 )
 
 // IsSection reports whether a trimmed line is an INI header such as [web:vars].
@@ -100,7 +102,7 @@ func (r *iniReader) varLine(line string, at value.Origin) error {
 	}
 	key, text = strings.TrimSpace(key), strings.TrimSpace(text)
 	vars := value.NewMap()
-	if err := setLiteral(vars, key, text, at); err != nil {
+	if err := r.setLiteral(vars, key, text, at); err != nil {
 		return err
 	}
 	if v, _ := vars.Get(key); v == text && trailingComment.MatchString(text) {
@@ -114,9 +116,12 @@ func (r *iniReader) varLine(line string, at value.Origin) error {
 }
 
 func (r *iniReader) hostLine(line string, at value.Origin) error {
-	words, err := SplitWords(line, true)
+	words, comment, err := shell.Splitter{Comments: true, UnicodeSpace: true}.Cut(line)
 	if err != nil {
 		return errorAt(at, "%w", err)
+	}
+	if kept := strings.TrimSuffix(line, comment); comment != "" && (kept == strings.TrimSpace(kept) || gluedComment.MatchString(comment)) {
+		r.warn(errorAt(at, "as in Ansible, a # cuts this line short; put quotes around a value that holds one, or spaces around it for a comment").Error())
 	}
 	vars := value.NewMap()
 	for i, word := range words[1:] {
@@ -125,7 +130,7 @@ func (r *iniReader) hostLine(line string, at value.Origin) error {
 			// The word itself is left out: it may be part of a password.
 			return errorAt(at, "word %d is not key=value; put no spaces around '=', and straight quotes around a value that has spaces", i+2)
 		}
-		if err := setLiteral(vars, key, text, at); err != nil {
+		if err := r.setLiteral(vars, key, text, at); err != nil {
 			return err
 		}
 	}
@@ -138,11 +143,14 @@ func (r *iniReader) hostLine(line string, at value.Origin) error {
 	return r.addPattern(words[0], r.section, vars, at)
 }
 
-func setLiteral(vars *value.Map, key, text string, at value.Origin) error {
+func (r *iniReader) setLiteral(vars *value.Map, key, text string, at value.Origin) error {
 	if strings.IndexAny(text, "“”‘’„") == 0 {
 		return errorAt(at, "the value of %s begins with a curly quote; use straight quotes (\" or ')", key)
 	}
 	v, spelling := literal(text)
+	if spelling != "" && strings.HasPrefix(text, spelling+"#") {
+		r.warn(errorAt(at, "as in Ansible, a # cuts the value of %s short; to keep it, write '\"...\"' on a host's line, or \"...\" under vars", key).Error())
+	}
 	valueAt := at
 	valueAt.Spelling = spelling
 	vars.SetAt(key, v, at, valueAt)

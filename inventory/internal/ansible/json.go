@@ -61,8 +61,13 @@ func (g *Graph) jsonGroup(gr *group, body value.Value, at value.Origin) ([]strin
 	if !hostsOK || !childrenOK || (!varsOK && entry != nil) {
 		return nil, errorAt(at, "in group '%s', hosts and children must be lists of names, and vars an object", gr.name)
 	}
+	if err := g.Spend(len(hosts), at); err != nil {
+		return nil, err
+	}
 	for _, name := range hosts {
-		g.addHost(name, gr, nil, at)
+		if g.addHost(name, gr, nil, at); len(g.hosts) > MaxHosts {
+			return nil, errorAt(at, "the inventory has more than %d hosts", MaxHosts)
+		}
 	}
 	for _, name := range children {
 		gr.addChild(g.group(name, at))

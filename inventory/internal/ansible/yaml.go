@@ -14,11 +14,25 @@ var ansibleTag = regexp.MustCompile(`(?m)([:-][ \t]+)!(?:vault|unsafe)([ \t]|$)`
 
 // ParseYAML reads YAML that may carry Ansible's tags. A !vault value becomes its ciphertext.
 // An error does not quote the lines around the fault, which may hold passwords.
+// As in Ansible, the last of two equal keys wins, with a warning.
 func ParseYAML(file, text string, warn func(string)) (value.Value, error) {
+	return ParseYAMLWith(text, saltyaml.Options{File: file, Warn: warn, Repeated: func(key value.Value, first, again value.Origin) {
+		warn(RepeatedKey(key, first, again))
+	}})
+}
+
+// RepeatedKey words the warning of a key that a mapping has twice.
+func RepeatedKey(key value.Value, first, again value.Origin) string {
+	return errorAt(again, "'%s' is also on line %d; as in Ansible, only the last counts", value.Text(key, again), first.Line).Error()
+}
+
+// ParseYAMLWith is ParseYAML with the caller's options.
+func ParseYAMLWith(text string, o saltyaml.Options) (value.Value, error) {
 	if strings.Contains(text, "!vault") || strings.Contains(text, "!unsafe") {
 		text = ansibleTag.ReplaceAllString(text, "$1$2")
 	}
-	document, err := saltyaml.Load(text, saltyaml.Options{File: file, Warn: warn, KeepsSpelling: true})
+	o.KeepsSpelling = true
+	document, err := saltyaml.Load(text, o)
 	var fault *saltyaml.Error
 	if errors.As(err, &fault) {
 		fault.Excerpt = ""

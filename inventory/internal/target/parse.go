@@ -13,7 +13,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/lang/pyre"
-	"github.com/sshplan/sshplan/internal/text/glob"
+	"github.com/sshplan/sshplan/internal/text/hostrange"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 )
 
@@ -30,6 +30,8 @@ type Expression struct {
 	root node
 	// Listed holds the host names that the expression's lists spell out.
 	Listed []string
+	// Globs holds the words that are matched against IDs, and Doubts a warning for each that may be misread.
+	Globs, Doubts []string
 }
 
 var types = []string{
@@ -37,12 +39,15 @@ var types = []string{
 	"pillar", "pillar_pcre", "pillar_exact", "ipcidr", "nodegroup",
 }
 
+var errTooManyTerms = fmt.Errorf("it has more than %d terms once its nodegroups and ranges are expanded", maxTerms)
+
 type parser struct {
-	groups    Groups
-	expanding []string // the nodegroups being read, to find cycles
-	depth     int
-	terms     int
-	listed    []string
+	groups        Groups
+	expanding     []string // the nodegroups being read, to find cycles
+	depth         int
+	terms         int
+	listed        []string
+	globs, doubts []string
 }
 
 // Parse reads a target that was written as one string.
@@ -66,7 +71,7 @@ func (p *parser) finish(root node, err error) (*Expression, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Expression{root: root, Listed: p.listed}, nil
+	return &Expression{root: root, Listed: p.listed, Globs: p.globs, Doubts: p.doubts}, nil
 }
 
 func (p *parser) anyOf(items []string, parse func(string) (node, error)) (node, error) {
@@ -82,7 +87,7 @@ func (p *parser) anyOf(items []string, parse func(string) (node, error)) (node, 
 
 func (p *parser) term(tgtType, pattern, delimiter string) (node, error) {
 	if p.terms++; p.terms > maxTerms {
-		return nil, fmt.Errorf("it has more than %d terms once its nodegroups are expanded", maxTerms)
+		return nil, errTooManyTerms
 	}
 	if strings.TrimSpace(pattern) == "" {
 		return nil, errors.New("it is empty; '*' matches every host")
@@ -91,12 +96,9 @@ func (p *parser) term(tgtType, pattern, delimiter string) (node, error) {
 	case "compound":
 		return p.compound(strings.Fields(pattern))
 	case "glob":
-		if glob.IsPattern(pattern) {
-			return idGlob(pattern), nil
-		}
-		return idSet{pattern: true}, nil
+		return p.glob(pattern)
 	case "list":
-		return p.list(pattern), nil
+		return p.list(pattern)
 	case "pcre":
 		expression, err := pyre.Compile(pattern, 0)
 		if err != nil {
@@ -113,15 +115,19 @@ func (p *parser) term(tgtType, pattern, delimiter string) (node, error) {
 	return nil, fmt.Errorf("tgt_type '%s' is not one of %s%s", tgtType, strings.Join(types, ", "), suggest.Hint(tgtType, types))
 }
 
-func (p *parser) list(pattern string) node {
+func (p *parser) list(pattern string) (node, error) {
 	set := idSet{}
-	for name := range strings.SplitSeq(pattern, ",") {
-		if name = strings.TrimSpace(name); name != "" {
-			set[name] = true
-			p.listed = append(p.listed, name)
+	for item := range hostrange.Split(pattern) {
+		names, err := p.expand(item, hostrange.IsRange)
+		if err != nil {
+			return nil, err
 		}
+		for _, name := range names {
+			set[name] = true
+		}
+		p.listed = append(p.listed, names...)
 	}
-	return set
+	return set, nil
 }
 
 func parseSubnet(pattern string) (node, error) {
@@ -186,7 +192,7 @@ func (p *parser) definition(words []string) (node, error) {
 	}
 	return p.anyOf(words, func(word string) (node, error) {
 		switch {
-		case strings.Contains(word, "*") || matcherPrefix.MatchString(word):
+		case strings.Contains(word, "*") || matcherPrefix.MatchString(word) || hasRange(word):
 			return p.word(word)
 		case strings.ContainsAny(word, `([{\?}])`):
 			return p.term("pcre", word, "")
