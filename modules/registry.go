@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/suggest"
@@ -71,7 +72,10 @@ func (r *Registry) Function(name string) (*Signature, error) {
 	if entry := r.functions[name]; entry != nil {
 		return entry.signature(), nil
 	}
-	return nil, notAvailable(name, r.FunctionNames())
+	missing := notAvailable(name, r.FunctionNames())
+	isDotted := strings.Contains(name, ".") && !strings.ContainsAny(name, "/ \t")
+	missing.IsCommand = !isDotted && missing.Nearest == "" && r.functions["cmd.run"] != nil
+	return nil, missing
 }
 
 // State describes a state. The error for an unknown one offers the nearest name.
@@ -101,6 +105,6 @@ func (r *Registry) Bind(name string, args *Map) (BoundState, error) {
 // Watches reports whether a state has a watch action.
 func (r *Registry) Watches(name string) bool { return r.states[name] != nil && r.states[name].watches }
 
-func notAvailable(name string, known []string) error {
+func notAvailable(name string, known []string) *signature.NotAvailableError {
 	return &signature.NotAvailableError{Name: name, Nearest: suggest.Nearest(name, known)}
 }

@@ -132,7 +132,7 @@ func (s *Signature) Unknown(name string, at value.Origin, alsoKnown ...string) *
 	for declared := range s.byName {
 		known = append(known, declared)
 	}
-	return &Error{Code: diag.UnknownArgument, At: at, Message: fmt.Sprintf("%s has no argument '%s'%s", s.Name, name, suggest.Hint(name, known))}
+	return &Error{Code: diag.UnknownArgument, At: at, Message: fmt.Sprintf("%s has no argument '%s'%s", s.Name, name, suggest.OptionHint(name, known))}
 }
 
 // Error is the diagnostic that Unknown returns. It has a name of its own, as that is part of the public API.

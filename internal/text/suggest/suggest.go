@@ -1,7 +1,10 @@
 // Package suggest finds the known name that a misspelt one probably meant.
 package suggest
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Nearest returns the known name closest to name, or "" if none is close.
 func Nearest(name string, known []string) string {
@@ -20,12 +23,30 @@ func Nearest(name string, known []string) string {
 	return best
 }
 
-// Hint returns a clause that offers the nearest name, to end a message with, or "".
-func Hint(name string, known []string) string {
-	if nearest := Nearest(name, known); nearest != "" {
-		return "; did you mean '" + nearest + "'?"
+// Hint returns a clause that offers the nearest name, to end a message with, or "". It never offers the name itself.
+func Hint(name string, known []string) string { return offer(name, Nearest(name, known)) }
+
+// OptionHint is Hint for an argument or a flag, where people add a word: unless "batch_size"
+// is a mere slip of a known name, it means "batch", and not "batch_wait".
+func OptionHint(name string, known []string) string {
+	const slip = 2
+	nearest := Nearest(name, known)
+	if nearest != "" && distance([]rune(strings.ToLower(name)), []rune(nearest)) <= slip {
+		return offer(name, nearest)
 	}
-	return ""
+	for end := len(name) - 1; end > 0; end-- {
+		if (name[end] == '_' || name[end] == '-') && slices.Contains(known, name[:end]) {
+			return offer(name, name[:end])
+		}
+	}
+	return offer(name, nearest)
+}
+
+func offer(name, other string) string {
+	if other == "" || other == name {
+		return ""
+	}
+	return "; did you mean '" + other + "'?"
 }
 
 // distance counts insertions, deletions, substitutions and swaps of neighbours.

@@ -23,6 +23,18 @@ func TestNearest(t *testing.T) {
 	}
 }
 
+func TestHintsOfferAnotherName(t *testing.T) {
+	known := []string{"batch", "batch_wait", "batches"}
+	for typed, want := range map[string]string{"batch_size": "batch", "batch-size": "batch", "batch_wiat": "batch_wait", "batch_wait_time": "batch_wait"} {
+		if got := OptionHint(typed, known); got != "; did you mean '"+want+"'?" {
+			t.Errorf("the hint for %s is %q, want %s", typed, got, want)
+		}
+	}
+	if got := Hint("batch", known) + OptionHint("batch_wait", known); got != "" {
+		t.Errorf("a known name has the hint %q", got)
+	}
+}
+
 func TestOneSlipIsMended(t *testing.T) {
 	for seed := range 500 {
 		name := rapid.StringMatching(`[a-zé_]{4,12}`).Example(seed)
