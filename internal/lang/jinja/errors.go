@@ -22,7 +22,8 @@ type Error struct {
 	// Err is the cause, which may be a Func's own error.
 	Err error
 
-	syntax bool
+	syntax     bool
+	afterGuess bool // see hostless.blurred
 }
 
 func (e *Error) Error() string {
@@ -76,7 +77,9 @@ func (r *renderer) describe(cause error) *Error {
 	if _, ok := errors.AsType[*undefined](cause); ok {
 		prefix = "Jinja variable "
 	}
-	return r.template.errorAt(r.line, prefix, cause)
+	fault := r.template.errorAt(r.line, prefix, cause)
+	fault.afterGuess = r.hostless != nil && r.hostless.blurred
+	return fault
 }
 
 func (t *Template) errorAt(line int, prefix string, cause error) *Error {

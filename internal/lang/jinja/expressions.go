@@ -51,7 +51,7 @@ func (e mapExpression) eval(r *renderer, s *scope) value.Value {
 type conditionalExpression struct{ then, test, otherwise expression }
 
 func (e *conditionalExpression) eval(r *renderer, s *scope) value.Value {
-	if truth(r.eval(e.test, s)) {
+	if r.decides(r.eval(e.test, s)) {
 		return r.eval(e.then, s)
 	}
 	return r.eval(e.otherwise, s)
@@ -64,7 +64,7 @@ type logicalExpression struct {
 }
 
 func (e *logicalExpression) eval(r *renderer, s *scope) value.Value {
-	if left := r.eval(e.left, s); truth(left) == e.decidedBy {
+	if left := r.eval(e.left, s); r.decides(left) == e.decidedBy {
 		return left
 	}
 	return r.eval(e.right, s)

@@ -131,6 +131,9 @@ func (t *Template) Render(ctx context.Context, in Input) (_ Output, err error) {
 		return *t.constant, nil
 	}
 	r := &renderer{ctx: ctx, env: t.env, input: in, position: position{t, 1}, out: newBuffer(t)}
+	if u := UnknownsOf(ctx); u != nil {
+		r.hostless = &hostless{Unknowns: u}
+	}
 	defer func() {
 		if cause := recovered(recover()); cause != nil {
 			err = r.describe(cause)
@@ -139,6 +142,9 @@ func (t *Template) Render(ctx context.Context, in Input) (_ Output, err error) {
 	r.run(t, nil)
 	if t.endsInBreak && t.env.RestoreNewline {
 		r.out.text = append(r.out.text, '\n')
+	}
+	if r.hostless != nil {
+		return r.finishHostless(r.out.finish(t)), nil
 	}
 	return r.out.finish(t), nil
 }

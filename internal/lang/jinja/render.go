@@ -23,6 +23,7 @@ type renderer struct {
 	callDepth, evalDepth int
 	deferred             map[string]*lazyVariable
 	modules              map[string]*module // imported without context, by the name of the template
+	hostless             *hostless          // nil unless the context has Unknowns
 }
 
 // scope holds the variables that a file, a macro call or a loop has set.
@@ -135,7 +136,12 @@ func (r *renderer) eval(e expression, s *scope) value.Value {
 	if r.evalDepth++; r.evalDepth > maxEvalDepth {
 		failf("expressions nest more than %d deep", maxEvalDepth)
 	}
-	v := e.eval(r, s)
+	var v value.Value
+	if r.hostless == nil {
+		v = e.eval(r, s)
+	} else {
+		v = r.evalHostless(e, s)
+	}
 	r.evalDepth--
 	return v
 }
@@ -144,6 +150,9 @@ func (r *renderer) eval(e expression, s *scope) value.Value {
 func (r *renderer) evalOwner(e expression, s *scope) value.Value {
 	if name, ok := e.(*nameExpression); ok {
 		r.spend(1)
+		if r.hostless != nil {
+			return r.hostless.note(r.lookup(name, s))
+		}
 		return r.lookup(name, s)
 	}
 	return r.eval(e, s)
@@ -152,7 +161,13 @@ func (r *renderer) evalOwner(e expression, s *scope) value.Value {
 func (r *renderer) exec(body []statement, s *scope) flow {
 	r.spend(1 + len(body))
 	for _, each := range body {
-		if next := each.exec(r, s); next != flowOn {
+		var next flow
+		if r.hostless == nil {
+			next = each.exec(r, s)
+		} else {
+			next = r.execHostless(each, s)
+		}
+		if next != flowOn {
 			return next
 		}
 	}

@@ -120,6 +120,7 @@ type target struct {
 
 func (t *target) assign(r *renderer, s *scope, v value.Value) {
 	switch {
+	case r.hostless != nil && r.assignUnknown(t, s, v):
 	case t.parts != nil:
 		items := r.items(v)
 		if len(items) > len(t.parts) {
