@@ -33,6 +33,7 @@ type Options struct {
 	Limit      string
 	Batch      string
 	MaxFail    string
+	Strict     bool
 
 	GPGHome           string
 	VaultPasswordFile string
@@ -74,7 +75,7 @@ func Exec(ctx context.Context, target, function string, args []string, o Options
 func start(ctx context.Context, request engine.Request, o Options) (*Result, error) {
 	request.Options = engine.Options{
 		Inventory: o.Inventory, Roots: o.Roots, PillarRoots: o.PillarRoots, SaltConfig: o.SaltConfig, Secrets: o.Secrets, SSHConfig: o.SSHConfig,
-		SSHCommand: o.SSHCommand, Test: o.Test, Limit: o.Limit, Batch: o.Batch, MaxFail: o.MaxFail,
+		SSHCommand: o.SSHCommand, Test: o.Test, Limit: o.Limit, Batch: o.Batch, MaxFail: o.MaxFail, Strict: o.Strict,
 		GPGHome: o.GPGHome, VaultPasswordFile: o.VaultPasswordFile, SecretCommand: o.SecretCommand, PillarCommand: o.PillarCommand,
 	}
 	if o.Pillar != "" {

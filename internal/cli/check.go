@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/sshplan/sshplan/internal/engine/check"
 	"github.com/sshplan/sshplan/internal/engine/steps"
@@ -21,36 +22,41 @@ import (
 const namedHosts = 12
 
 type checkCommand struct {
-	Files []string `arg:"" optional:"" name:"file" help:"Plans or state files, as paths or SLS names, and k=v words."`
-	As    string   `enum:",plan,states" default:"" placeholder:"KIND" help:"Take the files for a 'plan' or for 'states', instead of telling by their content."`
+	Files []string `arg:"" optional:"" name:"file" help:"Plans, state files or a top file, as paths or SLS names, and k=v words."`
+	As    string   `enum:",plan,states,top" default:"" placeholder:"KIND" help:"Take the files for a 'plan', for 'states' or for a 'top' file, instead of telling by their content."`
 	Tree  bool     `help:"Read every file of the roots, and count what would not run, by cause."`
 	jobFlags
 }
 
 func (*checkCommand) Help() string {
 	return `Faults are printed as FILE:LINE: MESSAGE, and the exit status is 1 if there are any.
+Notes say what could not be checked without a host. --out json gives data, and
+--out github annotations for GitHub Actions.
 
 Examples:
 
     plan check --tree --salt-config /etc/salt/master
     plan check site.yaml --batch 10%
+    plan check top.sls --out github
     plan check nginx users/init.sls`
 }
 
 func (c *checkCommand) Run(s *session) error {
-	if err := s.outputOptions().Validate(); err != nil {
+	if err := s.outputOptions().Validate(); err != nil && s.Out != githubFormat {
 		return err
 	}
 	ctx, cancel := s.untilInterrupt()
 	defer cancel()
 	e, progress := s.newEngine()
 	defer progress.Close()
+	var warnings warningLog
+	e.Observe = warnings.before(e.Observe)
 	isWord := func(arg string) bool {
 		name, _, isNamed := strings.Cut(arg, "=")
 		return isNamed && slices.Contains([]string{"pillar", "saltenv", "pillarenv", "test", "exclude"}, name)
 	}
 	saltWords := slices.DeleteFunc(slices.Clone(c.Files), func(arg string) bool { return !isWord(arg) })
-	asData := s.Out != "" && s.Out != output.Highstate
+	asData := s.wantsData()
 	document, faults := value.NewMap(), 0
 	files := slices.DeleteFunc(c.Files, isWord)
 	switch {
@@ -64,10 +70,14 @@ func (c *checkCommand) Run(s *session) error {
 	for _, file := range files {
 		checked, err := e.Check(ctx, file, check.Kind(c.As), saltWords, s.options(c.jobFlags))
 		if err != nil {
-			return err
+			return s.annotateFailure(err)
 		}
 		faults += len(checked.Faults)
-		if document.Set(file, describeCheck(checked)); !asData {
+		warned := warnings.take()
+		document.Set(file, describeCheck(checked, warned))
+		if s.Out == githubFormat {
+			progress.Pause(func() { s.annotateCheck(file, checked, warned) })
+		} else if !asData {
 			progress.Pause(func() { s.printCheck(file, checked) })
 		}
 	}
@@ -83,6 +93,35 @@ func (c *checkCommand) Run(s *session) error {
 	return nil
 }
 
+// wantsData reports whether --out names a format for data. The others are for hosts' results, and a project file may have set one.
+func (s *session) wantsData() bool {
+	return slices.Contains([]string{output.JSON, output.YAML, output.Nested}, s.Out)
+}
+
+// warningLog keeps the warnings that a check gives on its way.
+type warningLog struct {
+	mu    sync.Mutex
+	texts []string
+}
+
+func (l *warningLog) before(observe func(result.Event)) func(result.Event) {
+	return func(e result.Event) {
+		if e.Kind == result.Warned {
+			l.mu.Lock()
+			l.texts = append(l.texts, result.FirstLine(e.Text)) // the rest may quote pillar
+			l.mu.Unlock()
+		}
+		observe(e)
+	}
+}
+
+func (l *warningLog) take() (texts []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	texts, l.texts = l.texts, nil
+	return texts
+}
+
 func (s *session) printCheck(file string, checked *check.Result) {
 	s.printSteps(s.Stdout, checked.Steps, "")
 	for _, fault := range checked.Faults {
@@ -92,15 +131,27 @@ func (s *session) printCheck(file string, checked *check.Result) {
 	for _, note := range checked.Notes {
 		fmt.Fprintln(s.Stderr, "note: "+words.Line(note))
 	}
+	fmt.Fprintln(s.Stderr, verdictOf(file, checked))
+}
+
+// verdictOf says that no fault was found only if all was checked.
+func verdictOf(file string, checked *check.Result) string {
 	subject := "a state file with " + words.Count(checked.States, "state")
-	if checked.Kind == check.AsPlan {
+	switch checked.Kind {
+	case check.AsPlan:
 		subject = "a plan with " + words.Count(len(checked.Steps), "step")
+	case check.AsTop:
+		subject = "a top file for " + words.Count(checked.Hosts, "host")
 	}
-	if len(checked.Faults) > 0 {
-		fmt.Fprintf(s.Stderr, "%s has %s.\n", words.Line(file), words.Count(len(checked.Faults), "fault"))
-	} else {
-		fmt.Fprintf(s.Stderr, "%s is %s, and no fault was found.\n", words.Line(file), subject)
+	switch file = words.Line(file); {
+	case len(checked.Faults) > 0:
+		return fmt.Sprintf("%s has %s.", file, words.Count(len(checked.Faults), "fault"))
+	case !checked.Compiled:
+		return file + " could not be checked; the notes say why."
+	case !checked.Complete():
+		return fmt.Sprintf("%s is %s, and was checked only in part; the notes say what is left.", file, subject)
 	}
+	return fmt.Sprintf("%s is %s, and no fault was found.", file, subject)
 }
 
 func (s *session) printSteps(w io.Writer, outlines []steps.Outline, indent string) {
@@ -139,12 +190,16 @@ func (s *session) describeHosts(step steps.Outline) string {
 	return text + ", " + words.Batch(step.Window.Sizes)
 }
 
-func describeCheck(checked *check.Result) *value.Map {
-	faults := value.NewList()
+func describeCheck(checked *check.Result, warnings []string) *value.Map {
+	faults, unchecked := value.NewList(), value.NewList()
+	for _, gap := range checked.Unchecked {
+		unchecked.Append(value.MapOf("file", gap.At.File, "line", gap.At.Line, "message", gap.Text))
+	}
 	for _, fault := range checked.Faults {
 		faults.Append(value.MapOf("file", fault.At.File, "line", fault.At.Line, "message", fault.Message))
 	}
-	return value.MapOf("kind", string(checked.Kind), "steps", describeSteps(checked.Steps), "faults", faults, "notes", value.Strings(checked.Notes))
+	return value.MapOf("kind", string(checked.Kind), "steps", describeSteps(checked.Steps), "faults", faults, "notes", value.Strings(checked.Notes),
+		"complete", checked.Complete(), "unchecked", unchecked, "warnings", value.Strings(warnings))
 }
 
 func describeSteps(outlines []steps.Outline) *value.List {

@@ -21,11 +21,14 @@ const (
 func (s *session) checkTree(ctx context.Context, e *engine.Engine, saltWords []string, options engine.Options, closeProgress func()) error {
 	checked, err := e.CheckTree(ctx, saltWords, options)
 	if closeProgress(); err != nil {
-		return err
+		return s.annotateFailure(err)
 	}
-	if s.Out != "" && s.Out != output.Highstate {
+	switch {
+	case s.wantsData():
 		err = output.PrintValue(s.Stdout, describeTree(checked), s.outputOptions())
-	} else {
+	case s.Out == githubFormat:
+		s.annotateTree(checked)
+	default:
 		s.printTree(checked)
 	}
 	if err == nil && checked.Stops() {
@@ -71,7 +74,11 @@ func (s *session) printTree(checked *check.TreeResult) {
 		fmt.Fprintf(s.Stderr, "note: runs would give %s, which -v shows.\n", words.Count(len(checked.Warnings), "warning"))
 	}
 	fmt.Fprintln(s.Stderr, "note: "+basisOf(checked))
-	fmt.Fprintf(s.Stdout, "Read %s, %d of them pillar. Of %d state files and plans, %d had no fault, %d would not run, and %d could not be checked in full.\n",
+	fmt.Fprintln(s.Stdout, tallyOf(checked))
+}
+
+func tallyOf(checked *check.TreeResult) string {
+	return fmt.Sprintf("Read %s, %d of them pillar. Of %d state files and plans, %d had no fault, %d would not run, and %d could not be checked in full.",
 		words.Count(checked.Files, "file"), checked.PillarFiles, len(checked.Sound)+len(checked.Failing)+len(checked.Unsure),
 		len(checked.Sound), len(checked.Failing), len(checked.Unsure))
 }

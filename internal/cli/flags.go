@@ -42,7 +42,8 @@ type renderFlags struct {
 	Pillar     []string `sep:"none" placeholder:"YAML" project:"adds" group:"Files" help:"Data to merge over pillar, such as '{version: \"2.1\"}'."`
 	Secret     []string `sep:"none" placeholder:"KEY" project:"adds" group:"Files" help:"A pillar key, such as 'db:password' or '*token', whose value is masked in all output. Repeatable."`
 	AllowLocal bool     `group:"Files" help:"Let a plan, and the Jinja in plans and pillar, run cmd.*, change files and run the tree's Python on this machine."`
-	Lenient    bool     `group:"Files" help:"Warn of a state's unknown arguments and run without them, instead of refusing."`
+	Strict     bool     `xor:"faults" project:"" group:"Files" help:"Refuse to start on anything that 'plan check' would call a fault. Without it, a terminal asks first."`
+	Lenient    bool     `xor:"faults" group:"Files" help:"Warn of a state's unknown arguments and run without them, instead of refusing."`
 	commandFlags
 }
 
@@ -96,7 +97,7 @@ func (g *globalFlags) options(f jobFlags) engine.Options {
 	return engine.Options{
 		Inventory: g.Inventory, Roots: g.Root, PillarRoots: g.PillarRoot, SaltConfig: g.SaltConfig,
 		SSHConfig: g.SSHConfig, SSHCommand: g.SSHCommand, AcceptNewHostKeys: g.AcceptNewHostKeys, AskSudoPassword: g.AskSudoPassword,
-		Pillar: f.Pillar, Secrets: f.Secret, AllowLocal: f.AllowLocal, Lenient: f.Lenient,
+		Pillar: f.Pillar, Secrets: f.Secret, AllowLocal: f.AllowLocal, Lenient: f.Lenient, Strict: f.Strict && !f.Lenient,
 		GPGHome: g.GPGHome, VaultPasswordFile: g.VaultPasswordFile, SecretCommand: f.SecretCommand, PillarCommand: f.PillarCommand,
 		Test: f.Test, Limit: f.Limit, Batch: f.Batch, BatchWait: time.Duration(f.BatchWait), MaxFail: f.MaxFail,
 		SkipUnreachable: f.SkipUnreachable, Parallel: f.Parallel, Timeout: time.Duration(f.Timeout),

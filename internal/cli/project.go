@@ -131,7 +131,7 @@ func (r *projectReader) read(section *value.Map, command string) settings {
 		var err error
 		switch flag := flags[name]; {
 		case flag == nil && !slices.Contains(known, name):
-			err = fmt.Errorf("%s has no flag '%s'%s", strings.TrimSpace("plan "+command), value.Str(key), suggest.Hint(name, known))
+			err = fmt.Errorf("%s has no flag '%s'%s", strings.TrimSpace("plan "+command), value.Str(key), suggest.OptionHint(name, known))
 		case flag == nil && !isMap && v != nil:
 			err = fmt.Errorf("'%s' takes a map of that command's flags", name)
 		case flag == nil:
@@ -220,7 +220,7 @@ func flagTexts(flag *kong.Flag, v value.Value, at value.Origin) ([]string, error
 // checkSetting finds here, where the line is known, the faults that would otherwise be blamed on a flag.
 func checkSetting(name, text string) error {
 	switch {
-	case text == "":
+	case text == "" || (name == "out" && text == githubFormat):
 		return nil
 	case name == "out":
 		return output.Options{Format: text}.Validate()

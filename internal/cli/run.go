@@ -146,6 +146,6 @@ func (s *session) newEngine() (*engine.Engine, output.Progress) {
 	progress := output.NewProgress(s.Stderr, output.ProgressOptions{Verbose: s.Verbose, Stream: s.Stream, NoColor: s.NoColor})
 	return &engine.Engine{
 		Registry: s.registry(), Observe: progress.Show, WatchOutput: s.Stream || isTerminal(s.Stderr), ShowNewFiles: s.Verbose,
-		Ask: s.asker(progress), Confirm: s.confirmer(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop, Connect: s.Connect,
+		Ask: s.asker(progress), Confirm: s.confirmer(progress), ConfirmFaults: s.faultConfirmer(progress), SudoPassword: os.Getenv("PLAN_SUDO_PASSWORD"), Stop: s.stop, Connect: s.Connect,
 	}, progress
 }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/value"
@@ -155,4 +156,9 @@ func Split(err error, fallback value.Origin) List {
 		located[i].At = cmp.Or(fault.At, fallback)
 	}
 	return located
+}
+
+// Has reports whether the list has a fault with the same place and message.
+func (l List) Has(fault *Diagnostic) bool {
+	return slices.ContainsFunc(l, func(other *Diagnostic) bool { return other.At == fault.At && other.Message == fault.Message })
 }

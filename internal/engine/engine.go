@@ -51,6 +51,8 @@ type Engine struct {
 	Local func() transport.Link
 	// Confirm, if set, shows the operator a job that has paused, and asks whether it may go on.
 	Confirm func(report *result.Report, question string) bool
+	// ConfirmFaults, if set, shows the operator the faults that a check finds, and asks whether the job may start all the same.
+	ConfirmFaults func(faults []string) bool
 	// Seed, unless it is 0, fixes the job's random choices: a step's subset, and a retry's splay.
 	Seed uint64
 	// Observe, if set, is told each event, from many goroutines. Events hold no pillar.
@@ -170,7 +172,7 @@ func (e *Engine) newJob(s job.Setup) *job.Job {
 	if s.Others = (others{e, s.Project}); e.Local != nil {
 		s.Local = e.Local
 	}
-	if e.Confirm != nil {
+	if s.ConfirmFaults = e.ConfirmFaults; e.Confirm != nil {
 		s.Confirm = func(question string) bool { return e.Confirm(s.Report, question) }
 	}
 	return job.New(s)

@@ -96,6 +96,9 @@ func work(ctx context.Context, j *job.Job) result.Event {
 		runUndo(ctx, j)
 		return finished
 	}
+	if finished.Errors = check.PreflightCall(ctx, j); len(finished.Errors) > 0 {
+		return finished
+	}
 	if j.Registry.Traits(j.Command.Function).RunsCommands {
 		j.WarnOfSaltCall(j.Command.Args.Positional, value.Origin{})
 	}

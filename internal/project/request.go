@@ -69,6 +69,7 @@ type Options struct {
 	UndoOnLockout     time.Duration `json:"undo_on_lockout,omitempty"`
 	NoGrouping        bool          `json:"no_grouping,omitempty"`
 	Lenient           bool          `json:"lenient,omitempty"`
+	Strict            bool          `json:"strict,omitempty"`
 	Aggregate         bool          `json:"aggregate,omitempty"`
 	GPGHome           string        `json:"gpg_home,omitempty"`
 	VaultPasswordFile string        `json:"vault_password_file,omitempty"`

@@ -2,12 +2,16 @@ package call
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/decrypt"
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/grains"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
+	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory"
 	"github.com/sshplan/sshplan/modules"
@@ -35,6 +39,10 @@ func (f Facts) Grains(ctx context.Context) (*value.Map, error) {
 	if !recorded && known != nil {
 		frame.grains = known
 		return known, nil
+	}
+	if !recorded && jinja.UnknownsOf(ctx) != nil {
+		f.node().GrainsWanted.Store(true)
+		return nil, diag.ErrNeedsHost
 	}
 	if !recorded {
 		var err error
@@ -143,7 +151,12 @@ func (f Facts) renderPillar(ctx context.Context) (*value.Map, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pillar, controller.addExternalPillar(ctx, pillar)
+	err = controller.addExternalPillar(ctx, pillar)
+	if u := jinja.UnknownsOf(ctx); u != nil && errors.Is(err, diag.ErrNeedsHost) {
+		u.NeededAt(value.Origin{File: string(python.Pillar)})
+		u.Opaque, err = true, nil
+	}
+	return pillar, err
 }
 
 // PillarError says that a host's pillar did not render.

@@ -3,6 +3,7 @@ package call
 import (
 	"context"
 
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -82,6 +83,10 @@ func (f files) Render(ctx context.Context, template modules.Template) (string, e
 	scope.OnVariable = func(name string) { templates.read[name] = true }
 	text, err := frame.Job().Tree.Files(scope).Render(ctx, template)
 	templates.rendered = templates.rendered || err == nil
+	if jinja.UnknownsOf(ctx) != nil {
+		frame.Trace.TemplateFault = err
+		return text, err
+	}
 	if frame.Host.Requests() != requests {
 		return text, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/carry"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/peers"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/value"
@@ -77,7 +78,7 @@ type State struct {
 // Trace lets a check tell a broken template from one that only a real host could render.
 type Trace struct {
 	ReadGrains bool
-	// TemplateFault is set if a template failed without having asked the host anything.
+	// TemplateFault is set if a template failed, and no answer of the host can be the cause.
 	TemplateFault error
 }
 
@@ -131,6 +132,9 @@ func (f *Frame) callForUser(ctx context.Context, c *modules.Call, function strin
 	mayRunCommands := (isGuard && !traits.UsersCode) || f.Job().Options.AllowLocal
 	before := f.Host.Allow(session.Rights{Act: true, Guard: isGuard, Local: traits.SendsRequests || ((traits.RunsCommands || traits.EditsFiles) && mayRunCommands)})
 	defer f.Host.Allow(before)
+	if jinja.UnknownsOf(ctx) != nil {
+		return f.runHostless(ctx, c, function, args)
+	}
 	return f.runDeriving(ctx, c, function, args)
 }
 

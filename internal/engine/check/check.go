@@ -4,6 +4,7 @@ package check
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
@@ -14,19 +15,10 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/engine/transport"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/value"
-)
-
-// Kind says how a file is checked.
-type Kind string
-
-// The kinds. With AsGuessed, the file's states decide.
-const (
-	AsGuessed Kind = ""
-	AsPlan    Kind = "plan"
-	AsStates  Kind = "states"
 )
 
 // Result is what can be told of a file without connecting.
@@ -36,9 +28,23 @@ type Result struct {
 	Steps  []steps.Outline
 	States int
 	Faults diag.List
-	// Notes say what could not be checked.
-	Notes []string
+	// Hosts counts those whose highstate a top file was checked for.
+	Hosts int
+	// Notes are all that is said beside the faults. Unchecked holds those that say what could not be checked.
+	Notes     []string
+	Unchecked []Gap
+	// Compiled is set if the file itself could be read as steps or states.
+	Compiled bool
 }
+
+// Gap is something that could not be checked. Its place may be empty.
+type Gap struct {
+	At   value.Origin
+	Text string
+}
+
+// Complete reports whether everything was checked that can be before a run.
+func (r *Result) Complete() bool { return len(r.Unchecked) == 0 && r.Compiled }
 
 // File finds the faults of a project's plan and of the state files that it names, or of a state file alone.
 func File(ctx context.Context, p *project.Project, kind Kind) (*Result, error) {
@@ -50,49 +56,43 @@ func File(ctx context.Context, p *project.Project, kind Kind) (*Result, error) {
 	defer c.job.Close()
 	c.job.MaskWarnings()
 	defer c.mask()
-	c.file(decrypt.WithGaps(ctx, &c.gaps), args, kind)
-	c.Notes = append(c.gapNotes(), c.Notes...)
+	ctx = decrypt.WithGaps(ctx, &c.gaps)
+	found, exists := p.Tree.Lookup(args.Saltenv, strings.Join(args.Mods, ","))
+	switch {
+	case kind == AsTop && !exists:
+		c.Kind = AsTop
+		c.report(diag.Errorf(value.Origin{}, "there is no such top file"))
+	case kind == AsTop || (kind == AsItIs && exists && found.IsTop()):
+		if err := c.checkTopFile(ctx, found, args); err != nil {
+			return nil, err
+		}
+	default:
+		c.file(ctx, args, kind)
+	}
+	for _, note := range c.gapNotes() {
+		c.skip(value.Origin{}, note)
+	}
 	return &c.Result, context.Cause(ctx)
 }
 
 func (c *checker) file(ctx context.Context, args steps.PlanArgs, kind Kind) {
 	plan, faults := c.compilePlan(ctx, args, value.Origin{})
-	if kind == AsGuessed {
-		kind = guessKind(plan)
-	}
-	c.Kind = kind
-	if kind == AsStates {
-		c.Notes, c.unsure = nil, nil
+	if kind == AsItIs && plan != nil {
+		kind = c.kindOf(plan, args)
+	} else if kind == AsItIs { // it may well render for a host
+		c.reset()
 		c.checkAlone(ctx, args, faults)
-	} else if c.report(faults...); plan != nil {
+		return
+	}
+	if kind == AsStates {
+		c.reset()
+		c.checkAlone(ctx, args, nil)
+		return
+	}
+	c.Kind, c.Compiled = AsPlan, plan != nil
+	if c.report(faults...); plan != nil {
 		c.Steps = c.checkSteps(ctx, plan, 0)
 	}
-}
-
-// guessKind tells a plan from a state file, which may have steps too.
-func guessKind(run *staterun.Run) Kind {
-	if run == nil {
-		return AsStates
-	}
-	var rollouts, stateSteps, forHosts int
-	for i := range run.States {
-		switch d := &run.Declarations[i]; {
-		case d.Step == nil:
-			if steps.NeedsHost(run, i) && !d.Local {
-				forHosts++
-			}
-		case d.Step.Kind() == staterun.CallsFunction:
-			rollouts++
-		case d.Step.Kind() == staterun.AppliesStates:
-			rollouts, stateSteps = rollouts+1, stateSteps+1
-		default:
-			return AsPlan
-		}
-	}
-	if (rollouts > 0 && forHosts == 0) || (stateSteps > 0 && forHosts <= rollouts) {
-		return AsPlan
-	}
-	return AsStates
 }
 
 // checker collects faults through a job whose hosts never answer.
@@ -102,11 +102,15 @@ type checker struct {
 	pool *transport.Offline
 	// thorough is off before a run, which checks a sample of each step's hosts, and only what is certain.
 	thorough bool
-	// failing counts the steps that are sure to fail on every host, and sound those that would reach one.
+	// failing counts the steps that are sure to fail on every host, and sound those that would reach one, or act on the controller.
 	failing, sound int
 	// refuses is set by a fault with which nothing may run.
 	refuses  bool
-	reported map[string]bool
+	reported map[string]bool // faults and notes
+	// rendering is that of the states at hand.
+	rendering rendering
+	// namers are the texts of the files that may name a state file, once they have been read.
+	namers []sls.Surveyed
 	// ownGrains are the controller's, once they have been read.
 	ownGrains *value.Map
 	// sample, if set, is for how many hosts a file is compiled.
@@ -124,62 +128,46 @@ func newChecker(p *project.Project, thorough bool) *checker {
 	return &checker{job: job.Offline(p, pool), pool: pool, thorough: thorough, reported: map[string]bool{}}
 }
 
+func (c *checker) reset() { c.Result, c.unsure, c.reported = Result{}, nil, map[string]bool{} }
+
+// isNew reports whether something has not been said yet.
+func (c *checker) isNew(text string) bool {
+	isNew := !c.reported[text]
+	c.reported[text] = true
+	return isNew
+}
+
 func (c *checker) report(faults ...*diag.Diagnostic) {
 	for _, fault := range faults {
-		if text := fault.At.String() + fault.Message; !c.reported[text] && !c.excuses(fault, false) {
-			c.reported[text], c.Faults = true, append(c.Faults, fault)
+		if jinja.IsUnknown(fault.Message) {
+			c.doubt(fault)
+		} else if !c.excuses(fault, false) && c.isNew(fault.At.String()+fault.Message) {
+			c.Faults = append(c.Faults, fault)
 		}
 	}
 }
 
 func (c *checker) note(text string) {
-	if c.thorough && !slices.Contains(c.Notes, text) {
+	if c.thorough && c.isNew(text) {
 		c.Notes = append(c.Notes, text)
 	}
 }
 
-// compile compiles for a host or the controller. With neither a run nor faults, only a live host could tell.
-func (c *checker) compile(ctx context.Context, n *job.Node, at value.Origin, compile func(*session.Session) (*staterun.Run, error)) (*staterun.Run, diag.List) {
-	attempt := func() (*staterun.Run, bool, error) {
-		before := c.pool.Asked()
-		run, err := compile(session.Unrecorded(c.job, n))
-		return run, err != nil && c.pool.Asked() > before, err
+// skip notes something that could not be checked.
+func (c *checker) skip(at value.Origin, text string) {
+	if text = jinja.ShowUnknowns(text); c.thorough && c.isNew(text) {
+		c.Notes, c.Unchecked = append(c.Notes, text), append(c.Unchecked, Gap{at, text})
 	}
-	n.ForgetGrains()
-	run, neededHost, err := attempt()
-	if neededHost && n.IsController {
-		if grains := c.controllerGrains(ctx); grains != nil {
-			n.SetGrains(grains.Clone(), nil)
-			run, neededHost, err = attempt()
-		}
-	}
-	assumed := neededHost && c.thorough && n.KnownGrains() == nil
-	if assumed {
-		c.note("Templates that read grains were checked with those of a Debian 12 host, under the inventory's.")
-		n.SetGrains(standInGrains(n.ID()), nil)
-		run, neededHost, err = attempt()
-	}
-	if err == nil {
-		return run, nil
-	}
-	var certain diag.List
-	for _, fault := range diag.Split(err, at) {
-		if neededHost || (assumed && fault.Code == diag.MissingAttribute) {
-			c.note("Not checked, as it depends on a live host: " + fault.Summary())
-			c.unsure = append(c.unsure, fault)
-		} else if !c.excuses(fault, false) {
-			certain = append(certain, fault)
-		}
-	}
-	return nil, certain
 }
 
 func (c *checker) compilePlan(ctx context.Context, args steps.PlanArgs, at value.Origin) (*staterun.Run, diag.List) {
-	return c.compile(ctx, c.job.Controller, at, func(s *session.Session) (*staterun.Run, error) { return steps.CompilePlan(ctx, s, args) })
+	return c.compile(ctx, c.job.Controller, at, func(ctx context.Context, s *session.Session) (*staterun.Run, error) {
+		return steps.CompilePlan(ctx, s, args)
+	})
 }
 
 func (c *checker) compileStates(ctx context.Context, host string, o call.RenderOptions, request sls.Request, at value.Origin) (*staterun.Run, diag.List) {
-	return c.compile(ctx, c.job.Node(host), at, func(s *session.Session) (*staterun.Run, error) {
+	return c.compile(ctx, c.job.Node(host), at, func(ctx context.Context, s *session.Session) (*staterun.Run, error) {
 		return staterun.Compile(ctx, call.Unrecorded(s), o, request)
 	})
 }
@@ -207,31 +195,33 @@ func (c *checker) sampled(hosts []string) []string {
 }
 
 // checkAlone checks a state file that no step names. It need not be meant for every host, so it must compile for one.
+// asPlan are the faults that it has as a plan, if it may be one.
 func (c *checker) checkAlone(ctx context.Context, args steps.PlanArgs, asPlan diag.List) {
 	var failures diag.List
-	compiled := false
+	mayCompile := false
+	c.Kind = AsStates
 	for _, host := range c.hosts(ctx) {
 		run, faults := c.compileStates(ctx, host, args.RenderOptions, sls.Request{SLS: args.Mods, Exclude: args.Exclude}, value.Origin{})
 		failures = append(failures, faults...)
 		if run == nil {
 			lacksSecrets, _ := c.gaps.Missing()
-			compiled = compiled || (lacksSecrets && len(faults) == 0) // with them, it may well
+			mayCompile = mayCompile || (lacksSecrets && len(faults) == 0) // with them, it may well
 			continue
 		}
-		if len(asPlan) > 0 && guessKind(run) == AsPlan {
+		if len(asPlan) > 0 && !c.Compiled && c.kindOf(run, args) == AsPlan {
 			c.Kind = AsPlan
 			c.report(asPlan...)
 			return
 		}
-		compiled, c.States = true, max(c.States, len(run.States))
+		mayCompile, c.Compiled, c.States = true, true, max(c.States, len(run.States))
 		c.checkHostStates(ctx, run, true)
 	}
 	// Damaged ciphertext is a fault whichever hosts it is meant for.
-	if i := slices.IndexFunc(failures, func(fault *diag.Diagnostic) bool { return decrypt.IsDamaged(fault) }); compiled && i >= 0 {
+	if i := slices.IndexFunc(failures, func(fault *diag.Diagnostic) bool { return decrypt.IsDamaged(fault) }); mayCompile && i >= 0 {
 		c.report(failures[i])
-	} else if !compiled {
+	} else if !mayCompile {
 		c.report(failures...)
 	} else if len(failures) > 0 {
-		c.note("It does not compile for every host: " + failures[0].Summary())
+		c.skip(failures[0].At, "It does not compile for every host: "+failures[0].Summary())
 	}
 }

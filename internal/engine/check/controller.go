@@ -10,6 +10,15 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
+// useControllerGrains gives the controller its real grains, and reports whether they could be read.
+func (c *checker) useControllerGrains(ctx context.Context) bool {
+	grains := c.controllerGrains(ctx)
+	if grains != nil {
+		c.job.Controller.SetGrains(grains.Clone(), nil)
+	}
+	return grains != nil
+}
+
 // controllerGrains reads this machine's grains, which a plan gets when it runs. They are nil if they cannot be read.
 func (c *checker) controllerGrains(ctx context.Context) *value.Map {
 	if c.ownGrains != nil {

@@ -21,7 +21,7 @@ func (c *checker) excuses(fault *diag.Diagnostic, suspect bool) bool {
 	if !suspect && !inTemplate && !strings.Contains(fault.Message, decrypt.StandIn) {
 		return false
 	}
-	c.note("Not checked, as it may depend on a secret: " + fault.Summary())
+	c.skip(fault.At, "Not checked, as it may depend on a secret: "+fault.Summary())
 	c.unsure = append(c.unsure, fault)
 	return true
 }

@@ -1,6 +1,19 @@
 package check
 
-import "github.com/sshplan/sshplan/internal/value"
+import (
+	"github.com/sshplan/sshplan/internal/engine/job"
+	"github.com/sshplan/sshplan/internal/value"
+)
+
+func (c *checker) assumeGrains(n *job.Node) {
+	if n.KnownGrains() == nil {
+		n.SetGrains(standInGrains(n.ID()), nil)
+	}
+}
+
+func (c *checker) noteAssumedGrains() {
+	c.skip(value.Origin{}, "Templates that read grains were checked with those of a Debian 12 host, under the inventory's.")
+}
 
 // standInGrains lets templates that branch on grains be checked without a host, as for Debian 12.
 func standInGrains(id string) *value.Map {

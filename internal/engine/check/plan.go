@@ -5,55 +5,19 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/sshplan/sshplan/internal/decrypt"
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/fanout"
+	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/engine/steps"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory"
+	"github.com/sshplan/sshplan/modules"
 )
-
-// preflightSample is for how many of a step's hosts its files are checked before a run.
-// Each host's own run checks its arguments again.
-const preflightSample = 16
-
-// Preflight makes the checks of "plan check" before a plan touches a host, and returns why it may not run.
-//
-// A step that is sure to fail stops the plan here if others would go ahead
-// without it. Otherwise it runs, so that its failure is reported as Salt does.
-func Preflight(ctx context.Context, plan *staterun.Run) []string {
-	p := plan.Session.Job.Project
-	c := newChecker(p, false)
-	c.sample = preflightSample
-	defer c.job.Close()
-	c.job.Secrets = plan.Session.Job.Secrets.Child() // its faults become the job's
-	defer plan.Session.Job.HoldWarnings()()
-	outlines := c.checkSteps(decrypt.WithGaps(ctx, &c.gaps), plan, 0)
-	for _, note := range c.gapNotes() {
-		p.Warn(note)
-	}
-	// A command on the controller may make the files that later steps need.
-	makesFiles := slices.ContainsFunc(plan.Declarations, func(d staterun.Declaration) bool { return d.Traits.RunsCommands || d.Traits.EditsFiles })
-	refused := c.refuses || (c.failing > 0 && c.sound > 0 && !makesFiles)
-	var messages []string
-	for _, fault := range c.Faults {
-		if refused && !p.Options.Lenient {
-			messages = append(messages, p.Tree.WithExcerpt(fault).Error())
-		} else {
-			p.Warn(fault.Summary())
-		}
-	}
-	if len(messages) > 0 {
-		return append(messages, staterun.RefusalAdvice)
-	}
-	if err := checkPolicies(ctx, plan.Session.Job, outlines); err != nil {
-		return []string{err.Error(), "Nothing was run."}
-	}
-	return nil
-}
 
 func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int) []steps.Outline {
 	order, cyclic := plan.Order()
@@ -63,12 +27,15 @@ func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int)
 		d := &plan.Declarations[i]
 		outline := steps.Outline{ID: plan.States[i].ID, Function: d.Name}
 		faulty := c.checkDeclaration(plan, i, cyclic)
-		if fault := steps.Fault(plan, i); fault != nil {
+		if fault := steps.Fault(plan, i); fault != nil && fault == d.Invalid && isOfUnknownArgument(fault, plan, i) {
+			c.doubt(fault)
+		} else if fault != nil {
 			c.report(fault)
 			faulty = true
 		} else if d.Step != nil {
 			outline = c.checkStep(ctx, plan, i, depth)
 		}
+		actsHere := (d.Traits.RunsCommands || d.Traits.EditsFiles) && !plan.Conditional(i)
 		blocked := halted || plan.FailsWith(i, failing)
 		failing[i] = blocked || faulty || (outline.Fails && !mayBeSkipped(plan, i))
 		halted = halted || (failing[i] && d.Failhard)
@@ -76,7 +43,7 @@ func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int)
 		case blocked:
 		case failing[i] && !plan.Handled(i):
 			c.failing++
-		case !faulty && !outline.Fails && len(outline.Hosts)+len(outline.Undecided) > 0:
+		case !faulty && !outline.Fails && (actsHere || len(outline.Hosts)+len(outline.Undecided) > 0):
 			c.sound++
 		}
 		outlines = append(outlines, outline)
@@ -87,8 +54,9 @@ func (c *checker) checkSteps(ctx context.Context, plan *staterun.Run, depth int)
 // checkStep checks a step whose arguments are sound.
 func (c *checker) checkStep(ctx context.Context, run *staterun.Run, i, depth int) steps.Outline {
 	d := &run.Declarations[i]
+	defer func(outer rendering) { c.rendering = outer }(c.rendering)
 	if d.HasSlots {
-		c.note(fmt.Sprintf("The step '%s' was not checked, as its slots are filled only when it runs.", run.States[i].ID))
+		c.skip(run.States[i].Origin, fmt.Sprintf("The step '%s' was not checked, as its slots are filled only when it runs.", run.States[i].ID))
 		return steps.Outline{ID: run.States[i].ID, Function: d.Name}
 	}
 	outline := d.Step.(steps.Step).Check(ctx, stepChecker{c, run.States[i].ID, depth, !run.Session.Node.IsController, run.FollowsFailure(i)}, &run.States[i])
@@ -119,7 +87,11 @@ func (c stepChecker) Refuse(fault *diag.Diagnostic) {
 func (c stepChecker) Match(ctx context.Context, t steps.Targeting, at value.Origin, expectsHosts bool) steps.Outline {
 	j, o := c.job, steps.Outline{Target: value.Str(t.Expression())}
 	if j.NoInventory != nil {
-		c.note("There is no inventory, so targets were not matched.")
+		c.skip(value.Origin{}, "There is no inventory, so targets were not matched.")
+		return o
+	}
+	if jinja.HoldsUnknown(t.Expression()) {
+		o.Undecided = j.HostIDs()
 		return o
 	}
 	target, err := j.ParseTarget(t.Expression(), t.TargetType)
@@ -132,30 +104,61 @@ func (c stepChecker) Match(ctx context.Context, t steps.Targeting, at value.Orig
 	if len(o.Hosts)+len(o.Undecided) == 0 && expectsHosts {
 		c.report(diag.Errorf(at, "the target '%s' matches no host", o.Target))
 	}
-	if !c.nested && j.Limit != nil {
-		sure, unsure := fanout.MatchOffline(ctx, j, o.Hosts, j.Limit)
-		perhaps, unsureTwice := fanout.MatchOffline(ctx, j, o.Undecided, j.Limit)
-		o.Hosts, o.Undecided = sure, slices.Concat(unsure, perhaps, unsureTwice)
+	if !c.nested {
+		c.limit(ctx, &o, j.Limit)
 	}
 	c.outlinePolicy(&o, t.Pace(), at)
 	return o
 }
 
+// limit leaves in an outline only the hosts that may match a target too.
+func (c *checker) limit(ctx context.Context, o *steps.Outline, target *inventory.Target) {
+	if target != nil {
+		sure, unsure := fanout.MatchOffline(ctx, c.job, o.Hosts, target)
+		perhaps, unsureTwice := fanout.MatchOffline(ctx, c.job, o.Undecided, target)
+		o.Hosts, o.Undecided = sure, slices.Concat(unsure, perhaps, unsureTwice)
+	}
+}
+
 func (c stepChecker) CheckStates(ctx context.Context, of steps.Outline, o call.RenderOptions, request sls.Request, at value.Origin) bool {
+	return c.checkOn(ctx, of, at, func(ctx context.Context, s *session.Session) (*staterun.Run, error) {
+		return staterun.Compile(ctx, call.Unrecorded(s), o, request)
+	})
+}
+
+func (c stepChecker) CheckCall(ctx context.Context, of steps.Outline, function *modules.Signature, args modules.Args, at value.Origin) {
+	if !c.thorough {
+		return
+	}
+	if request, _ := staterun.RequestOf(function, args); request != nil { // the step has reported bad arguments
+		c.checkOn(ctx, of, at, func(ctx context.Context, s *session.Session) (*staterun.Run, error) {
+			return request.Compile(ctx, call.Unrecorded(s))
+		})
+	}
+}
+
+// checkOn checks the states of each host of an outline, and reports whether they are sure to fail on all.
+func (c stepChecker) checkOn(ctx context.Context, of steps.Outline, at value.Origin, compile compiler) bool {
 	hosts := c.sampled(slices.Concat(of.Hosts, of.Undecided))
 	if c.job.NoInventory != nil {
 		hosts = []string{"host"}
 	}
+	if len(hosts) == 0 {
+		c.skip(at, fmt.Sprintf("The files of the step '%s' were not checked, as it has no host.", c.id))
+	}
 	var unsure diag.List
 	failing := 0
 	for n, host := range hosts {
-		states, faults := c.compileStates(ctx, host, o, request, at)
+		states, faults := c.compile(ctx, c.job.Node(host), at, compile)
+		fails := len(faults) > 0
+		checkStates := func() { fails = (states != nil && c.checkHostStates(ctx, states, !c.nested)) || fails }
 		if n < len(of.Hosts) {
 			c.report(faults...)
+			checkStates()
 		} else {
-			unsure = append(unsure, faults...)
+			unsure = append(append(unsure, faults...), c.withholding(checkStates)...)
 		}
-		if len(faults) > 0 || (states != nil && c.checkHostStates(ctx, states, !c.nested)) {
+		if fails {
 			failing++
 		}
 	}
@@ -163,13 +166,15 @@ func (c stepChecker) CheckStates(ctx context.Context, of steps.Outline, o call.R
 	failsOnAll := failing > 0 && failing == len(hosts)
 	if failsOnAll {
 		c.report(unsure...)
+	} else if len(unsure) > 0 {
+		c.skip(unsure[0].At, "It would fail on some of the hosts that may match: "+unsure[0].Summary())
 	}
 	return failsOnAll
 }
 
 func (c stepChecker) CheckPlan(ctx context.Context, args steps.PlanArgs, at value.Origin) []steps.Outline {
 	if c.depth >= call.MaxDepth {
-		c.note(fmt.Sprintf("Plans nested more than %d deep were not checked.", call.MaxDepth))
+		c.skip(at, fmt.Sprintf("Plans nested more than %d deep were not checked.", call.MaxDepth))
 		return nil
 	}
 	plan, faults := c.compilePlan(ctx, args, at)

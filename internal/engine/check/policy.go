@@ -33,7 +33,7 @@ func (c stepChecker) outlinePolicy(o *steps.Outline, pace fanout.Pace, at value.
 		if len(lacking) > 0 && len(values) > 0 {
 			c.report(diag.Locate(fanout.LacksGrain(limit.Grain, lacking), at))
 		} else if len(lacking) > 0 {
-			c.note(fmt.Sprintf("The inventory does not have the grain '%s', so only the hosts can tell whether they do, and in what order they start.", limit.Grain))
+			c.skip(at, fmt.Sprintf("The inventory does not have the grain '%s', so only the hosts can tell whether they do, and in what order they start.", limit.Grain))
 		}
 		isKnown = isKnown && len(lacking) == 0
 		o.Window.Groups = append(o.Window.Groups, limit.Groups(o.Hosts, values)...)

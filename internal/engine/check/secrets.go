@@ -2,11 +2,12 @@ package check
 
 import (
 	"github.com/sshplan/sshplan/internal/engine/steps"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 )
 
 // mask hides the secrets that the check has come upon, in all that it has to say.
 func (c *checker) mask() {
-	hide := c.job.Secrets.Mask
+	hide := func(text string) string { return jinja.ShowUnknowns(c.job.Secrets.Mask(text)) }
 	for i, fault := range c.Faults {
 		masked := *fault
 		masked.Message, masked.Brief, masked.Excerpt = hide(fault.Message), hide(fault.Brief), hide(fault.Excerpt)
@@ -14,6 +15,9 @@ func (c *checker) mask() {
 	}
 	for i, note := range c.Notes {
 		c.Notes[i] = hide(note)
+	}
+	for i := range c.Unchecked {
+		c.Unchecked[i].Text = hide(c.Unchecked[i].Text)
 	}
 	maskOutlines(c.Steps, hide)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -13,10 +14,8 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/engine/steps"
-	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
-	"github.com/sshplan/sshplan/modules"
 )
 
 // checkHostStates reports the faults of a host's states, and whether one is sure to fail.
@@ -28,7 +27,9 @@ func (c *checker) checkHostStates(ctx context.Context, run *staterun.Run, mayHav
 		fails = c.checkDeclaration(run, i, cyclic) || fails
 		switch {
 		case d.Invalid != nil:
-			if !c.excuses(d.Invalid, d.Exists && c.mayLackArguments(run, i)) {
+			if isOfUnknownArgument(d.Invalid, run, i) {
+				c.doubt(d.Invalid)
+			} else if !c.excuses(d.Invalid, d.Exists && c.mayLackArguments(run, i)) {
 				c.report(d.Invalid)
 				fails = true
 			}
@@ -40,6 +41,8 @@ func (c *checker) checkHostStates(ctx context.Context, run *staterun.Run, mayHav
 			}
 		case mayHaveSteps:
 			c.checkStep(ctx, run, i, 1)
+		default:
+			c.skip(run.States[i].Origin, fmt.Sprintf("The step '%s' was not checked, as it is inside another nested step.", run.States[i].ID))
 		}
 	}
 	return fails
@@ -48,33 +51,6 @@ func (c *checker) checkHostStates(ctx context.Context, run *staterun.Run, mayHav
 // mayBeSkipped reports whether a guard or a requisite can keep a state from running.
 func mayBeSkipped(run *staterun.Run, state int) bool {
 	return run.Conditional(state) || run.Declarations[state].Guarded()
-}
-
-// rehearse lets a state decide as if on an empty host, and returns a failure
-// that no host could mend: a missing source, a broken template, a relative path.
-func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) error {
-	if n := run.Session.Node; c.thorough && n.KnownGrains() == nil {
-		n.SetGrains(standInGrains(n.ID()), nil)
-	}
-	host := run.Session.Offline()
-	frame := run.Frame(state, host)
-	if err := missingSource(frame, run.States[state].Args); err != nil {
-		return err
-	}
-	err := call.Protect(func() error {
-		_, err := run.Declarations[state].Bound.Decide(ctx, frame.Module())
-		return err
-	})
-	run.Declarations[state].WarnOfUnreadVariables(frame)
-	_, isVerdict := errors.AsType[*modules.FailedError](err) // as of test.fail_without_changes: no fault of the file
-	switch trace := frame.Trace; {
-	case err == nil || isVerdict || host.Blocked || len(host.Wanted) > 0:
-	case trace.ReadGrains && jinja.IsMissingAttribute(trace.TemplateFault): // the real host may have that grain
-	case trace.TemplateFault == nil && c.excuses(diag.Locate(err, run.States[state].Origin), c.mayLackArguments(run, state)):
-	case trace.TemplateFault != nil || (host.Requests() == 0 && c.thorough):
-		return err
-	}
-	return nil
 }
 
 // The codes of a missing source. One that has the host's ID in its name may well be there for another host.
@@ -119,7 +95,9 @@ func (c *checker) checkDeclaration(run *staterun.Run, state int, cyclic []int) b
 	}
 	for _, missing := range run.Missing(state) {
 		_, lacksKeys := c.gaps.Missing() // the state may be in a file that stayed encrypted
-		if fault := diag.Errorf(cmp.Or(missing.Origin, at), "%s", run.Explain(missing)); !c.excuses(fault, lacksKeys) {
+		if fault := diag.Errorf(cmp.Or(missing.Origin, at), "%s", run.Explain(missing)); c.mayFind(run, missing) {
+			c.doubt(fault)
+		} else if !c.excuses(fault, lacksKeys) {
 			fault.Code, faults = diag.NoSuchID, append(faults, fault)
 		}
 	}

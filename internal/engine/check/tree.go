@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/engine/steps"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/sls"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
@@ -161,8 +162,6 @@ func (t *treeChecker) options(env string) call.RenderOptions {
 	return call.RenderOptions{Saltenv: env, Pillar: t.job.Command.Pillar}
 }
 
-func (t *treeChecker) reset() { t.Result, t.unsure, t.reported = Result{}, nil, map[string]bool{} }
-
 // checkFile compiles a file for one host after another, until one has the data that it reads.
 func (t *treeChecker) checkFile(ctx context.Context, file sls.Surveyed) {
 	faults, unsure := t.checkFor(ctx, file, t.tree.Hosts[0])
@@ -204,7 +203,7 @@ func (t *treeChecker) checkFor(ctx context.Context, file sls.Surveyed, host stri
 	t.reset()
 	t.only = []string{host}
 	if args := (steps.PlanArgs{Mods: staterun.Names{file.Name}, RenderOptions: t.options(file.Env)}); stepOrInclude.MatchString(file.Text) {
-		t.file(ctx, args, AsGuessed)
+		t.file(ctx, args, AsItIs)
 	} else {
 		t.checkAlone(ctx, args, nil)
 	}
@@ -231,7 +230,7 @@ func (t *treeChecker) conclude() {
 		group := Group{Cause: cause}
 		for _, subject := range slices.Sorted(maps.Keys(t.found[cause])) {
 			if places := t.placesOf(cause, subject); len(places) > 0 {
-				group.Findings = append(group.Findings, Finding{hide(subject), places})
+				group.Findings = append(group.Findings, Finding{hide(jinja.ShowUnknowns(subject)), places})
 			}
 		}
 		slices.SortStableFunc(group.Findings, func(a, b Finding) int { return len(b.Places) - len(a.Places) })

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -35,9 +36,10 @@ func (t *treeChecker) checkPillar(ctx context.Context) {
 		t.reset()
 		var pillar *value.Map
 		n := t.job.Node(host)
-		_, faults := t.compile(ctx, n, value.Origin{}, func(s *session.Session) (_ *staterun.Run, err error) {
+		_, faults := t.compile(ctx, n, value.Origin{}, func(ctx context.Context, s *session.Session) (*staterun.Run, error) {
 			f := call.Unrecorded(s)
-			pillar, err = f.Compiler(f.Host.Scope(), t.options(""), true).Facts().Pillar(ctx)
+			rendered, err := f.Compiler(f.Host.Scope(), t.options(""), true).Facts().Pillar(ctx)
+			pillar = cmp.Or(rendered, pillar)
 			return nil, err
 		})
 		for _, fault := range faults {
@@ -46,7 +48,7 @@ func (t *treeChecker) checkPillar(ctx context.Context) {
 		for _, fault := range t.unsure {
 			t.add(unchecked, doubtOf(fault), fault.At)
 		}
-		if len(faults)+len(t.unsure) > 0 {
+		if len(faults) > 0 || pillar == nil {
 			continue
 		}
 		t.only = append(t.only, host)

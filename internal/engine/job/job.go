@@ -70,6 +70,8 @@ type Setup struct {
 	Seed         uint64
 	// Confirm, if set, asks the operator whether a paused job may go on.
 	Confirm func(question string) bool
+	// ConfirmFaults, if set, shows the operator the faults of the files, and asks whether the job may start all the same.
+	ConfirmFaults func(faults []string) bool
 	// Notice, if set, is told each event that is stored.
 	Notice func(result.Event)
 	// OnKeep, if set, is called before the first rollout that is undoable.

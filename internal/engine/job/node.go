@@ -22,6 +22,8 @@ type Node struct {
 	Mine                 Mine
 	// Logged is set once the job's line is in the host's system log.
 	Logged atomic.Bool
+	// GrainsWanted is set when a check has had to do without the machine's grains.
+	GrainsWanted atomic.Bool
 
 	// changes counts what may have changed the machine, and so outdates probes' answers.
 	changes atomic.Int64

@@ -2,15 +2,22 @@ package session
 
 import (
 	"context"
-	"errors"
 	"net"
 
+	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/probes"
 	"github.com/sshplan/sshplan/internal/engine/record"
 	"github.com/sshplan/sshplan/modules"
 )
 
-var errLookingAhead = errors.New("the engine is only looking ahead")
+var errLookingAhead error = lookingAheadError{}
+
+type lookingAheadError struct{}
+
+func (lookingAheadError) Error() string { return "the engine is only looking ahead" }
+
+// Is lets a check see that what failed so needs a real host.
+func (lookingAheadError) Is(target error) bool { return target == diag.ErrNeedsHost }
 
 // Lookahead is the Host of a state that has yet to run. It answers from the
 // session's cache, and notes the probes at which the state gets stuck.

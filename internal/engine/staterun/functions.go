@@ -219,8 +219,13 @@ func (q Request) Run(ctx context.Context, f *call.Frame, o Options) (result.Retu
 
 // Compile compiles state files for the frame's host, to be checked and not run.
 func Compile(ctx context.Context, f *call.Frame, o call.RenderOptions, request sls.Request) (*Run, error) {
-	compiler := f.Compiler(f.Host.Scope().States(), o, true)
-	compiled, err := compileWithPillar(ctx, compiler, fromFiles(request))
+	return Request{options: runOptions{RenderOptions: o}, source: fromFiles(request)}.Compile(ctx, f)
+}
+
+// Compile compiles the request's states for the frame's host, to be checked and not run.
+func (q Request) Compile(ctx context.Context, f *call.Frame) (*Run, error) {
+	compiler := f.Compiler(f.Host.Scope().States(), q.options.RenderOptions, true)
+	compiled, err := compileWithPillar(ctx, compiler, q.source)
 	if err != nil {
 		return nil, err
 	}

@@ -114,6 +114,8 @@ func (a *functionStep) Check(ctx context.Context, c Checker, declared *sls.State
 		} else {
 			c.Report(fault)
 		}
+		return outline
 	}
+	c.CheckCall(ctx, outline, function, args, declared.Origin)
 	return outline
 }

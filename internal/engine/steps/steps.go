@@ -36,6 +36,8 @@ type Checker interface {
 	Match(ctx context.Context, t Targeting, at value.Origin, expectsHosts bool) Outline
 	// CheckStates checks state files for the hosts of an outline, and reports whether they are sure to fail on all.
 	CheckStates(ctx context.Context, hosts Outline, o call.RenderOptions, request sls.Request, at value.Origin) bool
+	// CheckCall checks the states that a function such as state.apply would run on the hosts of an outline.
+	CheckCall(ctx context.Context, hosts Outline, function *modules.Signature, args modules.Args, at value.Origin)
 	// CheckPlan checks a plan that a step runs.
 	CheckPlan(ctx context.Context, args PlanArgs, at value.Origin) []Outline
 }

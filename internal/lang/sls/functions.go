@@ -41,7 +41,11 @@ func (f functions) Attr(name string) (value.Value, bool, error) {
 		if err != nil {
 			return nil, err
 		}
-		return f.scope.Call(call.Context, name, args)
+		v, err := f.scope.Call(call.Context, name, args)
+		if err != nil && name == "grains.filter_by" {
+			return anyChoice(call, args, err)
+		}
+		return v, err
 	}), true, nil
 }
 

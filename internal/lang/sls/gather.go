@@ -97,12 +97,15 @@ func (g *gatherer) add(u unit, depth int) {
 		return
 	}
 	out, err := g.render(u, nil)
-	if err != nil {
-		g.faults = append(g.faults, renderFault(u.env+":"+u.name, u.file, err))
+	if g.doesWithoutHost(err) {
+		g.leaveOut(u.file)
+		return
+	} else if err != nil {
+		g.faults = append(g.faults, unlessAnsible(u, diag.List{renderFault(u.env+":"+u.name, u.file, err)})...)
 		return
 	}
 	f := g.stateFile(u, out)
-	g.faults = append(g.faults, f.faults...)
+	g.faults = append(g.faults, unlessAnsible(u, f.faults)...)
 	g.opened = append(g.opened, f)
 	for _, included := range f.includes {
 		g.follow(included, depth+1)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/diag"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -25,7 +26,8 @@ func (t *Tree) Pillar(ctx context.Context, s Scope) (*value.Map, error) {
 		return kept.(*value.Map).Clone(), nil
 	}
 	pillar, err := t.renderPillar(ctx, s)
-	if err == nil {
+	// One with unknown values is good only together with what this render has noted of them.
+	if u := jinja.UnknownsOf(ctx); err == nil && (u == nil || len(u.Origins) == 0) {
 		t.keptPillars.Store(key, pillar.Clone())
 	}
 	return pillar, err
@@ -102,7 +104,9 @@ func (p *pillarReader) read(u unit, defaults *value.Map, depth int) *value.Map {
 		return nil
 	}
 	data, err := p.load(u, defaults.Clone(), saltyaml.Options{Warn: p.warn})
-	if err != nil {
+	if p.doesWithoutHost(err) {
+		p.leaveOut(u.file)
+	} else if err != nil {
 		p.faults = append(p.faults, renderFault(u.name, u.file, err))
 	}
 	p.done[key] = data

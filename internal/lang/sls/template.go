@@ -141,6 +141,10 @@ func (r *renderer) fact(load func(context.Context) (*value.Map, error)) (value.V
 	if r.factsErr == nil {
 		m, r.factsErr = load(r.ctx)
 	}
+	if err := r.factsErr; r.doesWithoutHost(err) {
+		r.factsErr = nil
+		return nil, err
+	}
 	r.stopped = r.stopped || r.factsErr != nil
 	return cmp.Or(m, value.NewMap()), r.factsErr
 }

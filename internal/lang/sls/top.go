@@ -59,6 +59,14 @@ func (r *renderer) topReader() *topReader {
 // stateTop merges top files as Salt's "merge" strategy does: that of base speaks
 // for every environment, and each other one only for its own, if base did not.
 func (r *renderer) stateTop(named string) ([]want, diag.List) {
+	top, faults := r.readStateTop(named)
+	if top == nil {
+		return nil, faults
+	}
+	return top.matches()
+}
+
+func (r *renderer) readStateTop(named string) (*topReader, diag.List) {
 	top, envs := r.topReader(), []string{r.scope.Saltenv}
 	if r.scope.Saltenv == "" {
 		envs = slices.DeleteFunc(slices.Clone(r.roots.envs), func(env string) bool { return env == baseEnv })
@@ -74,7 +82,7 @@ func (r *renderer) stateTop(named string) ([]want, diag.List) {
 	if named != "" && len(top.read) == 0 && top.faults == nil {
 		top.faults.Add(value.Origin{}, "The top file '%s' was not found", named)
 	}
-	return top.matches()
+	return top, top.faults
 }
 
 func (r *renderer) pillarTop() ([]want, diag.List) {
@@ -196,6 +204,9 @@ func (t *topReader) matches() ([]want, diag.List) {
 		if fault, is := errors.AsType[*diag.Diagnostic](err); is && fault.Code == diag.NoSuchGroup && t.onUnknownGroup != nil {
 			t.onUnknownGroup(fault.Name, rule.origin)
 			continue
+		}
+		if t.doesWithoutHost(err) {
+			matched, err = t.guessMatch(rule), nil
 		}
 		if err != nil {
 			return nil, diag.List{{At: rule.origin, Message: "Matching the target '" + rule.target + "' failed: " + err.Error(), Err: err}}
