@@ -1,6 +1,6 @@
 # A small site on one Debian host: HAProxy ends TLS, and sends /app/ to a container and the rest to nginx.
 #
-#   plan apply 'web*' stack --root examples --pillar '{db_password: ..., app_image: ...}'
+#   plan apply 'web*' stack --root examples --strict --pillar '{db_password: ..., app_image: ...}'
 #
 # The image must have BusyBox. It is pulled if the host lacks it.
 
