@@ -29,6 +29,7 @@ import (
 // flags for output, because a job keeps the hosts and files that it began with.
 var projectCommands = map[string]bool{
 	"run": true, "apply": true, "exec": true, "check": true, "hosts": true,
+	"cp": true, "render": true,
 	"lock": true, "unlock": true, "locks": true, "patches": true, "resume": false, "undo": false, "jobs": false,
 }
 
@@ -83,6 +84,8 @@ func (line *commandLine) firstFile(command string) string {
 	switch command {
 	case "run":
 		return line.Run.Plan
+	case "render":
+		return line.Render.File
 	case "check":
 		return append(line.Check.Files, "")[0]
 	case "apply":
