@@ -102,7 +102,9 @@ func (a *attempt) guardAndApply(ctx context.Context) error {
 	case err != nil:
 	case skip != nil:
 		state.Verdict, state.Comment, state.SkipWatch = result.True, skip.comment, true
-		state.Skipped, state.Why = true, "skipped by "+skip.by
+		// Salt never prints a guard, so people put passwords from pillar in one without declaring them.
+		pillar, secrets := a.frame.Session.Secrets.Maskers()
+		state.Skipped, state.Why = true, "skipped by "+pillar.Apply(secrets.Apply(skip.by))
 	case d.Step != nil:
 		err = a.applyStep(ctx)
 	default:
