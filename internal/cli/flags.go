@@ -28,13 +28,15 @@ type globalFlags struct {
 	GPGHome           string `name:"gpg-home" placeholder:"DIR" project:"file" group:"Secrets" help:"Where gpg has its keys. Default: GNUPGHOME, else ~/.gnupg."`
 	VaultPasswordFile string `placeholder:"FILE" group:"Secrets" help:"The password of Ansible Vault data in inventories. Default: ANSIBLE_VAULT_PASSWORD_FILE."`
 
-	Out          string `aliases:"output" placeholder:"FORMAT" project:"" group:"Output" complete:"formats" help:"highstate, nested, json or yaml."`
+	Out          string `aliases:"output" placeholder:"FORMAT" project:"" group:"Output" complete:"formats" help:"highstate, nested, fold, table, txt, json, yaml, junit or markdown."`
 	Summary      bool   `project:"" group:"Output" help:"End with Salt's summary of hosts."`
 	Verbose      bool   `short:"v" project:"" group:"Output" help:"Say more, and name every host."`
 	StateOutput  string `aliases:"state_output" placeholder:"MODE" project:"" group:"Output" complete:"state-outputs" help:"full, terse, mixed, changes or filter."`
 	StateVerbose truth  `aliases:"state_verbose" default:"true" placeholder:"BOOL" project:"" group:"Output" help:"False leaves out states that succeeded without changes."`
 	Stream       bool   `project:"" group:"Output" help:"Show commands' output as it comes."`
 	NoColor      bool   `project:"" group:"Output" help:"Print without colour, as NO_COLOR does."`
+
+	DetailedExitcode bool `project:"" group:"Output" help:"Exit with 0 if a job changes nothing, 2 if it has made changes or would, and 1 for any failure."`
 }
 
 // renderFlags change what files render to.

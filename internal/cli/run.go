@@ -136,10 +136,7 @@ func (s *session) followWith(printResults func(io.Writer, *result.Report, output
 	}
 	err = printResults(s.Stdout, report, s.outputOptions())
 	output.Ending(s.Stderr, report, output.EndingOptions{StateDir: s.StateDir, Verbose: s.Verbose, NoColor: s.NoColor})
-	if status := report.ExitStatus(); status != 0 {
-		return exitStatus(status)
-	}
-	return err
+	return s.statusOf(report, err)
 }
 
 func (s *session) newEngine() (*engine.Engine, output.Progress) {

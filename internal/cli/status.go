@@ -6,6 +6,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/result"
 )
 
@@ -15,6 +16,9 @@ const exitClosedPipe = 128 + 13
 // statusOf ends a command that has printed a job's results, or failed to. A reader that has left early changes nothing.
 func (s *session) statusOf(report *result.Report, printing error) error {
 	status := report.ExitStatus()
+	if s.DetailedExitcode {
+		status = output.DetailedExitStatus(report)
+	}
 	if printing != nil && !s.readerIsGone(printing) {
 		failed := complain(s.Stderr, printing)
 		if report.ExitStatus() == 0 {
