@@ -77,11 +77,12 @@ func statesIn(data value.Value) States {
 		all, _ := data.(*value.Map)
 		field := func(name string) value.Value { v, _ := all.Get(name); return v }
 		changes, _ := field("changes").(*value.Map)
-		id := strings.Split(value.Str(key), "_|-")[1]
+		parts := strings.Split(value.Str(key), "_|-")
+		id, function := parts[1], parts[0]+"."+parts[len(parts)-1]
 		if _, taken := states[id]; taken {
 			id = value.Str(key)
 		}
-		states[id] = State{field("result"), value.Str(field("name")), value.Str(field("comment")), changes, all}
+		states[id] = State{field("result"), value.Str(field("name")), value.Str(field("comment")), changes, all, function}
 	}
 	return states
 }

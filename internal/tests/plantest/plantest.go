@@ -26,7 +26,8 @@ type Project struct {
 	// Roster and SSHConfig are the fleet's. Set one to "" to leave out its flag.
 	Roster, SSHConfig string
 
-	t testing.TB
+	t        testing.TB
+	undoable string // the JID for Undo
 }
 
 // New returns an empty project, which logs in as root.

@@ -18,6 +18,8 @@ type State struct {
 	Comment string
 	Changes *value.Map
 	All     *value.Map // every key
+	// Function is such as "file.managed".
+	Function string
 }
 
 // Changed reports whether the state has changes.
@@ -80,16 +82,21 @@ type Lifecycle struct {
 	SLS    string // as for Apply
 	Verify string // succeeds only if the states hold
 	Drift  string // optional: undoes some of them
-	// Snapshot is optional: its output must be the same after --test as before.
+	// Snapshot is optional: its output must be the same after --test, and after an undo, as before.
 	Snapshot string
 	Flags    []string
+	// Undoes names state functions, with spaces between them, that must change something and be taken back.
+	Undoes string
+	// Stays lists the paths that the undo must leave, and name. They are then removed.
+	Stays []string
 }
 
 // Passes are the results of a Lifecycle, for further checks.
 type Passes struct{ Predicted, Applied, Again, Mended States }
 
 // Lifecycle predicts the states, applies them, and applies them again to no
-// effect. After Drift it does all that once more.
+// effect. After Drift it does all that once more. With Undoes, it first
+// applies them and undoes them, and wants the host as it was.
 func (p *Project) Lifecycle(t testing.TB, l Lifecycle) Passes {
 	t.Helper()
 	if l.Verify == "" {
@@ -97,6 +104,9 @@ func (p *Project) Lifecycle(t testing.TB, l Lifecycle) Passes {
 	}
 	p = p.With(t)
 	p.Sh(strict(l.Setup))
+	if l.Undoes != "" {
+		p.checkUndo(l)
+	}
 	passes := p.converge(l, "at first")
 	if l.Drift != "" {
 		p.Sh(strict(l.Drift))
