@@ -67,7 +67,7 @@ func registerFunctions(r *modules.Registry) {
 	modules.AddFunction(r, modules.Function[struct{}]{
 		Name: "service.systemctl_reload", Help: "Has systemd read its unit files again." + returns,
 		Run: func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Return, error) {
-			return modules.Return{Value: true}, c.Do(ctx, modules.Action{Name: "daemon-reload", Script: "systemctl daemon-reload", Repeatable: true})
+			return modules.Return{Value: true}, c.Do(ctx, modules.Action{Name: "daemon-reload", Script: daemonReload, Repeatable: true, Keeps: []modules.Thing{unitFiles}})
 		},
 	})
 	registerQuestions(r)

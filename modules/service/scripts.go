@@ -16,4 +16,8 @@ var (
 	sysvBootScript      = shell.Load(scripts, "sysv_boot")
 	openRCScript        = shell.Load(scripts, "openrc")
 	openRCDisableScript = shell.Load(scripts, "openrc_disable")
+	undoScript          = shell.Load(scripts, "undo")
+	undoStateScript     = shell.Load(scripts, "undo_state")
+	undoStartScript     = shell.Load(scripts, "undo_start")
+	undoRestartScript   = shell.Load(scripts, "undo_restart")
 )

@@ -47,6 +47,8 @@ type service struct {
 	sig string
 	// mustKnow makes it an error if the host cannot tell whether the service runs.
 	mustKnow bool
+	// onWatch is the order that a watch is giving, if that makes a running service read its files again.
+	onWatch verb
 	status
 }
 
@@ -74,7 +76,7 @@ func (s *service) send(ctx context.Context, name verb, commands []string, then .
 	if s.prepare != "" {
 		commands = append([]string{s.prepare}, commands...)
 	}
-	return s.call.Host.Act(ctx, modules.Action{Name: string(name), Script: strings.Join(commands, " &&\n"), Then: then})
+	return s.call.Host.Act(ctx, modules.Action{Name: string(name), Script: strings.Join(commands, " &&\n"), Then: then, Keeps: s.keeps(name)})
 }
 
 // do sends commands, and looks at the service again in the same round trip.

@@ -77,6 +77,7 @@ func TestDistroServices(t *testing.T) {
 					p.AsSudo()
 				}
 				t.Run("states", func(t *testing.T) { system.testStates(t, p) })
+				t.Run("undo", func(t *testing.T) { system.testUndo(t, p.With(t)) })
 				t.Run("watch", func(t *testing.T) { testWatch(t, p.With(t)) })
 				t.Run("functions", func(t *testing.T) { testFunctions(t, p.With(t)) })
 				t.Run("failures", func(t *testing.T) { system.testFailures(t, p.With(t)) })
@@ -91,14 +92,26 @@ func TestDistroServices(t *testing.T) {
 
 func (s initSystem) testStates(t *testing.T, p *plantest.Project) {
 	isRunning := s.do("status")
-	up := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.running: [enable: true]}", Verify: isRunning + "; " + s.isEnabled, Drift: s.do("stop")})
+	up := p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "service.running", Snapshot: s.describe(),
+		SLS: "app: {service.running: [enable: true]}", Verify: isRunning + "; " + s.isEnabled, Drift: s.do("stop"),
+	})
 	plantest.Want(t, up.Applied["app"].Comment, "'Service app has been enabled, and is running'")
 	plantest.Want(t, up.Mended["app"].Changes, "{'app': True}")
 
-	p.Lifecycle(t, plantest.Lifecycle{SLS: "app: service.disabled", Verify: isRunning + "; ! " + s.isEnabled})
-	p.Lifecycle(t, plantest.Lifecycle{SLS: "app: service.enabled", Verify: s.isEnabled})
+	p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "service.disabled", Snapshot: s.describe(),
+		SLS: "app: service.disabled", Verify: isRunning + "; ! " + s.isEnabled,
+	})
+	p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "service.enabled", Snapshot: s.describe(),
+		SLS: "app: service.enabled", Verify: s.isEnabled,
+	})
 
-	down := p.Lifecycle(t, plantest.Lifecycle{SLS: "app: {service.dead: [enable: false]}", Verify: "! { " + isRunning + " || " + s.isEnabled + "; }", Drift: s.do("start")})
+	down := p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "service.dead", Snapshot: s.describe(),
+		SLS: "app: {service.dead: [enable: false]}", Verify: "! { " + isRunning + " || " + s.isEnabled + "; }", Drift: s.do("start"),
+	})
 	plantest.Want(t, down.Applied["app"].Changes, "{'app': True}")
 	plantest.Want(t, down.Mended["app"].Changes, "{'app': False}")
 }

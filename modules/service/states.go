@@ -31,22 +31,22 @@ func registerStates(r *modules.Registry) {
 	// These are for Windows, or are passed by real state files and ignored by Salt.
 	ignores := []string{"timeout", "restart", "wait", "skip_verify"}
 	modules.AddState(r, modules.State[stateArgs]{
-		Name: "service.running", Ignores: ignores, Decide: up.decide, OnWatch: restartOnWatch,
+		Name: "service.running", Undo: "whether it runs and starts at boot; what a watch has restarted or reloaded is so again", Ignores: ignores, Decide: up.decide, OnWatch: restartOnWatch,
 		Help: "Makes sure that a service runs. A watched change restarts or reloads it, unless this state has just started it.",
 	})
 	modules.AddState(r, modules.State[stateArgs]{
-		Name: "service.dead", Ignores: ignores, Decide: down.decide, OnWatch: stopOnWatch,
+		Name: "service.dead", Undo: "whether it runs and starts at boot; what a watch has restarted or reloaded is so again", Ignores: ignores, Decide: down.decide, OnWatch: stopOnWatch,
 		Help: "Makes sure that a service does not run. One that does not exist counts as dead.",
 	})
 	ignores = slices.Concat(ignores, []string{"enable", "reload", "sig"})
 	modules.AddState(r, modules.State[bootArgs]{
-		Name: "service.enabled", Ignores: ignores, Decide: bootState(true), Help: "Makes sure that a service starts at boot. It does not start it now.",
+		Name: "service.enabled", Undo: "whether it starts at boot", Ignores: ignores, Decide: bootState(true), Help: "Makes sure that a service starts at boot. It does not start it now.",
 	})
 	modules.AddState(r, modules.State[bootArgs]{
-		Name: "service.disabled", Ignores: ignores, Decide: bootState(false), Help: "Makes sure that a service does not start at boot. It does not stop it now.",
+		Name: "service.disabled", Undo: "whether it starts at boot", Ignores: ignores, Decide: bootState(false), Help: "Makes sure that a service does not start at boot. It does not stop it now.",
 	})
-	modules.AddState(r, modules.State[maskArgs]{Name: "service.masked", Decide: maskState(mask), Help: "Makes sure that a systemd unit is masked."})
-	modules.AddState(r, modules.State[maskArgs]{Name: "service.unmasked", Decide: maskState(unmask), Help: "Makes sure that a systemd unit is not masked."})
+	modules.AddState(r, modules.State[maskArgs]{Name: "service.masked", Undo: "the mask", Decide: maskState(mask), Help: "Makes sure that a systemd unit is masked."})
+	modules.AddState(r, modules.State[maskArgs]{Name: "service.unmasked", Undo: "the mask", Decide: maskState(unmask), Help: "Makes sure that a systemd unit is not masked."})
 }
 
 // goal is what service.running or service.dead wants, and its words.

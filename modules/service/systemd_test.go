@@ -13,6 +13,7 @@ func TestSystemdUnits(t *testing.T) {
 	t.Run("masks", func(t *testing.T) {
 		p := p.With(t)
 		masks := p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "service.masked",
 			SLS:    "demo-app: service.masked\ncron: {service.masked: [runtime: true]}",
 			Verify: "test -h /etc/systemd/system/demo-app.service; test -h /run/systemd/system/cron.service",
 			Drift:  "systemctl unmask demo-app; systemctl stop demo-app",
@@ -20,12 +21,14 @@ func TestSystemdUnits(t *testing.T) {
 		plantest.Want(t, masks.Applied["cron"].Changes, "{'runtime masked': {'old': False, 'new': True}}")
 		plantest.Want(t, p.Apply("demo-app: service.running")["demo-app"].Comment, `'Service demo-app failed to start\nFailed to start demo-app.service: Unit demo-app.service is masked.'`)
 		p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "service.running service.unmasked",
 			SLS:    "demo-app: {service.running: [unmask: true, enable: true]}\ncron: {service.unmasked: [runtime: true]}",
 			Verify: "systemctl is-active demo-app; systemctl is-enabled demo-app; test ! -h /run/systemd/system/cron.service",
 		})
 	})
 	t.Run("instances, timers and aliases", func(t *testing.T) {
 		p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "service.running",
 			Setup: `cd /etc/systemd/system; cp /lib/systemd/system/demo-app.service worker@.service; systemctl -q disable cron
 printf '[Timer]\nOnActiveSec=1d\nUnit=demo-app.service\n[Install]\nWantedBy=timers.target\n' >tick.timer`,
 			SLS: `

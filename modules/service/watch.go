@@ -54,6 +54,9 @@ func (r reaction) decision(s *service, args stateArgs) modules.Decision {
 	}
 	return modules.Decision{Outcome: comment("Service is set to be %s", r.done), Act: func(ctx context.Context) (modules.Outcome, error) {
 		wasRunning := s.running
+		if s.running && r.goal.running {
+			s.onWatch = r.orders[0]
+		}
 		out, err := s.do(ctx, "watch", append(commands, pause(args.InitDelay)...)...)
 		if err != nil {
 			return modules.Outcome{}, err
