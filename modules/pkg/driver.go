@@ -45,6 +45,11 @@ type driver interface {
 	lockMessage(out modules.Output) string
 	// recovery says how to mend an interrupted transaction.
 	recovery() string
+
+	// undoScript is the manager's part of sh/undo.sh.
+	undoScript() string
+	// holdFiles names the files that have the holds, unless undoScript puts those back.
+	holdFiles() []string
 }
 
 // A ranker is a driver whose list of offers does not say which one the manager would choose.

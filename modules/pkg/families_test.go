@@ -58,6 +58,7 @@ echo "deb [trusted=yes] copy:/srv/$1 ./" >/etc/apt/sources.list.d/$1.list`,
 	dropRepo: `rm -rf /srv/$1 /etc/apt/sources.list.d/$1.list`,
 	// A missing file is fatal to apt, and a server that is down is not.
 	afterDeath: `sed -i 's|copy:|http://127.0.0.1:9|' /etc/apt/sources.list.d/stuck.list; echo 'Acquire::Retries "0";' >/etc/apt/apt.conf.d/dead`,
+	own:        map[string]func(*testing.T, rig){"undo and packages' scripts": testUndoWithScripts, "undo refusals": testUndoRefusals},
 }
 
 const (

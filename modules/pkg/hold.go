@@ -48,13 +48,13 @@ func registerHold(r *modules.Registry) {
 		Name: "pkg.unhold", Run: holdFunction(false), Help: "Releases held packages." + plugin,
 	})
 	modules.AddState(r, modules.State[heldArgs]{
-		Name: "pkg.held", Help: "Makes sure that installed packages are held at their versions. To choose the version, use pkg.installed with hold." + plugin,
+		Name: "pkg.held", Undo: "the holds", Help: "Makes sure that installed packages are held at their versions. To choose the version, use pkg.installed with hold." + plugin,
 		Decide: func(ctx context.Context, c *modules.Call, args heldArgs) (modules.Decision, error) {
 			return holdState(ctx, c, args.holdArgs, true, args.Replace)
 		},
 	})
 	modules.AddState(r, modules.State[unheldArgs]{
-		Name: "pkg.unheld", Help: "Makes sure that packages are not held." + plugin,
+		Name: "pkg.unheld", Undo: "the holds", Help: "Makes sure that packages are not held." + plugin,
 		Decide: func(ctx context.Context, c *modules.Call, args unheldArgs) (modules.Decision, error) {
 			return holdState(ctx, c, args.holdArgs, false, args.All)
 		},
@@ -132,7 +132,7 @@ func (s *system) planHolds(ctx context.Context, packages []wanted, on bool) ([]h
 }
 
 func (s *system) applyHolds(ctx context.Context, steps []holdStep, p lockArgs) error {
-	var commands []string
+	var commands, changing []string
 	for _, on := range []bool{false, true} {
 		var names []string
 		for _, step := range steps {
@@ -141,13 +141,13 @@ func (s *system) applyHolds(ctx context.Context, steps []holdStep, p lockArgs) e
 			}
 		}
 		if len(names) > 0 {
-			commands = append(commands, "("+s.hold(names, on)+")")
+			commands, changing = append(commands, "("+s.hold(names, on)+")"), append(changing, names...)
 		}
 	}
 	if len(commands) == 0 {
 		return nil
 	}
-	out, err := s.act(ctx, modules.Action{Name: "hold", Script: strings.Join(commands, " && ")}, p)
+	out, err := s.act(ctx, modules.Action{Name: "hold", Script: strings.Join(commands, " && "), Keeps: s.holdThings(changing)}, p)
 	if err == nil && out.Err() != nil {
 		err = fmt.Errorf("An error was encountered while holding/unholding package(s): %w", out.Err())
 	}

@@ -86,12 +86,14 @@ func (in *installation) run(ctx context.Context, targets []wanted, then ...modul
 	if len(targets) == 0 {
 		return delta{}, value.NewMap(), nil
 	}
-	items, command, err := in.prepare(ctx, targets)
+	items, copies, command, err := in.prepare(ctx, targets)
 	if err != nil {
 		return delta{}, value.NewMap(), err
 	}
 	due := in.dueRefresh(in.options, in.refreshByDefault, false)
-	d, err := in.transact(ctx, transaction{name: "install", doing: "installing package(s)", command: command, options: in.options, refresh: due}, then...)
+	t := transaction{name: "install", doing: "installing package(s)", command: copies + command, options: in.options, refresh: due, reach: in.reachOfInstall(items, in.options)}
+	t.reach.rehearsal = copies + t.reach.rehearsal
+	d, err := in.transact(ctx, t, then...)
 	changes := d.changes()
 	for _, it := range items {
 		if it.reinstall && err == nil && !changes.Has(it.name) {
@@ -134,16 +136,16 @@ func (in *installation) simulated(ctx context.Context, targets []wanted) ([]want
 	return in.asTargets(offers), out, err
 }
 
-func (in *installation) prepare(ctx context.Context, targets []wanted) (items []item, command string, err error) {
+// prepare also returns sh that must run before the command, and copies the package files.
+func (in *installation) prepare(ctx context.Context, targets []wanted) (items []item, copies, command string, err error) {
 	if items, err = in.itemsFor(ctx, targets); err != nil {
-		return nil, "", err
+		return nil, "", "", err
 	}
-	var copies string
 	for i, w := range targets {
 		if w.source != "" {
 			onHost, err := in.fetch(ctx, w.source)
 			if err != nil {
-				return nil, "", err
+				return nil, "", "", err
 			}
 			// Managers know a file by its extension.
 			items[i].file = fmt.Sprintf(`"$dir/%d%s"`, i, in.db.extension)
@@ -154,7 +156,7 @@ func (in *installation) prepare(ctx context.Context, targets []wanted) (items []
 	// Tested versions may add new dependencies to an upgrade.
 	o.OnlyUpgrade = o.OnlyUpgrade && !slices.ContainsFunc(targets, func(w wanted) bool { return !in.admits(w) })
 	command, err = in.aroundHolds(ctx, namesOf(targets), in.install(items, o))
-	return items, copies + command, err
+	return items, copies, command, err
 }
 
 // needsAvailability reports whether the version must be picked from the repositories.

@@ -18,7 +18,7 @@ type installedArgs struct {
 
 func registerInstalled(r *modules.Registry) {
 	modules.AddState(r, modules.State[installedArgs]{
-		Name: "pkg.installed", Ignores: ignored, Decide: installed, OnWatch: installed,
+		Name: "pkg.installed", Undo: undoesPackages, Ignores: ignored, Decide: installed, OnWatch: installed,
 		Help: "Makes sure that packages are installed, in the versions asked for. A virtual package counts if an installed one provides it. " +
 			"Unless refresh is false, the indexes are refreshed before a run's first installation.",
 	})
@@ -100,7 +100,7 @@ func (st *installedState) decide(ctx context.Context) (modules.Decision, error) 
 		predicted.Set(w.name, change("", "installed"))
 	}
 	comment := "The following packages would be installed/updated: " + strings.Join(namesOf(st.targets), ", ")
-	return modules.Decision{Outcome: modules.Outcome{Comment: comment, Changes: predicted}, Act: st.act}, nil
+	return modules.Decision{Outcome: modules.Outcome{Comment: comment, Changes: predicted}, Act: st.act, Keeps: st.forTest(st.reachOfWanted(st.exact, st.options), st.options)}, nil
 }
 
 func settled(comment string) modules.Decision {

@@ -30,7 +30,7 @@ func (a latestArgs) Validate() error {
 
 func registerLatest(r *modules.Registry) {
 	modules.AddState(r, modules.State[latestArgs]{
-		Name: "pkg.latest", Ignores: ignored, Decide: latest, OnWatch: latest,
+		Name: "pkg.latest", Undo: undoesPackages, Ignores: ignored, Decide: latest, OnWatch: latest,
 		Help: "Makes sure that packages are installed in their newest versions. Unless refresh is false, it first refreshes the indexes, once a run, and fails if a repository is down.",
 	})
 }
@@ -72,6 +72,7 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 	}
 	return modules.Decision{
 		Outcome: modules.Outcome{Comment: report("would be installed/upgraded", targets), Warnings: warnings},
+		Keeps:   s.forTest(s.reachOfWanted(exact, args.options), args.options),
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			outcome, failed, err := s.installExact(ctx, exact, args.options)
 			s.noteEarly(members, only(namesOf(targets), func(name string) bool { return outcome.Changes.Has(name) }))

@@ -44,11 +44,11 @@ func registerRemove(r *modules.Registry) {
 		Help: "Removes the packages that were installed as dependencies and are no longer needed.",
 	})
 	modules.AddState(r, modules.State[removeArgs]{
-		Name: "pkg.removed", Ignores: ignored, Decide: removing.state, OnWatch: removing.state,
+		Name: "pkg.removed", Undo: undoesPackages, Ignores: ignored, Decide: removing.state, OnWatch: removing.state,
 		Help: "Makes sure that packages are not installed; with a version, only if they have that one. A name may hold '*'. Configuration files stay.",
 	})
 	modules.AddState(r, modules.State[removeArgs]{
-		Name: "pkg.purged", Ignores: ignored, Decide: purging.state, OnWatch: purging.state,
+		Name: "pkg.purged", Undo: undoesPackages + ", but not the data that a purge deletes", Ignores: ignored, Decide: purging.state, OnWatch: purging.state,
 		Help: "As pkg.removed, and on apt deletes the packages' configuration files too.",
 	})
 }
@@ -79,7 +79,8 @@ func (how removal) targets(s *system, args removeArgs) []item {
 }
 
 func (how removal) run(ctx context.Context, s *system, items []item, o options, then ...modules.Probe) (delta, *value.Map, error) {
-	d, err := s.transact(ctx, transaction{name: string(how), doing: "removing package(s)", command: s.remove(items, o, how == purging), options: o}, then...)
+	t := transaction{name: string(how), doing: "removing package(s)", command: s.remove(items, o, how == purging), options: o, reach: s.reachOfRemoval(items, o, how)}
+	d, err := s.transact(ctx, t, then...)
 	changes := d.changesOf(record.present)
 	if how == purging && s.db.keepsConfiguration {
 		if removed := d.changesOf(record.leftOver); changes.Len()+removed.Len() > 0 {
@@ -125,6 +126,7 @@ func (how removal) state(ctx context.Context, c *modules.Call, args removeArgs) 
 	}
 	return modules.Decision{
 		Outcome: modules.Outcome{Comment: "The following packages will be " + past + ": " + listItems(items) + ".", Changes: predicted},
+		Keeps:   s.forTest(s.reachOfRemoval(items, args.options, how), args.options),
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			d, changes, err := how.run(ctx, s, items, args.options, s.probes...)
 			s.noteEarly(members, only(itemNames(items), func(name string) bool {
@@ -159,6 +161,8 @@ func autoremove(ctx context.Context, c *modules.Call, args autoremoveArgs) (modu
 		output, err := s.ask(ctx, "the unneeded packages", modules.Probe{Name: "pkg.unneeded", Script: s.unneeded()})
 		return modules.Return{Value: value.Strings(slices.Compact(slices.Sorted(strings.FieldsSeq(output))))}, err
 	}
-	d, err := s.transact(ctx, transaction{name: "autoremove", doing: "removing package(s)", command: s.autoremove(args.Purge), options: options{lockArgs: args.lockArgs}})
+	t := transaction{name: "autoremove", doing: "removing package(s)", command: s.autoremove(args.Purge), options: options{lockArgs: args.lockArgs}}
+	t.reach = reach{rehearsal: s.unneeded(), purges: args.Purge}
+	d, err := s.transact(ctx, t)
 	return returned(c, d, d.changes(), err)
 }

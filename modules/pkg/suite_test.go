@@ -30,11 +30,13 @@ func runSuite(r rig) {
 	r.run("upgrades", testUpgrades)
 	r.run("holds", testHolds)
 	r.run("removal", testRemoval)
+	r.run("undo", testUndo)
 	r.run("failures", testFailures)
 	r.run("unreadable database", testUnreadableDatabase)
 	if r.standIn {
 		return
 	}
+	r.run("undo without the repository", testUndoFromKeptFiles)
 	r.run("sources", testSources)
 	r.run("functions", testFunctions)
 	r.run("descriptions", testDescriptions)

@@ -18,6 +18,7 @@ type transaction struct {
 	command string
 	options options
 	refresh *refreshing // if set, the job does that first
+	reach   reach
 }
 
 const changesMark = "\n@plan changes\n"
@@ -36,6 +37,10 @@ type delta struct {
 func (s *system) transact(ctx context.Context, t transaction, then ...modules.Probe) (delta, error) {
 	d := delta{before: newInventory(s.db, s.native), after: newInventory(s.db, s.native)}
 	work := shell.Function("plan_list", s.db.list) + subshell("plan_change", t.command) + transactionScript.With(shell.Vars{"plan_mark": changesMark})
+	ctx, err := s.keep(ctx, &t)
+	if err != nil {
+		return d, err
+	}
 	var refreshErr error
 	out, err := s.whileLocked(ctx, t.name, t.options.lockArgs, func(name string) (modules.Output, error) {
 		script := exports(t.options) + t.refresh.script(s) + work

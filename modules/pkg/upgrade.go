@@ -39,7 +39,7 @@ func registerUpgrade(r *modules.Registry) {
 		Help: "Upgrades all packages, and returns the old and new version of each that changed. What it leaves behind is named in a warning. Unless refresh is false, it first refreshes the indexes, and fails if a repository is down.",
 	})
 	modules.AddState(r, modules.State[uptodateArgs]{
-		Name: "pkg.uptodate", Ignores: ignored, Decide: uptodate,
+		Name: "pkg.uptodate", Undo: undoesPackages, Ignores: ignored, Decide: uptodate,
 		Help: "Upgrades all packages. What it leaves behind is named in a warning. It refreshes the indexes only if asked, and then fails if a repository is down.",
 	})
 }
@@ -91,6 +91,7 @@ func uptodate(ctx context.Context, c *modules.Call, args uptodateArgs) (modules.
 		decision = settled(u.nothingToDo(left))
 	} else {
 		decision.Changes, err = u.predict(ctx)
+		decision.Keeps = u.forTest(u.reachOfWanted(u.targets, u.options), u.options)
 	}
 	decision.Warnings = slices.Concat(u.warnings, left)
 	return decision, err

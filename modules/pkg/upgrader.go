@@ -192,7 +192,7 @@ func (u *upgrade) run(ctx context.Context) (outcome modules.Outcome, err error) 
 
 func (u *upgrade) runWhole(ctx context.Context) (modules.Outcome, error) {
 	t := transaction{name: "upgrade", doing: "upgrading packages", command: u.upgrade(u.options, u.scope), options: u.options}
-	t.refresh = u.dueRefresh(u.options, u.refreshByDefault, true)
+	t.refresh, t.reach = u.dueRefresh(u.options, u.refreshByDefault, true), reach{rehearsal: u.upgrades(u.options, u.scope)}
 	d, err := u.transact(ctx, t, u.leftoverProbes(false)...)
 	u.log = d.log + "\n" + d.stderr
 	if err == nil {
