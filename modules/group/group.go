@@ -15,11 +15,11 @@ import (
 func Register(r *modules.Registry) {
 	registerFunctions(r)
 	modules.AddState(r, modules.State[presentArgs]{
-		Name: "group.present", Decide: present,
+		Name: "group.present", Undo: "the group and its members", Decide: present,
 		Help: "Makes sure that a group exists, with these members. It uses the shadow utilities (groupadd) or, without them, BusyBox (addgroup), " +
 			"which refuses non_unique and a change of gid.",
 	})
-	modules.AddState(r, modules.State[nameArgs]{Name: "group.absent", Help: "Makes sure that a group does not exist.", Decide: absent})
+	modules.AddState(r, modules.State[nameArgs]{Name: "group.absent", Undo: "the group and its members", Help: "Makes sure that a group does not exist.", Decide: absent})
 }
 
 type nameArgs struct {
@@ -66,7 +66,7 @@ func (e edit) prepare(ctx context.Context, c *modules.Call, name string) (module
 		return modules.Action{}, err
 	}
 	script, err := e(driver)
-	return modules.Action{Name: "group", Script: script, Then: []modules.Probe{hostfile.Groups.Probe(name)}}, err
+	return modules.Action{Name: "group", Script: script, Then: []modules.Probe{hostfile.Groups.Probe(name)}, Keeps: []modules.Thing{account.GroupThing(name)}}, err
 }
 
 func removal(name string) edit {

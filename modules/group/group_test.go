@@ -14,7 +14,8 @@ func TestOnAHost(t *testing.T) {
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := plantest.New(t, fleet).AsSudo().Lifecycle(t, plantest.Lifecycle{
-			Setup: "useradd a; useradd b; groupadd old; groupadd -g 2600 mixed; gpasswd -M b,ops mixed; groupadd -g 2700 emptied; gpasswd -M a emptied",
+			Undoes: "group.present group.absent",
+			Setup:  "useradd a; useradd b; groupadd old; groupadd -g 2600 mixed; gpasswd -M b,ops mixed; groupadd -g 2700 emptied; gpasswd -M a emptied",
 			SLS: `
 team: {group.present: [gid: 2500, members: [a, b]]}
 twin: {group.present: [gid: 2500, non_unique: true]}

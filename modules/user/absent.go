@@ -30,7 +30,15 @@ func absent(ctx context.Context, c *modules.Call, a absentArgs) (modules.Decisio
 		return modules.Decision{}, err
 	}
 	remove := func(ctx context.Context) (modules.Outcome, error) { return a.remove(ctx, c, u) }
-	return modules.Decision{Outcome: decide.Outcome(nil, "User %s set for removal", a.Name), Act: remove}, nil
+	return modules.Decision{Outcome: decide.Outcome(nil, "User %s set for removal", a.Name), Act: remove, Keeps: a.keeps(u)}, nil
+}
+
+func (a absentArgs) keeps(u *user) []modules.Thing {
+	things := []modules.Thing{account.UserThing(a.Name, "")}
+	if a.Purge {
+		things = append(things, modules.CannotUndo("the removal of the home folder "+u.Home+" and of the mail of "+a.Name))
+	}
+	return things
 }
 
 func (a absentArgs) remove(ctx context.Context, c *modules.Call, u *user) (modules.Outcome, error) {
@@ -43,7 +51,7 @@ func (a absentArgs) remove(ctx context.Context, c *modules.Call, u *user) (modul
 		probes = append(probes, hostfile.Groups.Probe(group))
 	}
 	script := driver.RemoveUser(u.User, account.Removal{Purge: a.Purge, Force: a.Force})
-	out, err := c.Host.Act(ctx, modules.Action{Name: "userdel", Script: script, Then: probes})
+	out, err := c.Host.Act(ctx, modules.Action{Name: "userdel", Script: script, Then: probes, Keeps: a.keeps(u)})
 	if err != nil {
 		return modules.Outcome{}, err
 	}

@@ -67,6 +67,10 @@ func (s resolvedArgs) addScript(ctx context.Context, c *modules.Call) (string, e
 
 // create adds the user, and then mends what the host's tools do not set at first.
 func (s resolvedArgs) create(ctx context.Context, c *modules.Call, script string) (modules.Outcome, error) {
+	ctx, err := modules.Keep(ctx, s.keeps(nil)...)
+	if err != nil {
+		return modules.Outcome{}, err
+	}
 	if err := c.Do(ctx, modules.Action{Name: "useradd", Script: script, Then: s.probes()}); err != nil {
 		return modules.Outcome{}, fmt.Errorf("Failed to create new user %s: %w", s.Name, err)
 	}

@@ -108,7 +108,10 @@ func adjust(ctx context.Context, c *modules.Call, name string, set func(*present
 		return nil, account.NoSuchUser(name)
 	}
 	r, err := s.compare(ctx, c, u)
-	if err == nil && r.wanted.Len() > 0 {
+	if err != nil || r.wanted.Len() == 0 {
+		return true, err
+	}
+	if ctx, err = modules.Keep(ctx, s.keeps(u.User)...); err == nil {
 		_, err = s.applyRepair(ctx, c, r)
 	}
 	return true, err

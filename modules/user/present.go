@@ -97,7 +97,7 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 			return modules.Decision{}, err
 		}
 		create := func(ctx context.Context) (modules.Outcome, error) { return s.create(ctx, c, script) }
-		return modules.Decision{Outcome: decide.Outcome(nil, "User %s set to be added", a.Name), Act: create}, nil
+		return modules.Decision{Outcome: decide.Outcome(nil, "User %s set to be added", a.Name), Act: create, Keeps: s.keeps(nil)}, nil
 	}
 	r, err := s.compare(ctx, c, u)
 	if err != nil {
@@ -116,7 +116,7 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 	for key, v := range r.wanted.All() {
 		predicted += fmt.Sprintf("%s: %s\n", key, value.Str(v))
 	}
-	return modules.Decision{Outcome: modules.Outcome{Comment: predicted}, Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: modules.Outcome{Comment: predicted}, Keeps: s.keeps(u.User), Act: func(ctx context.Context) (modules.Outcome, error) {
 		after, err := s.applyRepair(ctx, c, r)
 		if after == nil {
 			return modules.Outcome{}, err
@@ -131,6 +131,20 @@ func present(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decis
 		}
 		return done, err
 	}}, nil
+}
+
+// keeps takes the user as it is, or nil.
+func (s resolvedArgs) keeps(u *account.User) []modules.Thing {
+	home := s.Home
+	switch {
+	case !s.CreateHome:
+		home = ""
+	case home == "" && u != nil:
+		home = u.Home
+	case home == "":
+		home = "~" + s.Name
+	}
+	return []modules.Thing{account.UserThing(s.Name, home)}
 }
 
 func changesBetween(before, after *user) *modules.Map {

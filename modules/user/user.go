@@ -16,7 +16,7 @@ func Register(r *modules.Registry) {
 	registerFunctions(r)
 	registerShadowFunctions(r)
 	modules.AddState(r, modules.State[presentArgs]{
-		Name: "user.present", Decide: present,
+		Name: "user.present", Undo: "the account, its password and its groups, but a new home folder stays", Decide: present,
 		Help: "Makes sure that a user exists, with these properties. It uses the shadow utilities (useradd) or, without them, BusyBox (adduser), " +
 			"which refuses a change of uid and 'unique: false'. What you leave out is the host's default, and those differ: the shell, the mode of the home, " +
 			"and whether the user gets a group of its own. Newer shadow utilities refuse a name of digits alone, " +
@@ -24,7 +24,8 @@ func Register(r *modules.Registry) {
 		Ignores: []string{"loginclass", "win_homedrive", "win_profile", "win_logonscript", "win_description"},
 	})
 	modules.AddState(r, modules.State[absentArgs]{
-		Name: "user.absent", Help: "Makes sure that a user does not exist. The group of its name goes too, unless others need it.", Decide: absent,
+		Name: "user.absent", Undo: "the account, its password and its groups, but not what purge deletes",
+		Help: "Makes sure that a user does not exist. The group of its name goes too, unless others need it.", Decide: absent,
 	})
 }
 

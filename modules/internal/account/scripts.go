@@ -14,4 +14,5 @@ var (
 	removeUserScript   = shell.Load(scripts, "busybox_remove_user")
 	editEntryScript    = shell.Load(scripts, "edit_entry")
 	checkMinDaysScript = shell.Load(scripts, "check_mindays")
+	undoScript         = shell.Load(scripts, "undo")
 )

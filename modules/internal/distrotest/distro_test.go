@@ -60,6 +60,7 @@ func TestDistroModules(t *testing.T) {
 			{"accounts", testAccounts}, {"passwords", testPasswords}, {"removals", testRemovals}, {"limits of the tools", testLimits},
 			{"names of digits", testNamesOfDigits}, {"failed lookups", testFailedLookups},
 			{"runas", testRunas}, {"cron", testCron}, {"small states", testSmallStates}, {"grains", testGrains}, {"http", testHTTP}, {"pip", testPip},
+			{"undo of accounts", testUndoOfAccounts},
 		} {
 			t.Run(test.name, func(t *testing.T) { test.run(t, host{plantest.New(t, fleet).AsSudo(), d, fleet}) })
 		}

@@ -42,6 +42,7 @@ no group: {cmd.run: [name: id, group: ghosts]}
 
 func testCron(t *testing.T, h host) {
 	h.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "cron.present cron.env_present",
 		SLS: `
 backup: {cron.present: [minute: 5, user: ops]}
 MAILTO: {cron.env_present: [value: ops]}
