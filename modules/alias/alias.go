@@ -17,8 +17,8 @@ import (
 
 // Register adds the alias states and the aliases functions.
 func Register(r *modules.Registry) {
-	modules.AddState(r, modules.State[targetArgs]{Name: "alias.present", Help: "Makes sure that a mail alias has this target, and runs newaliases.", Decide: warnings.Collect(present)})
-	modules.AddState(r, modules.State[nameArgs]{Name: "alias.absent", Help: "Makes sure that there is no such mail alias.", Decide: warnings.Collect(absent)})
+	modules.AddState(r, modules.State[targetArgs]{Name: "alias.present", Undo: "the file, and runs newaliases", Help: "Makes sure that a mail alias has this target, and runs newaliases.", Decide: warnings.Collect(present)})
+	modules.AddState(r, modules.State[nameArgs]{Name: "alias.absent", Undo: "the file, and runs newaliases", Help: "Makes sure that there is no such mail alias.", Decide: warnings.Collect(absent)})
 	lookup.Add(r, modules.Function[struct{}]{Name: "aliases.list_aliases", Help: "Returns the targets of all mail aliases."},
 		func(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, error) {
 			t, err := open(ctx, c)
@@ -136,6 +136,11 @@ func (t table) find(name string) entry {
 	return entry{}
 }
 
+const newAliases = "! command -v newaliases >/dev/null || newaliases"
+
+// databaseKind is what the mail server reads, which newaliases makes of the file.
+var databaseKind = &modules.UndoKind{Name: "aliases", Script: "restore() { " + newAliases + "; }", Alone: true}
+
 // replace puts a line, which may be "", in the place of a name's entries.
 func (t table) replace(ctx context.Context, c *modules.Call, name, line string) error {
 	var text strings.Builder
@@ -145,10 +150,15 @@ func (t table) replace(ctx context.Context, c *modules.Call, name, line string) 
 		}
 		text.WriteString(e.text)
 	}
+	// What is kept first is put back last.
+	ctx, err := modules.Keep(ctx, modules.Thing{Kind: databaseKind, Subject: t.file.Path}, modules.FileThing(t.file.Path))
+	if err != nil {
+		return err
+	}
 	if err := t.file.Save(ctx, c, text.String()+line); err != nil {
 		return err
 	}
-	out, err := c.Host.Act(ctx, modules.Action{Name: "newaliases", Script: "! command -v newaliases >/dev/null || newaliases", Repeatable: true})
+	out, err := c.Host.Act(ctx, modules.Action{Name: "newaliases", Script: newAliases, Repeatable: true})
 	if err == nil && out.Err() != nil {
 		c.Log(modules.Warning, fmt.Sprintf("%s was written, but the mail server does not use it until newaliases succeeds: %v", t.file.Path, out.Err()))
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -20,10 +21,10 @@ import (
 // Register adds the alternatives functions and states.
 func Register(r *modules.Registry) {
 	registerFunctions(r)
-	modules.AddState(r, modules.State[installArgs]{Name: "alternatives.install", Help: "Makes sure that a path is one of the choices for a link.", Decide: install})
-	modules.AddState(r, modules.State[pathArgs]{Name: "alternatives.remove", Help: "Makes sure that a path is not one of the choices.", Decide: remove})
-	modules.AddState(r, modules.State[pathArgs]{Name: "alternatives.set", Help: "Makes sure that a path is the current choice.", Decide: set})
-	modules.AddState(r, modules.State[nameArgs]{Name: "alternatives.auto", Help: "Makes sure that the highest priority decides.", Decide: auto})
+	modules.AddState(r, modules.State[installArgs]{Name: "alternatives.install", Undo: undoes, Help: "Makes sure that a path is one of the choices for a link.", Decide: install})
+	modules.AddState(r, modules.State[pathArgs]{Name: "alternatives.remove", Undo: undoes, Help: "Makes sure that a path is not one of the choices.", Decide: remove})
+	modules.AddState(r, modules.State[pathArgs]{Name: "alternatives.set", Undo: undoes, Help: "Makes sure that a path is the current choice.", Decide: set})
+	modules.AddState(r, modules.State[nameArgs]{Name: "alternatives.auto", Undo: undoes, Help: "Makes sure that the highest priority decides.", Decide: auto})
 }
 
 type nameArgs struct {
@@ -68,11 +69,15 @@ func (a installArgs) words() []string {
 	return []string{"--install", a.Link, a.Name, a.Path, strconv.Itoa(a.Priority)}
 }
 
+// follower is a link that goes with the choice, such as that of a manual page.
+type follower struct{ name, link string }
+
 // group is the choices for a name. It is empty if there are none.
 type group struct {
 	auto          bool
 	link, current string
 	priorities    map[string]int // by path
+	followers     []follower
 }
 
 func (g group) has(path string) bool {
@@ -101,11 +106,11 @@ func parseRecord(text string) (group, error) {
 		return group{}, errForm
 	}
 	g := group{auto: lines[0] == "auto", link: lines[1], priorities: map[string]int{}}
-	at, followers := 2, 0
-	for ; at < len(lines) && lines[at] != ""; at += 2 {
-		followers++
+	at := 2
+	for ; at+1 < len(lines) && lines[at] != ""; at += 2 {
+		g.followers = append(g.followers, follower{lines[at], lines[at+1]})
 	}
-	for at++; at+1 < len(lines) && lines[at] != ""; at += 2 + followers {
+	for at++; at+1 < len(lines) && lines[at] != ""; at += 2 + len(g.followers) {
 		match := priorityLine.FindStringSubmatch(lines[at+1])
 		if match == nil {
 			return group{}, errForm
@@ -144,6 +149,20 @@ func (a nameArgs) find(ctx context.Context, c *modules.Call) (g group, err error
 		g.current, err = hostfile.LinkTarget(ctx, c, link.Self)
 	}
 	return g, err
+}
+
+const undoes = "the choices and their links"
+
+// keeps names a group's record and all its links. newLink may be empty.
+func (a nameArgs) keeps(g group, newLink string) []modules.Thing {
+	paths := []string{"/etc/alternatives/" + a.Name, g.link, newLink}
+	for _, dir := range recordDirs {
+		paths = append(paths, dir+a.Name)
+	}
+	for _, f := range g.followers {
+		paths = append(paths, "/etc/alternatives/"+f.name, f.link)
+	}
+	return undo.All(undo.Tree, slices.DeleteFunc(paths, func(path string) bool { return path == "" })...)
 }
 
 func command(words ...string) string { return shell.Args(words...) + runScript.String() }

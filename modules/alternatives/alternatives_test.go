@@ -15,6 +15,7 @@ func TestOnAHost(t *testing.T) {
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := plantest.New(t, fleet).AsSudo().Lifecycle(t, plantest.Lifecycle{
+			Undoes: "alternatives.install alternatives.set alternatives.remove alternatives.auto",
 			Setup: `add() { update-alternatives --install /usr/bin/$1 $1 $2 $3 --slave /usr/bin/$1.1 $1.1 /bin/sh; }
 				add last /bin/ls 1; add shrunk /bin/ls 1; add shrunk /bin/lsblk 2; add best /bin/ls 1; add best /bin/cat 2; update-alternatives --set best /bin/ls`,
 			SLS: `

@@ -13,6 +13,7 @@ type step struct {
 	holds              func(group) bool
 	settled, predicted string
 	words              []string
+	newLink            string
 	done               func(printed string, after group) modules.Outcome
 	// extra holds the arguments that Salt repeats in the result.
 	extra *modules.Map
@@ -22,7 +23,7 @@ func (a nameArgs) decide(c *modules.Call, g group, s step) modules.Decision {
 	if s.holds(g) {
 		return modules.Decision{Outcome: modules.Outcome{Comment: s.settled, Extra: s.extra}}
 	}
-	return modules.Decision{Outcome: modules.Outcome{Comment: s.predicted, Extra: s.extra}, Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: modules.Outcome{Comment: s.predicted, Extra: s.extra}, Keeps: a.keeps(g, s.newLink), Act: func(ctx context.Context) (modules.Outcome, error) {
 		printed, after, err := a.run(ctx, c, s.words...)
 		if err == nil && !s.holds(after) {
 			err = fmt.Errorf("the host does not show the change. %s", printed)
@@ -46,6 +47,7 @@ func install(ctx context.Context, c *modules.Call, a installArgs) (modules.Decis
 		settled:   fmt.Sprintf("Alternative %s for %s is already registered", a.Path, a.Name),
 		predicted: fmt.Sprintf("Alternative will be set for %s to %s with priority %d", a.Name, a.Path, a.Priority),
 		words:     a.words(),
+		newLink:   a.Link,
 		extra:     modules.MapOf("link", a.Link, "path", a.Path, "priority", a.Priority),
 		done: func(_ string, after group) modules.Outcome {
 			changes := modules.MapOf("name", a.Name, "link", a.Link, "path", a.Path, "priority", a.Priority)

@@ -17,18 +17,18 @@ import (
 // Register adds the cron functions and states.
 func Register(r *modules.Registry) {
 	registerFunctions(r)
-	modules.AddState(r, modules.State[presentArgs]{Name: "cron.present", Help: "Makes sure that a job is in a user's crontab.", Decide: present})
+	modules.AddState(r, modules.State[presentArgs]{Name: "cron.present", Undo: undoes, Help: "Makes sure that a job is in a user's crontab.", Decide: present})
 	modules.AddState(r, modules.State[absentArgs]{
-		Name: "cron.absent", Help: "Makes sure that a job is not in the managed part of a user's crontab.", Decide: absent,
+		Name: "cron.absent", Undo: undoes, Help: "Makes sure that a job is not in the managed part of a user's crontab.", Decide: absent,
 		Ignores: []string{"minute", "hour", "daymonth", "month", "dayweek", "comment", "commented"},
 	})
 	modules.AddState(r, modules.State[envPresentArgs]{
-		Name: "cron.env_present", Decide: envPresent,
+		Name: "cron.env_present", Undo: undoes, Decide: envPresent,
 		Help: "Makes sure that a variable is set in a user's crontab. BusyBox's crond heeds only MAILTO, SHELL and PATH.",
 	})
-	modules.AddState(r, modules.State[envArgs]{Name: "cron.env_absent", Help: "Makes sure that a variable is not in the managed part of a user's crontab.", Decide: envAbsent})
+	modules.AddState(r, modules.State[envArgs]{Name: "cron.env_absent", Undo: undoes, Help: "Makes sure that a variable is not in the managed part of a user's crontab.", Decide: envAbsent})
 	modules.AddState(r, modules.State[fileArgs]{
-		Name: "cron.file", Help: "Replaces a user's whole crontab.", Decide: file,
+		Name: "cron.file", Undo: undoes, Help: "Replaces a user's whole crontab.", Decide: file,
 		Ignores: []string{"backup"}, // Salt backs up only its temporary copy
 	})
 }
@@ -101,7 +101,7 @@ func readTable(ctx context.Context, c *modules.Call, user string) (*table, error
 
 // write installs a crontab. Except on BusyBox, the program checks it first, and keeps the old one if it is wrong.
 func write(ctx context.Context, c *modules.Call, user, text string) error {
-	out, err := c.Host.Act(ctx, modules.Action{Name: "crontab", Script: crontab(user, "-"), Stdin: []byte(text), Repeatable: true})
+	out, err := c.Host.Act(ctx, modules.Action{Name: "crontab", Script: crontab(user, "-"), Stdin: []byte(text), Repeatable: true, Keeps: keeps(user)})
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ func TestOnAHost(t *testing.T) {
 		p := plantest.New(t, fleet).AsSudo()
 		p.Write("tab", "{{ minute }} * * * * true {{ user }}")
 		passes := p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "cron.present cron.absent cron.env_present cron.env_absent cron.file",
 			Setup: `useradd app; printf '%s\n' '1 1 * * * mine' '` + marker + `' OLD=1 '2	2 * * * by  hand' '3 3 * * * adopted' \
 				'# SALT_CRON_IDENTIFIER:old' '@weekly old' | crontab -`,
 			SLS: `
@@ -48,7 +49,7 @@ END
 				crontab -u ops -l | sed 1d | xargs | grep -Ex '[0-9]+ (9|10) \* \* \* spread'
 				test "$(crontab -u app -l)" = '7 * * * * true app'`,
 			Drift:    `crontab -l | sed 's/now$/later/; s/^@daily/1 1 1 1 1/; s/^MAILTO.*/MAILTO=x\nOLD=2/' | crontab -; echo '@daily x' | crontab -u app -`,
-			Snapshot: "cat /var/spool/cron/crontabs/*",
+			Snapshot: "grep -rv installed.on /var/spool/cron/crontabs | sort",
 		})
 		statetest.Changes(t, passes.Applied, map[string]string{"backup": "{'root': 'backup  now'}", "old": "{'root': 'old'}", "spread": "{'ops': 'spread'}"})
 		statetest.Changes(t, passes.Mended, map[string]string{

@@ -9,4 +9,7 @@ import (
 //go:embed sh/*.sh
 var scripts embed.FS
 
-var crontabScript = shell.Load(scripts, "crontab")
+var (
+	crontabScript = shell.Load(scripts, "crontab")
+	undoScript    = shell.Load(scripts, "undo")
+)

@@ -34,7 +34,8 @@ func TestGrainsAreKeptOnTheHost(t *testing.T) {
 	t.Run("states", func(t *testing.T) {
 		const before = `mkdir -p /etc/salt; printf 'old: 1\nkept: yes\nteams: [a, b]\n' >/etc/salt/grains`
 		p.With(t).Lifecycle(t, plantest.Lifecycle{
-			Setup: before, Drift: before, Snapshot: "cat /etc/salt/grains",
+			Undoes: "grains.present grains.absent grains.list_present grains.list_absent grains.append",
+			Setup:  before, Drift: before, Snapshot: "cat /etc/salt/grains",
 			SLS: `
 site:room: {grains.present: [value: '010']}
 old: {grains.absent: [destructive: true]}

@@ -13,11 +13,11 @@ import (
 
 func registerStates(r *modules.Registry) {
 	modules.AddState(r, modules.State[nameArgs]{Name: "grains.exists", Help: "Fail unless a grain is there.", Decide: exists})
-	modules.AddState(r, modules.State[presentArgs]{Name: "grains.present", Help: "Keep a grain at a value, in /etc/salt/grains.", Decide: present})
-	modules.AddState(r, modules.State[absentArgs]{Name: "grains.absent", Help: "Keep a grain at None, or away.", Decide: absent})
-	modules.AddState(r, modules.State[valueArgs]{Name: "grains.list_present", Help: "Keep items in a grain that is a list.", Decide: listPresent})
-	modules.AddState(r, modules.State[valueArgs]{Name: "grains.list_absent", Help: "Keep items out of a grain that is a list.", Decide: listAbsent})
-	modules.AddState(r, modules.State[appendedArgs]{Name: "grains.append", Help: "Keep an item in a list that is already there.", Decide: appended})
+	modules.AddState(r, modules.State[presentArgs]{Name: "grains.present", Undo: "the file of grains", Help: "Keep a grain at a value, in /etc/salt/grains.", Decide: present})
+	modules.AddState(r, modules.State[absentArgs]{Name: "grains.absent", Undo: "the file of grains", Help: "Keep a grain at None, or away.", Decide: absent})
+	modules.AddState(r, modules.State[valueArgs]{Name: "grains.list_present", Undo: "the file of grains", Help: "Keep items in a grain that is a list.", Decide: listPresent})
+	modules.AddState(r, modules.State[valueArgs]{Name: "grains.list_absent", Undo: "the file of grains", Help: "Keep items out of a grain that is a list.", Decide: listAbsent})
+	modules.AddState(r, modules.State[appendedArgs]{Name: "grains.append", Undo: "the file of grains", Help: "Keep an item in a list that is already there.", Decide: appended})
 }
 
 type (

@@ -15,9 +15,9 @@ import (
 // Register adds the host states and the hosts functions.
 func Register(r *modules.Registry) {
 	registerFunctions(r)
-	modules.AddState(r, modules.State[presentArgs]{Name: "host.present", Help: "Makes sure that /etc/hosts gives a name these addresses.", Decide: present})
-	modules.AddState(r, modules.State[pairArgs]{Name: "host.absent", Help: "Makes sure that /etc/hosts does not give a name these addresses.", Decide: absent})
-	modules.AddState(r, modules.State[onlyArgs]{Name: "host.only", Help: "Makes sure that /etc/hosts gives an address these names and no others.", Decide: only})
+	modules.AddState(r, modules.State[presentArgs]{Name: "host.present", Undo: "the file", Help: "Makes sure that /etc/hosts gives a name these addresses.", Decide: present})
+	modules.AddState(r, modules.State[pairArgs]{Name: "host.absent", Undo: "the file", Help: "Makes sure that /etc/hosts does not give a name these addresses.", Decide: absent})
+	modules.AddState(r, modules.State[onlyArgs]{Name: "host.only", Undo: "the file", Help: "Makes sure that /etc/hosts gives an address these names and no others.", Decide: only})
 }
 
 type pairArgs struct {

@@ -17,7 +17,8 @@ func testOnAHost(t *testing.T, d testenv.Distro) {
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := plantest.New(t, fleet).AsSudo().Lifecycle(t, plantest.Lifecycle{
-			Setup: `chmod 644 /etc/hosts; printf '\n# note\n192.0.2.1   moved  stays # why\n192.0.2.2 old\n192.0.2.3 a\n192.0.2.9   untouched\n192.0.2.3 b' >>/etc/hosts`,
+			Undoes: "host.present host.absent host.only",
+			Setup:  `chmod 644 /etc/hosts; printf '\n# note\n192.0.2.1   moved  stays # why\n192.0.2.2 old\n192.0.2.3 a\n192.0.2.9   untouched\n192.0.2.3 b' >>/etc/hosts`,
 			SLS: `
 db: {host.present: [ip: [192.0.2.10, '2001:db8::1'], comment: the database]}
 moved: {host.present: [ip: 192.0.2.10, clean: true]}

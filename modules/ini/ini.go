@@ -18,10 +18,10 @@ import (
 
 // Register adds the ini states and functions.
 func Register(r *modules.Registry) {
-	modules.AddState(r, modules.State[presentArgs]{Name: "ini.options_present", Help: "Makes sure that an INI file has these options. A missing file is made.", Decide: optionsPresent})
-	modules.AddState(r, modules.State[absentArgs]{Name: "ini.options_absent", Help: "Makes sure that an INI file lacks these options.", Decide: optionsAbsent})
-	modules.AddState(r, modules.State[sectionsArgs]{Name: "ini.sections_present", Help: "Makes sure that an INI file has these sections.", Decide: sectionsPresent})
-	modules.AddState(r, modules.State[sectionsArgs]{Name: "ini.sections_absent", Help: "Makes sure that an INI file lacks these sections.", Decide: sectionsAbsent})
+	modules.AddState(r, modules.State[presentArgs]{Name: "ini.options_present", Undo: "the file", Help: "Makes sure that an INI file has these options. A missing file is made.", Decide: optionsPresent})
+	modules.AddState(r, modules.State[absentArgs]{Name: "ini.options_absent", Undo: "the file", Help: "Makes sure that an INI file lacks these options.", Decide: optionsAbsent})
+	modules.AddState(r, modules.State[sectionsArgs]{Name: "ini.sections_present", Undo: "the file", Help: "Makes sure that an INI file has these sections.", Decide: sectionsPresent})
+	modules.AddState(r, modules.State[sectionsArgs]{Name: "ini.sections_absent", Undo: "the file", Help: "Makes sure that an INI file lacks these sections.", Decide: sectionsAbsent})
 	registerFunctions(r)
 }
 

@@ -18,7 +18,7 @@ import (
 // Register adds the logrotate state and functions.
 func Register(r *modules.Registry) {
 	modules.AddState(r, modules.State[stateArgs]{
-		Name: "logrotate.set", Help: "Makes sure that logrotate has a setting, for all logs or for one.",
+		Name: "logrotate.set", Undo: "the file", Help: "Makes sure that logrotate has a setting, for all logs or for one.",
 		Decide: func(ctx context.Context, c *modules.Call, a stateArgs) (modules.Decision, error) {
 			return set(ctx, c, a.setArgs)
 		},

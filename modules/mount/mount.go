@@ -24,8 +24,8 @@ func Register(r *modules.Registry) {
 	})
 	modules.AddState(r, modules.State[unmountedArgs]{Name: "mount.unmounted", Help: "Makes sure that nothing is mounted on a directory.", Decide: unmounted})
 	modules.AddState(r, modules.State[swapArgs]{Name: "mount.swap", Help: "Makes sure that a swap device or file is in use, and is in fstab.", Decide: swap})
-	modules.AddState(r, modules.State[fstabPresentArgs]{Name: "mount.fstab_present", Help: "Makes sure that fstab has an entry.", Ignores: []string{"fs_mount"}, Decide: fstabPresent})
-	modules.AddState(r, modules.State[fstabAbsentArgs]{Name: "mount.fstab_absent", Help: "Makes sure that fstab has no entry for a device on a mount point.", Decide: fstabAbsent})
+	modules.AddState(r, modules.State[fstabPresentArgs]{Name: "mount.fstab_present", Undo: "the file", Help: "Makes sure that fstab has an entry.", Ignores: []string{"fs_mount"}, Decide: fstabPresent})
+	modules.AddState(r, modules.State[fstabAbsentArgs]{Name: "mount.fstab_absent", Undo: "the file", Help: "Makes sure that fstab has no entry for a device on a mount point.", Decide: fstabAbsent})
 	registerFunctions(r)
 	registerSwapFunctions(r)
 }

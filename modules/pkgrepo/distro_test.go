@@ -113,6 +113,7 @@ func dnfUses(id string) string { return "dnf -q repolist | grep '^" + id + " '" 
 
 func testDnfFolders(t *testing.T, p *plantest.Project) {
 	p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "pkgrepo.absent",
 		Setup:  `mkdir -p /etc/distro.repos.d; printf '[twice]\nname=x\nbaseurl=file:///x\n' | tee /etc/distro.repos.d/x.repo >>/etc/dnf/dnf.conf`,
 		SLS:    "twice: pkgrepo.absent\nmain: pkgrepo.absent",
 		Verify: "grep main /etc/dnf/dnf.conf; ! " + dnfUses("twice"),

@@ -19,6 +19,7 @@ type edit struct {
 	write    []file
 	remove   []string
 	script   string // runs last
+	lasting  string // what of the script cannot be taken back
 	refresh  bool
 	warnings []string
 }
@@ -62,7 +63,7 @@ func (e edit) apply(ctx context.Context, c *modules.Call) (changed []string, err
 
 func (e edit) decision(c *modules.Call, predicted modules.Outcome, done, failure string) modules.Decision {
 	predicted.Warnings = e.warnings
-	return modules.Decision{Outcome: predicted, Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: predicted, Keeps: e.keeps(), Act: func(ctx context.Context) (modules.Outcome, error) {
 		outcome := modules.Outcome{Warnings: e.warnings}
 		changed, err := e.apply(ctx, c)
 		if err == nil && e.script != "" {

@@ -18,11 +18,11 @@ import (
 // Register adds the pkgrepo states.
 func Register(r *modules.Registry) {
 	modules.AddState(r, modules.State[managedArgs]{
-		Name: "pkgrepo.managed", Decide: managed,
+		Name: "pkgrepo.managed", Undo: undoes, Decide: managed,
 		Help: "Makes sure that a package repository is configured. An apt entry is found and edited in one-line (.list) and deb822 (.sources) files alike.",
 	})
 	modules.AddState(r, modules.State[absentArgs]{
-		Name: "pkgrepo.absent", Decide: absent,
+		Name: "pkgrepo.absent", Undo: undoes, Decide: absent,
 		// A state that was pkgrepo.managed often keeps its arguments.
 		Ignores: strings.Fields(`file humanname key_url key_text aptkey dist comps architectures signedby keyserver clean_file comments
 			enabled disabled baseurl mirrorlist metalink gpgcheck gpgkey gpgautoimport priority`),

@@ -51,6 +51,7 @@ func TestApt(t *testing.T) {
 	const forget = "rm -f /etc/apt/trusted.gpg.d/plan-* /etc/apt/keyrings/*; : >/etc/apt/sources.list; apt-get -qq update"
 	t.Run("with the key as text", func(t *testing.T) {
 		p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "pkgrepo.managed",
 			Setup:  forget,
 			SLS:    fmt.Sprintf("deb file:/srv/signed stable main: {pkgrepo.managed: [key_text: %q, signedby: /etc/apt/keyrings/demo.asc]}", key),
 			Verify: offersTool,
@@ -85,6 +86,7 @@ gpg -a --export other | sed 's/^$/./; s/^/ /' >>` + stanza,
 	t.Run("removed with its key", func(t *testing.T) {
 		const shared = "/etc/apt/trusted.gpg.d/shared.asc"
 		passes := p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "pkgrepo.absent",
 			Setup:  forget + "; echo 'deb file:/srv/signed stable main' >/etc/apt/sources.list; gpg --export repo >/etc/apt/trusted.gpg; gpg -a --export >" + shared,
 			SLS:    "repo: {pkgrepo.absent: [name: 'deb file:/srv/signed stable main', keyid: '" + fingerprint[24:] + "', refresh: true, refresh_db: false, comps: main]}",
 			Verify: `test ! -e /etc/apt/trusted.gpg; [ "$(gpg --show-keys ` + shared + ` | awk '/^uid/ { print $2 }')" = other ]`,

@@ -46,5 +46,6 @@ func (s sources) setPPA(ppa string, wanted bool) (edit, error) {
 	if !wanted {
 		words = append(words, "--remove")
 	}
-	return edit{changes: value.MapOf("repo", "ppa:"+ppa), script: shell.Join(append(words, "ppa:"+ppa)...)}, nil
+	script := shell.Join(append(words, "ppa:"+ppa)...)
+	return edit{changes: value.MapOf("repo", "ppa:"+ppa), script: script, lasting: "what add-apt-repository does for ppa:" + ppa}, nil
 }

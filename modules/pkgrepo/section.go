@@ -165,6 +165,7 @@ func (s sources) configureSection(args managedArgs) (e edit, err error) {
 	}
 	if s.manager == platform.Zypper && args.GPGAutoImport {
 		e.script = "ZYPP_LOCK_TIMEOUT=600 zypper --non-interactive --gpg-auto-import-keys refresh " + shell.Quote(args.Name)
+		e.lasting = "the import of the key of " + args.Name + " into rpm's database"
 	}
 	for _, f := range append([]*repoFile{repo.own}, repo.overrides...) {
 		if f.edited {

@@ -99,7 +99,7 @@ func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
 	}
 	switch {
 	case users && !others:
-		return c.Do(ctx, modules.Action{Name: "write", Script: f.writeAsUser(text), Stdin: []byte(text), Repeatable: true})
+		return c.Do(ctx, modules.Action{Name: "write", Script: f.writeAsUser(text), Stdin: []byte(text), Repeatable: true, Keeps: f.keepsAsUser()})
 	case link != "":
 		return fmt.Errorf("%s is a link that user %s could have made, and the way to the keys leads to files of others: it is not followed", link, f.userName)
 	}
@@ -107,6 +107,10 @@ func (f keyFile) save(ctx context.Context, c *modules.Call, text string) error {
 }
 
 func (f keyFile) writeAsLogin(ctx context.Context, c *modules.Call, text string, inHome bool) error {
+	ctx, err := modules.Keep(ctx, modules.FileThing(f.path))
+	if err != nil {
+		return err
+	}
 	change := hostfile.Change{Path: f.path, Data: []byte(text)}
 	if !f.Exists() {
 		owner := hostfile.OwnerByID(f.user.UID, f.user.GID)
@@ -120,7 +124,7 @@ func (f keyFile) writeAsLogin(ctx context.Context, c *modules.Call, text string,
 			return err
 		}
 	}
-	_, err := hostfile.Replace(ctx, c, f.Info, change)
+	_, err = hostfile.Replace(ctx, c, f.Info, change)
 	return err
 }
 

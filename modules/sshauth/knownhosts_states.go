@@ -22,9 +22,9 @@ import (
 
 func registerKnownHosts(r *modules.Registry) {
 	modules.AddState(r, modules.State[knownPresentArgs]{
-		Name: "ssh_known_hosts.present", Help: "Makes sure that known_hosts has a host's key: the given one, or what the host's ssh-keyscan finds.", Decide: knownPresent,
+		Name: "ssh_known_hosts.present", Undo: undoes, Help: "Makes sure that known_hosts has a host's key: the given one, or what the host's ssh-keyscan finds.", Decide: knownPresent,
 	})
-	modules.AddState(r, modules.State[knownAbsentArgs]{Name: "ssh_known_hosts.absent", Help: "Makes sure that known_hosts has no key for a host.", Decide: knownAbsent})
+	modules.AddState(r, modules.State[knownAbsentArgs]{Name: "ssh_known_hosts.absent", Undo: undoes, Help: "Makes sure that known_hosts has no key for a host.", Decide: knownAbsent})
 	lookup.Add(r, modules.Function[knownEntriesArgs]{Name: "ssh.get_known_host_entries", Help: "Returns a host's keys from known_hosts, or None."},
 		func(ctx context.Context, c *modules.Call, a knownEntriesArgs) (modules.Value, error) {
 			f, err := a.host().open(ctx, c)

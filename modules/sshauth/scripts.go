@@ -9,4 +9,8 @@ import (
 //go:embed sh/*.sh
 var scripts embed.FS
 
-var replaceKeysScript = shell.Load(scripts, "replace_keys")
+var (
+	replaceKeysScript = shell.Load(scripts, "replace_keys")
+	undoScript        = shell.Load(scripts, "undo")
+	undoAsUserScript  = shell.Load(scripts, "undo_as_user")
+)

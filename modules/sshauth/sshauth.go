@@ -18,10 +18,10 @@ func Register(r *modules.Registry) {
 	registerFunctions(r)
 	registerKnownHosts(r)
 	ignores := []string{"fingerprint_hash_type"}
-	modules.AddState(r, modules.State[keyArgs]{Name: "ssh_auth.present", Help: "Makes sure that a user accepts an SSH key.", Ignores: ignores, Decide: present})
-	modules.AddState(r, modules.State[keyArgs]{Name: "ssh_auth.absent", Help: "Makes sure that a user does not accept an SSH key.", Ignores: ignores, Decide: absent})
+	modules.AddState(r, modules.State[keyArgs]{Name: "ssh_auth.present", Undo: undoes, Help: "Makes sure that a user accepts an SSH key.", Ignores: ignores, Decide: present})
+	modules.AddState(r, modules.State[keyArgs]{Name: "ssh_auth.absent", Undo: undoes, Help: "Makes sure that a user does not accept an SSH key.", Ignores: ignores, Decide: absent})
 	modules.AddState(r, modules.State[manageArgs]{
-		Name: "ssh_auth.manage", Help: "Makes sure that a user accepts these SSH keys and no others. Mind the key that plan logs in with.", Ignores: ignores, Decide: manage,
+		Name: "ssh_auth.manage", Undo: undoes, Help: "Makes sure that a user accepts these SSH keys and no others. Mind the key that plan logs in with.", Ignores: ignores, Decide: manage,
 	})
 }
 

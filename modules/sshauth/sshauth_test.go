@@ -31,6 +31,7 @@ func TestOnAHost(t *testing.T) {
 		p := plantest.New(t, fleet).AsSudo()
 		p.Write("two.pub", keys("# a comment\nssh-ed25519 K3~ three words here\nno-pty ssh-ed25519 K4~\n"))
 		passes := p.Lifecycle(t, plantest.Lifecycle{
+			Undoes: "ssh_auth.present ssh_auth.manage",
 			Setup: keys(`useradd -m app; useradd -m team; echo 'exit 1' >/home/app/.profile
 				install -d -o team /home/team/.ssh; printf '# kept\nssh-rsa K5~\nnot a key\nssh-ed25519 K6~ old' >/home/team/.ssh/authorized_keys
 				chown team /home/team/.ssh/authorized_keys; chmod 440 /home/team/.ssh/authorized_keys`),
@@ -87,8 +88,14 @@ lost: {ssh_auth.present: [user: own, source: salt://lost.pub]}
 
 	t.Run("a login without root", func(t *testing.T) {
 		statetest.WithoutRoot(t, fleet).Lifecycle(t, plantest.Lifecycle{
+			Undoes: "ssh_auth.present",
 			SLS:    keys("K1~: {ssh_auth.present: [user: ops]}"),
 			Verify: keys("grep -q K1~ ~ops/.ssh/authorized_keys"),
+		})
+		statetest.WithoutRoot(t, fleet).Lifecycle(t, plantest.Lifecycle{
+			Undoes: "ssh_auth.absent",
+			SLS:    keys("K1~: {ssh_auth.absent: [user: ops]}"),
+			Verify: keys("! grep -q K1~ ~ops/.ssh/authorized_keys"),
 		})
 	})
 
@@ -118,6 +125,7 @@ lost: {ssh_auth.present: [user: own, source: salt://lost.pub]}
 
 	t.Run("with BusyBox's tools, and no runuser or getent", func(t *testing.T) {
 		plantest.New(t, fleet).Lifecycle(t, plantest.Lifecycle{
+			Undoes: "ssh_auth.present",
 			Setup: `useradd -m small; rm /usr/sbin/runuser /usr/bin/getent
 				for tool in cat chgrp chmod head id mkdir mv readlink sha256sum stat sh; do busybox ln -sf busybox /usr/bin/$tool; done`,
 			SLS:    keys("K1~: {ssh_auth.present: [user: small]}"),

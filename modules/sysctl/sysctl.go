@@ -19,7 +19,10 @@ import (
 
 // Register adds the sysctl functions and state.
 func Register(r *modules.Registry) {
-	modules.AddState(r, modules.State[persistArgs]{Name: "sysctl.present", Help: "Makes sure that a kernel parameter has a value, now and after a reboot.", Decide: present})
+	modules.AddState(r, modules.State[persistArgs]{
+		Name: "sysctl.present", Undo: "the running value and the file",
+		Help: "Makes sure that a kernel parameter has a value, now and after a reboot.", Decide: present,
+	})
 	lookup.Add(r, modules.Function[nameArgs]{Name: "sysctl.get", Help: "Returns a kernel parameter's value."},
 		func(ctx context.Context, c *modules.Call, a nameArgs) (modules.Value, error) {
 			live, err := hostfile.Read(ctx, c, procPath(a.Name))
@@ -87,7 +90,7 @@ func (a assignArgs) Validate() error {
 // assign writes with cat, which unlike a shell gives the kernel's reason for a refusal.
 func (a assignArgs) assign(ctx context.Context, c *modules.Call) error {
 	script := fmt.Sprintf(`p=%s; [ -f "$p" ] || { echo 'sysctl %s does not exist' >&2; exit 1; }; cat >"$p"`, hostfile.Word(procPath(a.Name)), a.Name)
-	if err := c.Do(ctx, modules.Action{Name: "assign", Script: script, Stdin: []byte(a.text() + "\n")}); err != nil {
+	if err := c.Do(ctx, modules.Action{Name: "assign", Script: script, Stdin: []byte(a.text() + "\n"), Keeps: a.keeps()}); err != nil {
 		return fmt.Errorf("Failed to set %s to %s: %w", a.Name, a.text(), err)
 	}
 	return nil

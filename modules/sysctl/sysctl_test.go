@@ -32,7 +32,8 @@ func testOnAHost(t *testing.T, d testenv.Distro) {
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := host.With(t).AsSudo().Lifecycle(t, plantest.Lifecycle{
-			Setup: "rm -f " + config + `; printf '# mine\nnet/ipv4/tcp_fin_timeout=1\n;net.ipv4.tcp_fin_timeout=2' >/etc/own.conf`,
+			Undoes: "sysctl.present",
+			Setup:  "rm -f " + config + `; printf '# mine\nnet/ipv4/tcp_fin_timeout=1\n;net.ipv4.tcp_fin_timeout=2' >/etc/own.conf`,
 			SLS: `
 net.ipv4.ip_default_ttl: {sysctl.present: [value: 99]}
 net.ipv4.ip_local_port_range: {sysctl.present: [value: 20000 30000]}
@@ -42,7 +43,7 @@ net.ipv4.tcp_fin_timeout: {sysctl.present: [value: '0x20', config: /etc/own.conf
 				test "$(grep -v '^#' ` + config + ` | xargs)" = 'net.ipv4.ip_default_ttl = 99 net.ipv4.ip_local_port_range = 20000 30000'
 				test "$(xargs </etc/own.conf)" = '# mine net/ipv4/tcp_fin_timeout = 0x20 ;net.ipv4.tcp_fin_timeout=2'`,
 			Drift:    "echo 64 >/proc/sys/net/ipv4/ip_default_ttl; sed -i s/30000/40000/ " + config,
-			Snapshot: "sysctl net.ipv4.ip_default_ttl; cat /etc/own.conf " + config + " 2>&1 || :",
+			Snapshot: "sysctl net.ipv4.ip_default_ttl net.ipv4.ip_local_port_range net.ipv4.tcp_fin_timeout; cat /etc/own.conf " + config + " 2>&1 || :",
 		})
 		statetest.Changes(t, passes.Mended, map[string]string{
 			"net.ipv4.ip_default_ttl": "{'net.ipv4.ip_default_ttl': 99}", "net.ipv4.tcp_fin_timeout": "{}",

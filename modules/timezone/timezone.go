@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -24,7 +25,7 @@ const (
 
 // Register adds the timezone functions and state.
 func Register(r *modules.Registry) {
-	modules.AddState(r, modules.State[systemArgs]{Name: "timezone.system", Help: "Makes sure that the host has a time zone.", Decide: system})
+	modules.AddState(r, modules.State[systemArgs]{Name: "timezone.system", Undo: "the zone and the clock's setting", Help: "Makes sure that the host has a time zone.", Decide: system})
 	lookup.Add(r, modules.Function[struct{}]{Name: "timezone.get_zone", Help: "Returns the time zone, such as Europe/Berlin."}, getZone)
 	addDateQuery(r, "Returns the time zone's abbreviation, such as CET.", modules.Probe{Name: "timezone.get_zonecode", Script: "date +%Z"})
 	addDateQuery(r, "Returns the offset from UTC, such as +0100.", modules.Probe{Name: "timezone.get_offset", Script: "date +%z"})
@@ -124,7 +125,8 @@ func getZone(ctx context.Context, c *modules.Call, _ struct{}) (modules.Value, e
 }
 
 func setZone(ctx context.Context, c *modules.Call, zone string) error {
-	if err := c.Do(ctx, modules.Action{Name: "zone", Script: setZoneScript.With(shell.Vars{"zone": zone})}); err != nil {
+	keeps := []modules.Thing{undo.Tree(localtime), undo.File("/etc/timezone"), undo.File("/etc/sysconfig/clock")}
+	if err := c.Do(ctx, modules.Action{Name: "zone", Script: setZoneScript.With(shell.Vars{"zone": zone}), Keeps: keeps}); err != nil {
 		return fmt.Errorf("Failed to set timezone: %w", err)
 	}
 	return nil
@@ -164,7 +166,7 @@ func system(ctx context.Context, c *modules.Call, a systemArgs) (modules.Decisio
 			did = append(did, "Set timezone "+a.Name)
 		}
 		if local {
-			if err := c.Do(ctx, modules.Action{Name: "clock", Script: clockToUTC}); err != nil {
+			if err := c.Do(ctx, modules.Action{Name: "clock", Script: clockToUTC, Keeps: []modules.Thing{undo.File(adjtime)}}); err != nil {
 				return done, fmt.Errorf("Failed to set UTC to True: %w", err)
 			}
 			done.Changes.Set("utc", true)

@@ -15,6 +15,7 @@ func TestOnAHost(t *testing.T) {
 
 	t.Run("lifecycle through sudo", func(t *testing.T) {
 		passes := plantest.New(t, fleet).AsSudo().Lifecycle(t, plantest.Lifecycle{
+			Undoes:   "timezone.system",
 			SLS:      "Asia/Tokyo: timezone.system",
 			Verify:   `test "$(date +%Z)" = JST; test "$(cat /etc/timezone)" = Asia/Tokyo; test -z "$(grep -s LOCAL /etc/adjtime)"`,
 			Drift:    `ln -sf /usr/share/zoneinfo/UTC /etc/localtime; printf '0.0 0 0\n0\nLOCAL\n' >/etc/adjtime`,
@@ -26,6 +27,7 @@ func TestOnAHost(t *testing.T) {
 
 	t.Run("without systemd, and with Red Hat's file", func(t *testing.T) {
 		plantest.New(t, fleet).Lifecycle(t, plantest.Lifecycle{
+			Undoes: "timezone.system",
 			Setup:  `rm /usr/bin/timedatectl /etc/timezone /etc/localtime; mkdir /etc/sysconfig; printf 'ZONE="UTC"\nARC=false\n' >/etc/sysconfig/clock`,
 			SLS:    "Etc/GMT+5: timezone.system",
 			Verify: `test "$(date +%z)" = -0500; test "$(xargs </etc/sysconfig/clock)" = 'ZONE=Etc/GMT+5 ARC=false'; test ! -e /etc/timezone`,

@@ -36,6 +36,17 @@ func testMount(t *testing.T, p *plantest.Project) {
 	})
 }
 
+func testFstab(t *testing.T, p *plantest.Project) {
+	p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "mount.fstab_present mount.fstab_absent",
+		Setup:  "echo '/dev/old /mnt/old ext4 defaults 0 0' >/etc/fstab",
+		SLS: `
+/dev/new: {mount.fstab_present: [fs_file: /mnt/new, fs_vfstype: ext4, mount: false]}
+/dev/old: {mount.fstab_absent: [fs_file: /mnt/old]}`,
+		Verify: `test "$(awk '{ print $2 }' /etc/fstab)" = /mnt/new`,
+	})
+}
+
 func testMountRefusals(t *testing.T, p *plantest.Project) {
 	p.Sh(": >/etc/fstab; mkdir -p /mnt/busy /mnt/bad; mount -t tmpfs tmpfs /mnt/busy")
 	statetest.Refused(t, p.Apply(`

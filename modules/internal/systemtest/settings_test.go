@@ -45,7 +45,8 @@ func testKnownHosts(t *testing.T, p *plantest.Project) {
 	p.Sh(`rm -f /tmp/k /tmp/k.pub; ssh-keygen -q -N '' -t ed25519 -f /tmp/k; /usr/sbin/sshd -f /dev/null -h /tmp/k -o ListenAddress=127.0.0.1:2222 -o PidFile=/tmp/k.pid`)
 	fingerprint := p.Sh("ssh-keygen -lf /tmp/k.pub | cut -d' ' -f2")
 	p.AsSudo().Lifecycle(t, plantest.Lifecycle{
-		Setup: "echo 'Old.example,192.0.2.1 ssh-ed25519 " + other + " a comment' >/etc/ssh/ssh_known_hosts; echo '@revoked old.example ssh-ed25519 " + other + "' >>/etc/ssh/ssh_known_hosts",
+		Undoes: "ssh_known_hosts.present ssh_known_hosts.absent",
+		Setup:  "echo 'Old.example,192.0.2.1 ssh-ed25519 " + other + " a comment' >/etc/ssh/ssh_known_hosts; echo '@revoked old.example ssh-ed25519 " + other + "' >>/etc/ssh/ssh_known_hosts",
 		SLS: `
 127.0.0.1: {ssh_known_hosts.present: [user: ops, port: 2222, enc: ed25519, fingerprint: '` + fingerprint + `']}
 git.example: {ssh_known_hosts.present: [enc: ssh-ed25519, key: ` + other + `]}
@@ -59,10 +60,12 @@ old.example: ssh_known_hosts.absent`,
 
 func testINI(t *testing.T, p *plantest.Project) {
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup: `printf '\357\273\277top=1\r\n[a]\r\n\text=x\r\n\text=y\r\n\t#port = 1\r\n\tlast=z\r\n[b]\r\nold = 1\r\nempty =' >/etc/shop.ini`,
+		Undoes: "ini.options_present ini.options_absent ini.sections_present ini.sections_absent",
+		Setup:  `printf '\357\273\277top=1\r\n[a]\r\n\text=x\r\n\text=y\r\n\t#port = 1\r\n\tlast=z\r\n[x]\r\n[b]\r\nold = 1\r\nempty =' >/etc/shop.ini`,
 		SLS: `
 set: {ini.options_present: [name: /etc/shop.ini, sections: {a: {new: true}}]}
 drop: {ini.options_absent: [name: /etc/shop.ini, sections: {b: [empty], top: null}]}
+cut: {ini.sections_absent: [name: /etc/shop.ini, sections: [x]]}
 add: {ini.sections_present: [name: /etc/shop.ini, sections: [c]]}`,
 		Verify: `printf '\357\273\277[a]\r\n\text = x\r\n\text = y\r\n\t#port = 1\r\n\tlast = z\r\n\tnew = True\r\n\r\n[b]\r\nold = 1\r\n\r\n[c]\r\n' | cmp - /etc/shop.ini`,
 	})
@@ -79,8 +82,9 @@ add: {ini.sections_present: [name: /etc/shop.ini, sections: [c]]}`,
 
 func testAlias(t *testing.T, p *plantest.Project) {
 	p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "alias.present alias.absent",
 		Setup: `printf 'team: a,\n  b\nroot: x # who\ngone: y,\n\tz\n' >/etc/aliases
-			printf '#!/bin/sh\ncp /etc/aliases /etc/aliases.db\n' >/usr/local/bin/newaliases; chmod 755 /usr/local/bin/newaliases`,
+			printf '#!/bin/sh\ncp /etc/aliases /etc/aliases.db\n' >/usr/local/bin/newaliases; chmod 755 /usr/local/bin/newaliases; newaliases`,
 		SLS:    "{team: {alias.present: [target: [a, b]]}, root: {alias.present: [target: ops]}, gone: alias.absent}",
 		Verify: `printf 'team: a,\n  b\nroot: ops # who\n' | cmp - /etc/aliases.db`,
 	})
@@ -99,7 +103,8 @@ const logrotateFiles = `mkdir -p /etc/logrotate.d; rm -f /etc/logrotate.d/*; ech
 
 func testLogrotate(t *testing.T, p *plantest.Project) {
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup: logrotateFiles, SLS: logrotateStates,
+		Undoes: "logrotate.set",
+		Setup:  logrotateFiles, SLS: logrotateStates,
 		Verify: `printf '/var/log/a.log\n"/var/log/b.log" {\n\tpostrotate\n\t\trotate ${x}\n}\n\tendscript\n\trotate 9\n}\n' | cmp - /etc/logrotate.d/shop
 			printf 'compress\ninclude /etc/logrotate.d\n/var/log/new.log {\n    create 0640 root root\n}\n' | cmp - /etc/logrotate.conf`,
 	})

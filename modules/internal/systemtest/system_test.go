@@ -27,7 +27,7 @@ func TestDistroSystemModules(t *testing.T) {
 		run("debconf", isDebian, testDebconf)
 		// The rest is mostly the controller's work.
 		for name, test := range map[string]func(*testing.T, *plantest.Project){
-			"mount refusals": testMountRefusals, "x509 renewal": testX509Renewal, "known hosts": testKnownHosts, "ini": testINI,
+			"mount refusals": testMountRefusals, "x509 renewal": testX509Renewal, "known hosts": testKnownHosts, "ini": testINI, "fstab": testFstab,
 			"alias": testAlias, "logrotate": testLogrotate, "accumulated": testAccumulated, "file functions": testFileFunctions, "awkward text": testAwkwardText,
 		} {
 			run(name, d == testenv.Debian12, test)
