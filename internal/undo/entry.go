@@ -68,6 +68,9 @@ func (e *Entry) has(flag string) bool { return strings.Contains(e.flags, flag) }
 // IsLast reports whether its kind is [Kind.Last].
 func (e *Entry) IsLast() bool { return e.has("l") }
 
+// IsOnce reports whether its kind is [Kind.Once].
+func (e *Entry) IsOnce() bool { return e.has("o") }
+
 // IsPath reports whether it is a file, a folder or a link.
 func (e *Entry) IsPath() bool { return e.has("p") }
 

@@ -12,6 +12,12 @@ func File(path string) Thing { return Thing{Kind: files, Subject: path, Data: "f
 // Tree is what is at a path itself: a file, a link, or a folder with all that it holds.
 func Tree(path string) Thing { return Thing{Kind: files, Subject: path, Data: "cr"} }
 
+// Contents is [Tree] for what a path leads to.
+func Contents(path string) Thing { return Thing{Kind: files, Subject: path, Data: "fcr"} }
+
+// AllAttributes is [Attributes] for a path and all below it.
+func AllAttributes(path string) Thing { return Thing{Kind: files, Subject: path, Data: "fw"} }
+
 // Attributes is the owner, mode, ACL and label of what a path leads to, or that there is nothing.
 func Attributes(path string) Thing { return Thing{Kind: files, Subject: path, Data: "f"} }
 

@@ -73,7 +73,7 @@ func judge(e *Entry, forced bool, oldest *Entry, stuck *extent) Item {
 		item.Expected, item.mode = AsBefore, skip // somebody has taken all of its changes back
 	case (stands == AsBefore || stands == AsBoth) && !e.isRepeated:
 		item.Expected = AsBefore
-	case forced || stands == AsLeft || stands == AsBoth || stands == AsBefore || (stands == Begun && !e.has("o")) || (stands == Changed && e.isRepeated):
+	case forced || stands == AsLeft || stands == AsBoth || stands == AsBefore || (stands == Begun && !e.IsOnce()) || (stands == Changed && e.isRepeated):
 		item.Expected = Restored
 	}
 	if !forced && e.isOverlaid && (e.Stands == AsLeft || e.Stands == AsBoth) {

@@ -10,27 +10,30 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
+const undoes = "the ACL and the mode"
+
 // Register adds the acl states and functions.
 func Register(r *modules.Registry) {
-	modules.AddState(r, modules.State[presentArgs]{Name: "acl.present", Help: "Makes sure that a path's ACL has an entry.",
+	modules.AddState(r, modules.State[presentArgs]{Name: "acl.present", Undo: undoes, Help: "Makes sure that a path's ACL has an entry.",
 		Decide: func(ctx context.Context, c *modules.Call, a presentArgs) (modules.Decision, error) {
 			return a.grant(ctx, c, []string{a.Who}, a.grantArgs, false)
 		}})
-	modules.AddState(r, modules.State[listPresentArgs]{Name: "acl.list_present", Help: "Makes sure that a path's ACL has entries for several users or groups.",
+	modules.AddState(r, modules.State[listPresentArgs]{Name: "acl.list_present", Undo: undoes, Help: "Makes sure that a path's ACL has entries for several users or groups.",
 		Decide: func(ctx context.Context, c *modules.Call, a listPresentArgs) (modules.Decision, error) {
 			return a.grant(ctx, c, a.Who, a.grantArgs, a.Force)
 		}})
-	modules.AddState(r, modules.State[absentArgs]{Name: "acl.absent", Help: "Makes sure that a path's ACL lacks an entry.", Ignores: []string{"perms"},
+	modules.AddState(r, modules.State[absentArgs]{Name: "acl.absent", Undo: undoes, Help: "Makes sure that a path's ACL lacks an entry.", Ignores: []string{"perms"},
 		Decide: func(ctx context.Context, c *modules.Call, a absentArgs) (modules.Decision, error) {
 			return a.revoke(ctx, c, []string{a.Who})
 		}})
-	modules.AddState(r, modules.State[listAbsentArgs]{Name: "acl.list_absent", Help: "Makes sure that a path's ACL lacks entries for several users or groups.",
+	modules.AddState(r, modules.State[listAbsentArgs]{Name: "acl.list_absent", Undo: undoes, Help: "Makes sure that a path's ACL lacks entries for several users or groups.",
 		Decide: func(ctx context.Context, c *modules.Call, a listAbsentArgs) (modules.Decision, error) {
 			return a.revoke(ctx, c, a.Who)
 		}})
@@ -168,14 +171,15 @@ func (f file) hasOthers(t entryType, specs []string) bool {
 }
 
 func setfacl(ctx context.Context, c *modules.Call, recurse bool, options []string, paths ...string) error {
+	keeps := undo.All(undo.Attributes, paths...)
 	if recurse {
-		options = append([]string{"-R"}, options...)
+		options, keeps = append([]string{"-R"}, options...), undo.All(undo.AllAttributes, paths...)
 	}
 	script := needACL
 	for words := range hostfile.Words(paths) {
 		script += "setfacl " + shell.Join(options...) + " " + words + " || exit\n"
 	}
-	_, err := hostcmd.Run(ctx, c, modules.Action{Name: "setfacl", Script: script, Repeatable: !recurse})
+	_, err := hostcmd.Run(ctx, c, modules.Action{Name: "setfacl", Script: script, Repeatable: !recurse, Keeps: keeps})
 	return err
 }
 

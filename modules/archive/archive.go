@@ -27,7 +27,7 @@ import (
 // Register adds archive.extracted.
 func Register(r *modules.Registry) {
 	modules.AddState(r, modules.State[args]{
-		Name: "archive.extracted",
+		Name: "archive.extracted", Undo: "what it overwrites or removes, and it deletes what it made",
 		Help: "Extracts a tar or zip archive, unless all its members are present. An archive with a member that leads out of the directory is refused. " +
 			"On a host without tar, gzip, bzip2, xz, lzma or unzip, your machine does that tool's work; zstd and most options need the tool itself. " +
 			"The list of members is kept in ~/.cache/plan on the host, so that later runs need not fetch the archive.",
@@ -208,6 +208,7 @@ func (e *extraction) decideFrom(ctx context.Context, members manifest.Members) (
 	}
 	done := modules.Outcome{Comment: decision.Comment, Changes: modules.MapOf("updated ownership", true)}
 	decision.Outcome = modules.Outcome{Comment: done.Comment + ". Ownership would be updated.", Changes: done.Changes}
+	decision.Keeps = e.keepsOfOwnership(members)
 	decision.Act = func(ctx context.Context) (modules.Outcome, error) {
 		if err := e.c.Do(ctx, modules.Action{Name: "chown", Script: e.ownership(members, true)}); err != nil {
 			return modules.Outcome{}, err
@@ -231,6 +232,7 @@ func (e *extraction) act(ctx context.Context) (modules.Outcome, error) {
 		return e.extract(ctx, members)
 	}
 	remember := modules.Action{Name: "remember", Script: e.place().BeginRecord() + manifest.EndRecord, Stdin: manifest.Record{Sum: e.archive.Sum.Hex, Members: members}.Encode(), Repeatable: true}
+	remember.Keeps = []modules.Thing{e.place().RecordThing()}
 	if err := e.c.Do(ctx, remember); err != nil || decision.Act == nil {
 		return decision.Outcome, err
 	}

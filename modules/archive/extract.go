@@ -134,14 +134,15 @@ func (e *extraction) extract(ctx context.Context, all manifest.Members) (modules
 	}
 	changes := value.NewMap()
 	script += e.place().BeginRecord()
-	for words := range hostfile.Words(e.clearing(found, changes)) {
+	removed := e.clearing(found, changes)
+	for words := range hostfile.Words(removed) {
 		script += "rm -rf " + words + " || exit\n"
 	}
 	script += hostfile.MakeDirs(e.Name, hostfile.Owner{User: e.User}, "") + "cd " + hostfile.Word(e.Name) + " || exit\n" +
 		e.command() + " >&2 || exit\n" + e.ownership(all, true) + e.labels(all, found) + manifest.EndRecord
 	out, err := hostfile.Act(ctx, e.c, modules.Action{
 		Name: "extract", Script: script, Stdin: manifest.Record{Sum: e.archive.Sum.Hex, Members: all}.Encode(),
-		Recovery: "Run the state again: it extracts the archive anew.",
+		Recovery: "Run the state again: it extracts the archive anew.", Keeps: e.keepsOfExtracting(all, removed),
 	})
 	if err != nil {
 		return modules.Outcome{Changes: changes}, fmt.Errorf("Failed to extract %s: %w", e.archive.Name, err)

@@ -14,6 +14,7 @@ type reporting struct {
 	Stateful      stateful `salt:"stateful" help:"The command reports its own changes, as a JSON object or a last line such as changed=yes comment='...'. As a list, '- test_name: COMMAND' is run in its place in a test run."`
 	IgnoreTimeout bool     `salt:"ignore_timeout" help:"Count a timeout as success."`
 	User          string   `salt:"user" help:"Has no effect, as in Salt, and draws a warning. Use runas."`
+	Undo          string   `salt:"undo" help:"A command that takes this one back, if the job is undone. It runs at most once, with the same runas, cwd, env and shell, also if this one has failed."`
 }
 
 type runState struct {
@@ -35,19 +36,19 @@ func registerStates(r *modules.Registry) {
 	// Real state files pass these arguments, which Salt ignores.
 	ignores := slices.Concat(ignored, []string{"mode", "makedirs"})
 	modules.AddState(r, modules.State[runState]{
-		Name: "cmd.run", Ignores: ignores, Decide: decideRun, OnWatch: decideRun, Grouped: true,
+		Name: "cmd.run", Ignores: ignores, Undo: undoesByCommand, Decide: decideRun, OnWatch: decideRun, Grouped: true,
 		Help: "Runs a command, every time: limit that with creates, unless, onlyif or onchanges. The changes are its pid, retcode, stdout and stderr.",
 	})
 	modules.AddState(r, modules.State[runState]{
-		Name: "cmd.wait", Aliases: []string{"cmd.watch"}, Ignores: ignores, Decide: wait[runState], OnWatch: decideRun,
+		Name: "cmd.wait", Aliases: []string{"cmd.watch"}, Ignores: ignores, Undo: undoesByCommand, Decide: wait[runState], OnWatch: decideRun,
 		Help: "Runs a command only if a state that it watches has changed.",
 	})
 	modules.AddState(r, modules.State[scriptState]{
-		Name: "cmd.script", Ignores: ignores, Decide: decideScript, OnWatch: decideScript,
+		Name: "cmd.script", Ignores: ignores, Undo: undoesByCommand, Decide: decideScript, OnWatch: decideScript,
 		Help: "Runs a script through the interpreter on its first line, every time.",
 	})
 	modules.AddState(r, modules.State[scriptState]{
-		Name: "cmd.wait_script", Ignores: ignores, Decide: wait[scriptState], OnWatch: decideScript,
+		Name: "cmd.wait_script", Ignores: ignores, Undo: undoesByCommand, Decide: wait[scriptState], OnWatch: decideScript,
 		Help: "Runs a script only if a state that it watches has changed.",
 	})
 }
@@ -58,7 +59,7 @@ func wait[A any](context.Context, *modules.Call, A) (modules.Decision, error) {
 
 func decideRun(ctx context.Context, c *modules.Call, args runState) (modules.Decision, error) {
 	name := args.Stateful.nameFor(c, args.Name)
-	return args.decide(ctx, c, `Command "`+name+`"`, func(ctx context.Context, harmless bool) (outcome, error) {
+	decision, err := args.decide(ctx, c, `Command "`+name+`"`, func(ctx context.Context, harmless bool) (outcome, error) {
 		command, err := args.command(ctx, c, name)
 		if err != nil {
 			return outcome{}, err
@@ -66,6 +67,7 @@ func decideRun(ctx context.Context, c *modules.Call, args runState) (modules.Dec
 		command.harmless, command.stateful = harmless, args.Stateful.on
 		return command.run(ctx, c)
 	})
+	return args.withUndo(ctx, c, name, args.settings, decision, err)
 }
 
 func decideScript(ctx context.Context, c *modules.Call, args scriptState) (modules.Decision, error) {
@@ -75,9 +77,10 @@ func decideScript(ctx context.Context, c *modules.Call, args scriptState) (modul
 	if len(script.Source) == 0 {
 		script.Source = []string{first}
 	}
-	return args.decide(ctx, c, "Command '"+name+"'", func(ctx context.Context, harmless bool) (outcome, error) {
+	decision, err := args.decide(ctx, c, "Command '"+name+"'", func(ctx context.Context, harmless bool) (outcome, error) {
 		return script.run(ctx, c, harmless)
 	})
+	return args.withUndo(ctx, c, name, args.settings, decision, err)
 }
 
 // decide predicts a run. Only a stateful command's test_name runs here.

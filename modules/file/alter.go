@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/lang/pyre"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
@@ -31,7 +32,7 @@ func registerAlterations(r *modules.Registry) {
 		if err != nil || a.Length < 0 {
 			return nil, cmp.Or(err, errors.New("length cannot be negative"))
 		}
-		return nil, run(ctx, c, "truncate", fmt.Sprintf("truncate -s %d %s", a.Length, hostfile.Word(file.Path)))
+		return nil, run(ctx, c, "truncate", fmt.Sprintf("truncate -s %d %s", a.Length, hostfile.Word(file.Path)), undo.File(file.Path))
 	})
 	function(r, "lchown", "Sets the owner and group of a link itself.", func(ctx context.Context, c *modules.Call, a chownArgs) (modules.Value, error) {
 		file, err := existing(ctx, c, a.Path, false)

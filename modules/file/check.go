@@ -30,7 +30,7 @@ func (a checkArgs) check(ctx context.Context, c *modules.Call, wanted *source.So
 	if err != nil {
 		return modules.Outcome{}, err
 	}
-	out, err := c.Host.Act(ctx, modules.Action{Name: "check_cmd " + wanted.Sum.Hex, Script: a.script(staged, given)})
+	out, err := c.Host.Act(ctx, modules.Action{Name: "check_cmd " + wanted.Sum.Hex, Script: a.script(staged, given), Keeps: []modules.Thing{{}}})
 	if err != nil || out.Status == 0 {
 		return modules.Outcome{}, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -24,7 +25,7 @@ func registerCommands(r *modules.Registry) {
 		if err != nil {
 			return nil, err
 		}
-		return true, run(ctx, c, "touch", a.script(name))
+		return true, run(ctx, c, "touch", a.script(name), undo.Times(name))
 	})
 	function(r, "write", "Writes lines over a file's contents, in place. The file may be a device, or one of /proc or /sys.", writeFunction)
 	function(r, "append", "Adds lines at the end of a file that exists.", appendFunction)
@@ -68,7 +69,7 @@ func (a mkdirArgs) make(ctx context.Context, c *modules.Call, dirOf func(string)
 	if err != nil {
 		return err
 	}
-	return run(ctx, c, "mkdir", hostfile.MakeDirs(dirOf(name), a.owner(), a.Mode))
+	return run(ctx, c, "mkdir", hostfile.MakeDirs(dirOf(name), a.owner(), a.Mode), undo.Attributes(dirOf(name)))
 }
 
 type linesArgs struct {
@@ -145,7 +146,7 @@ func symlinkFunction(ctx context.Context, c *modules.Call, a linkArgs) (modules.
 	if old.Self.IsDir() || (old.Self.Exists() && !a.Force && !a.Atomic) {
 		return nil, fmt.Errorf("%s exists; force replaces a file or link", name)
 	}
-	return true, run(ctx, c, "link", linking(a.Target, name, hostfile.Owner{}, ""))
+	return true, run(ctx, c, "link", linking(a.Target, name, hostfile.Owner{}, ""), undo.Tree(name))
 }
 
 type pairArgs struct {
@@ -169,7 +170,11 @@ func (a pairArgs) move(ctx context.Context, c *modules.Call, intoDirectory bool)
 	if t.target.IsDir() && !intoDirectory {
 		return fmt.Errorf("Could not rename '%s' to '%s', which is a directory", t.from, t.to)
 	}
-	return c.Do(ctx, modules.Action{Name: "move", Script: "mv -f " + hostfile.Word(t.from) + " " + hostfile.Word(t.to)})
+	arrives := t.to
+	if t.target.IsDir() {
+		arrives += "/" + path.Base(t.from)
+	}
+	return c.Do(ctx, modules.Action{Name: "move", Script: "mv -f " + hostfile.Word(t.from) + " " + hostfile.Word(t.to), Keeps: undo.All(undo.Tree, t.from, arrives)})
 }
 
 type copyFunctionArgs struct {
@@ -193,10 +198,10 @@ func copyFunction(ctx context.Context, c *modules.Call, a copyFunctionArgs) (mod
 	case !a.Recurse || !t.source.IsDir() || (t.target.Exists() && !t.target.IsDir()):
 		return nil, fmt.Errorf("Could not copy '%s' to '%s': a directory needs recurse, and goes only to a directory", t.from, t.to)
 	case a.RemoveExisting:
-		return true, c.Do(ctx, modules.Action{Name: "copy", Script: copyTree(t.source.Entry, trimSlashes(t.to), given)})
+		return true, c.Do(ctx, modules.Action{Name: "copy", Script: copyTree(t.source.Entry, trimSlashes(t.to), given), Keeps: undo.All(undo.Tree, t.to)})
 	}
 	script := hostfile.MakeDirs(t.to, hostfile.Owner{}, "") + "cp -PRp " + hostfile.Word(t.from+"/.") + " " + hostfile.Word(t.to) + " || exit\n" + hostfile.Relabel(t.to)
-	return true, c.Do(ctx, modules.Action{Name: "copy", Script: script})
+	return true, c.Do(ctx, modules.Action{Name: "copy", Script: script, Keeps: undo.All(undo.Contents, t.to)})
 }
 
 type chownArgs struct {

@@ -7,6 +7,7 @@ import (
 	"path"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -86,7 +87,7 @@ func decideCopy(ctx context.Context, c *modules.Call, a copyArgs) (modules.Decis
 		return modules.Decision{}, err
 	}
 	return modules.Decision{
-		Outcome: decide.Outcome(nil, `File "%s" is set to be copied to "%s"`, t.from, t.to),
+		Outcome: decide.Outcome(nil, `File "%s" is set to be copied to "%s"`, t.from, t.to), Keeps: undo.All(undo.Tree, t.to),
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			reported, err := a.copy(ctx, c, t, given)
 			if err != nil {
@@ -157,9 +158,9 @@ func decideRename(ctx context.Context, c *modules.Call, a moveArgs) (modules.Dec
 		return modules.Decision{}, err
 	}
 	done := decide.Outcome(modules.MapOf(t.to, t.from), `Moved "%s" to "%s"`, t.from, t.to)
-	return decide.Pending(decide.Outcome(nil, `File "%s" is set to be moved to "%s"`, t.from, t.to), done, func(ctx context.Context) error {
+	return keeping(undo.Tree(t.from), undo.Tree(t.to))(decide.Pending(decide.Outcome(nil, `File "%s" is set to be moved to "%s"`, t.from, t.to), done, func(ctx context.Context) error {
 		return ifNoParent(t.move(ctx, c, a.MakeDirs), "The target directory %s is not present", hostfile.Parent(t.to))
-	})
+	}))
 }
 
 // move replaces the target by the source.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -145,7 +146,11 @@ func (d directory) replaceObstacle(ctx context.Context, old hostfile.Info) (modu
 func (d directory) create(predicted, done *modules.Map, clearing string) (modules.Decision, error) {
 	predicted.Set(d.path, modules.MapOf("directory", "new"))
 	done.Set(d.path, modules.MapOf("directory", "new"))
-	return decide.Pending(listing(predicted), modules.Outcome{Changes: done}, func(ctx context.Context) error {
+	keeps := undo.All(undo.Attributes, d.path)
+	if clearing != "" {
+		keeps = replacing(d.path, d.BackupName)
+	}
+	return keeping(keeps...)(decide.Pending(listing(predicted), modules.Outcome{Changes: done}, func(ctx context.Context) error {
 		script := clearing + hostfile.MakeDirs(d.path, d.owner(), d.DirMode)
 		if !d.MakeDirs {
 			script = hostfile.Parents(d.path, false, hostfile.Owner{}, "") + script
@@ -155,7 +160,7 @@ func (d directory) create(predicted, done *modules.Map, clearing string) (module
 			effect = hostfile.Alters(d.path, hostfile.Entry{})
 		}
 		return ifNoParent(runWith(ctx, d.c, effect, "mkdir", script), "No directory to create %s in", d.path)
-	})
+	}))
 }
 
 // listing predicts changes, which are a map by path, and lists them in the comment.
@@ -185,16 +190,21 @@ func (d directory) update(ctx context.Context, top hostfile.Entry) (modules.Deci
 	// Salt reports each change by path, and at the top level the last one of each kind.
 	byPath, last, fixes := value.NewMap(), value.NewMap(), newRepairs()
 	var topLacks perms
+	var keeps []modules.Thing
 	if !d.ChildrenOnly {
 		topLacks = perms{d.owner(), d.DirMode}.lacking(top)
 		topLacks.report(last)
 		fixes.add(top, topLacks)
+	}
+	if !topLacks.none() {
+		keeps = append(keeps, attributesOf(top))
 	}
 	for _, entry := range below {
 		if lacks := d.wantedBelow(entry).lacking(entry); !lacks.none() {
 			byPath.Set(entry.Path, lacks.report(value.NewMap()))
 			lacks.report(last)
 			fixes.add(entry, lacks)
+			keeps = append(keeps, attributesOf(entry))
 		}
 	}
 	if listed := d.Recurse.limit(topLacks); !listed.none() || byPath.Len() > 0 {
@@ -209,9 +219,10 @@ func (d directory) update(ctx context.Context, top hostfile.Entry) (modules.Deci
 	if byPath.Len() == 0 {
 		return decide.Settled("The directory %s is in the correct state", d.path)
 	}
-	return decide.Pending(listing(byPath), d.updated(byPath, last, unwanted), func(ctx context.Context) error {
+	keeps = append(keeps, undo.All(undo.Tree, unwanted.topmost...)...)
+	return keeping(keeps...)(decide.Pending(listing(byPath), d.updated(byPath, last, unwanted), func(ctx context.Context) error {
 		return run(ctx, d.c, "update", fixes.script()+removal(unwanted.topmost...))
-	})
+	}))
 }
 
 func (d directory) updated(byPath, last *modules.Map, unwanted cleaning) modules.Outcome {

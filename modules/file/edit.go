@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -88,13 +89,13 @@ func (d document) save(ctx context.Context, text string, backup suffix, change h
 
 // pending is the decision to give the document a new text with write.
 func (d document) pending(text string, predicted, done modules.Outcome, write func(context.Context) error) (modules.Decision, error) {
-	return decide.Pending(predicted, done, func(ctx context.Context) error {
+	return keeping(undo.File(d.path))(decide.Pending(predicted, done, func(ctx context.Context) error {
 		diff, _ := done.Changes.Get("diff")
 		if err := d.note(text, report{done.Comment, diff}); err != nil {
 			return err
 		}
 		return write(ctx)
-	})
+	}))
 }
 
 // revision is a new text for a document, as replace, line and blockreplace make it.

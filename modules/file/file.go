@@ -83,14 +83,14 @@ func look(ctx context.Context, c *modules.Call, path string, others ...modules.P
 	return hostfile.Lookup(ctx, c, path)
 }
 
-// run runs a script that is quick, and safe to run twice.
-func run(ctx context.Context, c *modules.Call, name, script string) error {
-	return runWith(ctx, c, nil, name, script)
+// run runs a script that is quick, and safe to run twice. keeps is what it changes, unless its decision says that.
+func run(ctx context.Context, c *modules.Call, name, script string, keeps ...modules.Thing) error {
+	return runWith(ctx, c, nil, name, script, keeps...)
 }
 
 // runWith is run for a script whose effect may be known.
-func runWith(ctx context.Context, c *modules.Call, effect *modules.Effect, name, script string) error {
-	_, err := hostfile.Act(ctx, c, modules.Action{Name: name, Script: script, Repeatable: true, Effect: effect})
+func runWith(ctx context.Context, c *modules.Call, effect *modules.Effect, name, script string, keeps ...modules.Thing) error {
+	_, err := hostfile.Act(ctx, c, modules.Action{Name: name, Script: script, Repeatable: true, Effect: effect, Keeps: keeps})
 	return err
 }
 
@@ -113,13 +113,14 @@ func removal(paths ...string) string {
 
 func addState[A any](r *modules.Registry, state modules.State[A]) {
 	state.Decide = warnings.Collect(reportingHome(state.Name, resuming(state.Decide)))
+	state.Undo = undoOfState(state.Name)
 	modules.AddState(r, state)
 }
 
 // function adds an execution function that gives a value or an error.
 func function[A any](r *modules.Registry, name, help string, call func(context.Context, *modules.Call, A) (modules.Value, error), ignores ...string) {
 	modules.AddFunction(r, modules.Function[A]{
-		Name: "file." + name, Help: help, Ignores: ignores,
+		Name: "file." + name, Help: help, Ignores: ignores, Undo: undoOfFunction(name),
 		Run: func(ctx context.Context, c *modules.Call, args A) (modules.Return, error) {
 			result, err := callResuming(ctx, c, func() (modules.Value, error) { return call(ctx, c, args) })
 			if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
@@ -21,7 +22,7 @@ func registerHardlink(r *modules.Registry) {
 		if err != nil {
 			return nil, err
 		}
-		return true, run(ctx, c, "link", hardLinking(t.from, t.to))
+		return true, run(ctx, c, "link", hardLinking(t.from, t.to), undo.Tree(t.to))
 	})
 	function(r, "is_hardlink", "Tells whether a file has more than one name.", func(ctx context.Context, c *modules.Call, a pathArgs) (modules.Value, error) {
 		info, err := inspect(ctx, c, a.Path)
@@ -108,7 +109,7 @@ func decideHardlink(ctx context.Context, c *modules.Call, a hardlinkArgs) (modul
 	}
 	return decide.Pending(decide.Outcome(predicted, "Hard link %s to %s is set for creation", name, target), decide.Outcome(done, "Created new hard link %s -> %s", name, target),
 		func(ctx context.Context) error {
-			err := run(ctx, c, "link", hostfile.Parents(name, a.MakeDirs, a.owner(), a.DirMode)+hardLinking(target, name))
+			err := run(ctx, c, "link", hostfile.Parents(name, a.MakeDirs, a.owner(), a.DirMode)+hardLinking(target, name), undo.Tree(name))
 			return ifNoParent(err, "Directory %s for hard link is not present", hostfile.Parent(name))
 		})
 }

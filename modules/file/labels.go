@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -153,6 +154,7 @@ func withLabels(contents warnings.Decide[managedArgs]) warnings.Decide[managedAr
 		}
 		return modules.Decision{
 			Outcome: decide.Outcome(joined(decision.Changes, r.changes), "The file %s is set to be changed", path),
+			Keeps:   append(decision.Keeps, a.keeps(path, r, old.Exists())...),
 			Act: func(ctx context.Context) (done modules.Outcome, err error) {
 				if decision.Act != nil {
 					if done, err = r.unlocked(ctx, c, path, decision.Act); err != nil {
@@ -171,6 +173,18 @@ func withLabels(contents warnings.Decide[managedArgs]) warnings.Decide[managedAr
 			},
 		}, nil
 	}
+}
+
+// keeps returns what apply changes.
+func (a labelArgs) keeps(path string, r relabelling, exists bool) []modules.Thing {
+	things := undo.All(undo.Attributes, path)
+	if a.Attrs != nil && (r.changes.Has("attrs") || (!exists && onlySettable(*a.Attrs) != "")) {
+		things = append(things, modules.CannotUndo("the flags of "+path))
+	}
+	if kind, _ := a.SELinux.Get("setype"); kind != nil && (r.changes.Has("selinux") || !exists) {
+		things = append(things, modules.CannotUndo("the SELinux policy's rule for "+path))
+	}
+	return things
 }
 
 // unlocked runs write without the flags that forbid it. If it fails, they are put back.
@@ -240,7 +254,7 @@ func registerLabels(r *modules.Registry) {
 		wanted := modules.MapOf("seuser", orNone(a.User), "serole", orNone(a.Role), "setype", orNone(a.Type), "serange", orNone(a.Range))
 		r, err := labelArgs{SELinux: wanted}.compare(ctx, c, hostfile.Operand(a.Path))
 		if err == nil && r.script != "" {
-			err = run(ctx, c, "labels", r.script)
+			err = run(ctx, c, "labels", r.script, undo.Attributes(a.Path))
 		}
 		if err != nil {
 			return nil, err
@@ -248,10 +262,10 @@ func registerLabels(r *modules.Registry) {
 		return contextOf(ctx, c, a.Path)
 	})
 	function(r, "restorecon", "Gives a file the SELinux policy's context.", func(ctx context.Context, c *modules.Call, a restoreconArgs) (modules.Value, error) {
-		command := "restorecon -F "
+		command, thing := "restorecon -F ", undo.OwnAttributes
 		if a.Recursive {
-			command += "-R "
+			command, thing = command+"-R ", undo.AllAttributes
 		}
-		return true, c.Do(ctx, modules.Action{Name: "restorecon", Script: command + hostfile.Word(a.Path)})
+		return true, c.Do(ctx, modules.Action{Name: "restorecon", Script: command + hostfile.Word(a.Path), Keeps: undo.All(thing, a.Path)})
 	})
 }

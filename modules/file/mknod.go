@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -81,7 +82,9 @@ func decideMknod(ctx context.Context, c *modules.Call, a mknodArgs) (modules.Dec
 		script := shell.Join(words...) + " || exit\n" + newRepairs().add(hostfile.Entry{Path: name}, wanted).script() + hostfile.Relabel(name)
 		created := fmt.Sprintf("%s %s created.", title, name)
 		return decide.Pending(decide.Outcome(nil, "%s %s is set to be created", title, name), modules.Outcome{Changes: modules.MapOf("new", created), Comment: created},
-			func(ctx context.Context) error { return c.Do(ctx, modules.Action{Name: "mknod", Script: script}) })
+			func(ctx context.Context) error {
+				return c.Do(ctx, modules.Action{Name: "mknod", Script: script, Keeps: undo.All(undo.Tree, name)})
+			})
 	case old.Kind != nodeTypes[a.Type].kind:
 		return modules.Decision{}, fmt.Errorf("%s exists and is not a %s. Refusing to continue", name, strings.ToLower(title))
 	case a.Type != "p" && (node.major != a.Major || node.minor != a.Minor):

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -35,7 +36,7 @@ func registerPatch(r *modules.Registry) {
 		if a.DryRun {
 			words = append(words, "--dry-run")
 		}
-		out, err := c.Host.Act(ctx, modules.Action{Name: "patch", Script: needPatch + patching(target, words), Harmless: a.DryRun})
+		out, err := c.Host.Act(ctx, modules.Action{Name: "patch", Script: needPatch + patching(target, words), Harmless: a.DryRun, Keeps: undo.All(undo.Contents, target.Path)})
 		return patchReport(out), err
 	})
 }
@@ -135,7 +136,7 @@ func decidePatch(ctx context.Context, c *modules.Call, a patchArgs) (modules.Dec
 	default:
 		check.Stdout = rest
 	}
-	return modules.Decision{Outcome: decide.Outcome(patchReport(check), "The patch would be applied"), Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: decide.Outcome(patchReport(check), "The patch would be applied"), Keeps: undo.All(undo.Contents, name), Act: func(ctx context.Context) (modules.Outcome, error) {
 		out, err := c.Host.Act(ctx, modules.Action{Name: "patch", Script: attempt + "attempt -N -f -r -"})
 		if err != nil {
 			return modules.Outcome{}, err
@@ -149,7 +150,7 @@ func (a patchArgs) refuse(c *modules.Call, attempt string, why error) (modules.D
 	if a.RejectFile == "" || c.Test {
 		return modules.Decision{}, decide.NotReady(why)
 	}
-	return modules.Decision{Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Keeps: undo.All(undo.File, a.RejectFile), Act: func(ctx context.Context) (modules.Outcome, error) {
 		_, err := c.Host.Act(ctx, modules.Action{Name: "rejects", Script: attempt + "attempt -N -f -o /dev/null -r " + hostfile.Word(a.RejectFile), Repeatable: true})
 		return modules.Outcome{}, cmp.Or(err, why)
 	}}, nil

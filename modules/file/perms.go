@@ -172,7 +172,7 @@ func (r repairs) script() string {
 // repair returns the act that gives one file what it lacks.
 func repair(c *modules.Call, file hostfile.Entry, lacks perms) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return runWith(ctx, c, hostfile.Alters(file.Path, file), "permissions", newRepairs().add(file, lacks).script())
+		return runWith(ctx, c, hostfile.Alters(file.Path, file), "permissions", newRepairs().add(file, lacks).script(), attributesOf(file))
 	}
 }
 

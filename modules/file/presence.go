@@ -7,6 +7,7 @@ import (
 	"path"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -77,12 +78,14 @@ func decideAbsent(ctx context.Context, c *modules.Call, a nameArgs) (modules.Dec
 	if old.Self.IsDir() {
 		predicted, done = decide.Outcome(changes, "Directory %s is set for removal", name), decide.Outcome(changes, "Removed directory %s", name)
 	}
-	return decide.Pending(predicted, done, func(ctx context.Context) error { return remove(ctx, c, old.Self) })
+	return keeping(undo.Tree(old.Self.Path))(decide.Pending(predicted, done, func(ctx context.Context) error { return remove(ctx, c, old.Self) }))
 }
 
 // remove runs as a job for a directory, which may take long.
 func remove(ctx context.Context, c *modules.Call, entry hostfile.Entry) error {
-	return c.Do(ctx, modules.Action{Name: "remove", Script: removal(entry.Path), Repeatable: !entry.IsDir(), Effect: hostfile.Alters(entry.Path, entry)})
+	return c.Do(ctx, modules.Action{
+		Name: "remove", Script: removal(entry.Path), Repeatable: !entry.IsDir(), Effect: hostfile.Alters(entry.Path, entry), Keeps: undo.All(undo.Tree, entry.Path),
+	})
 }
 
 type touchArgs struct {
@@ -125,7 +128,7 @@ func decideTouch(ctx context.Context, c *modules.Call, a touchStateArgs) (module
 		return modules.Decision{}, err
 	}
 	touch := func(ctx context.Context) error {
-		err := run(ctx, c, "touch", hostfile.Parents(name, a.MakeDirs, hostfile.Owner{}, "")+a.script(name))
+		err := run(ctx, c, "touch", hostfile.Parents(name, a.MakeDirs, hostfile.Owner{}, "")+a.script(name), undo.Times(name))
 		return ifNoParent(err, "Directory not present to touch file %s", name)
 	}
 	switch {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -129,7 +130,8 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 			return modules.Decision{}, err
 		}
 	}
-	return modules.Decision{Outcome: predictParts(r.path, parts, unwanted), Act: func(ctx context.Context) (modules.Outcome, error) {
+	keeps := keepsOfTree(r.path, !top.Exists(), parts, unwanted)
+	return modules.Decision{Outcome: predictParts(r.path, parts, unwanted), Keeps: keeps, Act: func(ctx context.Context) (modules.Outcome, error) {
 		return r.apply(ctx, batch, parts, unwanted, !top.Exists())
 	}}, nil
 }
@@ -261,6 +263,7 @@ func (r recurseState) decideItem(ctx context.Context, p *part) (modules.Decision
 	}
 	decision, err := file.decideFrom(ctx, hostfile.Info{})
 	create := decision.Act
+	decision.Keeps = undo.All(undo.Tree, item.path)
 	decision.Act = func(ctx context.Context) (modules.Outcome, error) {
 		if err := run(ctx, r.c, "remove", removal(item.path)); err != nil {
 			return modules.Outcome{}, err
@@ -335,7 +338,7 @@ func (r recurseState) applyParts(ctx context.Context, batch *treeBatch, parts []
 	}
 	for i := range parts {
 		if p := &parts[i]; p.done == nil {
-			result, err := p.Do(ctx)
+			result, err := p.Act(ctx) // the tree's decision keeps what each part changes
 			if err != nil {
 				return fmt.Errorf("%s: %w", p.path, err)
 			}

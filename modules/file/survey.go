@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -64,6 +65,6 @@ func (l survey) daysSince(seconds int64) int {
 // removeAll is a job, because it may take long.
 func removeAll(c *modules.Call, paths []string) func(context.Context) error {
 	return func(ctx context.Context) error {
-		return c.Do(ctx, modules.Action{Name: "remove", Script: removal(paths...)})
+		return c.Do(ctx, modules.Action{Name: "remove", Script: removal(paths...), Keeps: undo.All(undo.Tree, paths...)})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -86,8 +87,8 @@ func (s symlink) update(ctx context.Context, old hostfile.Entry, owner hostfile.
 	if lacks.none() {
 		return decide.Settled("Symlink %s is present and owned by %s", s.path, wanted)
 	}
-	return decide.Pending(decide.Outcome(modules.MapOf("ownership", was), "The owner of symlink %s would change from %s to %s", s.path, was, wanted),
-		decide.Outcome(modules.MapOf("ownership", wanted), "Set ownership of symlink %s to %s", s.path, wanted), repair(s.c, old, lacks))
+	return keeping(attributesOf(old))(decide.Pending(decide.Outcome(modules.MapOf("ownership", was), "The owner of symlink %s would change from %s to %s", s.path, was, wanted),
+		decide.Outcome(modules.MapOf("ownership", wanted), "Set ownership of symlink %s to %s", s.path, wanted), repair(s.c, old, lacks)))
 }
 
 func (s symlink) replaceObstacle(ctx context.Context, old hostfile.Entry, owner hostfile.Owner) (modules.Decision, error) {
@@ -124,10 +125,14 @@ func (s symlink) createWith(effect *modules.Effect, predicted modules.Outcome, o
 		owner = hostfile.Owner{} // the login's anyway
 	}
 	done := decide.Outcome(modules.MapOf("new", s.path), "Created new symlink %s -> %s", s.path, s.Target)
-	return decide.Pending(predicted, done, func(ctx context.Context) error {
+	keeps := undo.All(undo.Tree, s.path)
+	if clearing != "" {
+		keeps = replacing(s.path, s.BackupName)
+	}
+	return keeping(keeps...)(decide.Pending(predicted, done, func(ctx context.Context) error {
 		script := hostfile.Parents(s.path, s.MakeDirs, owner, s.Mode) + linking(s.Target, s.path, owner, clearing)
 		return ifNoParent(runWith(ctx, s.c, effect, "link", script), "Directory %s for symlink is not present", hostfile.Parent(s.path))
-	})
+	}))
 }
 
 // linking returns sh that makes a link beside name, runs clearing, and renames the link to name.
@@ -136,13 +141,16 @@ func linking(target, name string, owner hostfile.Owner, clearing string) string 
 		linkScript.With(shell.Vars{"f": hostfile.Operand(name), "target": target, "owner": owner.Spec()})
 }
 
-// moveAside returns sh that renames name to backup, which is a path or a name in the same directory.
-func moveAside(ctx context.Context, c *modules.Call, name, backup string, force bool) (string, error) {
+func backupPath(name, backup string) string {
 	if !strings.Contains(backup, "/") {
 		backup = path.Join(hostfile.Parent(name), backup)
 	}
-	backup = trimSlashes(backup)
-	if !path.IsAbs(backup) {
+	return trimSlashes(backup)
+}
+
+// moveAside returns sh that renames name to backup, which is a path or a name in the same directory.
+func moveAside(ctx context.Context, c *modules.Call, name, backup string, force bool) (string, error) {
+	if backup = backupPath(name, backup); !path.IsAbs(backup) {
 		return "", fmt.Errorf("backupname must be an absolute path or a file name, not %s", backup)
 	}
 	if err := checkDisjoint(name, backup); err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/lang/pyre"
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -210,7 +211,7 @@ func (p pruning) remove(ctx context.Context, c *modules.Call) error {
 	for words := range hostfile.Words(p.empty) {
 		script.WriteString("rmdir " + words + " || exit\n")
 	}
-	return c.Do(ctx, modules.Action{Name: "rmdir", Script: script.String()})
+	return c.Do(ctx, modules.Action{Name: "rmdir", Script: script.String(), Keeps: undo.All(undo.Tree, p.empty...)})
 }
 
 func decidePruned(ctx context.Context, c *modules.Call, a prunedArgs) (modules.Decision, error) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -68,9 +69,16 @@ func (f wholeFile) decideFrom(ctx context.Context, old hostfile.Info) (modules.D
 		}
 	}
 	if !old.Exists() {
-		return modules.Decision{Outcome: f.prediction(modules.MapOf("newfile", f.path)), Act: f.create(old, wanted)}, previewNew(ctx, f.c, f.path, wanted, f.ShowChanges)
+		return modules.Decision{Outcome: f.prediction(modules.MapOf("newfile", f.path)), Act: f.create(old, wanted), Keeps: f.keeps(old)}, previewNew(ctx, f.c, f.path, wanted, f.ShowChanges)
 	}
 	return f.update(ctx, old, wanted)
+}
+
+func (f wholeFile) keeps(old hostfile.Info) []modules.Thing {
+	if old.IsLink() && !f.FollowSymlinks {
+		return undo.All(undo.Tree, f.path)
+	}
+	return undo.All(undo.File, f.path)
 }
 
 func (f wholeFile) perms() perms { return perms{f.owner(), f.Mode.Mode} }
@@ -85,7 +93,7 @@ func (f wholeFile) keepContents(old hostfile.Entry) (modules.Decision, error) {
 		return decide.Settled("File %s exists with proper permissions. No changes made.", f.path)
 	}
 	changes := lacks.report(value.NewMap())
-	return decide.Pending(f.prediction(changes), modules.Outcome{Changes: changes}, repair(f.c, old, lacks))
+	return keeping(attributesOf(old))(decide.Pending(f.prediction(changes), modules.Outcome{Changes: changes}, repair(f.c, old, lacks)))
 }
 
 func (f wholeFile) create(old hostfile.Info, wanted *source.Source) func(context.Context) (modules.Outcome, error) {
@@ -136,9 +144,9 @@ func (f wholeFile) update(ctx context.Context, old hostfile.Info, wanted *source
 	case changes.Len() == 0:
 		return decide.Settled("File %s is in the correct state", f.path)
 	case diff == "":
-		return decide.Pending(f.prediction(changes), done, repair(f.c, old.Entry, lacks))
+		return keeping(attributesOf(old.Entry))(decide.Pending(f.prediction(changes), done, repair(f.c, old.Entry, lacks)))
 	}
-	return modules.Decision{Outcome: f.prediction(changes), Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: f.prediction(changes), Keeps: f.keeps(old), Act: func(ctx context.Context) (modules.Outcome, error) {
 		if _, refusal, err := f.write(ctx, old, wanted); err != nil {
 			return refusal, err
 		}

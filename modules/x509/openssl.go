@@ -195,7 +195,7 @@ func (m material) signer(ctx context.Context, c *modules.Call, passphrase string
 	return hostKey{public, func(message []byte, digest string) (string, error) {
 		script := signScript.With(shell.Vars{"key": string(m), "passphrase": passphrase, "digest": digest})
 		// A job, whose output is on record: ECDSA signs differently each time.
-		return hostcmd.Run(ctx, c, modules.Action{Name: "sign", Script: script, Stdin: message, Quiet: true})
+		return hostcmd.Run(ctx, c, modules.Action{Name: "sign", Script: script, Stdin: message, Quiet: true, Keeps: []modules.Thing{{}}})
 	}}, err
 }
 

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
@@ -17,22 +18,24 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/warnings"
 )
 
+const undoes = "the file, with its owner and mode"
+
 // Register adds the x509 states and functions.
 func Register(r *modules.Registry) {
 	modules.AddState(r, modules.State[keyArgs]{
-		Name: "x509.private_key_managed", Help: "Makes sure that a file has a private key of this kind, which the host's openssl makes. Its mode is 0400 unless one is given.",
+		Name: "x509.private_key_managed", Undo: undoes, Help: "Makes sure that a file has a private key of this kind, which the host's openssl makes. Its mode is 0400 unless one is given.",
 		Ignores: []string{"cipher", "verbose", "text"}, Decide: warnings.Collect(keyManaged),
 	})
 	modules.AddState(r, modules.State[requestStateArgs]{
-		Name: "x509.csr_managed", Help: "Makes sure that a file has a certificate signing request with this key, subject and extensions.",
+		Name: "x509.csr_managed", Undo: undoes, Help: "Makes sure that a file has a certificate signing request with this key, subject and extensions.",
 		Ignores: []string{"text", "version"}, Decide: warnings.Collect(requestManaged),
 	})
 	modules.AddState(r, modules.State[certificateStateArgs]{
-		Name: "x509.certificate_managed", Help: "Makes sure that a file has a certificate like this, signed by a key on the same host, that does not expire soon.",
+		Name: "x509.certificate_managed", Undo: undoes, Help: "Makes sure that a file has a certificate like this, signed by a key on the same host, that does not expire soon.",
 		Ignores: []string{"text", "version", "serial_bits"}, Decide: warnings.Collect(certificateManaged),
 	})
 	modules.AddState(r, modules.State[pemArgs]{
-		Name: "x509.pem_managed", Help: "Makes sure that a file has this PEM text. A new file with a private key has mode 0400 unless one is given.", Decide: warnings.Collect(pemManaged),
+		Name: "x509.pem_managed", Undo: undoes, Help: "Makes sure that a file has this PEM text. A new file with a private key has mode 0400 unless one is given.", Decide: warnings.Collect(pemManaged),
 	})
 	registerFunctions(r)
 }
@@ -103,7 +106,7 @@ func (t target) decision(c *modules.Call, changes *modules.Map, contents func(co
 		}
 		return decide.Pending(decide.Outcome(lacks, "The permissions of the %s would have been set", t.what), decide.Outcome(lacks, "The permissions of the %s have been set", t.what),
 			func(ctx context.Context) error {
-				return c.Do(ctx, modules.Action{Name: "permissions", Script: script, Repeatable: true})
+				return c.Do(ctx, modules.Action{Name: "permissions", Script: script, Repeatable: true, Keeps: undo.All(undo.Attributes, t.path)})
 			})
 	}
 	verb := "recreated"

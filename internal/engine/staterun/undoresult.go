@@ -122,7 +122,7 @@ func either(first bool, a, b string) string {
 }
 
 func restoredWord(e *undo.Entry, test bool) string {
-	return either(test, "would be ", "") + either(e.IsLast(), "done again", "put back")
+	return either(test, "would be ", "") + either(e.IsLast(), "done again", either(e.IsOnce(), "run", "put back"))
 }
 
 // shown returns the texts of an entry. This job does not know the other's secrets, so it shows nothing that may hold one.

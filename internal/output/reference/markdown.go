@@ -43,6 +43,9 @@ func (e entry) writeMarkdown(w *strings.Builder, heading string) {
 		fmt.Fprintf(w, "\n%s %s\n", heading, code(e.names()))
 	}
 	fmt.Fprintf(w, "\n%s\n", escapeMarkdown(e.Help))
+	if e.Undo != "" {
+		fmt.Fprintf(w, "\n[Undo](../../guides/undo.md) puts back %s.\n", escapeMarkdown(e.Undo))
+	}
 	if len(e.Params) > 0 {
 		w.WriteString("\n| Argument | Takes | Meaning |\n|---|---|---|\n")
 	}

@@ -123,7 +123,7 @@ func (all Entries) Data() *value.Map {
 				args.Append(value.MapOf("name", p.Name, "aliases", value.Strings(p.Aliases), "type", p.Type,
 					"required", p.Required, "default", p.Default, "help", p.Help))
 			}
-			byName.Set(e.Name, value.MapOf("help", e.Help, "aliases", value.Strings(e.Aliases), "args", args, "ignores", value.Strings(e.Ignores)))
+			byName.Set(e.Name, value.MapOf("help", e.Help, "aliases", value.Strings(e.Aliases), "args", args, "ignores", value.Strings(e.Ignores), "undo", e.Undo))
 		}
 		document.Set(string(k)+"s", byName)
 	}

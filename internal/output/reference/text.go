@@ -73,6 +73,9 @@ func (all Entries) Summary() string {
 			if isCut {
 				sentence += "."
 			}
+			if e.Undo != "" {
+				sentence += " [undo]"
+			}
 			p.hang("  "+e.Name, 28, sentence)
 		}
 	})
@@ -110,6 +113,10 @@ func (all Entries) Text() string {
 		if len(e.Ignores) > 0 {
 			p.WriteString("\n")
 			p.hang("", 2, "Accepted, and without effect: "+strings.Join(e.Ignores, ", ")+".")
+		}
+		if e.Undo != "" {
+			p.WriteString("\n")
+			p.hang("", 2, "Undo puts back "+e.Undo+".")
 		}
 		if e.kind == state || e.kind == step {
 			p.WriteString("\n  It also takes those of 'plan doc requisites' and 'plan doc guards'.\n")

@@ -1,6 +1,6 @@
 # The kind of files, folders and links. The letters in $data say what is kept besides the attributes:
 #   f  follow a link at the path     c  a file's contents     r  all that a folder holds
-#   t  the time of the last change   m  nothing below a new folder
+#   t  the time of the last change   m  nothing below a new folder   w  an entry for each thing in a folder
 # An entry for a path that was missing has the letters "cr".
 : "${subject?}" "${data?}" "${entry?}"
 
@@ -10,7 +10,7 @@ is_folder() { [ -d "$1" ] && [ ! -h "$1" ]; }
 is_file() { [ -f "$1" ] && [ ! -h "$1" ]; }
 have() { command -v "$1" >/dev/null; }
 selinux() { have selinuxenabled && selinuxenabled; }
-if have sha256sum; then hasher=sha256sum; else hasher=cksum; fi
+if have sha256sum; then hasher='sha256sum'; else hasher='cksum'; fi
 
 # Sets $real to a folder's path without links.
 resolve() { cd -P "${1:-/}" && real=${PWD%/} && cd /; }
@@ -37,10 +37,23 @@ each() {
 	[ -d "${top%/*}/" ] || return 0
 	resolve "${top%/*}" || return
 	path=$real/${top##*/}${path#"$top"} top=$real/${top##*/}
+	if has w && is_folder "$path"; then each_below; return; fi
 	if is_there "$path"; then thing "$path" "$data"; return; fi
 	[ "$top" = "${new_top-}" ] || thing "$top" cr || return
 	new_top=$top
 	[ "$path" = "$top" ] || has m || thing "$path" cr
+}
+
+each_below() {
+	newline=$(printf '\nx') && newline=${newline%x} && below=$(find "$path") || return
+	if [ -n "$(find "$path" -path "*$newline*")" ]; then echo "a name in $path has a newline" >&2; return 1; fi
+	set -f
+	IFS=$newline
+	# shellcheck disable=SC2086 # it is split into lines
+	set -- $below
+	set +f
+	unset IFS
+	for path; do thing "$path"; done
 }
 
 is_the_kernels() { case $subject in /proc/* | /sys/*) ;; *) return 1;; esac; }
@@ -109,7 +122,7 @@ set_attributes() {
 		{ [ ! -d "$1" ] || setfacl -k "$1"; } && setfacl --set-file="$entry/acl" "$1" || return
 	fi
 	# With fewer digits, chmod leaves a folder's set-ID bits.
-	chmod "00$mode" "$1" && { ! has t || touch -m -d "@$time" "$1"; }
+	{ [ "$(stat -c %a "$1")" = "$mode" ] || chmod "00$mode" "$1"; } && { ! has t || touch -m -d "@$time" "$1"; }
 }
 
 # Removes what the state put into a folder, and the folder if that is all. Whatever came later may be somebody's data.
@@ -126,17 +139,24 @@ take_away() {
 		sed -n 's/^f//p' "$entry/names" | tr '\n' '\0' | xargs -0 rm -f || return
 		sed -n 's/^d//p' "$entry/names" | tr '\n' '\0' | xargs -0 rmdir 2>/dev/null
 	fi
-	cd / && rmdir "$subject" 2>/dev/null || :
+	cd / || return
+	rmdir "$subject" 2>/dev/null || :
 }
 
-write_in_place() { cat "$entry/saved" >"$subject" && touch -r "$entry/saved" "$subject" 2>/dev/null; cmp -s "$entry/saved" "$subject" && set_attributes "$subject"; }
+# The old contents must not be seen under the new mode. The file is cut only at the end, so it is never empty.
+write_in_place() {
+	set_attributes "$subject" && cat "$entry/saved" 1<>"$subject" &&
+		dd if=/dev/null of="$subject" bs=1 seek="$(stat -c %s "$entry/saved")" 2>/dev/null || return
+	touch -r "$entry/saved" "$subject" 2>/dev/null
+	set_attributes "$subject"
+}
 
 replace() {
 	read -r _ _ inode _ <"$entry/attributes" || return
 	if is_file "$subject" && is_file "$entry/saved"; then
 		if cmp -s "$entry/saved" "$subject"; then set_attributes "$subject"; return; fi
-		# Its other names and mounts have seen the change, and must see this one.
-		if [ "$(stat -c %d:%i "$subject")" = "$inode" ] && { [ "$(stat -c %h "$subject")" != 1 ] || [ ! -w "${subject%/*}/" ]; }; then write_in_place; return; fi
+		# If it was written in place, its other names and mounts have seen the change, and must see this one.
+		if [ "$(stat -c %d:%i "$subject")" = "$inode" ] && write_in_place 2>/dev/null; then return; fi
 	fi
 	spare=${subject%/*}/.plan-undo-${entry##*/}
 	rm -rf "$spare"

@@ -1,4 +1,5 @@
 # Keeps things, or only checks that it could. store.sh runs first.
+# shellcheck disable=SC2030,SC2031,SC2034 # each thing has its subshell, and store.sh reads what is set here
 : "${undo_root?}" "${undo_job?}" "${undo_run?}" "${undo_call?}" "${undo_label?}" "${undo_max?}" "${undo_reserve?}" "${undo_minutes?}"
 
 undo_fail() { printf '%s\n' "$*" >&2; exit 1; }
@@ -90,7 +91,6 @@ thing() {
 		subject=$1 data=${2-}
 		if [ -n "$undo_dry" ]; then check; exit; fi
 		entry=$undo_job/$undo_key.$undo_count
-		# shellcheck disable=SC2034 # cannot reads it
 		undo_notes=$entry/cannot
 		echo "$undo_key.$undo_count" >>"$undo_new" || exit
 		[ ! -e "$entry" ] || undo_remove "$entry"

@@ -47,7 +47,7 @@ func stageLarge(ctx context.Context, c *modules.Call, data []byte) (string, erro
 // overwrite takes the contents from a staged file, which it removes; else from From or Data.
 func (w writer) overwrite(ctx context.Context, c *modules.Call, staged string) error {
 	action := inPlace(modules.Action{Name: "write"}, w.old, w.Path, staged)
-	action.Then, action.Effect = w.Then, w.effect()
+	action.Then, action.Effect, action.Keeps = w.Then, w.effect(), w.keeps()
 	action.Recovery = w.Path + " may be half written. If so, its old start is in a file .plan-old-* in $TMPDIR or /var/tmp."
 	if from := cmp.Or(staged, w.From); from != "" {
 		action.Script += fmt.Sprintf("size=$(($(wc -c <%[1]s))) && exec <%[1]s || exit\n", Word(from))

@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -96,7 +97,7 @@ func (e Edit) Finish(ctx context.Context, c *modules.Call) (happened bool, err e
 	// This script runs only if the record has no job of its name.
 	check := Hasher(SHA256) + fmt.Sprintf(`case $($hasher <%s) in %s*) ;; *) exit %d;; esac`, Word(e.path), e.sum, notWrittenStatus)
 	for {
-		switch out, err := Act(ctx, c, modules.Action{Name: "write", Script: check, Quiet: true}); out.Status {
+		switch out, err := Act(ctx, c, modules.Action{Name: "write", Script: check, Quiet: true, Keeps: undo.All(undo.File, e.path)}); out.Status {
 		case inPlaceStatus: // a second write followed
 		case notWrittenStatus:
 			return false, nil

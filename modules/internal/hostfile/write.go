@@ -113,12 +113,15 @@ func (w writer) keepsOwner() bool {
 	return w.old.OwnedBy(cmp.Or(w.User, w.old.User)) && w.old.InGroup(cmp.Or(w.Group, w.old.Group))
 }
 
-// keeps leaves out the backup, which an undo does not delete.
 func (w writer) keeps() []modules.Thing {
+	file := undo.File(w.Path)
 	if w.ReplaceLink && w.self.Kind == Link {
-		return []modules.Thing{undo.Tree(w.Path)}
+		file = undo.Tree(w.Path)
 	}
-	return []modules.Thing{undo.File(w.Path)}
+	if w.Backup == "" || !w.old.Exists() {
+		return []modules.Thing{file}
+	}
+	return []modules.Thing{undo.Tree(w.Backup), file}
 }
 
 func (w writer) write(ctx context.Context, c *modules.Call) (Written, error) {
