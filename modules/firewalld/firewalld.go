@@ -3,6 +3,7 @@ package firewalld
 
 import (
 	"context"
+	"embed"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,12 +16,21 @@ import (
 
 // Register adds the firewalld functions and states.
 func Register(r *modules.Registry) {
-	modules.AddState(r, modules.State[zoneArgs]{Name: "firewalld.present", Decide: zonePresent,
+	modules.AddState(r, modules.State[zoneArgs]{Name: "firewalld.present", Decide: zonePresent, Undo: undoSettings,
 		Help: "Makes sure that a zone exists with these permanent settings, and reloads firewalld after a change."})
-	modules.AddState(r, modules.State[serviceArgs]{Name: "firewalld.service", Decide: servicePresent,
+	modules.AddState(r, modules.State[serviceArgs]{Name: "firewalld.service", Decide: servicePresent, Undo: undoSettings,
 		Help: "Makes sure that a service exists with exactly these ports and protocols, and reloads firewalld after a change."})
 	registerFunctions(r)
 }
+
+//go:embed sh/*.sh
+var scripts embed.FS
+
+const undoSettings = "all of firewalld's permanent settings, and what its zones have in force"
+
+var allSettings = []modules.Thing{{
+	Kind: &modules.UndoKind{Name: "firewalld", Script: shell.Load(scripts, "settings").String(), Alone: true}, Subject: "settings",
+}}
 
 // Statuses of firewall-cmd.
 const (
@@ -63,7 +73,7 @@ func run(ctx context.Context, c *modules.Call, calls ...[]string) (string, error
 			script += " >/dev/null || exit\n"
 		}
 	}
-	text, err := client.Run(ctx, c, modules.Action{Name: "firewall-cmd", Script: script}, "firewall-cmd failed")
+	text, err := client.Run(ctx, c, modules.Action{Name: "firewall-cmd", Script: script, Keeps: allSettings}, "firewall-cmd failed")
 	return strings.TrimSpace(text), err
 }
 

@@ -85,7 +85,7 @@ func addQuery[A any](r *modules.Registry, name, help string, words func(A) []str
 }
 
 func addCommand[A any](r *modules.Registry, name, help string, calls func(A) [][]string) {
-	lookup.Add(r, modules.Function[A]{Name: "firewalld." + name, Help: help}, func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
+	lookup.Add(r, modules.Function[A]{Name: "firewalld." + name, Help: help, Undo: undoSettings}, func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
 		return run(ctx, c, calls(a)...)
 	})
 }

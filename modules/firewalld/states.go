@@ -104,7 +104,7 @@ func decideWork(ctx context.Context, c *modules.Call, name string, survey func(c
 	if err != nil || w.calls == nil {
 		return modules.Decision{Outcome: decide.Outcome(nil, "'%s' is already in the desired state.", name)}, err
 	}
-	return modules.Decision{Outcome: decide.Outcome(w.changes, "Configuration for '%s' will change.", name), Act: func(ctx context.Context) (modules.Outcome, error) {
+	return modules.Decision{Outcome: decide.Outcome(w.changes, "Configuration for '%s' will change.", name), Keeps: allSettings, Act: func(ctx context.Context) (modules.Outcome, error) {
 		_, err := run(ctx, c, append(w.calls, []string{"--reload"})...)
 		if _, failed := errors.AsType[*modules.FailedError](err); !failed {
 			return decide.Outcome(w.changes, "'%s' was configured.", name), err

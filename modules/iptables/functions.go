@@ -143,20 +143,24 @@ func add[A any](r *modules.Registry, name, help string, run func(context.Context
 	lookup.Add(r, modules.Function[A]{Name: "iptables." + name, Help: help}, run)
 }
 
+func addChange[A any](r *modules.Registry, name, help string, run func(context.Context, *modules.Call, A) (modules.Value, error)) {
+	lookup.Add(r, modules.Function[A]{Name: "iptables." + name, Help: help, Undo: undoRules}, run)
+}
+
 func (p place) do(ctx context.Context, c *modules.Call, command string, rest ...string) error {
-	return run(ctx, c, p.family.program()+" "+command+" failed", p.script(command, rest...))
+	return p.run(ctx, c, p.family.program()+" "+command+" failed", p.script(command, rest...))
 }
 
 func registerFunctions(r *modules.Registry) {
 	registerQueries(r)
 	add(r, "build_rule", "Returns the text of a rule.", build)
-	add(r, "append", "Adds a rule at a chain's end. Returns false if the chain has it.", func(ctx context.Context, c *modules.Call, a ruleFunctionArgs) (modules.Value, error) {
+	addChange(r, "append", "Adds a rule at a chain's end. Returns false if the chain has it.", func(ctx context.Context, c *modules.Call, a ruleFunctionArgs) (modules.Value, error) {
 		if has, err := a.of(a.Family).has(ctx, c, a.Rule); has || err != nil {
 			return false, err
 		}
 		return true, a.of(a.Family).do(ctx, c, "-A", a.Rule...)
 	})
-	add(r, "insert", "Adds a rule at a position. Returns false if the chain has it.", func(ctx context.Context, c *modules.Call, a positionArgs) (modules.Value, error) {
+	addChange(r, "insert", "Adds a rule at a position. Returns false if the chain has it.", func(ctx context.Context, c *modules.Call, a positionArgs) (modules.Value, error) {
 		if len(a.Rule) == 0 {
 			return nil, errors.New("Rule needs to be specified")
 		}
@@ -169,33 +173,33 @@ func registerFunctions(r *modules.Registry) {
 		}
 		return "", a.of(a.Family).do(ctx, c, "-I", append([]string{number}, a.Rule...)...)
 	})
-	add(r, "delete", "Deletes a rule, by its text or its position.", func(ctx context.Context, c *modules.Call, a positionArgs) (modules.Value, error) {
+	addChange(r, "delete", "Deletes a rule, by its text or its position.", func(ctx context.Context, c *modules.Call, a positionArgs) (modules.Value, error) {
 		if (a.Position != 0) == (len(a.Rule) > 0) {
 			return nil, errors.New("Only specify a position or a rule, not both")
 		}
 		return "", a.of(a.Family).do(ctx, c, "-D", append(client.If(a.Position != 0, value.Str(a.Position)), a.Rule...)...)
 	})
-	add(r, "new_chain", "Creates a chain.", func(ctx context.Context, c *modules.Call, a chainFunctionArgs) (modules.Value, error) {
+	addChange(r, "new_chain", "Creates a chain.", func(ctx context.Context, c *modules.Call, a chainFunctionArgs) (modules.Value, error) {
 		return true, a.of(a.Family).do(ctx, c, "-N")
 	})
-	add(r, "delete_chain", "Deletes an empty chain.", func(ctx context.Context, c *modules.Call, a chainFunctionArgs) (modules.Value, error) {
+	addChange(r, "delete_chain", "Deletes an empty chain.", func(ctx context.Context, c *modules.Call, a chainFunctionArgs) (modules.Value, error) {
 		return true, a.of(a.Family).do(ctx, c, "-X")
 	})
-	add(r, "flush", "Deletes the rules of a chain or table.", func(ctx context.Context, c *modules.Call, a struct {
+	addChange(r, "flush", "Deletes the rules of a chain or table.", func(ctx context.Context, c *modules.Call, a struct {
 		Table string `salt:"table" default:"filter" help:"The table."`
 		Chain string `salt:"chain" help:"The chain. The default is all of the table's."`
 		inFamily
 	}) (modules.Value, error) {
 		return "", place{a.Family, a.Table, a.Chain}.do(ctx, c, "-F")
 	})
-	add(r, "set_policy", "Sets a built-in chain's policy.", func(ctx context.Context, c *modules.Call, a struct {
+	addChange(r, "set_policy", "Sets a built-in chain's policy.", func(ctx context.Context, c *modules.Call, a struct {
 		inChain
 		Policy string `salt:"policy,required" help:"ACCEPT or DROP."`
 		inFamily
 	}) (modules.Value, error) {
 		return "", a.of(a.Family).do(ctx, c, "-P", a.Policy)
 	})
-	add(r, "save", "Saves the rules in force to a file.", func(ctx context.Context, c *modules.Call, a savedArgs) (modules.Value, error) {
+	lookup.Add(r, modules.Function[savedArgs]{Name: "iptables.save", Help: "Saves the rules in force to a file.", Undo: "the file"}, func(ctx context.Context, c *modules.Call, a savedArgs) (modules.Value, error) {
 		path, err := a.Family.save(ctx, c, a.File)
 		return `Wrote 1 lines to "` + path + `"`, err
 	})

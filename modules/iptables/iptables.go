@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/firewall"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/client"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
@@ -141,8 +142,18 @@ func (p place) script(command string, rest ...string) string {
 	return client.Command(p.family.program(), p.words(command, rest...)...)
 }
 
-func run(ctx context.Context, c *modules.Call, failure, script string) error {
-	_, err := client.Run(ctx, c, modules.Action{Name: "iptables", Script: script}, failure)
+// What an undo puts back.
+const (
+	undoRules = "all rules of the table"
+	undoSaved = undoRules + ", and the file that save writes"
+)
+
+func (p place) keeps() []modules.Thing {
+	return []modules.Thing{firewall.IptablesTable(p.family.program(), p.table)}
+}
+
+func (p place) run(ctx context.Context, c *modules.Call, failure, script string) error {
+	_, err := client.Run(ctx, c, modules.Action{Name: "iptables", Script: script, Keeps: p.keeps()}, failure)
 	return err
 }
 

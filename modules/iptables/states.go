@@ -43,10 +43,14 @@ func (a stateArgs) decide(ctx context.Context, c *modules.Call, chain string, ch
 		}
 		ch.predicted, ch.done = ch.settled+"\nThe rules need to be saved", ch.settled
 	}
-	return modules.Decision{Outcome: modules.Outcome{Comment: ch.predicted}, Act: func(ctx context.Context) (modules.Outcome, error) {
+	var keeps []modules.Thing
+	if ch.script != "" {
+		keeps = a.in(chain).keeps()
+	}
+	return modules.Decision{Outcome: modules.Outcome{Comment: ch.predicted}, Keeps: keeps, Act: func(ctx context.Context) (modules.Outcome, error) {
 		outcome := modules.Outcome{Comment: ch.done}
 		if ch.script != "" {
-			if err := run(ctx, c, ch.failure, ch.script); err != nil {
+			if err := a.in(chain).run(ctx, c, ch.failure, ch.script); err != nil {
 				return modules.Outcome{}, err
 			}
 			outcome.Changes = modules.MapOf("locale", a.Name) // Salt's key
@@ -249,10 +253,10 @@ func applyAll(ctx context.Context, c *modules.Call, states []modules.BoundState)
 func registerStates(r *modules.Registry) {
 	for v, help := range map[operation]string{"append": "Makes sure that a chain has a rule. A new one goes last.",
 		"insert": "Makes sure that a chain has a rule. A new one goes first, or at position.", "delete": "Makes sure that a chain does not have a rule."} {
-		modules.AddState(r, modules.State[ruleArgs]{Name: "iptables." + string(v), Help: help, Decide: v.decide})
+		modules.AddState(r, modules.State[ruleArgs]{Name: "iptables." + string(v), Help: help, Undo: undoSaved, Decide: v.decide})
 	}
-	modules.AddState(r, modules.State[chainArgs]{Name: "iptables.chain_present", Help: "Makes sure that a chain exists.", Decide: chainPresent})
-	modules.AddState(r, modules.State[chainArgs]{Name: "iptables.chain_absent", Help: "Makes sure that a chain does not exist. No rule may jump to it.", Decide: chainAbsent})
-	modules.AddState(r, modules.State[policyArgs]{Name: "iptables.set_policy", Help: "Makes sure of what happens to packets that no rule of a chain decides.", Decide: setPolicy})
-	modules.AddState(r, modules.State[flushArgs]{Name: "iptables.flush", Help: "Deletes the rules of a chain or table, on every run.", Decide: flush})
+	modules.AddState(r, modules.State[chainArgs]{Name: "iptables.chain_present", Help: "Makes sure that a chain exists.", Undo: undoSaved, Decide: chainPresent})
+	modules.AddState(r, modules.State[chainArgs]{Name: "iptables.chain_absent", Help: "Makes sure that a chain does not exist. No rule may jump to it.", Undo: undoSaved, Decide: chainAbsent})
+	modules.AddState(r, modules.State[policyArgs]{Name: "iptables.set_policy", Help: "Makes sure of what happens to packets that no rule of a chain decides.", Undo: undoSaved, Decide: setPolicy})
+	modules.AddState(r, modules.State[flushArgs]{Name: "iptables.flush", Help: "Deletes the rules of a chain or table, on every run.", Undo: undoSaved, Decide: flush})
 }

@@ -95,12 +95,12 @@ func add[A any](r *modules.Registry, name, help string, run func(context.Context
 
 // addChange adds a function whose result, as in Salt, is false if there was nothing to do.
 func addChange[A any](r *modules.Registry, name, help string, plan func(context.Context, *modules.Call, A) (change, error)) {
-	add(r, name, help, func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
+	lookup.Add(r, modules.Function[A]{Name: "nftables." + name, Help: help, Undo: undoTable}, func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
 		ch, err := plan(ctx, c, a)
 		if err != nil || ch.commands == nil {
 			return modules.MapOf("comment", ch.settled, "result", false), err
 		}
-		return modules.MapOf("comment", ch.done, "result", true), run(ctx, c, ch.failure, ch.commands...)
+		return modules.MapOf("comment", ch.done, "result", true), ch.run(ctx, c)
 	})
 }
 
@@ -141,12 +141,13 @@ func registerFunctions(r *modules.Registry) {
 			return place{a.Family, a.Table, a.Chain}.edit(ctx, c, edit{command: command, name: a.Chain, rule: string(a.Rule), handle: a.Position})
 		})
 	}
-	add(r, "set_policy", "Sets the policy of a chain with a hook.", func(ctx context.Context, c *modules.Call, a policyFunctionArgs) (modules.Value, error) {
+	setPolicy := modules.Function[policyFunctionArgs]{Name: "nftables.set_policy", Help: "Sets the policy of a chain with a hook.", Undo: undoTable}
+	lookup.Add(r, setPolicy, func(ctx context.Context, c *modules.Call, a policyFunctionArgs) (modules.Value, error) {
 		ch, err := place{a.Family, a.Table, a.Chain}.setPolicy(ctx, c, a.Policy)
 		if err != nil || ch.commands == nil {
 			return true, err
 		}
-		return true, run(ctx, c, ch.failure, ch.commands...)
+		return true, ch.run(ctx, c)
 	})
 	add(r, "save", "Saves the ruleset of all families, and returns it.", func(ctx context.Context, c *modules.Call, a struct {
 		File string `salt:"filename" help:"The file. The default is Salt's /etc/nftables, which no system loads at boot."`

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/firewall"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/client"
@@ -111,9 +112,19 @@ func (p place) find(ctx context.Context, c *modules.Call) (*listed, error) {
 	return parseRuleset(text)[p.String()], err
 }
 
-// run runs commands as one transaction.
-func run(ctx context.Context, c *modules.Call, failure string, commands ...string) error {
-	_, err := client.Run(ctx, c, modules.Action{Name: "nft", Script: client.Command("nft", "--", strings.Join(commands, "; "))}, failure)
+// What an undo puts back.
+const (
+	undoTable = "the whole table"
+	undoSaved = undoTable + ", and the file that save writes"
+)
+
+func (ch change) keeps() []modules.Thing {
+	return []modules.Thing{firewall.NftTable(ch.at.family.nft(), ch.at.table)}
+}
+
+// run runs the commands as one transaction.
+func (ch change) run(ctx context.Context, c *modules.Call) error {
+	_, err := client.Run(ctx, c, modules.Action{Name: "nft", Script: client.Command("nft", "--", strings.Join(ch.commands, "; ")), Keeps: ch.keeps()}, ch.failure)
 	return err
 }
 

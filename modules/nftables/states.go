@@ -15,13 +15,14 @@ import (
 
 // change is some commands of nft, and what is said of them. Without commands, there is nothing to do.
 type change struct {
+	at                                place
 	commands                          []string
 	settled, predicted, done, failure string
 }
 
 func (p place) create(ctx context.Context, c *modules.Call, hook hookArgs) (change, error) {
 	found, err := p.find(ctx, c)
-	ch := change{commands: client.If(found == nil, "add "+p.noun()+" "+p.String()+hook.declaration()), failure: "Failed to create " + p.noun() + " " + p.String()}
+	ch := change{at: p, commands: client.If(found == nil, "add "+p.noun()+" "+p.String()+hook.declaration()), failure: "Failed to create " + p.noun() + " " + p.String()}
 	if p.chain == "" {
 		say := func(words string) string {
 			return fmt.Sprintf("nftables table %s %s in family %s", p.table, words, p.family)
@@ -44,7 +45,7 @@ func (p place) remove(ctx context.Context, c *modules.Call) (change, error) {
 		}
 		return fmt.Sprintf("nftables %s chain %s in %s table for %s", p.chain, words, p.table, p.family)
 	}
-	return change{commands: client.If(found != nil, "flush "+what, "delete "+what), settled: say("is already absent"), predicted: say("would be deleted"),
+	return change{at: p, commands: client.If(found != nil, "flush "+what, "delete "+what), settled: say("is already absent"), predicted: say("would be deleted"),
 		done: say("successfully deleted"), failure: "Failed to delete " + what}, err
 }
 
@@ -54,7 +55,7 @@ func (p place) flush(ctx context.Context, c *modules.Call, mayBeAbsent bool) (ch
 	if err == nil && found == nil && !mayBeAbsent && !c.Test {
 		err = fmt.Errorf("Failed to flush %s, %s does not exist.", what, p.noun())
 	}
-	return change{commands: client.If(found != nil || !mayBeAbsent, "flush "+what), settled: "There is no " + what + " to flush", predicted: "nftables flush not performed in test mode.",
+	return change{at: p, commands: client.If(found != nil || !mayBeAbsent, "flush "+what), settled: "There is no " + what + " to flush", predicted: "nftables flush not performed in test mode.",
 		done: fmt.Sprintf("Flush nftables rules in %s table %s chain %s family", p.table, p.chain, p.family), failure: "Failed to flush nftables rules"}, err
 }
 
@@ -78,7 +79,7 @@ func (p place) setPolicy(ctx context.Context, c *modules.Call, policy string) (c
 	case found.hook == "":
 		return change{}, fmt.Errorf("The chain %s has no hook, so it cannot have a policy", p)
 	}
-	return change{commands: client.If(!strings.EqualFold(found.policy, policy), fmt.Sprintf("add chain %s { %s policy %s; }", p, found.hook, strings.ToLower(policy))),
+	return change{at: p, commands: client.If(!strings.EqualFold(found.policy, policy), fmt.Sprintf("add chain %s { %s policy %s; }", p, found.hook, strings.ToLower(policy))),
 		settled: subject + " already set to " + policy, predicted: subject + " needs to be set to " + policy,
 		done: fmt.Sprintf("Set default policy for %s to %s family %s", p.chain, policy, p.family), failure: "Failed to set nftables default policy"}, nil
 }
@@ -96,11 +97,11 @@ func (p place) edit(ctx context.Context, c *modules.Call, e edit) (change, error
 	handles, subject := found.handlesOf(e.rule), "nftables rule for "+e.name
 	if e.command != "delete" {
 		at := strings.Join(client.If(e.command == "insert" && e.handle != 0, "position ", strconv.Itoa(e.handle), " "), "")
-		return change{commands: client.If(handles == nil, e.command+" rule "+p.String()+" "+at+tagged(e.rule, e.comment)),
+		return change{at: p, commands: client.If(handles == nil, e.command+" rule "+p.String()+" "+at+tagged(e.rule, e.comment)),
 			settled: fmt.Sprintf("%s already set (%s) for %s", subject, e.rule, p.family), predicted: fmt.Sprintf("%s needs to be set (%s) for %s", subject, e.rule, p.family),
 			done: fmt.Sprintf("Set %s to: %s for %s", subject, e.rule, p.family), failure: "Failed to set " + subject}, err
 	}
-	ch := change{settled: fmt.Sprintf("%s already absent for %s (%s)", subject, p.family, e.rule), predicted: fmt.Sprintf("%s needs to be deleted for %s (%s)", subject, p.family, e.rule),
+	ch := change{at: p, settled: fmt.Sprintf("%s already absent for %s (%s)", subject, p.family, e.rule), predicted: fmt.Sprintf("%s needs to be deleted for %s (%s)", subject, p.family, e.rule),
 		done: "Delete " + subject + " " + e.rule, failure: "Failed to delete " + subject}
 	if e.rule == "" && found != nil && slices.ContainsFunc(found.rules, func(r listedRule) bool { return r.handle == strconv.Itoa(e.handle) }) {
 		handles = []string{strconv.Itoa(e.handle)}
@@ -170,13 +171,13 @@ func (a ruleArgs) Validate() error {
 }
 
 func addState[A interface{ state() stateArgs }](r *modules.Registry, name, help string, plan func(context.Context, *modules.Call, A) (change, error)) {
-	modules.AddState(r, modules.State[A]{Name: "nftables." + name, Help: help, Ignores: []string{"match"}, Decide: func(ctx context.Context, c *modules.Call, args A) (modules.Decision, error) {
+	modules.AddState(r, modules.State[A]{Name: "nftables." + name, Help: help, Undo: undoSaved, Ignores: []string{"match"}, Decide: func(ctx context.Context, c *modules.Call, args A) (modules.Decision, error) {
 		ch, err := plan(ctx, c, args)
 		if err != nil || ch.commands == nil {
 			return modules.Decision{Outcome: modules.Outcome{Comment: ch.settled}}, err
 		}
-		return modules.Decision{Outcome: modules.Outcome{Comment: ch.predicted}, Act: func(ctx context.Context) (modules.Outcome, error) {
-			if err := run(ctx, c, ch.failure, ch.commands...); err != nil {
+		return modules.Decision{Outcome: modules.Outcome{Comment: ch.predicted}, Keeps: ch.keeps(), Act: func(ctx context.Context) (modules.Outcome, error) {
+			if err := ch.run(ctx, c); err != nil {
 				return modules.Outcome{}, err
 			}
 			a := args.state()
