@@ -56,6 +56,9 @@ func (k *Kind) flags() string {
 
 func (s Store) open() string { return storeScript.With(shell.Vars{"undo_jid": s.JID}) }
 
+// Locate returns sh that sets $undo_job to the job's folder, which may not exist.
+func (s Store) Locate() string { return s.open() }
+
 func (s Store) keeping(c Call) string {
 	label, _ := json.Marshal(c.Label) // it has only strings
 	return s.open() + keepScript.With(shell.Vars{

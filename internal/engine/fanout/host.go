@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
@@ -32,12 +33,16 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	if r.lockAll != nil {
 		terms.BeforeChange = func() error { _, err := r.lockAll(); return err }
 	}
-	defer r.takeTurn(n, terms.Lease)()
+	endTurn := sync.OnceFunc(r.takeTurn(n, terms.Lease))
+	defer endTurn()
 	s := session.Open(r.job, n, terms)
 	s.Emit(result.Event{Kind: result.HostStarted})
 	// The earlier try's return must never be taken for this one's, and a resume must know which hosts count toward limits.
 	if m.try.StartedOver || r.isLimited {
 		r.job.SyncEvents()
+	}
+	if r.keeps() {
+		s.BeginWatch(ctx)
 	}
 	own, inner := r.callFunction(ctx, s, earlier)
 	// A host that is rebooting keeps its slot in a batch, even with wait_for_reboot: false.
@@ -47,7 +52,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		}
 	}
 	s.Reseal(ctx)
-	own, undone := r.undoIfFailed(ctx, s, own)
+	own, undone, lockout := r.confirmOrUndo(ctx, s, own)
 	earlier = earlier.Without(undone)
 	if changed := own.Changed() || (r.states == nil && s.Fate().Acted); changed && !r.isTest() {
 		s.LogJob(ctx)
@@ -58,6 +63,10 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 		r.OnAct() // its states have been tried, even if none acted
 	}
 	s.Close()
+	if lockout != nil && lockout.Earlier && verdict.Ending == record.EndedFailed {
+		endTurn()
+		return r.runHost(ctx, r.afterRevert(m, s, lockout, earlier.With(carry.Try{States: own.States, Inner: inner, Hidden: s.Secrets.Own()}.Without(undone))))
+	}
 	ret := verdict.Apply(own)
 	if r.states == nil && verdict.Status == result.Failed {
 		ret = r.returnOf(m.id, modules.Return{}, errors.New(verdict.Cause)) // nothing was compiled
@@ -71,6 +80,9 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	defer r.mu.Unlock()
 	r.result.Down[m.id] = verdict.KeepsSlot
 	outcome := rollout.Outcome{Down: verdict.KeepsSlot}
+	if lockout != nil {
+		outcome.Stop = lockoutStop(m.id)
+	}
 	if ret.Status == result.NotStarted {
 		r.result.Stopped = cmp.Or(r.result.Stopped, ret.Cause)
 	} else if ret.Status != result.Succeeded {

@@ -118,7 +118,9 @@ func (r *run) settleEarly(m member, window *rollout.Window) bool {
 func (r *run) countKept(m member, window *rollout.Window) {
 	switch status := m.earlier.Status; {
 	case status == result.Failed && r.counts(m.id):
-		window.FailedEarlier++
+		if window.FailedEarlier++; m.try.Tape.Watch() == record.WatchReverted {
+			window.Stop = lockoutStop(m.id)
+		}
 	case status != result.Unknown:
 		window.Succeeded++
 		var took time.Duration

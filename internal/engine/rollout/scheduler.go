@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -87,6 +88,8 @@ func (s *Scheduler) Next(now time.Time) Decision {
 		return Decision{Action: Start, Host: s.takenUp}
 	case s.takenUp < s.InFlight:
 		return wait
+	case s.Stop != "":
+		return Decision{Action: Stop, Reason: s.Stop}
 	case s.canaryFailed:
 		return Decision{Action: Stop, Reason: "a canary failed"}
 	case s.failed > s.MaxFail:
@@ -135,6 +138,7 @@ func (s *Scheduler) Done(host int, o Outcome, now time.Time) {
 	if s.Wait > 0 {
 		s.cooling = append(s.cooling, now.Add(s.Wait))
 	}
+	s.Stop = cmp.Or(s.Stop, o.Stop)
 	if o.Down {
 		s.down++
 	}

@@ -35,6 +35,8 @@ type Window struct {
 	InFlight int
 	// Longest is the time that the slowest host has taken.
 	Longest time.Duration
+	// Stop, if set, is why no host may start, whatever MaxFail allows.
+	Stop string
 	// Unfit says of the hosts that have failed or are skipped why they count toward their groups' limits.
 	Unfit map[string]string
 }
@@ -47,6 +49,8 @@ type Outcome struct {
 	Down bool
 	// Unfit says, if the host did not succeed, why it counts toward its groups' limits.
 	Unfit string
+	// Stop, if set, is why no further host may start.
+	Stop string
 }
 
 // canaries returns how many hosts the waves before the last have.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/engine/probes"
 	"github.com/sshplan/sshplan/internal/engine/record"
+	"github.com/sshplan/sshplan/internal/engine/watchdog"
 	"github.com/sshplan/sshplan/internal/python"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/sshexec"
@@ -93,6 +94,9 @@ func (h *Live) goOnWith(ctx context.Context, saved *record.Action, action module
 func (s *Session) beforeNewAction(ctx context.Context, harmless bool) error {
 	if !harmless {
 		if err := s.mayChange(ctx); err != nil {
+			return err
+		}
+		if err := s.armWatchdog(ctx); err != nil {
 			return err
 		}
 	}
@@ -180,6 +184,9 @@ func (s *Session) sendJob(ctx context.Context, saved *record.Action, request ssh
 		if isNew && (isA[*sshexec.UnreachableError](err) || isA[*sshexec.LeaseError](err)) {
 			saved.NoteNotSent()
 			s.Tape.Save()
+		} else if errors.Is(err, watchdog.ErrRefused) {
+			saved.NoteNotSent()
+			s.collected = append(s.collected, saved.ID)
 		}
 		return err
 	})

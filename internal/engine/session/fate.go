@@ -43,6 +43,8 @@ type Fate struct {
 	Altered bool
 	// Down is set if the host was sent to reboot, and has not come back.
 	Down bool
+	// Unconfirmed is set if the host may yet put its changes back, or have done so, for want of a fresh login.
+	Unconfirmed bool
 	// Lost is why the session could not go on.
 	Lost error
 	// Unknown is why the outcome of an action is not known.
@@ -69,6 +71,10 @@ func (f Fate) Verdict(succeeded bool) Verdict {
 			v.Status, v.Cause = result.Unknown, f.Unknown.Why
 		}
 		return v
+	case f.Unconfirmed && f.Unknown != nil:
+		return Verdict{Status: result.Unknown, Cause: f.Unknown.Why, KeepsSlot: true}
+	case f.Unconfirmed:
+		return Verdict{KeepsSlot: true}
 	case f.Unknown != nil:
 		return Verdict{Status: result.Unknown, Cause: f.Unknown.Why, Ending: record.EndedUnknown, KeepsSlot: f.Down}
 	case succeeded:

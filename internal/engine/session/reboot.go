@@ -39,8 +39,14 @@ func (h *Live) Reboot(ctx context.Context, reboot modules.Reboot) (modules.Outpu
 	if err := s.recordBoot(ctx, saved); err != nil {
 		return modules.Output{}, err
 	}
+	if saved.Output == nil {
+		if err := s.beforeReboot(ctx, s.dueReboot(saved, reboot)); err != nil {
+			return modules.Output{}, err
+		}
+	}
 	out, err := h.askForReboot(ctx, saved, reboot)
 	if err != nil || out.Err() != nil {
+		s.rebootFailed(ctx)
 		return out, err
 	}
 	s.fate.Acted, s.fate.Altered = true, true

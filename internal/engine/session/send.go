@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/internal/engine/lock"
+	"github.com/sshplan/sshplan/internal/engine/watchdog"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/sshexec"
 )
@@ -36,7 +37,7 @@ func (s *Session) send(ctx context.Context, request func() error) error {
 			s.openLink()
 			continue
 		case s.worthWaiting(err):
-		case ctx.Err() != nil || IsAway(err) || isRefusal(err) || isA[*NotStartedError](err):
+		case ctx.Err() != nil || IsAway(err) || isRefusal(err) || isA[*NotStartedError](err) || errors.Is(err, watchdog.ErrRefused):
 			return s.Lose(err)
 		default:
 			return err

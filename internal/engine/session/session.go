@@ -90,6 +90,8 @@ type Session struct {
 	dialled atomic.Bool
 	// hasKept is set once this process has had the host keep something for an undo.
 	hasKept bool
+	// watch is nil without --undo-on-lockout.
+	watch *watch
 	// python is nil until a tree's own code is called.
 	python *python.Process
 }
@@ -124,7 +126,7 @@ func (s *Session) openLink() {
 }
 
 func (s *Session) patience() time.Duration {
-	return cmp.Or(s.Timeout, s.Job.Options.Timeout, project.DefaultTimeout)
+	return max(cmp.Or(s.Timeout, s.Job.Options.Timeout, project.DefaultTimeout), s.lockoutPatience())
 }
 
 // Close frees the host's lease, and removes what the session put there.

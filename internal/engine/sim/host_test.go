@@ -49,6 +49,7 @@ type host struct {
 	untidy bool
 
 	lockStore
+	watchdogs
 	entries      []*scenario.Entry
 	files        map[string]bool
 	started      map[string]bool // its services
@@ -81,6 +82,7 @@ func (h *host) catchUp() {
 	for _, id := range slices.Sorted(maps.Keys(h.jobs)) {
 		h.advance(id, h.jobs[id])
 	}
+	h.catchUpWatchdogs()
 }
 
 func (h *host) crash(length time.Duration) { h.goDown(time.Now(), length) }
@@ -168,6 +170,9 @@ func (h *host) note(m scenario.Mark, start, end time.Time) *scenario.Entry {
 }
 
 func (h *host) reboot(at time.Time) {
+	if h.isShut() {
+		h.world.violate(noShutReboot, "%s was", h.name)
+	}
 	if h.downAt.IsZero() {
 		h.downAt = at.Add(shutdownTime)
 	}
@@ -178,6 +183,9 @@ var createsPath = regexp.MustCompile(regexp.QuoteMeta(scenario.PresentPath) + "|
 
 // execute stands in for sh. It knows a script by a word in it, and says when it ends.
 func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
+	if out, endsAt, served := h.serveWatchdog(script); served {
+		return out, endsAt
+	}
 	if out, endsAt, served := h.servePython(script); served {
 		return out, endsAt
 	}

@@ -116,7 +116,7 @@ func (l *link) reach(ctx context.Context, deadline time.Time) error {
 		if err := l.stopped(ctx); err != nil {
 			return err
 		}
-		back := l.host.answersAt()
+		back := latest(l.host.answersAt(), l.refusedUntil())
 		if !back.After(time.Now()) {
 			l.cuts = l.host.cuts
 			return nil

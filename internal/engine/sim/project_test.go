@@ -29,6 +29,7 @@ type project struct {
 	edited   time.Time
 
 	noGrouping bool
+	lockout    time.Duration
 }
 
 func newProject(t *testing.T) *project {
@@ -113,6 +114,6 @@ func (p *project) request() engine.Request {
 	}
 	return engine.Request{Command: in.Command, Target: in.Target, Subject: in.Subject, Words: in.Words, Options: engine.Options{
 		Inventory: []string{filepath.Join(p.dir, rosterFile)}, Roots: []string{p.dir}, SSHConfig: "none", Timeout: patience,
-		NoGrouping: p.noGrouping, Secrets: secrets, Batch: in.Batch, MaxFail: in.MaxFail, BatchWait: time.Duration(in.BatchWait * float64(time.Second)),
+		NoGrouping: p.noGrouping, UndoOnLockout: p.lockout, Secrets: secrets, Batch: in.Batch, MaxFail: in.MaxFail, BatchWait: time.Duration(in.BatchWait * float64(time.Second)),
 	}}
 }

@@ -35,6 +35,9 @@ type world struct {
 	// onMark, if set, is told of each command as it starts.
 	onMark func(*host, *scenario.Entry)
 
+	// isWatched is set if the job has --undo-on-lockout.
+	isWatched bool
+
 	// groups counts the jobs with parts that hosts have started.
 	groups     int
 	struck     []fault

@@ -14,6 +14,8 @@ import (
 type Link interface {
 	// Run may send its commands more than once.
 	Run(ctx context.Context, commands ...sshexec.Command) ([]sshexec.Output, error)
+	// RunFresh makes one attempt, over a login of its own.
+	RunFresh(ctx context.Context, command sshexec.Command) (sshexec.Output, error)
 	// RunJob runs its job at most once for each ID, until Forget.
 	RunJob(ctx context.Context, job sshexec.Job) (sshexec.JobResult, error)
 	Witness() string
@@ -57,6 +59,10 @@ func (noBoots) Forget(string) {}
 func (noBoots) Witness() string { return "" }
 
 func (noBoots) LastBoot() sshexec.Boot { return "" }
+
+func (n noBoots) RunFresh(context.Context, sshexec.Command) (sshexec.Output, error) {
+	return sshexec.Output{}, n.refusal
+}
 
 func (n noBoots) Boot(context.Context) (sshexec.Boot, error) { return "", n.refusal }
 
