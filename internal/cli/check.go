@@ -45,6 +45,9 @@ func (c *checkCommand) Run(s *session) error {
 	if err := s.outputOptions().Validate(); err != nil && s.Out != githubFormat {
 		return err
 	}
+	if s.Out == output.JUnit {
+		return errors.New("--out junit is for a job's results; for a check in CI, use --out github or --out json")
+	}
 	ctx, cancel := s.untilInterrupt()
 	defer cancel()
 	e, progress := s.newEngine()

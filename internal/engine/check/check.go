@@ -3,6 +3,7 @@ package check
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -179,7 +180,10 @@ func (c *checker) hosts(ctx context.Context) []string {
 	}
 	hosts := c.job.HostIDs()
 	if c.job.Limit != nil {
-		hosts, _ = fanout.MatchOffline(ctx, c.job, hosts, c.job.Limit)
+		sure, undecided := fanout.MatchOffline(ctx, c.job, hosts, c.job.Limit)
+		if hosts = sure; len(undecided) > 0 || len(sure) == 0 {
+			c.skip(value.Origin{}, fmt.Sprintf("By the inventory, --limit matches %d of the hosts, and %d more must be asked. No other host was checked.", len(sure), len(undecided)))
+		}
 	}
 	if len(hosts) == 0 {
 		hosts = []string{"host"}

@@ -107,6 +107,8 @@ func TestWhatAHostMayMendIsNoFault(t *testing.T) {
 		"{% if ASK %}{% else %}a: test.nop{% endif %}\nb: {test.nop: [require: [a]]}":           "part",
 		app + "{% do app.update(ASK) %}# {{ app.other }}":                                       "part",
 		"{% set l = [] %}{% if ASK %}{% do l.append(1) %}{% endif %}{{ raise('no') if l }}":     "part",
+		"a: {module.run: [state.apply: [absent]]}":                                              "part",
+		"a: {cmd.run: [name: '__slot__:salt:test.echo(a)']}":                                    "part",
 		"#!py\ndef run(): return {}":                                                            "part",
 		"{{ ASK }}\na: test.nope":                                                               "test.nope",
 		"{% if ASK %}a: test.nope{% endif %}":                                                   "test.nope",

@@ -29,6 +29,13 @@ func (c *checker) doubt(fault *diag.Diagnostic) {
 	c.unsure = append(c.unsure, fault)
 }
 
+// leave notes a part of a file that only a run can check.
+func (c *checker) leave(at value.Origin, format string, args ...any) {
+	gap := diag.Errorf(at, format, args...)
+	c.skip(at, gap.Message)
+	c.unsure = append(c.unsure, gap)
+}
+
 // withholding checks files for a host that they may not be meant for. It takes
 // back, and returns, the faults that a host with other pillar or other states might not have.
 func (c *checker) withholding(check func()) (doubts diag.List) {

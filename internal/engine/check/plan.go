@@ -2,7 +2,6 @@ package check
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/diag"
@@ -56,7 +55,7 @@ func (c *checker) checkStep(ctx context.Context, run *staterun.Run, i, depth int
 	d := &run.Declarations[i]
 	defer func(outer rendering) { c.rendering = outer }(c.rendering)
 	if d.HasSlots {
-		c.skip(run.States[i].Origin, fmt.Sprintf("The step '%s' was not checked, as its slots are filled only when it runs.", run.States[i].ID))
+		c.leave(run.States[i].Origin, "The step '%s' was not checked, as its slots are filled only when it runs.", run.States[i].ID)
 		return steps.Outline{ID: run.States[i].ID, Function: d.Name}
 	}
 	outline := d.Step.(steps.Step).Check(ctx, stepChecker{c, run.States[i].ID, depth, !run.Session.Node.IsController, run.FollowsFailure(i)}, &run.States[i])
@@ -144,7 +143,7 @@ func (c stepChecker) checkOn(ctx context.Context, of steps.Outline, at value.Ori
 		hosts = []string{"host"}
 	}
 	if len(hosts) == 0 {
-		c.skip(at, fmt.Sprintf("The files of the step '%s' were not checked, as it has no host.", c.id))
+		c.leave(at, "The files of the step '%s' were not checked, as it has no host.", c.id)
 	}
 	var unsure diag.List
 	failing := 0
@@ -174,7 +173,7 @@ func (c stepChecker) checkOn(ctx context.Context, of steps.Outline, at value.Ori
 
 func (c stepChecker) CheckPlan(ctx context.Context, args steps.PlanArgs, at value.Origin) []steps.Outline {
 	if c.depth >= call.MaxDepth {
-		c.skip(at, fmt.Sprintf("Plans nested more than %d deep were not checked.", call.MaxDepth))
+		c.leave(at, "Plans nested more than %d deep were not checked.", call.MaxDepth)
 		return nil
 	}
 	plan, faults := c.compilePlan(ctx, args, at)

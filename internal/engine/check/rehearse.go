@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/diag"
@@ -12,6 +12,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/engine/staterun"
 	"github.com/sshplan/sshplan/internal/lang/jinja"
+	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -52,6 +53,7 @@ func (c *checker) rehearse(ctx context.Context, run *staterun.Run, state int) er
 	run.Declarations[state].WarnOfUnreadVariables(r.frame)
 	trace := r.frame.Trace
 	if c.thorough {
+		c.noteLateParts(run, state)
 		if c.noteTemplates(run, state, r); trace.TemplateFault != nil {
 			return c.judgeTemplate(ctx, run, state, r)
 		}
@@ -86,6 +88,18 @@ func (c *checker) mayLackPillar(args *value.Map) bool {
 	return false
 }
 
+// noteLateParts says what a state reads only when it runs.
+func (c *checker) noteLateParts(run *staterun.Run, state int) {
+	d, declared := &run.Declarations[state], &run.States[state]
+	if d.HasSlots {
+		c.leave(declared.Origin, "The arguments of '%s' were not checked in full, as its slots are filled only when it runs.", declared.ID)
+	}
+	runsStates := func(function string) bool { return strings.HasPrefix(function, "state.") }
+	if d.Traits.CallsFunctions && (runsStates(declared.Name) || slices.ContainsFunc(signature.FunctionKeys(d.Own), runsStates)) {
+		c.leave(declared.Origin, "The states that '%s' runs were not checked.", declared.ID)
+	}
+}
+
 // noteTemplates says what is left unchecked of a state's templates.
 func (c *checker) noteTemplates(run *staterun.Run, state int, r rehearsal) {
 	declared, trace := &run.States[state], r.frame.Trace
@@ -94,8 +108,7 @@ func (c *checker) noteTemplates(run *staterun.Run, state int, r rehearsal) {
 	case rendered && trace.ReadGrains:
 		c.noteAssumedGrains()
 	case !rendered && value.Truth(engine) && (r.err == nil || r.host.Requests() > 0):
-		c.skip(declared.Origin, fmt.Sprintf("%s%s: the template of '%s'", needsHost, declared.Origin, declared.ID))
-		c.unsure = append(c.unsure, diag.Locate(diag.ErrNeedsHost, declared.Origin))
+		c.leave(declared.Origin, "The template of '%s' was not checked, as the state first asks its host.", declared.ID)
 	}
 	c.noteUnknowns(r.unknowns)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"slices"
@@ -42,7 +41,7 @@ func (c *checker) checkHostStates(ctx context.Context, run *staterun.Run, mayHav
 		case mayHaveSteps:
 			c.checkStep(ctx, run, i, 1)
 		default:
-			c.skip(run.States[i].Origin, fmt.Sprintf("The step '%s' was not checked, as it is inside another nested step.", run.States[i].ID))
+			c.leave(run.States[i].Origin, "The step '%s' was not checked, as it is inside another nested step.", run.States[i].ID)
 		}
 	}
 	return fails

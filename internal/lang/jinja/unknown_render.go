@@ -8,6 +8,9 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 )
 
+// maxDoubts bounds those that are kept, as a loop may come to the same one again and again.
+const maxDoubts = 100
+
 // hostless is the state of a render that has Unknowns.
 type hostless struct {
 	*Unknowns
@@ -15,7 +18,7 @@ type hostless struct {
 	operands *operands
 	// guessing counts the bodies under way that a host might not come to.
 	guessing int
-	// blurred is set once such a body may have changed a list or a dict.
+	// blurred is set once such a body may have changed a list or a dict, or used up the steps.
 	blurred bool
 }
 
@@ -128,9 +131,10 @@ func hasUnknownKey(v value.Value) bool {
 	if lazy, isLazy := v.(*lazyVariable); isLazy {
 		v = lazy.value
 	}
+	const mostSearched = 1000 // keeps a loop that misses keys of a large dict linear
 	m, _ := v.(*value.Map)
-	for key := range m.All() {
-		if IsUnknown(key) {
+	for i := range min(m.Len(), mostSearched) {
+		if key, _ := m.At(i); IsUnknown(key) {
 			return true
 		}
 	}
@@ -259,8 +263,9 @@ func (r *renderer) perhaps(f func()) bool {
 		r.evalDepth--
 	})
 	if cause != nil && r.mustEnd() {
+		r.hostless.blurred = true // a host would not go through every branch
 		check(cause)
-	} else if cause != nil {
+	} else if cause != nil && len(r.hostless.Doubts) < maxDoubts {
 		r.hostless.Doubts = append(r.hostless.Doubts, r.describe(cause))
 	}
 	r.position = from
