@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/check"
+	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -59,7 +61,7 @@ func inWorkspace(file string) string {
 
 func (s *session) annotateCheck(file string, checked *check.Result, warnings []string) {
 	for _, fault := range checked.Faults {
-		s.annotate("error", cmp.Or(fault.At, value.Origin{File: file}), "plan check", cmp.Or(fault.Brief, fault.Message))
+		s.annotate("error", cmp.Or(inTemplate(fault), fault.At, value.Origin{File: file}), "plan check", cmp.Or(fault.Brief, fault.Message))
 	}
 	for _, warning := range warnings {
 		s.annotateText("warning", warning)
@@ -72,6 +74,16 @@ func (s *session) annotateCheck(file string, checked *check.Result, warnings []s
 		s.annotate("notice", places[note], "plan check", note)
 	}
 	fmt.Fprintln(s.Stderr, verdictOf(file, checked))
+}
+
+// inTemplate returns the line of a template file that has a state's fault, which is the one to mend, or no place.
+func inTemplate(fault *diag.Diagnostic) value.Origin {
+	if cause, is := errors.AsType[*jinja.Error](fault); is {
+		if _, err := os.Stat(cause.File); err == nil { // one in 'contents' has no file
+			return value.Origin{File: cause.File, Line: cause.Line}
+		}
+	}
+	return value.Origin{}
 }
 
 func (s *session) annotateTree(checked *check.TreeResult) {
