@@ -113,6 +113,9 @@ func readProjectFile(path string, app *kong.Node, command string) (settings, err
 	}
 	r := projectReader{app: app, dir: filepath.Dir(path), sections: map[string]settings{}}
 	values := r.read(top, "")
+	if command == "check" {
+		maps.Copy(values, r.rolloutOfRun())
+	}
 	maps.Copy(values, r.sections[command])
 	return values, errors.Join(r.faults...)
 }
