@@ -14,13 +14,14 @@ import (
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/text/glob"
+	"github.com/sshplan/sshplan/internal/text/hostrange"
 )
 
 type jobsCommand struct {
 	JID     string           `arg:"" optional:"" name:"jid" complete:"jobs" help:"Print this job's results, and exit with its status. 'last' is the newest job."`
 	Status  []journal.Status `placeholder:"STATUS" enum:"running,succeeded,failed,stopped,paused,exported,died,unreadable" help:"Only the jobs with one of these: ${enum}."`
 	Command []string         `placeholder:"COMMAND" help:"Only the jobs of these commands, such as apply, or whose line matches, such as 'run site*'."`
-	Host    []string         `placeholder:"GLOB" complete:"hosts" help:"Only the jobs that targeted these hosts, with what changed there and when."`
+	Host    []string         `sep:"none" placeholder:"HOSTS" complete:"hosts" help:"Only the jobs that targeted these hosts (names, globs or ranges), with what changed there and when."`
 	Since   *age             `placeholder:"AGE" help:"Only the jobs last written at most AGE ago, such as 7d or 12h."`
 	Before  *age             `placeholder:"AGE" help:"Only the jobs last written more than AGE ago."`
 	Prune   *age             `placeholder:"AGE" help:"Delete the jobs last written more than AGE ago, such as 30d or 12h; 0 deletes all. Running and paused jobs stay."`
@@ -99,8 +100,9 @@ func (c *jobsCommand) picks(job journal.Summary, now time.Time) bool {
 
 // printHistory goes on past a job that cannot be read, but then fails: that job may have changed the host.
 func (c *jobsCommand) printHistory(s *session, store journal.Store, jobs []journal.Summary) error {
-	matches := func(host string) bool {
-		return slices.ContainsFunc(c.Host, func(pattern string) bool { return pattern == host || glob.Match(pattern, host) })
+	matches, err := hostMatcher(strings.Join(c.Host, ","))
+	if err != nil {
+		return fmt.Errorf("--host: %w", err)
 	}
 	ctx, cancel := s.untilInterrupt()
 	defer cancel()
@@ -121,6 +123,27 @@ func (c *jobsCommand) printHistory(s *session, store journal.Store, jobs []journ
 		fmt.Fprintln(s.Stderr, words.Line("No job, of "+strconv.Itoa(len(jobs))+", has targeted "+strings.Join(c.Host, " or ")+"."))
 	}
 	return cmp.Or(output.PrintHistory(s.Stdout, histories, s.outputOptions()), errors.Join(faults...))
+}
+
+// hostMatcher goes by names alone, as an old job's hosts may have left the inventory.
+func hostMatcher(list string) (func(host string) bool, error) {
+	const mostNames = 100_000
+	names := map[string]bool{}
+	var globs []string
+	for item := range hostrange.Split(list) {
+		expanded, err := hostrange.Expand(item, hostrange.IsRange, mostNames)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range expanded {
+			if names[name] = true; glob.IsPattern(name) {
+				globs = append(globs, name)
+			}
+		}
+	}
+	return func(host string) bool {
+		return names[host] || slices.ContainsFunc(globs, func(pattern string) bool { return glob.Match(pattern, host) })
+	}, nil
 }
 
 func (s *session) printJob(store journal.Store, jid string) error {

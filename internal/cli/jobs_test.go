@@ -103,6 +103,9 @@ func TestAClosedPipeIsSilent(t *testing.T) {
 func TestHistoryFailsForAJobThatCannotBeRead(t *testing.T) {
 	job := recordJob(t, resulttest.Patch(5, 2).Events)
 	job.expect(t, "jobs --host web3", 0, "web3  changed  upgrade (pkg.uptodate): ********** 3.0.1 -> 3.0.2")
+	if out := job.expect(t, "jobs --host web[1-2,4],*5", 0, "web5  not started"); strings.Contains(out, "web3") || !strings.Contains(out, "web4  unreachable") {
+		t.Errorf("not those hosts:\n%s", out)
+	}
 	damaged, err := journal.Store{Dir: job.dir}.Create(resulttest.StepJID)
 	if err != nil || errors.Join(damaged.Append(result.Event{}, nil), damaged.Close(false)) != nil {
 		t.Fatal("cannot write a job", err)
