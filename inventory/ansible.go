@@ -147,6 +147,9 @@ type hostVars struct {
 func varsOf(h *ansible.Host) *hostVars { return &hostVars{Host: h, vars: h.Vars()} }
 
 func (b *ansibleBuilder) connect(h *Host, v *hostVars) error {
+	if v.vars.Len() == 0 {
+		return nil
+	}
 	for _, variable := range connectionVars {
 		var s setting
 		for _, name := range variable.names {

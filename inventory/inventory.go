@@ -205,6 +205,8 @@ func checkName(what, name string) error {
 		return fmt.Errorf("%s is empty", what)
 	case strings.ContainsAny(name, curlyQuotes):
 		return fmt.Errorf("%s, %s, has curly quotes; use straight quotes (\" or ')", what, name)
+	case strings.HasPrefix(name, "```"):
+		return fmt.Errorf("%s is %s; remove the ``` lines, which are Markdown's", what, name)
 	case name[0] == '-':
 		return fmt.Errorf("%s, %q, must not begin with '-'", what, name)
 	case strings.ContainsFunc(name, func(r rune) bool { return r == ',' || unicode.IsSpace(r) || !unicode.IsGraphic(r) }):

@@ -18,6 +18,13 @@ func isSheetFile(path string) bool {
 	return slices.Contains([]string{".csv", ".tsv", ".tab"}, strings.ToLower(filepath.Ext(path)))
 }
 
+var (
+	// plainHeader matches no section of INI, item of YAML or "Host *".
+	plainHeader = regexp.MustCompile(`^[^-#\[{][^:=*{]*$`)
+	// sshDirective matches what usually follows a Host line.
+	sshDirective = regexp.MustCompile(`(?i)^(host|hostname|match|user|port|identit\w+|proxy\w+|forward\w+)\s`)
+)
+
 // findSheet returns nil if the file is not a table. Without the extension of one, it takes more to
 // believe in a header, as a list may have a host named "server".
 func findSheet(path, text string) *sheet.Sheet {
@@ -25,23 +32,22 @@ func findSheet(path, text string) *sheet.Sheet {
 	if s == nil || isSheetFile(path) {
 		return s
 	}
-	number, isFirst := 0, true
-	for line := range strings.Lines(text) {
-		line = strings.TrimSpace(line)
-		isContent := line != "" && line[0] != '#'
-		if number++; number == s.Line {
-			title := s.Columns[max(s.Name, s.Address)]
-			if isContent && !strings.ContainsAny(line, ":=") && (s.Known() > 1 || (isFirst && title != "server" && line != "host")) {
-				return s
-			}
-			break
-		}
-		if isContent && (ansible.IsSection(line) || strings.HasSuffix(line, ":")) {
-			break
-		}
-		isFirst = isFirst && !isContent
+	lines := strings.SplitN(text, "\n", s.Line+1)
+	header, above := strings.TrimSpace(lines[s.Line-1]), slices.Collect(contentLines(strings.Join(lines[:s.Line-1], "\n")))
+	if !plainHeader.MatchString(header) || slices.ContainsFunc(above, func(line string) bool { return ansible.IsSection(line) || strings.HasSuffix(line, ":") }) {
+		return nil
 	}
-	return nil
+	if s.Known() > 1 {
+		return s
+	}
+	firstRow := ""
+	for firstRow = range contentLines(strings.Join(lines[s.Line:], "")) {
+		break
+	}
+	if len(above) > 0 || header == "server" || header == "host" || firstRow == "" || sshDirective.MatchString(firstRow) {
+		return nil
+	}
+	return s
 }
 
 // hasRowsAndColumns is false for one row or one column, which needs no header: it is a plain list.
@@ -62,7 +68,7 @@ var sheetSettings = map[string]string{
 var (
 	secretColumn = regexp.MustCompile(`passw|passphrase|secret|token`)
 	// What spreadsheets and databases write for an empty cell.
-	placeholders = []string{"-", "–", "—", "n/a", "#n/a", "na", "nan", "null", "none", `\n`}
+	placeholders = []string{"-", "–", "—", "n/a", "na", "nan", "null", "none", `\n`}
 	totalsRow    = regexp.MustCompile(`(?i)^(grand |sub)?(totals?|sum|count):?$`)
 )
 
@@ -92,7 +98,6 @@ func (l *loader) readSheet(path string, s *sheet.Sheet) error {
 			l.warn(errorAt(at, "this row is taken for a remark or a total, not for a host").Error())
 			continue
 		}
-		row.Cells = slices.Clone(row.Cells)
 		if err := r.addRow(&row, at); err != nil {
 			return err
 		}
@@ -103,12 +108,15 @@ func (l *loader) readSheet(path string, s *sheet.Sheet) error {
 // isRemark holds for a heading or a note, which has words in its first cell alone, and for a row of totals.
 func (r sheetReader) isRemark(row sheet.Row) bool {
 	filled := slices.DeleteFunc(slices.Clone(row.Cells), func(cell string) bool { return cell == "" })
-	return (len(filled) == 1 && strings.Contains(filled[0], " ") && r.Titled() > 1) ||
+	return (len(filled) == 1 && strings.Contains(filled[0], " ") && len(r.Columns) > 1) ||
 		(totalsRow.MatchString(filled[0]) && !strings.ContainsAny(row.Cell(r.Address), ".:"))
 }
 
 func (r sheetReader) addRow(row *sheet.Row, at value.Origin) error {
 	for _, column := range []int{r.Name, r.Address, r.Port, r.User} {
+		if sheet.IsErrorCell(row.Cell(column)) {
+			return errorAt(at, "the column '%s' has the spreadsheet's error %s", r.Columns[column], row.Cells[column])
+		}
 		if slices.Contains(placeholders, strings.ToLower(row.Cell(column))) {
 			r.warn(fmt.Sprintf("%s: in the column '%s', %q is taken for an empty cell", r.file, r.Columns[column], row.Cells[column]))
 			row.Cells[column] = ""

@@ -47,12 +47,19 @@ func TestFurtherColumns(t *testing.T) {
 
 func TestWhatIsNoSheet(t *testing.T) {
 	for name, c := range map[string][2]string{
-		"column.csv": {"web1\nweb2\n", "web1 web2"},
-		"row.csv":    {"web1,web2\n", "web1 web2"},
-		"list":       {"server\nhost\nip\n", "host ip server"},
-		"commented":  {"# name, address\nweb1, web2\n", "web1 web2"},
-		"roster":     {"a:\n  groups: [\n    name, port\n  ]\n", "a"},
-		"ini":        {"host ansible_port=23\n", "host"},
+		"column.csv":  {"web1\nweb2\n", "web1 web2"},
+		"row.csv":     {"web1,web2\n", "web1 web2"},
+		"list":        {"server\nhost\nip\n", "host ip server"},
+		"commented":   {"# name, address\nweb1, web2\n", "web1 web2"},
+		"roster":      {"a:\n  groups: [\n    name, port\n  ]\n", "a"},
+		"section":     {"[host]\nweb1\n", "web1"},
+		"yaml":        {"- ip\n- web1\n", "ip web1"},
+		"one line":    {"host,web1\n", "host web1"},
+		"ssh":         {"Host *\n  Port 23\nHost web1\n", "web1"},
+		"ssh in tabs": {"Host\tweb1\nUser\tops\n", "web1"},
+		"titled":      {"host\trole\nweb1\tapp\n", "web1"},
+		"fenced.csv":  {"```csv\nname,role\nweb1,app\n```\n", "web1"},
+		"ini":         {"host ansible_port=23\n", "host"},
 	} {
 		inFolder(t, files{name: c[0]})
 		if got := strings.Join(matching(t, load(t, name), "*", ""), " "); got != c[1] {
@@ -63,18 +70,21 @@ func TestWhatIsNoSheet(t *testing.T) {
 
 func TestFaultsOfSheets(t *testing.T) {
 	for text, want := range map[string]string{
-		"web1,10.0.0.1\nweb2,10.0.0.2\n":        "h.csv:1: the table has no header",
-		"Title\n\nname,Role,role\n":             "h.csv:3: two columns are named 'role'",
-		"Title\n\nname,port\na,22\nb,ssh\n":     "h.csv:5: port must be a number",
-		"name,role\na,\"web\nb,db\nc,db\n":      "h.csv:2: a quote is not closed",
-		"name,role\na,\"x\ny\"\nb,web,db\n":     "h.csv:4: the row has more cells than the header",
-		"name,ip,role\n,,web\n":                 "h.csv:2: the row has no name or address",
-		"name,ip\na,10.0.0.1\na,10.0.0.2\n":     "h.csv:3: a is also on line 2, with other values",
-		"name,ip\nweb[1:3],10.0.0.[1:2]\n":      "h.csv:2: 'web[1:3]' has a range of 2 addresses for 3 names",
-		"name,ip\nweb 1,10.0.0.1\n":             "h.csv:2: a host's name, \"web 1\", must not hold a space",
-		"name,ip\na,\"10.0.0.1, 10.0.0.2\"\n":   "h.csv:2: host, \"10.0.0.1, 10.0.0.2\", must not hold a space",
-		"name,ip,port\n":                        "lists no hosts",
-		"name,a,b,c,d,e\nw[1:999999],1,2,3,4,5": "h.csv:2: the inventory is too large",
+		"web1,10.0.0.1\nweb2,10.0.0.2\n":          "h.csv:1: the table has no header",
+		"Title\n\nname,Role,role\n":               "h.csv:3: two columns are named 'role'",
+		"Title\n\nname,port\na,22\nb,ssh\n":       "h.csv:5: port must be a number",
+		"name,role\na,\"web\nb,db\nc,db\n":        "h.csv:2: a quote is not closed",
+		"name,role\na,\"x\ny\"\nb,web,db\n":       "h.csv:4: the row has more cells than the header",
+		"name,ip,role\n,,web\n":                   "h.csv:2: the row has no name or address",
+		"name,ip\na,10.0.0.1\na,10.0.0.2\n":       "h.csv:3: a is also on line 2, with other values",
+		"name,ip\nweb[1:3],10.0.0.[1:2]\n":        "h.csv:2: 'web[1:3]' has a range of 2 addresses for 3 names",
+		"name,ip\nweb 1,10.0.0.1\n":               "h.csv:2: a host's name, \"web 1\", must not hold a space",
+		"name,ip\na,\"10.0.0.1, 10.0.0.2\"\n":     "h.csv:2: host, \"10.0.0.1, 10.0.0.2\", must not hold a space",
+		"name,ip\n#REF!,10.0.0.1\n":               "h.csv:2: the column 'name' has the spreadsheet's error #REF!",
+		"```\nweb1\n```\n":                        "h.csv:1: a host's name is ```; remove",
+		"name,ip\na" + strings.Repeat(",", 20000): "h.csv:2: the row has more than 16384 cells",
+		"name,ip,port\n":                          "lists no hosts",
+		"name,a,b,c,d,e\nw[1:999999],1,2,3,4,5":   "h.csv:2: the inventory is too large",
 	} {
 		inFolder(t, files{"h.csv": text})
 		if _, _, err := tryLoad(t, "h.csv"); err == nil || !strings.Contains(err.Error(), want) {

@@ -149,7 +149,7 @@ func (r *iniReader) setLiteral(vars *value.Map, key, text string, at value.Origi
 	}
 	v, spelling := literal(text)
 	if spelling != "" && strings.HasPrefix(text, spelling+"#") {
-		r.warn(errorAt(at, "as in Ansible, a # cuts the value of %s short; to keep it, write '\"...\"' on a host's line, or \"...\" under vars", key).Error())
+		r.warn(errorAt(at, "as in Ansible, a # cuts the value of %s short; put quotes around the value, and on a host's line other quotes around those", key).Error())
 	}
 	valueAt := at
 	valueAt.Spelling = spelling

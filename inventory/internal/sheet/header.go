@@ -101,9 +101,9 @@ func (s *Sheet) Known() int {
 	return len(slices.DeleteFunc([]int{s.Name, s.Address, s.Port, s.User}, func(i int) bool { return i < 0 }))
 }
 
-// Titled returns how many columns have a title.
-func (s *Sheet) Titled() int {
+// titled returns how many columns have a title.
+func (s *Sheet) titled() int {
 	return len(slices.DeleteFunc(slices.Clone(s.Columns), func(name string) bool { return name == "" }))
 }
 
-func (s *Sheet) merit() []int { return []int{s.Known(), s.Titled()} }
+func (s *Sheet) merit() []int { return []int{s.Known(), s.titled()} }

@@ -3,6 +3,7 @@ package sheet
 import (
 	"encoding/csv"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"regexp"
@@ -10,15 +11,18 @@ import (
 	"strings"
 )
 
-// A Row has a cell for each column, without the space around it.
+// maxColumns is Excel's limit. The parser takes some fifty bytes for each cell, even an empty one.
+const maxColumns = 16384
+
+// A Row has its cells up to the last that is filled, without the space around them.
 type Row struct {
 	Line  int
 	Cells []string
 }
 
-// Cell returns "" for the column -1.
+// Cell returns "" for the column -1, and beyond the last cell.
 func (r Row) Cell(column int) string {
-	if column < 0 {
+	if column < 0 || column >= len(r.Cells) {
 		return ""
 	}
 	return r.Cells[column]
@@ -30,26 +34,33 @@ var (
 )
 
 // Rows yields the rows below the header, but no empty one, comment or repeated header. An error comes
-// with its row's line, and is the last. A row's cells are good only until the next.
+// with its row's line, and is the last.
 func (s *Sheet) Rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
+		number := s.bodyLine
+		for line := range strings.Lines(s.body) {
+			if strings.Count(line, string(s.separator)) > maxColumns {
+				yield(Row{Line: number}, fmt.Errorf("the row has more than %d cells", maxColumns))
+				return
+			}
+			number++
+		}
 		reader := newReader(s.body, s.separator)
-		reader.ReuseRecord = true
-		row := Row{Cells: make([]string, len(s.Columns))}
 		for {
 			cells, line, err := s.read(reader)
 			if errors.Is(err, io.EOF) {
 				return
 			}
-			row.Line = s.bodyLine + line - 1
 			if err == nil && s.isFiller(cells) {
 				continue
 			}
-			if err == nil && slices.ContainsFunc(cells[min(len(cells), len(s.Columns)):], isFilled) {
+			for len(cells) > 0 && cells[len(cells)-1] == "" {
+				cells = cells[:len(cells)-1]
+			}
+			if len(cells) > len(s.Columns) {
 				err = errWide
 			}
-			clear(row.Cells[copy(row.Cells, cells):])
-			if !yield(row, err) || err != nil {
+			if !yield(Row{s.bodyLine + line - 1, slices.Clone(cells)}, err) || err != nil {
 				return
 			}
 		}
@@ -85,12 +96,15 @@ func (s *Sheet) read(reader *csv.Reader) (cells []string, line int, err error) {
 	return cells, line, nil
 }
 
-func isFilled(cell string) bool { return cell != "" }
+var errorCell = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
+
+// IsErrorCell reports whether a cell holds what a failed formula leaves, such as #REF! or #N/A.
+func IsErrorCell(cell string) bool { return errorCell.MatchString(cell) }
 
 func (s *Sheet) isFiller(cells []string) bool {
-	// A rule, as in a table that Markdown or psql has drawn, counts as empty.
-	isText := func(cell string) bool { return strings.Trim(cell, "-=:+") != "" }
-	isComment := strings.HasPrefix(cells[0], "#") && (s.Name == 0 || s.Address == 0 || strings.HasPrefix(cells[0], "# ") || len(cells) == 1)
+	// A rule or a fence, as around a table in Markdown, counts as empty.
+	isText := func(cell string) bool { return strings.Trim(cell, "-=:+`") != "" }
+	isComment := strings.HasPrefix(cells[0], "#") && !IsErrorCell(cells[0]) && (s.Name == 0 || s.Address == 0 || strings.HasPrefix(cells[0], "# ") || len(cells) == 1)
 	return !slices.ContainsFunc(cells, isText) || isComment ||
 		slices.EqualFunc(cells, s.Columns, func(cell, column string) bool { return columnName(cell) == column })
 }
