@@ -142,7 +142,7 @@ func TestFormsAndEncodings(t *testing.T) {
 	forms := map[string]string{
 		"roster":       "# Hôtes\nweb1:\n  user: zoë\n  port: 23\nweb2:\n  user: zoë\n  port: '23'\n",
 		"jinja":        "#!jinja|yaml\n{% for n in [1, 2] %}\nweb{{ n }}: {user: zoë, port: {{ 20 + 3 }}}\n{% endfor %}\n",
-		"roster.json":  `{"web1": {"user": "zoë", "port": 23},` + "\n" + `"web2": {"user": "zoë", "port": 23}}`,
+		"roster.json":  `{"web1": {"user": "zoë", "port": 23},` + "\n" + `"web2": {"user": " zoë ", "port": 23.0}}`,
 		"ansible yaml": "---\nall:\n  hosts:\n    web[1:2]:23:\n  vars:\n    who: zoë\n    ansible_user: '{{ who }}'\n",
 		"ansible ini":  "; hosts\n[web]\nweb[1:2] ansible_port=23 # both\n\n[web:vars]\nansible_user = zoë\n",
 		"ungrouped":    "web1:23 ansible_user=zoë\nweb2:23 ansible_user='zoë'\n",

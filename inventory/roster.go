@@ -198,7 +198,7 @@ var rosterSynonyms = map[string]string{
 func rosterHint(name string) string {
 	known := slices.Sorted(maps.Keys(rosterFields))
 	if synonym := rosterSynonyms[strings.ToLower(name)]; synonym != "" {
-		name = synonym
+		return "; did you mean '" + synonym + "'?"
 	}
 	if hint := suggest.Hint(name, slices.AppendSeq(slices.Clone(known), maps.Keys(idleRosterKeys))); hint != "" {
 		return hint

@@ -144,13 +144,13 @@ func endpointField[T any](read func(setting) (T, error), at func(*sshexec.Endpoi
 
 var (
 	setHost         = endpointField(setting.address, func(e *sshexec.Endpoint) *string { return &e.Host })
-	setUser         = endpointField(setting.text, func(e *sshexec.Endpoint) *string { return &e.User })
+	setUser         = endpointField(setting.trimmed, func(e *sshexec.Endpoint) *string { return &e.User })
 	setPort         = endpointField(setting.port, func(e *sshexec.Endpoint) *int { return &e.Port })
 	setKeys         = endpointField(setting.keyFiles, func(e *sshexec.Endpoint) *[]string { return &e.IdentityFiles })
 	setPassphrase   = endpointField(setting.secret, func(e *sshexec.Endpoint) *string { return &e.Passphrase })
 	setPassword     = endpointField(setting.secret, func(e *sshexec.Endpoint) *string { return &e.Password })
 	setSudo         = endpointField(setting.boolean, func(e *sshexec.Endpoint) *bool { return &e.Sudo })
-	setSudoUser     = endpointField(setting.text, func(e *sshexec.Endpoint) *string { return &e.SudoUser })
+	setSudoUser     = endpointField(setting.trimmed, func(e *sshexec.Endpoint) *string { return &e.SudoUser })
 	setSudoPassword = endpointField(setting.secret, func(e *sshexec.Endpoint) *string { return &e.SudoPassword })
 	setBecomeExe    = endpointField(setting.words, func(e *sshexec.Endpoint) *[]string { return &e.BecomeExe })
 	setBecomeFlags  = endpointField(setting.words, func(e *sshexec.Endpoint) *[]string { return &e.BecomeFlags })
@@ -159,12 +159,16 @@ var (
 	setTimeout      = endpointField(setting.seconds, func(e *sshexec.Endpoint) *time.Duration { return &e.Timeout })
 )
 
-func (s setting) address() (string, error) {
+func (s setting) trimmed() (string, error) {
 	text, err := s.text()
+	return strings.TrimSpace(text), err
+}
+
+func (s setting) address() (string, error) {
+	text, err := s.trimmed()
 	if err != nil {
 		return "", err
 	}
-	text = strings.TrimSpace(text)
 	if err := checkName(s.name, text); err != nil {
 		return "", errorAt(s.at, "%w", err)
 	}
@@ -187,7 +191,8 @@ func (s setting) port() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	port, err := strconv.Atoi(strings.TrimSpace(text))
+	// Data tools write 22.0 for a column that has gaps.
+	port, err := strconv.Atoi(strings.TrimSuffix(strings.TrimSpace(text), ".0"))
 	if err != nil || port < 1 || port > 65535 {
 		return 0, s.errorf("must be a number from 1 to 65535, not %q", text)
 	}

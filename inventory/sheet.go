@@ -174,7 +174,7 @@ func (r sheetReader) settings(row *sheet.Row, at value.Origin) []setting {
 		switch name := r.Columns[i]; {
 		case cell == "" || i == r.Name || i == r.Address:
 		case i == r.Port:
-			add("port", strings.TrimSuffix(cell, ".0")) // a column with gaps is often exported as decimals
+			add("port", cell)
 		case i == r.User:
 			add("user", cell)
 		case name == "" && i > 0: // the first is often the rows' numbers
