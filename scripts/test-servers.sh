@@ -5,3 +5,4 @@ set -eu
 prepare_system_hosts --kind servers
 export CGO_ENABLED=0
 test_as_root -trimpath -tags servers -count=1 -timeout 60m -skip ^TestDistro "$@" ./modules/internal/servertest ./modules/internal/systemtest
+test_as_root -trimpath -tags servers -count=1 -run ^TestLockoutByFirewall "$@" ./internal/tests/e2e

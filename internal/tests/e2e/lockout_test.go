@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -106,6 +107,7 @@ func TestLockout(t *testing.T) {
 	atBoot.states, atBoot.says = denyRoot+"boot: system.rebooted", []string{"Put back: settings of ssh"}
 	sideBySide(t, testenv.Debian12, withLockouts(map[string]func(rig){
 		"boot": atBoot.survived, "patient": slowRunIsConfirmed, "master": masterConfirmsNothing, "no-reboot": lockoutIsNotRebooted,
+		"on-failure": failureUndoesTheRest,
 	}, map[string]lockout{
 		"sshd": sshd,
 		"key": {
@@ -121,7 +123,9 @@ func TestLockout(t *testing.T) {
 
 // A command, the wait for a retry and a reboot each outlast the timer, or come on top of it.
 func slowRunIsConfirmed(r rig) {
+	r.Write("large", strings.Repeat("x", 300<<10))
 	r.Write("slow.sls", harmless+`
+/large: {file.managed: [source: "salt://large"]}
 sleep 7: cmd.run
 second try: {cmd.run: [name: "test -e /tried || ! touch /tried", retry: {attempts: 2, interval: 7}]}
 boot: system.rebooted`)
@@ -141,4 +145,42 @@ func lockoutIsNotRebooted(r rig) {
 	boot := r.Sh(readBoot)
 	lockout{states: "/root/.ssh/authorized_keys: file.absent\nboot: system.rebooted", snapshot: "cat /root/.ssh/authorized_keys"}.survived(r)
 	r.equal("the boot", r.Sh(readBoot), boot)
+}
+
+// What the command does to the kept file is no change since the job.
+func failureUndoesTheRest(r rig) {
+	l := lockout{snapshot: "cat /root/.ssh/authorized_keys; ls /usr/share/demo-tool 2>&1; :", states: `demo-tool: pkg.installed
+/root/.ssh/authorized_keys: {file.append: [text: "# a remark"]}
+"echo >/root/.ssh/authorized_keys": cmd.run`}
+	apply, before := l.prepare(r)
+	r.says(r.reason(r.plan(1, append(apply, "--undo-on-failure")...), r.Host.Name), "Put back: /root/.ssh/authorized_keys", "Not put back: ")
+	l.isAsBefore(r, before)
+}
+
+// These hosts have neither root nor systemd.
+func TestLockoutByOutage(t *testing.T) {
+	r := onEmbedded(t, testenv.Options{Hosts: 2})
+	home, link := r.on("web1", "echo ~"), r.host("web1")
+	r.Write("work.sls", fmt.Sprintf("file: {file.managed: [name: ~/file, contents: new]}\ngate: {cmd.run: [name: %q]}\n'touch ~/after': cmd.run", gate))
+	run := r.Start("apply", "*", "work", lockoutFlag, "--batch", "1", "--max-fail", "100%", "--out", "json")
+	r.awaitOn("web1", "test -e ~/log")
+	link.Freeze()
+	r.on("web1", "touch ~/open")
+	r.awaitOn("web1", "ls ~/.sshplan/undo*/*/watchdog-*/reverted")
+	link.Thaw()
+	stopped := r.ended(1, run.Wait())
+	r.says(r.reason(stopped, "web1"), "Put back: "+home+"/file")
+	r.says(stopped.Stderr, "no fresh login confirmed the run on web1")
+	r.equal("the homes", r.onAll("ls ~"), []string{"log\nopen", ""})
+
+	// A resume in time takes the run up.
+	killed := r.Spawn("apply", "web2", "work", "--undo-on-lockout", "600")
+	r.awaitOn("web2", "test -e ~/log")
+	if err := killed.Kill(); err != nil {
+		t.Fatal(err)
+	}
+	r.ended(-1, killed.Wait())
+	r.on("web2", "touch ~/open")
+	r.plan(0, "resume")
+	r.equal("web2", r.on("web2", "cat ~/file ~/log ~/after; find ~/.sshplan -name 'watchdog*'"), "new\nstart\nend")
 }

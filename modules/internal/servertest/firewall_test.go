@@ -24,7 +24,8 @@ const reaches = `reaches() { curl -so /dev/null http://127.0.0.1:8990/; }; `
 func TestIptables(t *testing.T) {
 	p := withFirewall(t)
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup: reaches + `reaches; iptables -N OLD; iptables -A OLD -j DROP; for i in 1 2; do iptables -A OUTPUT -d 192.0.2.9 -j DROP; done`,
+		Setup: reaches + `reaches; iptables -N OLD; iptables -A OLD -j DROP; for i in 1 2; do iptables -A OUTPUT -d 192.0.2.9 -j DROP; done
+			iptables -t raw -A OUTPUT -d 192.0.2.8 -j DROP`,
 		SLS: `
 WEB: iptables.chain_present
 OLD: iptables.chain_absent
@@ -34,11 +35,13 @@ log: {iptables.insert: [chain: WEB, position: -1, match: [limit], limit: 1/min, 
 copies: {iptables.delete: [chain: OUTPUT, destination: 192.0.2.9, jump: DROP]}
 never: {iptables.delete: [chain: INPUT, jump: NOWHERE]}
 six: {iptables.append: [family: ipv6, chain: OUTPUT, save: /etc/six, rules: [{name: a, d: '2001:db8::1', j: DROP}, {name: b, d: '2001:db8::2', j: DROP}]]}
+raw: {iptables.flush: [table: raw, onlyif: iptables -t raw -S | grep DROP]}
 policy: {iptables.set_policy: [chain: FORWARD, policy: DROP, save: true]}`,
 		Verify: reaches + `if reaches; then exit 1; fi; test "$(iptables -S WEB | grep -o 'LOG\|REJECT' | xargs)" = 'LOG REJECT'; test -z "$(iptables -S | grep 'OLD\|192.0')"
 			iptables -S INPUT | grep -F "! -i eth9 -p tcp -m multiport --dports 80,8990"; grep ':FORWARD DROP' /etc/iptables/rules.v4; test "$(grep -c db8 /etc/six)" = 2`,
 		Drift:    "iptables -F INPUT; rm /etc/six",
-		Snapshot: "iptables -S; ip6tables -S",
+		Snapshot: "iptables -S | cat -n; iptables -t raw -S; ip6tables -S",
+		Undoes:   "iptables.chain_present iptables.chain_absent iptables.append iptables.insert iptables.delete iptables.set_policy iptables.flush",
 	})
 	statetest.Changes(t, passes.Applied, map[string]string{"jump": "{'locale': 'jump'}", "six": "{'locale': ['a', 'b']}", "never": "{}"})
 	statetest.Refused(t, p.Apply("WEB: iptables.chain_absent\ntypo: {iptables.delete: [chain: INPUT, colour: red]}"), map[string]string{"WEB": "Failed to delete", "typo": "unknown option"})
@@ -65,10 +68,12 @@ func TestNftables(t *testing.T) {
 	p := withFirewall(t)
 	passes := p.Lifecycle(t, plantest.Lifecycle{
 		Setup: `nft 'add table ip old; add table inet main; add chain inet main unused; add chain inet main own
-			add rule inet main own iifname "lo" tcp dport { 80, 443 } accept; add rule inet main own ip saddr 192.0.2.9 drop'`,
+			add rule inet main own iifname "lo" tcp dport { 80, 443 } accept; add rule inet main own ip saddr 192.0.2.9 drop
+			add table ip6 full; add set ip6 full known { type ipv6_addr; elements = { 2001:db8::7 }; }; add chain ip6 full c; add rule ip6 full c ip6 saddr @known counter drop'`,
 		SLS: `
 old: nftables.table_absent
 nat: nftables.table_present
+full: {nftables.flush: [family: ipv6, table: full, onlyif: nft list table ip6 full | grep drop]}
 unused: {nftables.chain_absent: [family: inet, table: main]}
 input: {nftables.chain_present: [family: inet, table: main, table_type: filter, hook: input, priority: 0]}
 forward: {nftables.chain_present: [family: inet, table: main, table_type: filter, hook: forward, priority: -5]}
@@ -83,7 +88,8 @@ snat: {nftables.append: [table: nat, chain: post, of: 'eth*', jump: snat, to-sou
 		Verify: reaches + `if reaches; then exit 1; fi; nft list chain inet main input | sed -n 4p | grep 'dport 22 jump own'; nft list chain inet main forward | grep 'policy drop'
 			test -z "$(nft list ruleset | grep 'old\|unused\|192.0.2.9')"; nft list chain inet main own | grep 'l4proto udp drop'; nft -c -f /etc/saved.nft; grep 'snat to' /etc/saved.nft`,
 		Drift:    "nft flush chain inet main input",
-		Snapshot: "nft -s list ruleset",
+		Snapshot: "nft list tables | sort | while read -r table; do nft -s list $table; done | cat -n",
+		Undoes:   "nftables.table_present nftables.table_absent nftables.chain_present nftables.chain_absent nftables.set_policy nftables.append nftables.insert nftables.delete nftables.flush",
 	})
 	statetest.Changes(t, passes.Applied, map[string]string{"adopted": "{}", "web": "{'locale': 'web'}"})
 	statetest.Refused(t, p.Apply(`
@@ -103,6 +109,9 @@ func TestFirewalld(t *testing.T) {
 	statetest.Refused(t, withFirewall(t).Apply("public: firewalld.present"), map[string]string{"public": "not running"})
 	p := serving(t, "firewalld")
 	passes := p.Lifecycle(t, plantest.Lifecycle{
+		Setup:    `firewall-cmd --add-port=2200/tcp --add-rich-rule='rule family=ipv4 source address=192.0.2.7 drop'`,
+		Snapshot: "firewall-cmd --list-all-zones | cat -n",
+		Undoes:   "firewalld.present firewalld.service",
 		SLS: `
 shop: {firewalld.service: [ports: [8443/tcp]]}
 edge:
