@@ -118,6 +118,16 @@ func (s *Session) startWatching(status watchdog.Status) {
 	s.link = w.link
 }
 
+// moveWatch puts a link that was opened anew under the watch of the one before.
+func (s *Session) moveWatch() {
+	if w := s.watch; w != nil && w.link != nil {
+		earlier := w.link
+		earlier.stopRenewing()
+		s.startWatching(watchdog.Status{Folder: earlier.folder})
+		w.link.reverted = earlier.reverted
+	}
+}
+
 func (s *Session) stopWatching() {
 	if w := s.watch; w != nil && w.link != nil {
 		w.link.stopRenewing()
@@ -169,7 +179,7 @@ func (s *Session) sendWatchdog(ctx context.Context) error {
 }
 
 // logInAnew asks the watchdog over fresh logins, until it has an answer that stands or would have reverted.
-// The pauses keep below the rate at which OpenSSH penalises an address for failed logins.
+// The pauses grow, as hosts ban an address for many failed logins.
 func (s *Session) logInAnew(ctx context.Context, op watchdog.Op) (status watchdog.Status, err error) {
 	w, began, pause := s.watch, time.Now(), time.Second
 	timeUp := began.Add(w.Limit + 2*time.Second)
@@ -297,7 +307,7 @@ func (s *Session) EndWatch(ctx context.Context) *Lockout {
 	}
 	s.stopWatching()
 	s.watch = nil
-	if lockout := w.lockout; lockout != nil {
+	if w.lockout != nil {
 		s.settleLockout(w)
 	}
 	if (w.stage == record.WatchConfirmed || w.stage == record.WatchReverted) && s.fate.Lost == nil && s.commit() == nil {
@@ -310,7 +320,7 @@ func (s *Session) EndWatch(ctx context.Context) *Lockout {
 
 func (s *Session) confirmRun(ctx context.Context) {
 	w := s.watch
-	// The host that goes down under a confirmation might get it or not. One whose reboot is only scheduled is still there.
+	// The boot may be what shuts the door. One that is only scheduled may be hours away.
 	if due := s.Node.DueReboot(); due != nil && !due.Scheduled && s.fate.Lost == nil {
 		if err := s.AwaitReboot(ctx); err != nil {
 			_ = s.Lose(err)

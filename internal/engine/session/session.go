@@ -123,6 +123,7 @@ func (s *Session) openLink() {
 		use.Lease = &sshexec.Lease{Owner: job.Owner(), Job: s.Job.JID}
 	}
 	s.link = s.Job.Pool.Open(s.Job.Endpoint(s.Node.Host), use)
+	s.moveWatch()
 }
 
 func (s *Session) patience() time.Duration {

@@ -19,7 +19,7 @@ type watchedLink struct {
 	transport.Link
 	watchdog watchdog.Watchdog
 	folder   string
-	// reverted is set once the host is known to have begun that.
+	// reverted is set once the host is known to have begun to put its changes back.
 	reverted bool
 	// calls counts what keeps renewals from being sent.
 	calls atomic.Int32

@@ -17,7 +17,7 @@ list_nft_tables() { tables=$(nft list tables 2>/dev/null) && printf '%s\n' "$tab
 keep_table() { mkdir "$entry" && (check) && (save) && before=$(state) && echo "$before" >"$entry/before"; }
 
 keep_all() {
-	mkdir firewall || return
+	mkdir firewall && true >firewall/tables || return
 	[ -O / ] || return 0
 	{
 		list_nft_tables && true >firewall/nft-answered

@@ -168,8 +168,10 @@ func TestLockoutByOutage(t *testing.T) {
 	r.on("web1", "touch ~/open")
 	r.awaitOn("web1", "ls ~/.sshplan/undo*/*/watchdog-*/reverted")
 	link.Thaw()
-	stopped := r.ended(1, run.Wait())
-	r.says(r.reason(stopped, "web1"), "Put back: "+home+"/file")
+	stopped := r.ended(2, run.Wait())
+	if reason := r.reason(stopped, "web1"); !strings.HasSuffix(reason, "\nPut back: "+home+"/file") {
+		t.Errorf("the reason is %q", reason)
+	}
 	r.says(stopped.Stderr, "no fresh login confirmed the run on web1")
 	r.equal("the homes", r.onAll("ls ~"), []string{"log\nopen", ""})
 
