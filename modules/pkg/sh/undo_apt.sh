@@ -1,4 +1,5 @@
-# The part of undo.sh for apt. A STATE is "VERSION STATUS", and then "held" and "automatic" if they apply.
+# The part of undo.sh for apt. A STATE is "VERSION STATUS", and then "held" and "automatic" if they apply,
+# or "none held" for a package that is kept from being installed.
 # The function plan_apt runs apt-get without questions.
 : "${entry?}" "${tab?}"
 
@@ -17,13 +18,14 @@ if ($1 == "Architecture:") arch = $2
 if ($1 == "Auto-Installed:" && $2 == 1) automatic[key(name, arch)] = 1
 }
 }
+$5 == "not-installed" && $3 == "hold" { print key($1, $2) "\tnone held" }
 NF == 6 && $5 != "not-installed" {
 name = key($1, $2); sub(/^triggers-.*/, "installed", $5)
 print name "\t" $6 " " $5 ($3 == "hold" ? " held" : "") (name in automatic && $5 != "config-files" ? " automatic" : "")
 }'
 }
 
-versions_in() { printf '%s\n' "${1%% *}"; }
+versions_in() { case $1 in none*) ;; *) printf '%s\n' "${1%% *}";; esac; }
 
 list_files() { dpkg-query -L "$@" 2>/dev/null; }
 
@@ -61,11 +63,14 @@ purges_data() {
 # list_orders prints what takes the packages back: "install WORD", "remove NAME" and "purge NAME".
 list_orders() {
 	while IFS=$tab read -r name old now; do
+		case $old in none*) old=-;; esac
+		case $now in none*) now=-;; esac
 		was=${old%% held*} is=${now%% held*}
 		was=${was%% automatic} is=${is%% automatic}
 		case $was:$is in
 		"$is:$is") continue;;
 		-:*) printf 'purge %s\n' "$name";;
+		"${is%% *} config-files":*) printf 'leave %s\n' "$name";;
 		*' installed':* | *' config-files':*)
 			if file=$(file_of "$name" "${old%% *}"); then printf 'install %s\n' "$file"; else printf 'lacks %s=%s\n' "$name" "${old%% *}"; fi
 			# Only an installation makes dpkg list what is left of a package in that version again.
@@ -90,12 +95,12 @@ change_only() {
 restore_marks() {
 	found=$(differences) || return
 	printf '%s\n' "$found" | while IFS=$tab read -r name old now; do
-		case $name:$now in /* | :* | *:-) continue;; esac
-		case $old:$now in *automatic:*automatic) ;; *automatic:*) apt-mark auto "$name";; *installed*:*automatic) apt-mark manual "$name";; esac || exit
+		case $name in /* | '') continue;; esac
+		case $old:$now in *automatic:*automatic | *:-) ;; *automatic:*) apt-mark auto "$name";; *installed*:*automatic) apt-mark manual "$name";; esac || exit
 		case $old:$now in
 		*held*:*held*) ;;
-		*held*:*) printf '%s hold\n' "$name" | dpkg --set-selections;;
-		*:*held*) printf '%s install\n' "$name" | dpkg --set-selections;;
+		*held*:*) apt-mark hold "$name";;
+		*:*held*) apt-mark unhold "$name";;
 		esac || exit
 	done
 }
