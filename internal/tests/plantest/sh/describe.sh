@@ -10,7 +10,7 @@ else
 		[ ! -e "$path" ] || set -- "$@" "$path"
 	done
 fi
-set -- "$@" \( -name '.plan-*' -o -name '.sshplan*' -o -name sshplan -o -path '/var/spool/cron' -o -path /etc/crontabs -o -path '/root/.cache' \
+set -- "$@" \( -name '.plan-*' -o -name '.sshplan*' -o -name sshplan -o -name 'systemd-private-*' -o -path '/var/spool/cron' -o -path /etc/crontabs -o -path '/root/.cache' \
 	-o -path '/etc/*-' -o -path /etc/.pwd.lock -o -path /etc/ld.so.cache -o -path '*/var/log' \) -prune -o
 find "$@" ! -type l -exec stat -c '%n: %A %u:%g' {} + -o -exec stat -c '%N: %u:%g' {} +
 find "$@" -type f -exec cksum {} + | sed 's/^\([0-9]* [0-9]*\) \(.*\)/\2: holds \1/'
