@@ -33,8 +33,8 @@ type setting struct {
 
 var settings = map[string]setting{
 	"README.md": {
-		system: &testenv.Options{Names: []string{"web1", "web2", "db1"}, DemoApp: true},
-		proof:  "grep -qx 2.0 /usr/share/demo-lib/version && test ! -e /run/reboot-required",
+		system: &testenv.Options{Hosts: 2},
+		proof:  "grep -qx 2.0 /usr/share/demo-lib/version && test ! -e /run/reboot-required && grep -q 'web1 is managed' /etc/managed-by-plan",
 	},
 	"docs/tutorial.md": {
 		system: &testenv.Options{Names: []string{"web1", "web2", "db1"}},
@@ -45,6 +45,10 @@ var settings = map[string]setting{
 		needs:  []string{"git"},
 		before: func(r rig) { r.onAll(recordFlight) },
 		after:  checkPatchNight,
+	},
+	"docs/guides/undo.md": {
+		system: &testenv.Options{DemoApp: true},
+		proof:  "grep -qx 1.0 /usr/share/demo-lib/version && test ! -e /etc/demo-app.conf && test ! -e /etc/ssh/sshd_config.d/admins.conf",
 	},
 	"docs/guides/coming-from-salt.md": {moved: []string{"/etc/salt", "/srv"}},
 	"docs/guides/extending.md":        {needs: []string{"python3"}, proof: "grep -x 'written on web1' ~/note"},
