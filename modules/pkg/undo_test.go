@@ -10,10 +10,16 @@ import (
 )
 
 func testUndo(t *testing.T, r rig) {
+	var files string
+	if !r.standIn { // which knows no configuration files
+		files = "echo edited >>/etc/demo-conf.conf; echo older >/etc/demo-tool.conf\n"
+	}
+	if r.standIn || r.file == rpmFile { // these fixtures do not own their folders
+		files += "mkdir -p /usr/share/demo-dep /usr/share/demo-tool"
+	}
 	r.Lifecycle(t, plantest.Lifecycle{
 		Undoes: "pkg.installed pkg.latest pkg.uptodate pkg.removed pkg.purged pkg.held pkg.unheld",
-		Setup: `drop demo-tool demo-dep; put demo-app 1.0 demo-lib 1.0 demo-kernel 1.0 demo-conf 1.0; hold demo-lib
-echo edited >>/etc/demo-conf.conf; echo older >/etc/demo-tool.conf`,
+		Setup:  "drop demo-tool demo-dep; put demo-app 1.0 demo-lib 1.0 demo-kernel 1.0 demo-conf 1.0; hold demo-lib; " + files,
 		SLS: `
 demo-tool: {pkg.installed: [refresh: false]}
 demo-app: pkg.removed
