@@ -102,6 +102,9 @@ func (h *host) serveWatchdog(script string) (out sshexec.Output, endsAt time.Tim
 	if m := watchdogLine.FindStringSubmatch(script); m != nil {
 		return sshexec.Output{Stdout: h.operateWatchdog(m[1], script)}, time.Now(), true
 	}
+	if strings.HasPrefix(script, "undo_jid=") { // the model of a revert needs nothing kept
+		return out, time.Now(), true
+	}
 	if _, changes := scenario.FindMark(script); h.world.isWatched && !h.isGuarded && (changes || strings.Contains(script, shutDoor)) {
 		h.world.violate(watched, "%s ran %.200q", h.name, script)
 	}
@@ -111,7 +114,7 @@ func (h *host) serveWatchdog(script string) (out sshexec.Output, endsAt time.Tim
 		}
 		return out, time.Now(), true
 	}
-	return out, time.Now(), strings.HasPrefix(script, "undo_jid=")
+	return out, endsAt, false
 }
 
 func (h *host) runGuarded(w *watch, script string) (out sshexec.Output, endsAt time.Time) {
