@@ -46,6 +46,10 @@ file_of() (
 	exit 1
 )
 
+# plan_orders DIFFERENCES has a manager's list_orders say what is to be done, and "ordered VERB" then prints the operands of one verb.
+plan_orders() { orders=$(printf '%s\n' "$1" | list_orders); }
+ordered() { printf '%s\n' "$orders" | sed -n "s/^$1 //p"; }
+
 # refuse_lacking LINES fails if there are old versions that could not be had.
 refuse_lacking() {
 	[ -z "$1" ] || { echo "These old versions were not kept, and no repository has them: $(printf %s "$1" | tr '\n' ' ')" >&2; return 1; }

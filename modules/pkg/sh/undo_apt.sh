@@ -80,8 +80,6 @@ list_orders() {
 	done
 }
 
-ordered() { printf '%s\n' "$orders" | sed -n "s/^$1 //p"; }
-
 # change_only NAMES ARGUMENT... runs apt-get, unless that would touch a package that is not among the names.
 change_only() {
 	names=$1
@@ -107,7 +105,8 @@ restore_marks() {
 
 # shellcheck disable=SC2046 # the lists are split at their lines
 restore_packages() (
-	orders=$(printf '%s\n' "$1" | list_orders) names=$(printf '%s\n' "$1" | cut -f1)
+	plan_orders "$1"
+	names=$(printf '%s\n' "$1" | cut -f1)
 	IFS='
 '
 	set -- $(ordered install) $(ordered purge | sed 's/$/-/')

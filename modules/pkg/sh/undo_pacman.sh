@@ -59,11 +59,9 @@ list_orders() {
 	done
 }
 
-ordered() { printf '%s\n' "$orders" | sed -n "s/^$1 //p"; }
-
 # shellcheck disable=SC2046,SC2086 # the lists are split at their lines
 restore_packages() (
-	orders=$(printf '%s\n' "$1" | list_orders)
+	plan_orders "$1"
 	IFS='
 '
 	remove=$(ordered remove)

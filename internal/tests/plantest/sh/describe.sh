@@ -25,7 +25,9 @@ done
 
 if command -v dpkg-query >/dev/null; then
 	dpkg-query -W -f 'package ${Package}: ${Version} ${Status}\n' | grep -v ' not-installed$'
-	awk '$1 == "Package:" { name = $2 } /^Auto-Installed: 1/ { print "package " name ": automatic" }' /var/lib/apt/extended_states
+	# apt's mark outlasts a package that dpkg alone has removed.
+	awk '$1 == "Package:" { name = $2 } /^Status: .* installed$/ { there[name] = 1 } /^Auto-Installed: 1/ && name in there { print "package " name ": automatic" }' \
+		/var/lib/dpkg/status /var/lib/apt/extended_states
 elif command -v rpm >/dev/null; then rpm -qa --qf 'package %{NAME}: %{EVR}\n'
 elif command -v pacman >/dev/null; then pacman -Q | sed 's/^/package /'; pacman -Qdq | sed 's/.*/package &: automatic/'
 else sed -n '/^P:/{N;s/^P:\(.*\)\nV:/package \1: /p}' /lib/apk/db/installed
