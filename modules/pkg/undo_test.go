@@ -70,10 +70,6 @@ deb web 2
 dpkg -i web_1.deb; systemctl disable --now web; cp web_1.deb /var/cache/apt/archives/web_1_all.deb`)
 	defer r.Sh("drop store web; userdel store || :")
 
-	r.Sh("drop demo-app; hold demo-app")
-	r.ApplyAndUndo(plantest.Lifecycle{SLS: "demo-app: pkg.unheld", Verify: "is-free demo-app", Snapshot: "apt-mark showhold"})
-	r.Sh("apt-mark unhold demo-app")
-
 	// The old version is only in apt's cache. Its script starts the service, which did not run before.
 	r.ApplyAndUndo(plantest.Lifecycle{SLS: "new: {pkg.installed: [sources: [web: /root/web_2.deb], refresh: false]}", Verify: "systemctl is-active web"})
 

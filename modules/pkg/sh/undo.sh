@@ -128,7 +128,7 @@ arrivals() {
 	printf '%s\n' "$found" | while IFS=$tab read -r name old now; do
 		case $name:$now in /* | :* | *:-) continue;; esac
 		case $old in
-		- | none*) word=brought;;
+		-) word=brought;;
 		*) grep -qxF -e "$name" "$entry/saved/foreseen" || continue; word=added;;
 		esac
 		list_configuration "$name" | with_copies | while IFS= read -r path; do

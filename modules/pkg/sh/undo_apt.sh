@@ -1,5 +1,4 @@
-# The part of undo.sh for apt. A STATE is "VERSION STATUS", and then "held" and "automatic" if they apply,
-# or "none held" for a package that is kept from being installed.
+# The part of undo.sh for apt. A STATE is "VERSION STATUS", and then "held" and "automatic" if they apply.
 # The function plan_apt runs apt-get without questions.
 : "${entry?}" "${tab?}"
 
@@ -18,14 +17,13 @@ if ($1 == "Architecture:") arch = $2
 if ($1 == "Auto-Installed:" && $2 == 1) automatic[key(name, arch)] = 1
 }
 }
-$5 == "not-installed" && $3 == "hold" { print key($1, $2) "\tnone held" }
 NF == 6 && $5 != "not-installed" {
 name = key($1, $2); sub(/^triggers-.*/, "installed", $5)
 print name "\t" $6 " " $5 ($3 == "hold" ? " held" : "") (name in automatic && $5 != "config-files" ? " automatic" : "")
 }'
 }
 
-versions_in() { case $1 in none*) ;; *) printf '%s\n' "${1%% *}";; esac; }
+versions_in() { printf '%s\n' "${1%% *}"; }
 
 list_files() { dpkg-query -L "$@" 2>/dev/null; }
 
@@ -63,8 +61,6 @@ purges_data() {
 # list_orders prints what takes the packages back: "install WORD", "remove NAME" and "purge NAME".
 list_orders() {
 	while IFS=$tab read -r name old now; do
-		case $old in none*) old=-;; esac
-		case $now in none*) now=-;; esac
 		was=${old%% held*} is=${now%% held*}
 		was=${was%% automatic} is=${is%% automatic}
 		case $was:$is in
@@ -93,8 +89,8 @@ change_only() {
 restore_marks() {
 	found=$(differences) || return
 	printf '%s\n' "$found" | while IFS=$tab read -r name old now; do
-		case $name in /* | '') continue;; esac
-		case $old:$now in *automatic:*automatic | *:-) ;; *automatic:*) apt-mark auto "$name";; *installed*:*automatic) apt-mark manual "$name";; esac || exit
+		case $name:$now in /* | :* | *:-) continue;; esac
+		case $old:$now in *automatic:*automatic) ;; *automatic:*) apt-mark auto "$name";; *installed*:*automatic) apt-mark manual "$name";; esac || exit
 		case $old:$now in
 		*held*:*held*) ;;
 		*held*:*) apt-mark hold "$name";;
