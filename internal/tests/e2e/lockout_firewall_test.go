@@ -10,7 +10,8 @@ import (
 
 func TestLockoutByFirewall(t *testing.T) {
 	const rules = "nft --stateless list table inet main; iptables -S"
-	const setUp = "nft 'add table inet main; add chain inet main input { type filter hook input priority 0; }; add rule inet main input udp dport 9 drop'"
+	const setUp = "nft 'add table inet main; add chain inet main input { type filter hook input priority 0; }; add rule inet main input udp dport 9 drop'\n" +
+		"iptables -A INPUT -p udp -m conntrack --ctstate INVALID -j DROP"
 	sideBySide(t, testenv.Servers, withLockouts(map[string]func(rig){
 		"iptables": lockout{
 			setUp: setUp, states: "shut: {iptables.set_policy: [chain: INPUT, policy: DROP]}", snapshot: rules, says: []string{"Put back: rules iptables filter"},

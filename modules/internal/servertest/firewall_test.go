@@ -109,7 +109,7 @@ func TestFirewalld(t *testing.T) {
 	statetest.Refused(t, withFirewall(t).Apply("public: firewalld.present"), map[string]string{"public": "not running"})
 	p := serving(t, "firewalld")
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup:    `firewall-cmd --add-port=2200/tcp --add-rich-rule='rule family=ipv4 source address=192.0.2.7 drop'`,
+		Setup:    `firewall-cmd --add-port=2200/tcp; firewall-cmd --add-rich-rule='rule family=ipv4 source address=192.0.2.7 drop'`,
 		Snapshot: "firewall-cmd --list-all-zones | cat -n",
 		Undoes:   "firewalld.present firewalld.service",
 		SLS: `
