@@ -9,7 +9,6 @@ const (
 	check mode = "check"
 	trust mode = "trust"
 	force mode = "force"
-	skip  mode = "skip"
 	// again is for a further entry of a thing that comes last, which is not needed if the one before it has run.
 	again mode = "again"
 )
@@ -31,19 +30,14 @@ type Step []Item
 // what is put back before it may have changed it: a package takes its files along, for one.
 func Steps(entries []*Entry, forced bool) []Step {
 	markOverlaid(entries)
-	oldest, due := map[string]*Entry{}, map[string]bool{}
-	for _, e := range slices.Backward(entries) {
-		if e.IsOpen() {
-			oldest[e.thing()] = e
-		}
-	}
+	due := map[string]bool{}
 	var steps []Step
 	var stuck extent
 	for _, e := range slices.Backward(entries) {
 		if e.IsLast() {
 			continue
 		}
-		item := judge(e, forced, oldest[e.thing()], &stuck)
+		item := judge(e, forced, &stuck)
 		switch item.Expected {
 		case Restored, AsBefore:
 			due[e.Run] = true
@@ -60,7 +54,7 @@ func Steps(entries []*Entry, forced bool) []Step {
 	return append(steps, lastSteps(entries, due)...)
 }
 
-func judge(e *Entry, forced bool, oldest *Entry, stuck *extent) Item {
+func judge(e *Entry, forced bool, stuck *extent) Item {
 	item := Item{Entry: e, Expected: e.Stands, mode: check}
 	if forced {
 		item.mode = force
@@ -69,8 +63,6 @@ func judge(e *Entry, forced bool, oldest *Entry, stuck *extent) Item {
 	case stands == Done || stands == Note || stands == Busy:
 	case stuck.overlaps(e):
 		item.Expected = Held
-	case (stands == Changed || stands == Foreign) && oldest.Stands == AsBefore && !e.IsPath():
-		item.Expected, item.mode = AsBefore, skip // somebody has taken all of its changes back
 	case (stands == AsBefore || stands == AsBoth) && !e.isRepeated:
 		item.Expected = AsBefore
 	case forced || stands == AsLeft || stands == AsBoth || stands == AsBefore || (stands == Begun && !e.IsOnce()) || (stands == Changed && e.isRepeated):

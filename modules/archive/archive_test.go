@@ -99,8 +99,10 @@ func putSamples(t *testing.T, p *plantest.Project) string {
 func testFormats(t *testing.T, p *plantest.Project) {
 	p.Write("app.tar", tarOf("app/", "app/it's ü $(x)=odd", "app/link -> bin/run", "app/bin/run=tar"))
 	p.Write("app.zip", zipOf("app/", "app/run=zip"))
+	p.Sh("mkdir -p /srv/t/over/app/bin; cd /srv/t/over/app; echo old >bin/run; echo own >own")
+	p.ApplyAndUndo(plantest.Lifecycle{SLS: "/srv/t/over: {archive.extracted: [source: 'salt://app.tar', user: ops]}"})
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup: putSamples(t, p),
+		Setup: putSamples(t, p), Undoes: "archive.extracted",
 		SLS: `
 tar: {archive.extracted: [name: /srv/t/out/tar, source: 'salt://app.tar', user: ops, group: ops]}
 zip: {archive.extracted: [name: /srv/t/out/zip/, source: 'salt://app.zip']}

@@ -144,11 +144,19 @@ line:
 
 func testGuards(t *testing.T, p *plantest.Project) {
 	p.Write("note.sh", "echo script >>/srv/notes")
-	p.Lifecycle(t, plantest.Lifecycle{
+	p.Write("made.sh", "touch made")
+	p.CheckUndo(plantest.Lifecycle{
 		SLS: `
-first: {cmd.run: [name: 'echo run >/srv/notes', creates: /srv/notes]}
-second: {cmd.wait: [name: 'echo wait >>/srv/notes', watch: [first]]}
-third: {cmd.wait_script: [name: 'salt://note.sh', watch: [second]]}
+/srv/own: {file.directory: [user: ops]}
+salt://made.sh: {cmd.script: [runas: ops, cwd: /srv/own, env: {FILE: made}, undo: 'test "$(id -un)" = ops && rm "$FILE"']}`,
+		Verify: "test -e /srv/own/made", Undoes: "cmd.script",
+	})
+	p.Lifecycle(t, plantest.Lifecycle{
+		Undoes: "cmd.run cmd.wait cmd.wait_script",
+		SLS: `
+first: {cmd.run: [name: 'echo run >/srv/notes', creates: /srv/notes, undo: 'test "$(cat /srv/notes)" = run && rm /srv/notes']}
+second: {cmd.wait: [name: 'echo wait >>/srv/notes', watch: [first], undo: 'sed -i /wait/d /srv/notes']}
+third: {cmd.wait_script: [name: 'salt://note.sh', watch: [second], undo: 'sed -i /script/d /srv/notes']}
 never: {cmd.wait: [name: 'echo never >>/srv/notes']}
 `,
 		Verify: `[ "$(xargs </srv/notes)" = 'run wait script' ]`, Drift: "rm /srv/notes",

@@ -128,8 +128,13 @@ func testEveryState(t *testing.T, p *plantest.Project) {
 	if err := errors.Join(os.Symlink("index", filepath.Join(site, "home")), os.Mkdir(filepath.Join(site, "empty"), 0o755)); err != nil {
 		t.Fatal(err)
 	}
+	p.Sh("set -e; echo origin >/srv/t/origin; chmod 751 /srv/t/origin\n" + disorder + "\ntouch -t 200101010000 stamp")
+	p.CheckUndo(plantest.Lifecycle{
+		SLS: everyState, Verify: order, Snapshot: "stat -c %Y /srv/t/stamp",
+		Undoes: "file.managed file.serialize file.directory file.recurse file.symlink file.absent file.touch file.copy file.rename file.append file.prepend file.replace file.line file.blockreplace file.comment file.uncomment file.keyvalue",
+	})
 	passes := p.Lifecycle(t, plantest.Lifecycle{
-		Setup: "echo origin >/srv/t/origin; chmod 751 /srv/t/origin\n" + disorder, SLS: everyState, Verify: order, Drift: disorder,
+		SLS: everyState, Verify: order, Drift: disorder,
 		Snapshot: "find /srv/t -exec stat -c '%n %a %U %s %i %Y' {} +",
 	})
 	for pass, states := range map[string]plantest.States{"predicted": passes.Predicted, "applied": passes.Applied, "mended": passes.Mended} {

@@ -50,6 +50,8 @@ type host struct {
 
 	lockStore
 	watchdogs
+	// keepStore is nil unless the test is of undo.
+	keepStore    *keepStore
 	entries      []*scenario.Entry
 	files        map[string]bool
 	started      map[string]bool // its services
@@ -183,6 +185,9 @@ var createsPath = regexp.MustCompile(regexp.QuoteMeta(scenario.PresentPath) + "|
 
 // execute stands in for sh. It knows a script by a word in it, and says when it ends.
 func (h *host) execute(script string) (out sshexec.Output, endsAt time.Time) {
+	if out, endsAt, served := h.serveUndoable(script); served {
+		return out, endsAt
+	}
 	if out, endsAt, served := h.serveWatchdog(script); served {
 		return out, endsAt
 	}

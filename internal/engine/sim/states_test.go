@@ -36,6 +36,7 @@ var registry = sync.OnceValue(func() *modules.Registry {
 	r := engine.NewRegistry()
 	modules.AddState(r, modules.State[markedArgs]{Name: "sim.file", Help: "Writes a file.", Decide: decideFile, Grouped: true})
 	modules.AddState(r, modules.State[markedArgs]{Name: "sim.service", Help: "Keeps a service running.", Decide: decideService, OnWatch: restartService})
+	registerUndoable(r)
 	return r
 })
 

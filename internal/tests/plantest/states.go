@@ -105,7 +105,7 @@ func (p *Project) Lifecycle(t testing.TB, l Lifecycle) Passes {
 	p = p.With(t)
 	p.Sh(strict(l.Setup))
 	if l.Undoes != "" {
-		p.checkUndo(l)
+		p.CheckUndo(l)
 	}
 	passes := p.converge(l, "at first")
 	if l.Drift != "" {

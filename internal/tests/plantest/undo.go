@@ -89,8 +89,8 @@ func lacking(sign string, lines, others, paths []string) (lacked []string) {
 	return lacked
 }
 
-// checkUndo is a Lifecycle's first pass.
-func (p *Project) checkUndo(l Lifecycle) {
+// CheckUndo is a Lifecycle's first pass.
+func (p *Project) CheckUndo(l Lifecycle) {
 	p.t.Helper()
 	applied := p.ApplyAndUndo(l)
 	for function := range strings.FieldsSeq(l.Undoes) {

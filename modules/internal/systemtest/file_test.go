@@ -22,8 +22,10 @@ func testLinksAndNodes(t *testing.T, p *plantest.Project) {
 salt://cached.txt: file.cached`,
 		Verify: `cd /srv/n; test "$(stat -c %h origin other | xargs)" = '3 1'; test -p pipe; test "$(stat -c '%U %a' pipe)" = 'ops 640'
 			printf '\000\377\n' | cmp - binary; grep -q hello /var/cache/salt/minion/files/base/cached.txt`,
-		Drift: "chmod 600 /srv/n/pipe; echo x >/srv/n/binary",
+		Drift:  "chmod 600 /srv/n/pipe; echo x >/srv/n/binary",
+		Undoes: "file.hardlink file.mknod file.decode file.cached",
 	})
+	p.CheckUndo(plantest.Lifecycle{SLS: "salt://cached.txt: file.not_cached", Snapshot: "cat /var/cache/salt/minion/files/base/cached.txt", Undoes: "file.not_cached"})
 	statetest.Changes(t, passes.Mended, map[string]string{"/srv/n/pipe": "{'mode': '0640'}", "/dev/null": "{}", "salt://cached.txt": "{}"})
 	states := p.Apply(`
 /srv/n/other: {file.hardlink: [target: /srv/n/origin]}
@@ -47,6 +49,7 @@ func testRemovingOldFiles(t *testing.T, p *plantest.Project) {
 		Verify: `cd /srv/old; test "$(find logs outside empty -mindepth 1 | sort | xargs)" = 'empty/full empty/full/file logs/fresh logs/held logs/held/keep logs/link outside/file'
 			test "$(ls backups | xargs)" = '2019-12-30.gz 2020-01-06.gz 2020-01-07.gz 2020-02-30.gz notes'`,
 		Snapshot: "find /srv/old | sort",
+		Undoes:   "file.tidied file.retention_schedule file.pruned",
 	})
 	statetest.Changes(t, passes.Applied, map[string]string{
 		"/srv/old/logs": "{'removed': ['/srv/old/logs/stale', '/srv/old/logs/gone']}", "/srv/old/empty": "{'deleted': ['/srv/old/empty/a', '/srv/old/empty/a/b']}",

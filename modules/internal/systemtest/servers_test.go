@@ -39,6 +39,7 @@ func testPatch(t *testing.T, p *plantest.Project) {
 /srv/p: {file.patch: [source: salt://add.patch, strip: 1, template: jinja, context: {word: three}]}
 /srv/p/single: {file.patch: [source: salt://add.patch, template: jinja, context: {word: four}]}`,
 		Verify: `cd /srv/p; test "$(cat * | xargs)" = 'one two three one two four'`,
+		Undoes: "file.patch",
 	})
 	if said := passes.Applied["/srv/p"].Change("stdout"); said != "patching file conf" {
 		t.Errorf("patch said %q", said)

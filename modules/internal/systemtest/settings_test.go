@@ -122,8 +122,10 @@ gone: {acl.absent: [name: /srv/acl/list, acl_type: group, acl_name: daemon]}
 only: {acl.list_present: [name: /srv/acl/list, acl_type: user, acl_names: [ops, 4242], perms: rw, force: true]}`,
 		Verify: `named() { getfacl -cE "/srv/acl/$1" 2>/dev/null | grep -e ':ops:' -e ':daemon:' -e ':4242:' | sort | xargs; }
 			test "$(named 'a b')" = 'default:group:daemon:rw- user:ops:r-x'; test "$(named 'a b/file')" = user:ops:r--; test "$(named list)" = 'user:4242:rw- user:ops:rw-'`,
-		Drift: "setfacl -x u:ops '/srv/acl/a b/file'; setfacl -m u:daemon:r /srv/acl/list",
+		Drift:  "setfacl -x u:ops '/srv/acl/a b/file'; setfacl -m u:daemon:r /srv/acl/list",
+		Undoes: "acl.present acl.absent acl.list_present",
 	})
+	p.CheckUndo(plantest.Lifecycle{SLS: "/srv/acl/list: {acl.list_absent: [acl_type: user, acl_names: [ops]]}", Undoes: "acl.list_absent"})
 	statetest.Changes(t, passes.Applied, map[string]string{"tree": "{'new': {'acl_name': 'ops', 'acl_type': 'user', 'perms': 'rX'}}"})
 	statetest.Refused(t, p.Apply("/srv/acl: {acl.present: [acl_type: user, acl_name: nobody-here, perms: r]}"), map[string]string{"/srv/acl": "Error updating permissions"})
 	if all, _ := p.Exec("acl.getfacl", "/srv/acl/a b"); !strings.Contains(value.Repr(all), "{'ops': {'permissions': {'read': True, 'write': False, 'execute': True}, 'octal': 5}}") {

@@ -23,7 +23,11 @@ const authority = `
 `
 
 func testX509(t *testing.T, p *plantest.Project) {
+	p.CheckUndo(plantest.Lifecycle{
+		SLS: "/srv/undone.pem: {x509.pem_managed: [text: '-----BEGIN PRIVATE KEY----- AAEC -----END PRIVATE KEY-----']}", Undoes: "x509.pem_managed",
+	})
 	passes := p.AsSudo().Lifecycle(t, plantest.Lifecycle{
+		Undoes: "x509.private_key_managed x509.csr_managed x509.certificate_managed",
 		SLS: authority + `
 /srv/pki/www.key: {x509.private_key_managed: [bits: 2048, user: ops]}
 /srv/pki/www.csr: {x509.csr_managed: [private_key: /srv/pki/www.key, CN: www, subjectAltName: 'DNS:www.shop.example, IP:192.0.2.1']}
