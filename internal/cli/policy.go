@@ -50,6 +50,14 @@ func policyInWords(step steps.Outline) (lines []string) {
 	} else if p.VersionsOf != "" {
 		say("Upgrades keep to the versions of job %s.", p.VersionsOf)
 	}
+	if p.Undo.AfterFailure() {
+		say("A host on which it fails is put back.")
+	} else if p.Undo.Keeps() {
+		say("It can be undone.")
+	}
+	if wait := p.Undo.Lockout(); wait > 0 {
+		say("A host puts itself back unless a fresh login works within %s.", words.Seconds(wait))
+	}
 	if locks && p.Queue {
 		say("It locks its hosts, and waits for others' locks.")
 	} else if locks {

@@ -113,6 +113,7 @@ func (e *ending) explain() {
 		e.say(0, "", "It keeps its lock on "+words.Count(e.course.Locked, "host")+".")
 	}
 	e.advise()
+	e.offerUndo()
 }
 
 // warnings repeats them, as a job may succeed and yet leave something undone.

@@ -61,6 +61,8 @@ type Entry struct {
 	flags string
 	// isOverlaid is set if putting a later entry back may change this one's thing, and isRepeated if one is of that very thing.
 	isOverlaid, isRepeated bool
+	// later holds, for each thing that overlaps this one's, the next entry that is open.
+	later []*Entry
 }
 
 func (e *Entry) has(flag string) bool { return strings.Contains(e.flags, flag) }
@@ -122,9 +124,8 @@ type Report struct {
 }
 
 // Restore puts a step's things back, and prints what [ParseReports] reads. by says who does it.
-// All steps of one undo have the same try, by which the host knows what the earlier ones could not put back.
-func (s Store) Restore(step Step, try, by string) string {
-	words := []string{"undo_entries", Digest(try)}
+func (s Store) Restore(step Step, by string) string {
+	words := []string{"undo_entries", strings.Join(step.waitsFor(), " ")}
 	for _, item := range step {
 		words = append(words, string(item.mode), item.ID)
 	}

@@ -1,6 +1,9 @@
 package undo
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // files is the kind of all that has a path. The letters in a thing's Data are those of sh/files.sh.
 var files = &Kind{Name: "path", Script: filesScript.String(), Alone: true}
@@ -41,7 +44,7 @@ func All(as func(string) Thing, paths ...string) []Thing {
 }
 
 // above yields the folders above a path that is clean and absolute.
-func above(path string) func(func(string) bool) {
+func above(path string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for end := strings.LastIndexByte(path, '/'); end > 0 && yield(path[:end]); {
 			end = strings.LastIndexByte(path[:end], '/')

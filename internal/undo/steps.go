@@ -24,6 +24,22 @@ type Item struct {
 // Step is the entries of one state, newest first, or those of one thing that comes last.
 type Step []Item
 
+// waitsFor returns the IDs of the entries of other steps that must be back first. Whether they are, only the host
+// can tell: the outcome of their step may be unknown.
+func (s Step) waitsFor() (ids []string) {
+	own := map[*Entry]bool{}
+	for _, item := range s {
+		own[item.Entry] = true
+		for _, e := range item.later {
+			if !own[e] {
+				ids = append(ids, e.ID)
+			}
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
 // Steps puts a host's entries in the order in which they are undone.
 //
 // Each is judged as it stands before anything is put back. The host asks again in its turn, unless
@@ -61,7 +77,7 @@ func judge(e *Entry, forced bool, stuck *extent) Item {
 	}
 	switch stands := e.Stands; {
 	case stands == Done || stands == Note || stands == Busy:
-	case stuck.overlaps(e):
+	case len(stuck.overlapping(e)) > 0:
 		item.Expected = Held
 	case (stands == AsBefore || stands == AsBoth) && !e.isRepeated:
 		item.Expected = AsBefore
@@ -99,40 +115,45 @@ func markOverlaid(entries []*Entry) {
 		if !e.IsOpen() || e.IsLast() {
 			continue
 		}
-		e.isRepeated = later.things[e.thing()]
-		e.isOverlaid = anyButPaths || (anyLater && !e.IsPath()) || later.overlaps(e)
+		e.isRepeated, e.later = later.things[e.thing()] != nil, later.overlapping(e)
+		e.isOverlaid = anyButPaths || (anyLater && !e.IsPath()) || len(e.later) > 0
 		anyLater, anyButPaths = true, anyButPaths || !e.IsPath()
 		later.add(e)
 	}
 }
 
-// extent is a set of things.
+// extent has, for each of a set of things, the entry that was last added.
 type extent struct {
-	things map[string]bool
-	// folders holds those above its paths.
-	folders map[string]bool
+	things map[string]*Entry
+	// below holds, by folder, the things that are somewhere in it.
+	below map[string][]string
 }
 
 func (x *extent) add(e *Entry) {
 	if x.things == nil {
-		x.things, x.folders = map[string]bool{}, map[string]bool{}
+		x.things, x.below = map[string]*Entry{}, map[string][]string{}
 	}
-	if x.things[e.thing()] = true; e.IsPath() {
+	if e.IsPath() && x.things[e.thing()] == nil {
 		for folder := range above(e.Subject) {
-			x.folders[folder] = true
+			x.below[folder] = append(x.below[folder], e.thing())
 		}
 	}
+	x.things[e.thing()] = e
 }
 
-// overlaps reports whether the set has an entry's thing or, for a path, one above or below it.
-func (x *extent) overlaps(e *Entry) bool {
-	if x.things[e.thing()] || !e.IsPath() {
-		return x.things[e.thing()]
-	}
-	for folder := range above(e.Subject) {
-		if x.things[e.Kind+" "+folder] {
-			return true
+// overlapping returns the entries of the same thing and, for a path, of those above and below it.
+func (x *extent) overlapping(e *Entry) (entries []*Entry) {
+	things := []string{e.thing()}
+	if e.IsPath() {
+		things = append(things, x.below[e.Subject]...)
+		for folder := range above(e.Subject) {
+			things = append(things, e.Kind+" "+folder)
 		}
 	}
-	return x.folders[e.Subject]
+	for _, thing := range things {
+		if other := x.things[thing]; other != nil {
+			entries = append(entries, other)
+		}
+	}
+	return entries
 }

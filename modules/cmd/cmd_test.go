@@ -149,7 +149,8 @@ func testGuards(t *testing.T, p *plantest.Project) {
 		SLS: `
 /srv/own: {file.directory: [user: ops]}
 salt://made.sh: {cmd.script: [runas: ops, cwd: /srv/own, env: {FILE: made}, undo: 'test "$(id -un)" = ops && rm "$FILE"']}`,
-		Verify: "test -e /srv/own/made", Undoes: "cmd.script",
+		Verify: "test -e /srv/own/made",
+		Undoes: "cmd.script",
 	})
 	p.Lifecycle(t, plantest.Lifecycle{
 		Undoes: "cmd.run cmd.wait cmd.wait_script",

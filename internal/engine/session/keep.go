@@ -34,9 +34,11 @@ func (h *Live) Keeping(ctx context.Context, label func() undo.Label, work func(c
 		return
 	}
 	h.keeping.label, h.keeping.isOwn = label(), true
+	unknowns := h.session.unknowns
 	work(undo.With(ctx, h))
-	h.keeping.isOwn = false
-	h.seal(ctx)
+	if h.keeping.isOwn = false; h.session.unknowns == unknowns { // or else the work may still go on
+		h.seal(ctx)
+	}
 }
 
 // keepFor keeps what an action says that it changes, or else notes that it cannot be taken back.
@@ -139,7 +141,7 @@ func (s *Session) Script(ctx context.Context, script string) (out modules.Output
 // seal notes how the call has left its things. Without that, an undo cannot tell whether they have changed since.
 func (h *Live) seal(ctx context.Context) {
 	s, keys := h.session, h.keeping.unsealed
-	if h.keeping.unsealed = nil; len(keys) == 0 || s.fate.Lost != nil || s.fate.Unknown != nil {
+	if h.keeping.unsealed = nil; len(keys) == 0 || s.fate.Lost != nil {
 		return
 	}
 	out, err := h.onStore(ctx, "seal", keys, func() string { return s.Kept().Seal(keys) })

@@ -72,7 +72,6 @@ type keepStore struct {
 	loaded string
 	counts map[string]int
 	kept   []*keptThing
-	stuck  map[string][]*keptThing
 	isSick bool
 	onUndo func(*keptThing, string)
 }
@@ -242,12 +241,13 @@ func (s *keepStore) survey(run string) (answer string) {
 	return answer + "end"
 }
 
-func (h *host) restore(try string, items []string, by string) (answer string, endsAt time.Time) {
+func (h *host) restore(later string, items []string, by string) (answer string, endsAt time.Time) {
 	s, endsAt, ran := h.keepStore, time.Now().Add(2*time.Second), undo.Idle
+	stuck := strings.Fields(later)
 	for item := range slices.Chunk(items, 2) {
 		mode, k := item[0], s.find(item[1])
 		how := s.judge(k)
-		isHeld := slices.ContainsFunc(s.stuck[try], func(other *keptThing) bool { return other != k && other.subject == k.subject && !other.isDone() })
+		isHeld := slices.ContainsFunc(stuck, func(id string) bool { return s.find(id).subject == k.subject && !s.find(id).isDone() })
 		switch {
 		case how == undo.Done || how == undo.Note || how == undo.Idle || how == undo.Busy:
 		case isHeld:
@@ -263,7 +263,7 @@ func (h *host) restore(try string, items []string, by string) (answer string, en
 			s.close(k, by)
 		}
 		if !slices.Contains([]undo.Outcome{undo.Restored, undo.AsBefore, undo.Done, undo.Note, undo.Idle}, how) {
-			s.stuck[try] = append(s.stuck[try], k)
+			stuck = append(stuck, k.id)
 		}
 		if ran == undo.Idle {
 			ran = how

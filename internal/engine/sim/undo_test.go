@@ -86,7 +86,7 @@ func newUndoJob(w *world) *undoJob {
 	for _, name := range scenario.Names(hostCount) {
 		h := w.hosts[name]
 		h.keepStore = &keepStore{
-			values: maps.Clone(j.initial), loaded: fmt.Sprint(j.initial), counts: map[string]int{}, stuck: map[string][]*keptThing{},
+			values: maps.Clone(j.initial), loaded: fmt.Sprint(j.initial), counts: map[string]int{},
 			isSick: j.random.IntN(3) == 0, onUndo: func(k *keptThing, mode string) { j.checkUndoing(h, k, mode) },
 		}
 	}

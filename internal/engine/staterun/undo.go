@@ -94,7 +94,7 @@ func (u *Undo) execute(ctx context.Context, c call.Compiler) (states []result.St
 		if seen[key]++; seen[key] > 1 {
 			state.ID = fmt.Sprintf("%s (%d)", state.ID, seen[key])
 		}
-		list[i] = madeState{state, restoring{store: store, step: step, try: c.Host.Scope().ID(), by: "job " + c.Job().JID}.decide}
+		list[i] = madeState{state, restoring{store: store, step: step, by: "job " + c.Job().JID}.decide}
 	}
 	states = executeMade(ctx, c, list)
 	if len(states) < len(list) || c.Session.Fate().Lost != nil {

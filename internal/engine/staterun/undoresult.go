@@ -33,9 +33,9 @@ var refusals = map[undo.Outcome]string{
 
 // restoring is the state that takes one state back.
 type restoring struct {
-	store   undo.Store
-	step    undo.Step
-	try, by string
+	store undo.Store
+	step  undo.Step
+	by    string
 }
 
 func (r restoring) decide(_ context.Context, c *modules.Call) (modules.Decision, error) {
@@ -50,7 +50,7 @@ func (r restoring) decide(_ context.Context, c *modules.Call) (modules.Decision,
 	}
 	return modules.Decision{Outcome: outcome, Act: func(ctx context.Context) (modules.Outcome, error) {
 		out, err := c.Host.Act(ctx, modules.Action{
-			Name: "restore", Script: r.store.Restore(r.step, r.try, r.by), Quiet: true, Keeps: []modules.Thing{{}},
+			Name: "restore", Script: r.store.Restore(r.step, r.by), Quiet: true, Keeps: []modules.Thing{{}},
 			Recovery: "A new 'plan undo " + r.store.JID + "' asks the host how far it has got, and does nothing twice.",
 		})
 		var reports []undo.Report

@@ -38,6 +38,7 @@ func TestUndo(t *testing.T) {
 	for name, test := range map[string]func(rig){
 		"on request": undoOnRequest, "refusals": undoRefusals, "on failure": undoOnFailure, "steps": undoOfSteps, "at a pause": undoAtAPause,
 		"killed": undoKilled, "bound and age": undoBoundAndAge, "secrets": undoHidesSecrets, "another login": undoAsAUser,
+		"after a crash": undoAfterACrash,
 	} {
 		r.onAll("rm -rf /srv/* /var/lib/sshplan/undo ~/log ~/open; echo old >/srv/conf")
 		r.sub(name, test)
@@ -115,10 +116,9 @@ second: {salt.state: [tgt: '*', sls: second, undo_on_failure: true]}`)
 }
 
 func undoAtAPause(r rig) {
-	if paused := r.Plan("apply", "*", r.Write("job.sls", confState), "--undoable", "--batch", "1,pause,1"); paused.Status == 0 {
-		r.t.Fatal(paused)
-	}
+	paused := r.Plan("apply", "*", r.Write("job.sls", confState), "--undoable", "--batch", "1,pause,1")
 	jid := r.lastJob()
+	r.says(paused.Stderr, "is paused", "plan undo "+jid)
 	r.equal("at the pause", r.onAll(readConf), "[new old]")
 	r.plan(0, "undo")
 	r.equal("undone", r.onAll(readConf), "[old old]")
@@ -144,6 +144,14 @@ func undoKilled(r rig) {
 	r.says(r.plan(1, "undo").Stdout, "the job stopped in this state")
 	r.plan(0, "undo", "--force")
 	r.equal("after the undo", r.on("web1", readConf+"; "+readLog), "old\nstart end undone")
+}
+
+func undoAfterACrash(r rig) {
+	kept := "cd /var/lib/sshplan/undo/" + r.applyAll(0, confState+checkState, "--undoable") + "; "
+	r.on("web1", kept+"for id in $(cat log); do echo '1 of another boot' >$id/began; done; echo half >/srv/conf")
+	r.on("web2", kept+"echo 2 >format")
+	r.says(r.plan(1, "undo").Stdout, "an earlier undo was cut short", "needs a newer release")
+	r.equal("the file is put back, and the command is not run again", r.onAll(readConf+"; "+readLog), "[old new]")
 }
 
 func undoBoundAndAge(r rig) {

@@ -17,9 +17,8 @@ resolve() { cd -P "${1:-/}" && real=${PWD%/} && cd /; }
 
 # Entries have paths without links, as those may lead elsewhere by the time that they are put back.
 each() {
-	path=$subject hops=0
-	case $path in /*) ;; *) path=${start:=$PWD}/$path;; esac
-	: "${start:=$PWD}"
+	path=$subject hops=0 first_folder=${first_folder:-$PWD}
+	case $path in /*) ;; *) path=$first_folder/$path;; esac
 	while :; do
 		while :; do case $path in ?*/) path=${path%/};; ?*/.) path=${path%/.};; *) break;; esac; done
 		{ has f && [ -h "$path" ]; } || break

@@ -1,6 +1,6 @@
 # Keeps things, or only checks that it could. store.sh runs first.
 # shellcheck disable=SC2030,SC2031,SC2034 # each thing has its subshell, and store.sh reads what is set here
-: "${undo_root?}" "${undo_job?}" "${undo_run?}" "${undo_call?}" "${undo_label?}" "${undo_max?}" "${undo_reserve?}" "${undo_minutes?}"
+: "${undo_root?}" "${undo_job?}" "${undo_format?}" "${undo_run?}" "${undo_call?}" "${undo_label?}" "${undo_max?}" "${undo_reserve?}" "${undo_minutes?}"
 
 undo_fail() { printf '%s\n' "$*" >&2; exit 1; }
 
@@ -48,6 +48,8 @@ undo_begin() {
 	undo_dry='' undo_new=$undo_job/new.$undo_call
 	[ -d "$undo_job" ] || mkdir -p "$undo_job" || exit
 	{ [ -O "$undo_job" ] && [ ! -h "$undo_root" ]; } || undo_fail "$undo_root is not this user's own folder"
+	undo_check_format
+	[ -s "$undo_job/format" ] || echo "$undo_format" >"$undo_job/format" || exit
 	: >>"$undo_job/log" && : >"$undo_new" && : >"$undo_new.size" || exit
 	if [ -n "$1" ]; then (undo_prune; undo_each undo_mark_foreign); fi
 	trap undo_drop EXIT
@@ -113,7 +115,7 @@ undo_commit() {
 	undo_size=$(du -sk "$@" | { while read -r undo_one _; do undo_size=$((undo_size + undo_one)); done; echo "$undo_size"; })
 	echo "$undo_size" >size && printf '%s\n' "$@" >>log || exit
 	for undo_id; do : >"${undo_id%.*}" || exit; done
-	undo_flush log size . .. ../..
+	undo_flush format log size . .. ../..
 }
 
 # undo_seal_keys KEY... ends a state's work on those things.

@@ -49,6 +49,7 @@ undo_describe() {
 }
 
 undo_survey() {
+	undo_check_format
 	if [ -d "$undo_job" ]; then
 		[ -r "$undo_job/log" ] || { echo "$undo_job/log cannot be read" >&2; exit 1; }
 		undo_each undo_describe || exit
@@ -113,18 +114,18 @@ undo_put_back() {
 	fi
 }
 
-# Tells whether this undo has left a later change of the open entry's thing in place. To put that back would bring this one's back too.
+# Tells whether one of the entries in $undo_stuck, which are later and not put back, overlaps the open one.
+# To put that back some other time would bring this one's change back with it.
 undo_is_held() {
-	[ -s "$undo_stuck" ] || return
-	while read -r undo_other undo_other_name; do
-		{ [ "$undo_other" != "${entry##*/}" ] && [ "$undo_other_name" = "$undo_name" ] && [ ! -e "$undo_job/$undo_other/done" ]; } || continue
+	for undo_other in $undo_stuck; do
+		{ read -r _ _ undo_other_name _ <"$undo_job/$undo_other/about" && [ "$undo_other_name" = "$undo_name" ]; } || continue
 		undo_read "$undo_job/$undo_other/subject"
 		[ "$undo_text" != "$subject" ] || return 0
 		if undo_has p; then
 			case $undo_text in "$subject"/*) return 0;; esac
 			case $subject in "$undo_text"/*) return 0;; esac
 		fi
-	done <"$undo_stuck"
+	done
 	return 1
 }
 
@@ -144,11 +145,12 @@ undo_entry() {
 	force:* | *:after | *:due | trust:changed | trust:foreign) undo_put_back;;
 	*:begun) undo_has o || undo_put_back;;
 	esac
-	case $undo_how in restored | before | done | note | idle) ;; *) echo "$2 $undo_name" >>"$undo_stuck";; esac
+	case $undo_how in restored | before | done | note | idle) ;; *) undo_stuck="$undo_stuck $2";; esac
 }
 
 undo_start() {
-	undo_umask=$(umask)
+	undo_check_format
+	undo_umask=$(umask) undo_stuck=''
 	umask 077
 	# $$ is the parent's in a subshell.
 	{ read -r undo_self _ </proc/self/stat; } 2>/dev/null || undo_self=$$
@@ -158,10 +160,12 @@ undo_start() {
 
 undo_resize() { [ ! -d "$undo_job" ] || du -sk "$undo_job" | { read -r undo_size _ && echo "$undo_size" >"$undo_job/size"; }; }
 
-# undo_entries TRY MODE ID [MODE ID]... The mode "again" stands or falls with the entry before it, if that was due.
+# undo_entries LATER MODE ID [MODE ID]... LATER lists the entries that were to be put back before these.
+# The mode "again" stands or falls with the entry before it, if that was due.
 undo_entries() {
 	undo_start
-	undo_stuck=$undo_job/stuck.$1 undo_ran=idle
+	undo_ran=idle
+	for undo_other in $1; do [ -e "$undo_job/$undo_other/done" ] || undo_stuck="$undo_stuck $undo_other"; done
 	shift
 	while [ $# -gt 0 ]; do
 		case $1:$undo_ran in
@@ -195,8 +199,7 @@ undo_line_up() {
 # Puts back what a host may by itself. It prints a line for each entry, and fails unless all of those are back.
 undo_alone() {
 	undo_start
-	undo_first='' undo_last='' undo_seen=$undo_nl undo_whole=0 undo_stuck=$undo_job/stuck.alone
-	rm -f "$undo_stuck"
+	undo_first='' undo_last='' undo_seen=$undo_nl undo_whole=0
 	undo_each undo_line_up
 	for undo_item in $undo_first $undo_last; do
 		undo_open "${undo_item#*:}" || continue

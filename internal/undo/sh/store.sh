@@ -1,11 +1,11 @@
 # What all scripts of undo share. A job's folder, $undo_job, has:
 #
+#   format     the version of this layout, and of what kinds may rely on
 #   log        the IDs of its entries, oldest first; one may be there twice
 #   size       the KiB that it takes
 #   kind.HASH  the script of a kind
 #   KEY        an empty file, once the entries KEY.1, KEY.2... are whole and on the disk
 #   last.RUN.ID  an empty file for each entry that comes last in its state run
-#   stuck.TRY  the entries that one undo could not put back
 #   KEY.N/     an entry: about, subject, data, saved, cannot; the states before, made and after; and the
 #              marks foreign (changed by others between two runs of the job), began, done and due
 : "${undo_jid?}"
@@ -21,6 +21,13 @@ fi
 undo_job=$undo_root/$undo_jid
 undo_nl=$(printf '\nx')
 undo_nl=${undo_nl%x}
+
+undo_format=1
+undo_check_format() {
+	{ [ -s "$undo_job/format" ] && read -r undo_line <"$undo_job/format" && [ "$undo_line" != "$undo_format" ]; } || return 0
+	echo "$undo_job has the format $undo_line, which needs a newer release of plan" >&2
+	exit 1
+}
 
 # undo_read FILE sets $undo_text, without a process. It is for short texts.
 undo_read() {

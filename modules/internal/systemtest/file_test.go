@@ -25,7 +25,7 @@ salt://cached.txt: file.cached`,
 		Drift:  "chmod 600 /srv/n/pipe; echo x >/srv/n/binary",
 		Undoes: "file.hardlink file.mknod file.decode file.cached",
 	})
-	p.CheckUndo(plantest.Lifecycle{SLS: "salt://cached.txt: file.not_cached", Snapshot: "cat /var/cache/salt/minion/files/base/cached.txt", Undoes: "file.not_cached"})
+	p.CheckUndo(plantest.Lifecycle{Undoes: "file.not_cached", SLS: "salt://cached.txt: file.not_cached", Snapshot: "cat /var/cache/salt/minion/files/base/cached.txt"})
 	statetest.Changes(t, passes.Mended, map[string]string{"/srv/n/pipe": "{'mode': '0640'}", "/dev/null": "{}", "salt://cached.txt": "{}"})
 	states := p.Apply(`
 /srv/n/other: {file.hardlink: [target: /srv/n/origin]}

@@ -125,7 +125,7 @@ only: {acl.list_present: [name: /srv/acl/list, acl_type: user, acl_names: [ops, 
 		Drift:  "setfacl -x u:ops '/srv/acl/a b/file'; setfacl -m u:daemon:r /srv/acl/list",
 		Undoes: "acl.present acl.absent acl.list_present",
 	})
-	p.CheckUndo(plantest.Lifecycle{SLS: "/srv/acl/list: {acl.list_absent: [acl_type: user, acl_names: [ops]]}", Undoes: "acl.list_absent"})
+	p.CheckUndo(plantest.Lifecycle{Undoes: "acl.list_absent", SLS: "/srv/acl/list: {acl.list_absent: [acl_type: user, acl_names: [ops]]}"})
 	statetest.Changes(t, passes.Applied, map[string]string{"tree": "{'new': {'acl_name': 'ops', 'acl_type': 'user', 'perms': 'rX'}}"})
 	statetest.Refused(t, p.Apply("/srv/acl: {acl.present: [acl_type: user, acl_name: nobody-here, perms: r]}"), map[string]string{"/srv/acl": "Error updating permissions"})
 	if all, _ := p.Exec("acl.getfacl", "/srv/acl/a b"); !strings.Contains(value.Repr(all), "{'ops': {'permissions': {'read': True, 'write': False, 'execute': True}, 'octal': 5}}") {

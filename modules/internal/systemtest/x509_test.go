@@ -24,7 +24,8 @@ const authority = `
 
 func testX509(t *testing.T, p *plantest.Project) {
 	p.CheckUndo(plantest.Lifecycle{
-		SLS: "/srv/undone.pem: {x509.pem_managed: [text: '-----BEGIN PRIVATE KEY----- AAEC -----END PRIVATE KEY-----']}", Undoes: "x509.pem_managed",
+		SLS:    "/srv/undone.pem: {x509.pem_managed: [text: '-----BEGIN PRIVATE KEY----- AAEC -----END PRIVATE KEY-----']}",
+		Undoes: "x509.pem_managed",
 	})
 	passes := p.AsSudo().Lifecycle(t, plantest.Lifecycle{
 		Undoes: "x509.private_key_managed x509.csr_managed x509.certificate_managed",
