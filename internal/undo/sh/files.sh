@@ -76,7 +76,7 @@ acl() { ! have getfacl || [ -h "$1" ] || getfacl -cnp "$@" 2>/dev/null || :; }
 
 save() {
 	is_there "$subject" || return 0
-	stat -c '%u:%g %a %d:%i %Y' "$subject" >"$entry/attributes" && acl "$subject" >"$entry/acl" || return
+	stat -c '%u:%g %a %d:%i %Y %h' "$subject" >"$entry/attributes" && acl "$subject" >"$entry/acl" || return
 	if selinux; then stat -c %C "$subject" >"$entry/label" || return; fi
 	if keeps_file || keeps_tree || keeps_node || [ -h "$subject" ]; then cp -a "$subject" "$entry/saved"; fi
 }
@@ -113,7 +113,7 @@ state() {
 }
 
 set_attributes() {
-	read -r owner mode _ time <"$entry/attributes" || return
+	read -r owner mode _ time _ <"$entry/attributes" || return
 	[ "$(stat -c %u:%g "$1")" = "$owner" ] || chown -h "$owner" "$1" || return
 	if [ -s "$entry/label" ]; then read -r label <"$entry/label" && chcon -h "$label" "$1" || return; fi
 	[ ! -h "$1" ] || return 0
@@ -150,15 +150,27 @@ write_in_place() {
 	set_attributes "$subject"
 }
 
+# Makes $spare another name of the old file, if that still has one in the same folder. A search of the whole disk could take hours.
+link_again() {
+	find "${subject%/*}/." -maxdepth 1 -type f -inum "${inode#*:}" -exec cmp -s "$entry/saved" {} \; -exec ln {} "$spare" \; 2>/dev/null
+	is_file "$spare" && mv -f "$spare" "$subject" && set_attributes "$subject"
+}
+
 replace() {
-	read -r _ _ inode _ <"$entry/attributes" || return
+	read -r _ _ inode _ links <"$entry/attributes" || return
+	spare=${subject%/*}/.plan-undo-${entry##*/}
+	rm -rf "$spare"
+	if is_file "$entry/saved" && [ "$links" != 1 ] && [ "$(stat -c %d:%i "$subject" 2>/dev/null)" != "$inode" ]; then
+		[ ! -d "$subject" ] || rm -f "$subject"
+		link_again && return
+		rm -f "$spare"
+		cannot "the hard link between $subject and its other names; it is back as a copy"
+	fi
 	if is_file "$subject" && is_file "$entry/saved"; then
 		if cmp -s "$entry/saved" "$subject"; then set_attributes "$subject"; return; fi
 		# If it was written in place, its other names and mounts have seen the change, and must see this one.
 		if [ "$(stat -c %d:%i "$subject")" = "$inode" ] && write_in_place 2>/dev/null; then return; fi
 	fi
-	spare=${subject%/*}/.plan-undo-${entry##*/}
-	rm -rf "$spare"
 	# Until it has its ACL, the copy is in a private folder.
 	if (umask 077; mkdir "$spare") && cp -a "$entry/saved" "$spare/it" && set_attributes "$spare/it"; then
 		[ ! -d "$subject" ] || rm -f "$subject"
