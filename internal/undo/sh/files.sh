@@ -182,6 +182,12 @@ replace() {
 	return "$1"
 }
 
+# cp would leave the copies with the folder's default ACL, which may be its parent's.
+fill() {
+	if have setfacl; then setfacl -k "$subject" 2>/dev/null; fi
+	cp -a --remove-destination "$entry/saved/." "$subject" && set_attributes "$subject"
+}
+
 restore() {
 	if ! resolve "${subject%/*}" || [ "$real" != "${subject%/*}" ]; then
 		echo "its folder is gone, or has become a link" >&2
@@ -195,9 +201,9 @@ restore() {
 	if is_folder "$subject"; then take_away || return; fi
 	if is_folder "$subject"; then
 		cannot "$subject holds what the state did not put there, such as $(find "$subject/." ! -name . | head -n 1 | sed 's|/\./|/|'), so it is not deleted"
-		if is_folder "$entry/saved"; then cp -a --remove-destination "$entry/saved/." "$subject" && set_attributes "$subject"; fi
+		if is_folder "$entry/saved"; then fill; fi
 	elif ! is_there "$entry/saved"; then rm -f "$subject"
-	elif is_folder "$entry/saved"; then rm -f "$subject" && cp -a "$entry/saved" "$subject" && set_attributes "$subject"
+	elif is_folder "$entry/saved"; then rm -f "$subject" && mkdir -m 700 "$subject" && fill
 	else replace
 	fi && { undo_flush "${subject%/*}/"; ! is_there "$subject" || undo_sync "$subject" -prune; ! keeps_tree || undo_sync "$subject"; }
 }
