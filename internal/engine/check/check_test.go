@@ -210,3 +210,19 @@ func TestAFilesKindDoesNotDependOnCounts(t *testing.T) {
 		}
 	}
 }
+
+func TestCallsThatAreMadeOnlySometimes(t *testing.T) {
+	for states, want := range map[string]string{
+		"a: {test.nop: [unless: [{fun: test.echo, args: [x]}]]}":                         "all",
+		"a:\n  test.nop:\n  - unless:\n    - fun: test.ecoh":                             "main.sls:4: 'test.ecoh' is not available",
+		"a: {test.nop: [onlyif: [x, {fun: test.echo, txet: x}]]}":                        "has no argument 'txet'",
+		"a: {test.nop: [onlyif: [{fun: test.echo, text: '__slot__:salt:test.ping()'}]]}": "part",
+		"a: {test.nop: [onlyif: [{fun: \"{{ " + ask + " }}\"}]]}":                        "part",
+		"a: {module.wait: [test.echo: [x]]}":                                             "all",
+		"a: {module.wait: [test.ecoh: [x]]}":                                             "'test.ecoh' is not available",
+		"a: {module.wait: [name: test.echo, txet: x]}":                                   "has no argument 'txet'",
+	} {
+		expect(t, states, checked(t, "main", files{"main.sls": states}), want)
+	}
+	expect(t, "a step's guard", checked(t, "site", files{"site.yaml": "a: {salt.function: [tgt: web1, name: test.ping, unless: [fun: test.ecoh]]}"}), "test.ecoh")
+}

@@ -32,8 +32,13 @@ func (c *checker) decide(ctx context.Context, run *staterun.Run, state int, view
 		r.unknowns = &jinja.Unknowns{}
 		ctx = jinja.WithUnknowns(ctx, r.unknowns)
 	}
+	d := &run.Declarations[state]
+	decide := d.Bound.Decide
+	if c.thorough && d.Traits.CallsFunctions && d.Bound.OnWatch != nil { // module.wait reads its call only when it is fired
+		decide = d.Bound.OnWatch
+	}
 	r.err = call.Protect(func() error {
-		_, err := run.Declarations[state].Bound.Decide(ctx, r.frame.Module())
+		_, err := decide(ctx, r.frame.Module())
 		return err
 	})
 	return r

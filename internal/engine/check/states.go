@@ -87,6 +87,9 @@ func missingSource(f *call.Frame, args *value.Map) error {
 // checkDeclaration reports a state's unknown arguments and broken requisites, and whether it has any.
 func (c *checker) checkDeclaration(run *staterun.Run, state int, cyclic []int) bool {
 	steps.Foresee(c.job, &run.States[state])
+	if c.thorough {
+		c.checkGuards(run, state)
+	}
 	var faults diag.List
 	at := run.States[state].Origin
 	for _, unknown := range run.Declarations[state].Unknown {

@@ -21,6 +21,8 @@ type condition struct {
 	args     modules.Args
 	// part is the path of the part of the function's return that counts.
 	part string
+	// at is where the function is named.
+	at value.Origin
 }
 
 // String leaves out a function's arguments, which may be secret.
@@ -69,7 +71,7 @@ func readCondition(entry value.Value, at value.Origin) (condition, error) {
 	if !named {
 		return condition{}, errors.New("expected a command, or a map with 'fun' (quote a command that holds ': ')")
 	}
-	c := condition{function: function, args: modules.Args{Named: call.Copy()}}
+	c := condition{function: function, args: modules.Args{Named: call.Copy()}, at: call.Origin("fun")}
 	c.part, _ = get(call, "get_return").(string)
 	if positional := get(call, "args"); positional != nil {
 		var isList bool
@@ -81,6 +83,24 @@ func readCondition(entry value.Value, at value.Origin) (condition, error) {
 		c.args.Named.Delete(key)
 	}
 	return c, nil
+}
+
+// GuardCall is a call of a function by onlyif or unless.
+type GuardCall struct {
+	Function string
+	Args     modules.Args
+	At       value.Origin
+	HasSlots bool
+}
+
+// GuardCalls returns the calls that a state's guards may make.
+func (d *Declaration) GuardCalls() (calls []GuardCall) {
+	for _, c := range slices.Concat(d.onlyif, d.unless) {
+		if c.function != "" {
+			calls = append(calls, GuardCall{Function: c.function, Args: c.args, At: c.at, HasSlots: hasSlots(slotArguments(c.args))})
+		}
+	}
+	return calls
 }
 
 // guardedOnce does not ask a step's guards again once they have let it begin:
