@@ -33,7 +33,7 @@ func (l *loader) makeRoom(hosts, size int, at value.Origin) error {
 	if len(l.layers)+hosts > ansible.MaxHosts {
 		return errorAt(at, "the inventory has more than %d hosts", ansible.MaxHosts)
 	}
-	return l.graph.Spend(hosts*size, at)
+	return l.graph.Spend(hosts*max(size, 1), at) // a bare name counts too, as ranges may repeat it without end
 }
 
 // sizeOf counts the values that settings copy into a host.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/value"
+	"github.com/sshplan/sshplan/inventory/internal/ansible"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -90,6 +91,25 @@ func TestHintsForTargets(t *testing.T) {
 		}
 		if hints := target.Hints(); len(hints) != min(len(want), 1) || !strings.HasSuffix(strings.Join(hints, ""), want) {
 			t.Errorf("%s: got %q, want %s", expression, hints, want)
+		}
+	}
+}
+
+func TestARangeCannotMultiplyALongName(t *testing.T) {
+	inFolder(t, files{"long": strings.Repeat("x", 300) + "[1:999999]: {}\n", "listed": "'w[" + strings.Repeat("1,", 200) + "2]': {}\n"})
+	if _, _, err := tryLoad(t, "long"); err == nil || !strings.Contains(err.Error(), "names of more than 300 characters") {
+		t.Errorf("got %v", err)
+	}
+	if got := strings.Join(matching(t, load(t, "listed"), "*", ""), " "); got != "w1 w2" {
+		t.Errorf("a long list of short names gives %q", got)
+	}
+}
+
+func TestBareNamesCountTowardTheLimit(t *testing.T) {
+	l := &loader{graph: ansible.NewGraph(nil, nil)}
+	for i := range ansible.MaxValues/ansible.MaxHosts + 1 {
+		if err := l.makeRoom(ansible.MaxHosts, 0, value.Origin{}); (err != nil) != (i == ansible.MaxValues/ansible.MaxHosts) {
+			t.Errorf("range %d: %v", i+1, err)
 		}
 	}
 }

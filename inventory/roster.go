@@ -95,14 +95,14 @@ func (l *loader) readRoster(roster *value.Map, dir string) error {
 		for i, name := range names {
 			host := hosts[name]
 			if host == nil {
-				host = &rosterHost{defaults: defaults, own: own}
+				host = &rosterHost{defaults: defaults, own: slices.Clip(own)} // the hosts of a range share it
 				hosts[name] = host
 				l.add(name, entry.at, host.apply)
 			} else {
-				host.own = slices.Concat(host.own, own)
+				host.own = append(host.own, own...)
 			}
 			if len(addresses) > 1 {
-				host.own = append(slices.Clip(host.own), setting{name: "host", value: addresses[i], at: entry.at})
+				host.own = append(host.own, setting{name: "host", value: addresses[i], at: entry.at})
 			}
 		}
 	}

@@ -36,7 +36,7 @@ func (e *Engine) Hosts(ctx context.Context, target string, options Options) ([]H
 	decrypted := secret.NewScope(nil)
 	decrypted.HideDecrypted(j.Decrypted()...)
 	_, secrets := decrypted.Maskers()
-	var hosts []HostInfo
+	hosts := make([]HostInfo, 0, len(picked.Hosts))
 	for _, id := range picked.Hosts {
 		host := j.Inventory.Host(id)
 		route, err := j.Pool.Route(ctx, host.Endpoint)

@@ -13,6 +13,9 @@ import (
 
 const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+// maxNameLength keeps a long name from being copied for each number of a large range.
+const maxNameLength = 300
+
 // ErrForm says how a range is written.
 var ErrForm = errors.New("a range is [first:last] or [first:last:step], in numbers or in letters, such as [01:20] or [a:f], or a list such as [01-20,42]")
 
@@ -38,7 +41,7 @@ func Expand(pattern string, isRange func(bounds string) bool, limit int) ([]stri
 	// The parts of the pattern are counted before any name is made.
 	var parts [][]run
 	var between []string
-	count, end := 1, 0
+	count, end, length := 1, 0, len(pattern)
 	for _, at := range brackets.FindAllStringIndex(pattern, -1) {
 		bounds := pattern[at[0]+1 : at[1]-1]
 		if !isRange(bounds) {
@@ -53,6 +56,10 @@ func Expand(pattern string, isRange func(bounds string) bool, limit int) ([]stri
 		}
 		parts, between = append(parts, runs), append(between, pattern[end:at[0]])
 		count, end = count*size, at[1]
+		length += len(runs[0].spell(runs[0].last)) - (at[1] - at[0])
+	}
+	if len(parts) > 0 && length > maxNameLength {
+		return nil, fmt.Errorf("its ranges give names of more than %d characters", maxNameLength)
 	}
 	names := make([]string, 0, count)
 	var build func(head string, part int)
