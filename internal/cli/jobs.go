@@ -131,6 +131,9 @@ func hostMatcher(list string) (func(host string) bool, error) {
 	names := map[string]bool{}
 	var globs []string
 	for item := range hostrange.Split(list) {
+		if strings.Index(item, "@") == 1 || strings.Contains(item, " ") {
+			return nil, fmt.Errorf("it takes names, globs and ranges, and no target such as '%s'; 'plan hosts' gives a target's names", item)
+		}
 		expanded, err := hostrange.Expand(item, hostrange.IsRange, mostNames)
 		if err != nil {
 			return nil, err

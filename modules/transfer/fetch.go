@@ -83,6 +83,8 @@ func (f *fetcher) fetch(ctx context.Context) error {
 	switch {
 	case err != nil:
 		return err
+	case !top.Exists() && strings.ContainsAny(remote, "*?"):
+		return fmt.Errorf("there is no file or folder %s; a path is not a pattern, so name one file, or fetch its folder", remote)
 	case !top.Exists():
 		return fmt.Errorf("there is no file or folder %s", remote)
 	case !top.IsFile() && !top.IsDir():
