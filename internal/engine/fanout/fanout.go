@@ -121,6 +121,9 @@ func Run(ctx context.Context, j *job.Job, q Request) (Result, error) {
 		described.From = from.ID()
 	}
 	j.Emit(r.secrets, result.Event{Kind: result.RolloutStarted, JID: q.JID, Step: q.Step, Rollout: described})
+	if described.Undoable || j.Request.Undo != nil {
+		j.SyncEvents() // an undo finds the hosts there, and a resume that they were undone
+	}
 	r.roll(ctx, window, r.sortHosts(fixed.IDs, earlier), undecided)
 	for _, id := range fixed.IDs {
 		r.result.Returns = append(r.result.Returns, r.returns[id])
