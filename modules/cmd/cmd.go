@@ -53,6 +53,8 @@ type invocation struct {
 	piped    bool // see [runas.ReopensOutput]
 	// statusOnly says that its output is not returned.
 	statusOnly bool
+	// keeps is what takes it back.
+	keeps []modules.Thing
 }
 
 // command prepares a command line.
@@ -95,6 +97,10 @@ func (in invocation) run(ctx context.Context, c *modules.Call) (outcome, error) 
 }
 
 func (in invocation) send(ctx context.Context, c *modules.Call, script string) (modules.Output, error) {
+	ctx, err := modules.Keep(ctx, in.keeps...)
+	if err != nil {
+		return modules.Output{}, err
+	}
 	if in.ExpectReboot && !in.harmless {
 		return c.Host.Reboot(ctx, modules.Reboot{Script: script, Command: true, Stdin: in.input(), Timeout: in.Timeout})
 	}

@@ -68,7 +68,7 @@ func (f form) runCommand(ctx context.Context, c *modules.Call, args runArgs) (mo
 }
 
 func (f form) runScript(ctx context.Context, c *modules.Call, args scriptArgs) (modules.Return, error) {
-	result, err := args.run(ctx, c, false)
+	result, err := args.run(ctx, c, false, nil)
 	return f.shape(result, args.settings), err
 }
 

@@ -30,7 +30,7 @@ type scriptOptions struct {
 	SourceHash string       `salt:"source_hash" help:"A checksum that a script from a URL must have."`
 }
 
-func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (outcome, error) {
+func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool, keeps []modules.Thing) (outcome, error) {
 	arguments, err := a.forShell(string(a.Args))
 	if err != nil {
 		return outcome{}, err
@@ -44,7 +44,7 @@ func (a scriptArgs) run(ctx context.Context, c *modules.Call, harmless bool) (ou
 		return outcome{}, err
 	}
 	script := invocation{
-		settings: a.settings, label: file.name, harmless: harmless, piped: runas.ReopensOutput(file.text + arguments),
+		settings: a.settings, label: file.name, harmless: harmless, keeps: keeps, piped: runas.ReopensOutput(file.text + arguments),
 		preamble: "exec 7<" + shell.Quote(file.onHost) + "\n",
 		text:     copyScript.With(shell.Vars{"plan_name": fileName(file.name), "plan_shell": cmp.Or(a.Shell, "/bin/sh")}) + `"$@" ` + arguments + "\n",
 	}

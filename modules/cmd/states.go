@@ -59,15 +59,19 @@ func wait[A any](context.Context, *modules.Call, A) (modules.Decision, error) {
 
 func decideRun(ctx context.Context, c *modules.Call, args runState) (modules.Decision, error) {
 	name := args.Stateful.nameFor(c, args.Name)
+	keeps, err := args.keeps(ctx, c, name, args.settings)
+	if err != nil {
+		return modules.Decision{}, err
+	}
 	decision, err := args.decide(ctx, c, `Command "`+name+`"`, func(ctx context.Context, harmless bool) (outcome, error) {
 		command, err := args.command(ctx, c, name)
 		if err != nil {
 			return outcome{}, err
 		}
-		command.harmless, command.stateful = harmless, args.Stateful.on
+		command.harmless, command.stateful, command.keeps = harmless, args.Stateful.on, keeps
 		return command.run(ctx, c)
 	})
-	return args.withUndo(ctx, c, name, args.settings, decision, err)
+	return keepingLate(c, decision, keeps), err
 }
 
 func decideScript(ctx context.Context, c *modules.Call, args scriptState) (modules.Decision, error) {
@@ -77,10 +81,14 @@ func decideScript(ctx context.Context, c *modules.Call, args scriptState) (modul
 	if len(script.Source) == 0 {
 		script.Source = []string{first}
 	}
+	keeps, err := args.keeps(ctx, c, name, args.settings)
+	if err != nil {
+		return modules.Decision{}, err
+	}
 	decision, err := args.decide(ctx, c, "Command '"+name+"'", func(ctx context.Context, harmless bool) (outcome, error) {
-		return script.run(ctx, c, harmless)
+		return script.run(ctx, c, harmless, keeps)
 	})
-	return args.withUndo(ctx, c, name, args.settings, decision, err)
+	return keepingLate(c, decision, keeps), err
 }
 
 // decide predicts a run. Only a stateful command's test_name runs here.
