@@ -28,7 +28,7 @@ func (r *run) runHost(ctx context.Context, m member) rollout.Outcome {
 	terms := session.Terms{
 		JID: r.JID, Step: r.Step, Tape: m.try.Tape, Secrets: earlier.HideIn(r.inherited.Child()), Asked: time.Now(),
 		From: r.from(), Timeout: r.Timeout, OnAct: r.OnAct,
-		Lease: r.states != nil && r.states.NeedsLease() && !r.isTest(), Queue: r.queues(), Access: r.access(), Undo: r.policy.Undo,
+		Lease: r.leases(), Queue: r.queues(), Access: r.access(), Undo: r.policy.Undo,
 	}
 	if r.lockAll != nil {
 		terms.BeforeChange = func() error { _, err := r.lockAll(); return err }

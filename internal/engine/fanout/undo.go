@@ -2,6 +2,7 @@ package fanout
 
 import (
 	"context"
+	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/session"
@@ -11,6 +12,15 @@ import (
 
 // keeps reports whether the rollout's hosts keep what an undo needs.
 func (r *run) keeps() bool { return r.policy.Undo.Keeps() && !r.isTest() && !r.onlyLooks() }
+
+// leases reports whether a host's session keeps other jobs off it. That of an undoable function does, as an undo would
+// take a thing for unchanged while the function is still at work on it. Commands and reboots are only listed.
+func (r *run) leases() bool {
+	if r.states != nil {
+		return r.states.NeedsLease() && !r.isTest()
+	}
+	return r.keeps() && r.from() == nil && !r.job.Registry.Traits(r.Function).RunsCommands && !strings.HasPrefix(r.Function, "system.")
+}
 
 // undoIfFailed puts a host back whose run has failed, if that is asked for, and adds what came of it to the return.
 // It also returns which states are wholly undone, as [staterun.AfterFailure] does.
