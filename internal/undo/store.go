@@ -97,6 +97,11 @@ func (s Store) Seal(keys []string) string {
 	return s.keeping(Call{}) + "undo_seal_keys " + shell.Join(keys...) + "\n"
 }
 
+// MarkForeign notes which things others have changed since the job was last at work. [Store.Reseal] passes over those.
+func (s Store) MarkForeign() string {
+	return s.keeping(Call{}) + "umask 077; undo_each undo_mark_foreign\n"
+}
+
 // Reseal notes how a run has left all things.
 func (s Store) Reseal() string { return s.keeping(Call{}) + "umask 077; undo_each undo_reseal\n" }
 

@@ -75,9 +75,11 @@ type Watchdog struct {
 func (w Watchdog) Arm() sshexec.Command {
 	// What the states have kept comes first. The rest is for doors that a command, a service or a boot has shut.
 	putBack := "report=$(\n" + w.Store.Alone(w.Run, revertedBy) + ")\nprintf '%s\\n' \"$report\"\n" + firewall.PutBackAll() + sshdScript.String()
+	// A guard arms it too, and keeps nothing first.
+	prepare := "(\n" + w.Store.MarkForeign() + ") || exit\n" + firewall.KeepAll()
 	files := armScript.With(shell.Vars{
 		"limit": seconds(w.Limit), "refusal": refusal, "program": program.String(),
-		"prepare": firewall.KeepAll(), "reseal": w.Store.Reseal(), "put_back": putBack,
+		"prepare": prepare, "reseal": w.Store.Reseal(), "put_back": putBack,
 	})
 	return w.command(files, "arm")
 }
