@@ -44,7 +44,8 @@ func (s Step) waitsFor() (ids []string) {
 //
 // Each is judged as it stands before anything is put back. The host asks again in its turn, unless
 // what is put back before it may have changed it: a package takes its files along, for one.
-func Steps(entries []*Entry, forced bool) []Step {
+// If the entries are from an earlier process, anything may have happened since, and the host always asks again.
+func Steps(entries []*Entry, forced, areOld bool) []Step {
 	markOverlaid(entries)
 	due := map[string]bool{}
 	var steps []Step
@@ -54,6 +55,9 @@ func Steps(entries []*Entry, forced bool) []Step {
 			continue
 		}
 		item := judge(e, forced, &stuck)
+		if areOld && item.mode == trust {
+			item.mode = check
+		}
 		switch item.Expected {
 		case Restored, AsBefore:
 			due[e.Run] = true

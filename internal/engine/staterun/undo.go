@@ -70,7 +70,7 @@ func AfterFailure(ctx context.Context, f *call.Frame, scope *record.Scope) (stat
 }
 
 func (u *Undo) execute(ctx context.Context, c call.Compiler) (states []result.State, undone map[string]bool, err error) {
-	store := undo.Store{JID: u.JID}
+	store, isResumed := undo.Store{JID: u.JID}, c.Host.Scope().Resumed()
 	out, err := c.Module().Look(ctx, modules.Probe{Name: "undo.survey", Script: store.Survey(u.Run)})
 	var entries []*undo.Entry
 	if err = cmp.Or(err, out.Err()); err == nil {
@@ -82,7 +82,7 @@ func (u *Undo) execute(ctx context.Context, c call.Compiler) (states []result.St
 	if len(entries) == 0 && u.Run != "" {
 		return nil, nil, nil
 	}
-	steps := slices.DeleteFunc(undo.Steps(entries, u.Force), isSettled)
+	steps := slices.DeleteFunc(undo.Steps(entries, u.Force, isResumed), isSettled)
 	list, seen := make([]madeState, len(steps)), map[string]int{}
 	for i, step := range steps {
 		label := step[0].Label

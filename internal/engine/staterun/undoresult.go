@@ -102,14 +102,14 @@ func (r restoring) outcomeOf(reports []undo.Report, test bool) (outcome modules.
 		return outcome, errors.New(strings.Join(faults, "\n"))
 	case len(outcome.Warnings) > 0:
 		outcome.Comment = strings.Join(outcome.Warnings, "\n")
+	case wasBack && restored.Len() == 0:
+		outcome.Comment = "It is already as it was."
 	case r.step[0].IsLast() && restored.Len() == 0:
 		outcome.Comment = "Nothing that it watched was put back."
 	case r.step[0].IsLast():
 		outcome.Comment = "It had acted on what it watched, and so " + either(test, "would do", "has done") + " that again."
 	case restored.Len() > 0:
 		outcome.Comment = "What " + function + " did " + either(test, "would be", "was") + " taken back."
-	case wasBack:
-		outcome.Comment = "It is already as it was."
 	}
 	return outcome, nil
 }

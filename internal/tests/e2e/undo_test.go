@@ -34,11 +34,12 @@ func (r rig) applyAll(status int, sls string, flags ...string) string {
 }
 
 func TestUndo(t *testing.T) {
-	r := onSystem(t, testenv.Options{Hosts: 2})
+	r := onSystem(t, testenv.Options{Hosts: 2, DemoApp: true})
 	for name, test := range map[string]func(rig){
 		"on request": undoOnRequest, "refusals": undoRefusals, "on failure": undoOnFailure, "steps": undoOfSteps, "at a pause": undoAtAPause,
 		"killed": undoKilled, "bound and age": undoBoundAndAge, "secrets": undoHidesSecrets, "another login": undoAsAUser,
-		"after a crash": undoAfterACrash,
+		"after a crash": undoAfterACrash, "a script that never ran": undoOnlyWhatRan, "changed before a resume": undoResumedAsksAgain,
+		"changed between steps": undoSparesWorkBetweenSteps, "a function at work": undoWaitsForAFunction, "a service that runs": undoStartsNothing,
 	} {
 		r.onAll("rm -rf /srv/* /var/lib/sshplan/undo ~/log ~/open; echo old >/srv/conf")
 		r.sub(name, test)
@@ -144,6 +145,56 @@ func undoKilled(r rig) {
 	r.says(r.plan(1, "undo").Stdout, "the job stopped in this state")
 	r.plan(0, "undo", "--force")
 	r.equal("after the undo", r.on("web1", readConf+"; "+readLog), "old\nstart end undone")
+}
+
+func undoOnlyWhatRan(r rig) {
+	r.Write("broken.sh", "{{ nothing }}")
+	r.plan(1, "apply", "web1", r.Write("job.sls", `
+salt://missing.sh: {cmd.script: [undo: 'echo missing >>~/log']}
+salt://broken.sh: {cmd.script: [template: jinja, undo: 'echo broken >>~/log']}
+'false': {cmd.run: [undo: 'echo failed >>~/log']}`), "--undo-on-failure")
+	r.equal("the undo commands", r.on("web1", readLog), "failed")
+}
+
+func undoResumedAsksAgain(r rig) {
+	r.plan(0, "apply", "web1", r.Write("job.sls", confState+"slow: {cmd.run: [name: 'true', undo: '"+gate+"']}"), "--undoable")
+	undoing := r.Spawn("undo")
+	r.awaitOn("web1", "test -s ~/log")
+	r.kill(undoing)
+	r.on("web1", "echo mine >/srv/conf; touch ~/open")
+	r.says(r.plan(1, "resume").Stdout, "Refused /srv/conf: it has changed since the job")
+	r.equal("the file", r.on("web1", readConf), "mine")
+}
+
+// The second step keeps nothing. It waits, after its guard, for as long as its watchdog needs to look at what is kept.
+func undoSparesWorkBetweenSteps(r rig) {
+	r.Write("first.sls", confState)
+	r.Write("second.sls", "skipped: {cmd.run: [name: 'true', unless: 'true']}\nwait: {module.run: [test.sleep: [4]]}")
+	r.run(0, `
+first: {salt.state: [tgt: web1, sls: first, undoable: true]}
+other: {salt.function: [name: cmd.run, tgt: web1, arg: ['echo mine >/srv/conf']]}
+second: {salt.state: [tgt: web1, sls: second, undo_on_lockout: 60]}`)
+	r.says(r.plan(1, "undo").Stdout, "Refused /srv/conf")
+	r.equal("the file", r.on("web1", readConf), "mine")
+}
+
+func undoWaitsForAFunction(r rig) {
+	r.on("web1", `printf '[Service]\nExecStartPre=/bin/sh /srv/gate\nExecStart=/bin/sleep infinity\nUser=root\n' >/run/systemd/system/gated.service
+		echo '`+gate+`' >/srv/gate; systemctl daemon-reload`)
+	starting := r.Spawn("exec", "web1", "service.start", "gated", "--undoable")
+	r.awaitOn("web1", "test -s ~/log")
+	r.kill(starting)
+	r.says(r.plan(1, "undo", "--timeout", "1").Stdout, "a command of it still runs")
+	r.on("web1", "touch ~/open")
+	r.plan(0, "undo", "--force")
+	r.equal("the service", r.on("web1", "systemctl is-active gated; :"), "inactive")
+}
+
+func undoStartsNothing(r rig) {
+	r.ApplyUndoable(confState + "demo-app: {service.running: [watch: [conf]]}")
+	if printed := r.plan(0, "undo").Stdout; !strings.Contains(printed, "restart demo-app") || strings.Contains(printed, " start demo-app") {
+		r.t.Errorf("want a restart, and no start: %s", printed)
+	}
 }
 
 func undoAfterACrash(r rig) {

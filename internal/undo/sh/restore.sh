@@ -94,7 +94,8 @@ undo_put_back() {
 		[ -e "$entry/began" ] || [ -e "$entry/done" ] || undo_how=failed undo_why="$entry cannot be written"
 		return
 	fi
-	undo_has l || undo_wake_last
+	undo_was=stateless
+	if ! undo_has l; then undo_wake_last; elif undo_look 2>/dev/null; then undo_was=$undo_now; fi
 	: >"$entry/left"
 	undo_how=restored
 	# Not a pipe, which a daemon that it starts would keep open.
@@ -106,6 +107,8 @@ undo_put_back() {
 	fi
 	if [ "$undo_how" = restored ]; then
 		[ -z "$undo_why" ] || printf '%s\n' "$undo_why" >>"$entry/cannot"
+		# What comes last may have found nothing to do.
+		if [ "$undo_was" != stateless ] && [ "$undo_was" = "$undo_now" ] && [ -z "$undo_why" ]; then undo_how=before; fi
 		undo_close || undo_how=failed undo_why="it was put back, but $entry cannot be written"
 	else
 		# What this try has done is nobody else's change.
@@ -169,7 +172,7 @@ undo_entries() {
 	shift
 	while [ $# -gt 0 ]; do
 		case $1:$undo_ran in
-		again:restored) undo_entry skip "$2";;
+		again:restored | again:before) undo_entry skip "$2";;
 		again:idle) undo_entry trust "$2";;
 		again:*) undo_how=idle undo_why='';;
 		*) undo_entry "$1" "$2";;
