@@ -98,7 +98,7 @@ func (u *Undo) execute(ctx context.Context, c call.Compiler) (states []result.St
 	}
 	states = executeMade(ctx, c, list)
 	if len(states) < len(list) || c.Session.Fate().Lost != nil {
-		return states, nil, nil
+		return states, nil, nil //nolint:nilerr // the session's fate reports the loss
 	}
 	last := u.conclude(c, entries, states)
 	c.Session.Emit(result.Event{Kind: result.StateFinished, State: &last, Count: len(states) + 1})

@@ -88,8 +88,8 @@ func (d drawer) stateFile(count int) string {
 	var sls strings.Builder
 	for i := range count {
 		state := d.fill(d.oneOf(undoableStates[d.IntN(len(undoableStates))]...))
-		if strings.Contains(state, "alternatives.remove") {
-			state = state[:strings.Index(state, ", link:")] + "]}"
+		if withoutLink, _, found := strings.Cut(state, ", link:"); found && strings.Contains(state, "alternatives.remove") {
+			state = withoutLink + "]}"
 		}
 		sls.WriteString(strings.ReplaceAll(state, "ID", fmt.Sprint("s", i)) + "\n")
 	}
