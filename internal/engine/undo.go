@@ -106,7 +106,8 @@ func hostsToUndo(report *result.Report) []string {
 	course, hosts := report.Course(), map[string]bool{}
 	for _, o := range report.Outcomes() {
 		for _, ret := range o.Returns {
-			untouched := len(ret.States) == 0 && (ret.Status == result.NotStarted || (ret.Status == result.Unreachable && runsStates(o)))
+			// The return of a resumed job does not say what an earlier process has done there.
+			untouched := !course.Resumed && len(ret.States) == 0 && (ret.Status == result.NotStarted || (ret.Status == result.Unreachable && runsStates(o)))
 			isLocked := course.Locked > 0 && ret.Status == result.NotStarted
 			if !course.Finished || isLocked || (!untouched && (o.Undoable || mayHaveChanged(o, ret))) {
 				hosts[ret.Host] = true
