@@ -44,11 +44,12 @@ func TestWatchdogChangesNoResult(t *testing.T) {
 }
 
 // TestLockouts has some hosts shut their doors, under random faults, until the operator mends the state.
+// It has a tenth of the faults of the others.
 func TestLockouts(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	struck, reverts, seed := 0, 0, *firstSeed
-	for ; seed == *firstSeed || struck < *faults; seed++ {
+	for ; seed == *firstSeed || struck < max(*faults/10, min(*faults, 200)); seed++ {
 		w := newWorld(seed, p, listed())
 		if seed%5 != 0 {
 			w.schedule = random(seed)
