@@ -152,10 +152,11 @@ func TestGeneratedSecretsAreNeverShown(t *testing.T) {
 
 			marks = r.withSecret(seed + 50)
 			shown := []plantest.Result{r.plan(0, "exec", "*", "cmd.run", "cat "+dir+"/whole", "--secret", "pw", "--out", format)}
-			r.Write("bad.sls", []string{
+			broken := []string{
 				"{{ raise(pillar.pw | upper) }}", "a: [{{ pillar.pw | base64_encode }} {{ pillar.pw }}",
 				"a: {test.nop: [], cmd.run: [{{ pillar.pw | json }}: 1]}", "{{ pillar.pw | json }}: {no.such: []}",
-			}[seed])
+			}
+			r.Write("bad.sls", broken[seed%len(broken)])
 			shown = append(shown, plan(1, "apply", "*", "bad"), plan(1, "check", "bad"))
 			r.Write("pillar/p.sls", "pw: "+marks[0]+"\nbroken: [")
 			r.noneShown(marks, append(shown, plan(1, "apply", "*", "s"), plan(1, "check", "s"))...)

@@ -5,16 +5,16 @@
 in_force() {
 	zones=$(firewall-cmd --list-all-zones) || return
 	printf '%s\n' "$zones" | awk '
-		/^[^ \t]/ { zone = $1; next }
-		/^ / {
-			option = $1
-			sub(/s?:$/, "", option)
-			if (option == "rich") option = "rich-rule"
-			else if (option ~ /^(masquerade|forward|icmp-block-inversion)$/) { if ($2 == "yes") print zone, option }
-			else if ($1 ~ /s:$/) for (i = 2; i <= NF; i++) print zone, option, $i
-			next
-		}
-		NF { sub(/^\t/, ""); print zone, option, $0 }' | sort
+/^[^ \t]/ { zone = $1; next }
+/^ / {
+option = $1
+sub(/s?:$/, "", option)
+if (option == "rich") option = "rich-rule"
+else if (option ~ /^(masquerade|forward|icmp-block-inversion)$/) { if ($2 == "yes") print zone, option }
+else if ($1 ~ /s:$/) for (i = 2; i <= NF; i++) print zone, option, $i
+next
+}
+NF { sub(/^\t/, ""); print zone, option, $0 }' | sort
 }
 
 check() { firewall-cmd --state >/dev/null && ls /etc/firewalld >/dev/null; }
