@@ -142,7 +142,10 @@ func TestGeneratedSecretsAreNeverShown(t *testing.T) {
 			r.Sh("cd " + dir + " && echo {} | tee yaml json whole")
 			r.Write("s.sls", showsSecrets)
 			failed := plan(1, "apply", "--stream", "*", "s")
-			r.says(failed.Stdout, "plain", "readable", "**********")
+			r.says(failed.Stdout, "**********")
+			if format != "table" { // which has no changes
+				r.says(failed.Stdout, "plain", "readable")
+			}
 			r.noneShown(marks, failed)
 
 			// The resume knows another secret, and has the changes of the first try to report.
