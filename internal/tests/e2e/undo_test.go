@@ -27,9 +27,9 @@ func (r rig) lastJob() string {
 }
 
 // applyAll applies a text to all hosts, and returns the job's ID.
-func (r rig) applyAll(status int, sls string, flags ...string) string {
+func (r rig) applyAll(sls string, flags ...string) string {
 	r.t.Helper()
-	r.plan(status, append([]string{"apply", "*", r.Write("job.sls", sls)}, flags...)...)
+	r.plan(0, append([]string{"apply", "*", r.Write("job.sls", sls)}, flags...)...)
 	return r.lastJob()
 }
 
@@ -48,13 +48,13 @@ func TestUndo(t *testing.T) {
 
 func undoOnRequest(r rig) {
 	const states = confState + checkState + "plain: {cmd.run: [name: 'true']}"
-	plain := r.applyAll(0, "other: {file.managed: [name: /srv/other]}")
+	plain := r.applyAll("other: {file.managed: [name: /srv/other]}")
 	r.says(r.plan(1, "undo").Stderr, plain, "without --undoable")
 	predicted := r.plan(0, "apply", "*", r.Write("job.sls", states), "--undoable", "--test")
 	r.says(predicted.Stdout, "Could not be undone: the command true")
 	r.equal("kept without the flag, and by a test", r.onAll(keptJobs), "[0 0]")
 
-	jid := r.applyAll(0, states, "--undoable")
+	jid := r.applyAll(states, "--undoable")
 	r.equal("what others may read", r.on("web1", "find /var/lib/sshplan/undo ! -name saved -perm /077"), "")
 	r.plan(0, "exec", "*", "test.ping")
 	r.says(r.plan(0, "undo", "--test").Stdout, "/srv/conf", "would be put back", "Cannot be taken back: the command true")
@@ -75,7 +75,7 @@ func undoOnRequest(r rig) {
 }
 
 func undoRefusals(r rig) {
-	jid := r.applyAll(0, "mode: {file.managed: [name: /srv/conf, mode: 600, replace: false]}\n"+confState+
+	jid := r.applyAll("mode: {file.managed: [name: /srv/conf, mode: 600, replace: false]}\n"+confState+
 		"other: {file.managed: [name: /srv/other]}\nedit: {cmd.run: [name: 'echo own >>/srv/other', undo: ':']}", "--undoable")
 	r.on("web1", "echo mine >/srv/conf")
 	const describe = "cd /srv; echo $(stat -c %a conf) $(cat conf) $(ls)"
@@ -198,7 +198,7 @@ func undoStartsNothing(r rig) {
 }
 
 func undoAfterACrash(r rig) {
-	kept := "cd /var/lib/sshplan/undo/" + r.applyAll(0, confState+checkState, "--undoable") + "; "
+	kept := "cd /var/lib/sshplan/undo/" + r.applyAll(confState+checkState, "--undoable") + "; "
 	r.on("web1", kept+"for id in $(cat log); do echo '1 of another boot' >$id/began; done; echo half >/srv/conf")
 	r.on("web2", kept+"echo 2 >format")
 	r.says(r.plan(1, "undo").Stdout, "an earlier undo was cut short", "needs a newer release")
@@ -212,16 +212,16 @@ func undoBoundAndAge(r rig) {
 	r.says(r.Apply(state, "--undoable")["huge"].Comment, "was not made", "at most 2048 MiB")
 	r.equal("the file", r.on("web1", "stat -c %s /srv/huge"), 3<<30)
 
-	old := r.applyAll(0, confState, "--undoable")
+	old := r.applyAll(confState, "--undoable")
 	r.on("web1", "touch -d '15 days ago' /var/lib/sshplan/undo/"+old+"/log")
 	r.on("web2", "touch -d '13 days ago' /var/lib/sshplan/undo/"+old+"/log")
-	r.applyAll(0, "other: {file.managed: [name: /srv/other]}", "--undoable")
+	r.applyAll("other: {file.managed: [name: /srv/other]}", "--undoable")
 	r.equal("hosts that keep the old job", r.onAll("ls /var/lib/sshplan/undo | grep "+old+" | wc -l"), "[0 1]")
 }
 
 func undoHidesSecrets(r rig) {
 	const secret = "hunter2-hunter2"
-	r.applyAll(0, `login: {cmd.run: [name: 'true {{ pillar.token }}', undo: 'echo {{ pillar.token }} >&2; false']}
+	r.applyAll(`login: {cmd.run: [name: 'true {{ pillar.token }}', undo: 'echo {{ pillar.token }} >&2; false']}
 plain: {cmd.run: [name: ': {{ pillar.token }}']}
 /srv/{{ pillar.token }}: file.managed`, "--undoable", "--pillar", "{token: "+secret+"}", "--secret", "token")
 	if undone := r.plan(1, "undo", "-v"); strings.Contains(undone.Stdout+undone.Stderr, secret) || !strings.Contains(undone.Stdout, "withheld") {
