@@ -39,22 +39,7 @@ func (l *loader) makeRoom(hosts, size int, at value.Origin) error {
 // sizeOf counts the values that settings copy into a host.
 func sizeOf(settings []setting) (size int) {
 	for _, s := range settings {
-		size += countValues(s.value)
+		size += value.Count(s.value)
 	}
 	return size
-}
-
-func countValues(v value.Value) int {
-	count := 1
-	switch v := v.(type) {
-	case *value.List:
-		for _, item := range v.Items {
-			count += countValues(item)
-		}
-	case *value.Map:
-		for _, item := range v.All() {
-			count += countValues(item)
-		}
-	}
-	return count
 }

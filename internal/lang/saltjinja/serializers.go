@@ -30,7 +30,7 @@ func serializerFilters(builtin table) table {
 			text := textToLoad(a)
 			a.Spend(100 + stepsPerParsedByte*len(text.Text))
 			v := checked(loadYAML(a.Call, text))(a)
-			a.Spend(4 * countValues(v))
+			a.Spend(4 * value.Count(v))
 			return v
 		}),
 		"load_json": jinja.Define("value", func(a jinja.Args) value.Value { return checked(loadJSON(a.Call, textToLoad(a)))(a) }),

@@ -88,24 +88,8 @@ func (c *yamlCache) load(call jinja.Call, rendered jinja.Output) (value.Value, e
 		}
 	}
 	// The cost is the same from the cache, so that a host's result does not depend on its turn.
-	if err := call.Spend(stepsPerParsedByte*len(rendered.Text) + 4*countValues(v)); err != nil {
+	if err := call.Spend(stepsPerParsedByte*len(rendered.Text) + 4*value.Count(v)); err != nil {
 		return nil, err
 	}
 	return value.Clone(v), nil
-}
-
-// countValues measures a loaded document, which aliases can make far larger than its text.
-func countValues(v value.Value) int {
-	count := 1
-	switch v := v.(type) {
-	case *value.List:
-		for _, item := range v.Items {
-			count += countValues(item)
-		}
-	case *value.Map:
-		for _, item := range v.All() {
-			count += countValues(item)
-		}
-	}
-	return count
 }
