@@ -56,9 +56,7 @@ func Parse(stdout string) (*value.Map, error) {
 	addNames(g, s["hosts"], k.node)
 	addNetwork(g, s)
 	custom, err := ParseFile(own)
-	for key, v := range custom.All() {
-		g.SetAt(key, v, custom.KeyOrigin(key), custom.Origin(key))
-	}
+	value.Update(g, custom)
 	return g, err
 }
 

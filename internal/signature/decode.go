@@ -299,9 +299,7 @@ func Map(v value.Value) (*value.Map, error) {
 			if !ok {
 				return nil, expected("'key: value' in each item", item)
 			}
-			for key, entry := range part.All() {
-				merged.SetAt(key, entry, part.KeyOrigin(key), part.Origin(key))
-			}
+			value.Update(merged, part)
 		}
 		return merged, nil
 	}

@@ -28,6 +28,14 @@ func Strings(items []string) *List {
 	return l
 }
 
+// Listed returns the items of a list, or else v alone.
+func Listed(v Value) []Value {
+	if list, ok := v.(*List); ok {
+		return list.Items
+	}
+	return []Value{v}
+}
+
 // Len returns the number of items; a nil list has none.
 func (l *List) Len() int {
 	if l == nil {

@@ -69,6 +69,13 @@ func typedKey(step string) Value {
 	return step
 }
 
+// Update is Python's dst.update(src): each value replaces the old one whole, and is not copied. Origins are kept.
+func Update(dst, src *Map) {
+	for key, v := range src.All() {
+		dst.SetAt(key, v, src.KeyOrigin(key), src.Origin(key))
+	}
+}
+
 // Merge lays src over dst, map within map, as Salt's dictupdate.update does.
 // With mergeLists, a list gains the items that it lacks instead of being
 // replaced. Origins are kept, and dst never comes to share a container with src.

@@ -61,6 +61,14 @@ func Text(v Value, at Origin) string {
 	return Str(v)
 }
 
+// OrNone returns the text, or None if it is empty.
+func OrNone(text string) Value {
+	if text == "" {
+		return nil
+	}
+	return text
+}
+
 // Integer returns n as an int if it fits, and else n itself.
 func Integer(n *big.Int) Value {
 	if n.IsInt64() && int64(int(n.Int64())) == n.Int64() {

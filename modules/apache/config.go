@@ -18,7 +18,7 @@ type configText string
 
 func (t *configText) DecodeArg(v modules.Value, _ modules.Origin) error {
 	var parts []string
-	for _, entry := range lookup.Listed(v) {
+	for _, entry := range value.Listed(v) {
 		directives, isMap := entry.(*modules.Map)
 		if !isMap {
 			return errors.New("expected a list of directives, such as Listen: 80")

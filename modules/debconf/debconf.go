@@ -244,8 +244,8 @@ func (a fileArgs) text(ctx context.Context, c *modules.Call) (text string, err e
 	if err != nil || a.Template == "" {
 		return text, err
 	}
-	lookup.Replace(template.Vars, a.Defaults)
-	lookup.Replace(template.Vars, a.Context)
+	value.Update(template.Vars, a.Defaults)
+	value.Update(template.Vars, a.Context)
 	return c.Files.Render(ctx, template)
 }
 

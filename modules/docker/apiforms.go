@@ -9,7 +9,6 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 // Salt hands these maps to Docker's API as they are. Here they become options of the command.
@@ -32,7 +31,7 @@ func (l *portBindings) DecodeArg(v modules.Value, at modules.Origin) error {
 			*l = append(*l, value.Str(port))
 			continue
 		}
-		for _, place := range lookup.Listed(places) {
+		for _, place := range value.Listed(places) {
 			prefix, err := hostSide(place)
 			if err != nil {
 				return err

@@ -12,7 +12,6 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/client"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 // flatten reads the forms that Salt takes for a list: a text with commas, a list, a map, or a list of maps.
@@ -20,7 +19,7 @@ func flatten(v modules.Value, entry func(key string, v modules.Value) string) (i
 	if text, isText := v.(string); isText {
 		return client.Items(text)
 	}
-	for _, item := range lookup.Listed(v) {
+	for _, item := range value.Listed(v) {
 		entries, isMap := item.(*modules.Map)
 		if !isMap {
 			items = append(items, value.Str(item))

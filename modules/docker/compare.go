@@ -8,7 +8,6 @@ import (
 
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 // endpoint is a container's place in a network, as inspect has it.
@@ -32,7 +31,7 @@ func (e endpoint) attachment(network string) attachment {
 }
 
 func (a attachment) describe() *modules.Map {
-	return modules.MapOf("Aliases", value.Strings(a.aliases), "IPv4Address", orNone(a.ipv4), "IPv6Address", orNone(a.ipv6))
+	return modules.MapOf("Aliases", value.Strings(a.aliases), "IPv4Address", value.OrNone(a.ipv4), "IPv6Address", value.OrNone(a.ipv6))
 }
 
 func (a attachment) connect(container string) string {
@@ -113,7 +112,7 @@ func withoutStartDefaults(key string, has, wanted modules.Value) modules.Value {
 	}
 	return value.NewList(slices.DeleteFunc(slices.Clone(entries.Items), func(entry modules.Value) bool {
 		name := entryName(entry)
-		return slices.Contains(startDefaults[key], name) && !slices.ContainsFunc(lookup.Listed(wanted), func(other modules.Value) bool { return entryName(other) == name })
+		return slices.Contains(startDefaults[key], name) && !slices.ContainsFunc(value.Listed(wanted), func(other modules.Value) bool { return entryName(other) == name })
 	})...)
 }
 

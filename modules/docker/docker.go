@@ -133,14 +133,6 @@ func change(before, after modules.Value) *modules.Map {
 	return modules.MapOf("old", before, "new", after)
 }
 
-// orNone is None for an empty text.
-func orNone(text string) modules.Value {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
 func addState[A any](r *modules.Registry, name, help string, decision, onWatch func(context.Context, engine, A) (modules.Decision, error)) {
 	state := modules.State[A]{Name: "docker_" + name, Help: help, Ignores: apiArguments, Decide: withEngine(decision)}
 	if onWatch != nil {

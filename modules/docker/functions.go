@@ -144,7 +144,7 @@ func registerControls(r *modules.Registry) {
 			}
 			var now container
 			err := e.inspect(ctx, "container", a.Name, &now)
-			return modules.MapOf("result", now.state() == expected || (!now.exists() && expected == stopped), "state", change(c.state(), orNone(now.state()))), err
+			return modules.MapOf("result", now.state() == expected || (!now.exists() && expected == stopped), "state", change(c.state(), value.OrNone(now.state()))), err
 		})
 	}
 	addOnContainer(r, "signal", "Sends a signal to a container.", func(ctx context.Context, e engine, a struct {

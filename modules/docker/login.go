@@ -8,7 +8,6 @@ import (
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 const registriesKey = "docker-registries"
@@ -32,7 +31,7 @@ func registries(ctx context.Context, c *modules.Call) (*modules.Map, error) {
 		if !isMap {
 			return nil, fmt.Errorf("The pillar key %v must hold a map of registries", key)
 		}
-		lookup.Replace(all, logins)
+		value.Update(all, logins)
 	}
 	return all, nil
 }

@@ -13,7 +13,6 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/client"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 type pool struct{ Subnet, Gateway, IPRange string }
@@ -33,7 +32,7 @@ type network struct {
 type pools []pool
 
 func (l *pools) DecodeArg(v modules.Value, _ modules.Origin) error {
-	for _, item := range lookup.Listed(v) {
+	for _, item := range value.Listed(v) {
 		settings, err := signature.Map(item)
 		if err != nil {
 			return err
@@ -100,7 +99,7 @@ func (o networkOptions) differences(n network) *modules.Map {
 		for _, pair := range wanted {
 			name, want, _ := strings.Cut(pair, "=")
 			if now, isSet := has[name]; !isSet || now != want {
-				differing.Set(name, change(orNone(now), want))
+				differing.Set(name, change(value.OrNone(now), want))
 				found.Set(key, differing)
 			}
 		}
@@ -120,7 +119,7 @@ func (o networkOptions) differences(n network) *modules.Map {
 func describePools(all []pool) *modules.List {
 	list := value.NewList()
 	for _, p := range all {
-		list.Append(modules.MapOf("Subnet", p.Subnet, "Gateway", orNone(p.Gateway), "IPRange", orNone(p.IPRange)))
+		list.Append(modules.MapOf("Subnet", p.Subnet, "Gateway", value.OrNone(p.Gateway), "IPRange", value.OrNone(p.IPRange)))
 	}
 	return list
 }

@@ -48,7 +48,7 @@ func (a runningArgs) reasonsToReplace(ctx context.Context, e engine, old contain
 	case a.Force:
 		return modules.MapOf("forced_update", true), nil
 	case !old.exists() || old.Image != img.ID:
-		return modules.MapOf("image", change(orNone(old.Image), orNone(img.ID))), nil
+		return modules.MapOf("image", change(value.OrNone(old.Image), value.OrNone(img.ID))), nil
 	case digest == a.digest():
 		return modules.MapOf(), nil
 	}
@@ -112,7 +112,7 @@ func (a runningArgs) replace(ctx context.Context, e engine, old container, reaso
 			outcome.Changes.Set("container", found)
 		}
 	}
-	if ids.Set("added", orNone(now.ID)); old.exists() && now.exists() && old.Image != now.Image {
+	if ids.Set("added", value.OrNone(now.ID)); old.exists() && now.exists() && old.Image != now.Image {
 		outcome.Changes.Set("image", change(old.Image, now.Image))
 	}
 	outcome.Changes.Set("container_id", ids)
@@ -129,7 +129,7 @@ func (a runningArgs) observe(ctx context.Context, e engine, old container, outco
 		return old, errors.Join(failure, err)
 	}
 	if before, after := old.state(), now.state(); before != after {
-		outcome.Changes.Set("state", change(orNone(before), orNone(after)))
+		outcome.Changes.Set("state", change(value.OrNone(before), value.OrNone(after)))
 		if old.exists() {
 			outcome.Comment += fmt.Sprintf(". State changed from '%s' to '%s'", before, after)
 		}

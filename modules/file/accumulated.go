@@ -12,7 +12,6 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 const accumulatedState = "file.accumulated"
@@ -76,7 +75,7 @@ func gather(accumulators []peers.State) *modules.Map {
 			lists.Set(name, value.NewList())
 		}
 		list, _ := lists.Get(name)
-		for _, item := range lookup.Listed(argument(state, "text")) {
+		for _, item := range value.Listed(argument(state, "text")) {
 			if key := [2]string{value.Str(name), value.Repr(item)}; !seen[key] {
 				seen[key] = true
 				list.(*value.List).Append(value.Clone(item))

@@ -42,7 +42,7 @@ func registerInspection(r *modules.Registry) {
 		function(r, toName, "Returns the name of a "+what+", or its number if it has none.", func(ctx context.Context, c *modules.Call, a idArgs) (modules.Value, error) {
 			line, err := database.Numbered(ctx, c, strconv.Itoa(a.ID))
 			name, _, _ := strings.Cut(line, ":")
-			return cmp.Or(orNone(name), modules.Value(a.ID)), err
+			return cmp.Or(value.OrNone(name), modules.Value(a.ID)), err
 		})
 		function(r, toNumber, "Returns the number of a "+what+", or ''.", func(ctx context.Context, c *modules.Call, a accountArgs) (modules.Value, error) {
 			line, err := database.Named(ctx, c, a.Name)

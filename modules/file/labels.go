@@ -15,7 +15,6 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 	"github.com/sshplan/sshplan/modules/internal/warnings"
 )
 
@@ -204,8 +203,8 @@ func (r relabelling) unlocked(ctx context.Context, c *modules.Call, path string,
 
 func joined(a, b *modules.Map) *modules.Map {
 	both := value.NewMap()
-	lookup.Replace(both, a)
-	lookup.Replace(both, b)
+	value.Update(both, a)
+	value.Update(both, b)
 	return both
 }
 
@@ -251,7 +250,7 @@ func registerLabels(r *modules.Registry) {
 		return contextOf(ctx, c, a.Path)
 	})
 	function(r, "set_selinux_context", "Sets parts of a file's SELinux context until it is relabelled, and returns the whole.", func(ctx context.Context, c *modules.Call, a setContextArgs) (modules.Value, error) {
-		wanted := modules.MapOf("seuser", orNone(a.User), "serole", orNone(a.Role), "setype", orNone(a.Type), "serange", orNone(a.Range))
+		wanted := modules.MapOf("seuser", value.OrNone(a.User), "serole", value.OrNone(a.Role), "setype", value.OrNone(a.Type), "serange", value.OrNone(a.Range))
 		r, err := labelArgs{SELinux: wanted}.compare(ctx, c, hostfile.Operand(a.Path))
 		if err == nil && r.script != "" {
 			err = run(ctx, c, "labels", r.script, undo.Attributes(a.Path))

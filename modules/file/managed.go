@@ -117,7 +117,7 @@ func (f *wholeFile) useSource(spec source.Spec, template templateArgs) {
 		if err != nil || !template.Template.jinja {
 			return from, err
 		}
-		vars := modules.MapOf("name", path, "source", from.Name, "user", orNone(args.User), "group", orNone(args.Group), "mode", orNone(string(args.Mode.Mode)))
+		vars := modules.MapOf("name", path, "source", from.Name, "user", value.OrNone(args.User), "group", value.OrNone(args.Group), "mode", value.OrNone(string(args.Mode.Mode)))
 		text, err := template.render(ctx, c, from, vars)
 		if err != nil {
 			return nil, fmt.Errorf("Unable to manage file: %w", err)
@@ -126,13 +126,6 @@ func (f *wholeFile) useSource(spec source.Spec, template templateArgs) {
 		rendered.Mode = from.Mode
 		return rendered, nil
 	}
-}
-
-func orNone(text string) modules.Value {
-	if text == "" {
-		return nil
-	}
-	return text
 }
 
 // literalText returns the contents that the state or the host's data hold.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
+	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
@@ -98,16 +99,8 @@ func checkNames(names ...string) error {
 	return nil
 }
 
-// orNone makes None of a value that is not there.
-func orNone(text string) modules.Value {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
 func oldAndNew(before, after string) *modules.Map {
-	return modules.MapOf("old", orNone(before), "new", orNone(after))
+	return modules.MapOf("old", value.OrNone(before), "new", value.OrNone(after))
 }
 
 func short(commit string) string { return commit[:min(7, len(commit))] }

@@ -114,7 +114,7 @@ func appendItem(ctx context.Context, c *modules.Call, args appendArgs) (value.Va
 	if list.Contains(args.Value) {
 		return fmt.Sprintf("The val %s was already in the list %s", value.Str(args.Value), args.Key), nil
 	}
-	return saveItems(ctx, c, g, list, lookup.Listed(args.Value), nil)
+	return saveItems(ctx, c, g, list, value.Listed(args.Value), nil)
 }
 
 func removeItem(ctx context.Context, c *modules.Call, args removeArgs) (value.Value, error) {

@@ -119,7 +119,7 @@ func listPresent(ctx context.Context, c *modules.Call, args valueArgs) (modules.
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	shown, missing := value.Str(args.Value), slices.DeleteFunc(slices.Clone(lookup.Listed(args.Value)), list.Contains)
+	shown, missing := value.Str(args.Value), slices.DeleteFunc(slices.Clone(value.Listed(args.Value)), list.Contains)
 	if len(missing) == 0 {
 		return unchanged("Value %s is already in grain %s", shown, args.Name)
 	}
@@ -135,7 +135,7 @@ func listAbsent(ctx context.Context, c *modules.Call, args valueArgs) (modules.D
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	held := slices.DeleteFunc(slices.Clone(lookup.Listed(args.Value)), func(v value.Value) bool { return !list.Contains(v) })
+	held := slices.DeleteFunc(slices.Clone(value.Listed(args.Value)), func(v value.Value) bool { return !list.Contains(v) })
 	shown := value.Str(args.Value)
 	if len(held) == 0 {
 		return unchanged("Value %s is absent from grain %s", shown, args.Name)
@@ -154,7 +154,7 @@ func appended(ctx context.Context, c *modules.Call, args appendedArgs) (modules.
 	if err != nil {
 		return modules.Decision{}, err
 	}
-	shown, missing := value.Str(args.Value), slices.DeleteFunc(slices.Clone(lookup.Listed(args.Value)), list.Contains)
+	shown, missing := value.Str(args.Value), slices.DeleteFunc(slices.Clone(value.Listed(args.Value)), list.Contains)
 	if _, wasList := g.value.(*value.List); wasList && len(missing) == 0 {
 		return unchanged("Value %s is already in the list for grain %s", shown, args.Name)
 	}

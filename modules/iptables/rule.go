@@ -12,7 +12,6 @@ import (
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/client"
 	"github.com/sshplan/sshplan/modules/internal/decide"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 // targetOptions are those of iptables-extensions(8) and of xtables-addons that iptables knows only after the target.
@@ -56,7 +55,7 @@ func (b *builder) option(flag string, v modules.Value) {
 	}
 	var items []string
 	negated := false
-	for _, item := range lookup.Listed(v) {
+	for _, item := range value.Listed(v) {
 		if item != nil && item != true {
 			text := value.Str(item)
 			negated = negated || negation.MatchString(text)
@@ -102,7 +101,7 @@ func (b *builder) matches() {
 	}
 	b.move("-p", "protocol")
 	if matches, found := b.take("match"); found {
-		for _, listed := range lookup.Listed(matches) {
+		for _, listed := range value.Listed(matches) {
 			for _, name := range client.Items(value.Str(listed)) {
 				b.option("-m", name)
 				if name == "recent" || name == "pknock" || name == "quota2" {
@@ -112,7 +111,7 @@ func (b *builder) matches() {
 		}
 	}
 	if sets, found := b.take("match-set"); found {
-		for _, set := range lookup.Listed(sets) {
+		for _, set := range value.Listed(sets) {
 			b.words = append(b.words, "-m", "set")
 			b.option("--match-set", set)
 		}

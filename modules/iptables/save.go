@@ -11,7 +11,6 @@ import (
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 	"github.com/sshplan/sshplan/modules/internal/platform"
 )
 
@@ -43,7 +42,7 @@ func (f family) toSave(ctx context.Context, c *modules.Call) (string, error) {
 		return text, err
 	}
 	lines := slices.Collect(strings.Lines(text))
-	for _, filter := range lookup.Listed(filters.Value) {
+	for _, filter := range value.Listed(filters.Value) {
 		pattern, err := regexp.Compile(value.Str(filter))
 		if err != nil {
 			return "", fmt.Errorf("iptables.save_filters: %w", err)

@@ -15,7 +15,6 @@ import (
 	"github.com/sshplan/sshplan/modules/internal/client"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostcmd"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 type stateArgs struct {
@@ -217,7 +216,7 @@ func (v operation) decideAll(ctx context.Context, c *modules.Call, a ruleArgs) (
 	pending := false
 	for _, rule := range a.Rules {
 		args := modules.MapOf("name", a.Name, "table", a.Table, "family", string(a.Family), "chain", a.Chain, "save", cmp.Or(a.Save.path, strconv.FormatBool(a.Save.on)))
-		lookup.Replace(args, rule)
+		value.Update(args, rule)
 		state, err := c.Registry.Bind("iptables."+string(v), args)
 		if err != nil {
 			return modules.Decision{}, err

@@ -72,7 +72,7 @@ func filterBy(ctx context.Context, c *modules.Call, args filterArgs) (value.Valu
 func searchBy(ctx context.Context, c *modules.Call, args tableArgs) (value.Value, error) {
 	keys := value.NewList()
 	for key, targets := range args.Table.All() {
-		for _, target := range lookup.Listed(targets) {
+		for _, target := range value.Listed(targets) {
 			matched, err := args.matches(ctx, c, target, args.Kind)
 			if err != nil {
 				return nil, err

@@ -14,7 +14,6 @@ import (
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
-	"github.com/sshplan/sshplan/modules/internal/lookup"
 )
 
 // options are mount options: a list, or text with commas.
@@ -62,7 +61,7 @@ func (a comparisonArgs) isUnlisted(fstype, opt string) bool {
 	ignored, _ := a.IgnoreFSKeys.Get(fstype)
 	return slices.Contains(unlisted, key) || strings.HasPrefix(strings.ToLower(opt), "x-") || (fstype == "ramfs" && key == "size") ||
 		slices.Contains(a.InvisibleOptions, opt) || slices.Contains(a.HiddenOpts, opt) || slices.Contains(a.InvisibleKeys, key) ||
-		slices.Contains(lookup.Listed(ignored), modules.Value(key))
+		slices.Contains(value.Listed(ignored), modules.Value(key))
 }
 
 var size = regexp.MustCompile(`^(?i)(\d+)([kmgt]?)$`)

@@ -69,7 +69,7 @@ func add[A any](r *modules.Registry, name, help string, answer func([]grains.Int
 type networks []netip.Prefix
 
 func (n *networks) DecodeArg(v value.Value, _ value.Origin) error {
-	for _, item := range lookup.Listed(v) {
+	for _, item := range value.Listed(v) {
 		text := value.Str(item)
 		if address, err := netip.ParseAddr(text); err == nil {
 			text = fmt.Sprintf("%s/%d", address, address.BitLen())

@@ -196,7 +196,7 @@ func registerQueries(r *modules.Registry) {
 	add(r, "list_tables", "Returns a family's tables.", func(ctx context.Context, c *modules.Call, a inFamily) (modules.Value, error) {
 		objects, err := listJSON(ctx, c, a)
 		tables := value.NewList()
-		for _, object := range lookup.Listed(objects) {
+		for _, object := range value.Listed(objects) {
 			if table, found := value.Traverse(object, "table", ":"); found {
 				tables.Append(table)
 			}

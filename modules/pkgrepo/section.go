@@ -25,13 +25,6 @@ var (
 	addresses = []string{"baseurl", "mirrorlist", "metalink"}
 )
 
-func orNone(text string) value.Value {
-	if text == "" {
-		return nil
-	}
-	return text
-}
-
 // booleans are the spellings that dnf, yum and zypper all know.
 var booleans = map[string]string{"yes": "1", "true": "1", "on": "1", "no": "0", "false": "0", "off": "0"}
 
@@ -149,7 +142,7 @@ func (s sources) configureSection(args managedArgs) (e edit, err error) {
 		if strings.HasSuffix(key, "password") {
 			e.changes.Set(key, "changed")
 		} else {
-			e.changes.Set(key, change(orNone(old), orNone(content)))
+			e.changes.Set(key, change(value.OrNone(old), value.OrNone(content)))
 		}
 	}
 	for _, remark := range args.Comments {

@@ -98,7 +98,7 @@ func (a fileRuleArgs) accepts(l label) bool {
 
 func (a fileRuleArgs) describe(l label) *modules.Map {
 	described := modules.MapOf("filespec", a.Name, "filetype", fileTypes[a.FileType])
-	lookup.Replace(described, l.describe())
+	value.Update(described, l.describe())
 	return described
 }
 

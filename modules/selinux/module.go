@@ -112,7 +112,7 @@ func manageModule(ctx context.Context, c *modules.Call, a moduleArgs) (modules.D
 		}
 		toggle, err := toggleModule(ctx, c, a.toggleArgs)
 		toggled, err := hostcmd.Perform(ctx, toggle, err)
-		lookup.Replace(done.Changes, toggled.Changes)
+		value.Update(done.Changes, toggled.Changes)
 		return done, err
 	}
 	return decision, err

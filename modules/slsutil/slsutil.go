@@ -76,14 +76,14 @@ func update(a updateArgs) (value.Value, error) {
 	if a.Recursive {
 		value.Merge(a.Dest, a.Update, a.MergeLists)
 	} else {
-		lookup.Replace(a.Dest, a.Update)
+		value.Update(a.Dest, a.Update)
 	}
 	return a.Dest, nil
 }
 
 func mergeAll(a mergeAllArgs) (value.Value, error) {
 	merged := value.NewMap()
-	for _, item := range lookup.Listed(a.Maps) {
+	for _, item := range value.Listed(a.Maps) {
 		next, ok := item.(*value.Map)
 		if !ok {
 			return nil, fmt.Errorf("expected a list of maps, but found a %s", value.TypeName(item))

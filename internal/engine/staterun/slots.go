@@ -80,9 +80,7 @@ func slotArguments(args modules.Args) *value.Map {
 	for i := range args.Positional.Len() {
 		all.SetAt(i, args.Positional.Items[i], args.Positional.Origin(i), args.Positional.Origin(i))
 	}
-	for key, arg := range args.Named.All() {
-		all.SetAt(key, arg, args.Named.KeyOrigin(key), args.Named.Origin(key))
-	}
+	value.Update(all, args.Named)
 	return all
 }
 

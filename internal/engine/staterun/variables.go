@@ -71,9 +71,7 @@ func (d *Declaration) passVariables(declared *modules.Signature) {
 		if err != nil {
 			return // decoding reports it
 		}
-		for key, v := range defaults.All() {
-			merged.SetAt(key, v, defaults.KeyOrigin(key), defaults.Origin(key))
-		}
+		value.Update(merged, defaults)
 	}
 	d.Own.Set("defaults", merged)
 }

@@ -181,9 +181,7 @@ func update(a Args, m *value.Map) *value.Map {
 func (r *renderer) updateFrom(m *value.Map, source value.Value) {
 	if other, ok := value.Plain(source).(*value.Map); ok {
 		r.spend(stepsPerCall * other.Len())
-		for key, v := range other.All() {
-			m.SetAt(key, v, other.KeyOrigin(key), other.Origin(key))
-		}
+		value.Update(m, other)
 		return
 	}
 	for _, item := range r.items(source) {

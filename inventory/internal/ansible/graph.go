@@ -77,7 +77,7 @@ type Host struct {
 func (h *Host) Vars() *value.Map {
 	vars := value.NewMap()
 	for _, layer := range h.layers {
-		overlay(vars, layer)
+		value.Update(vars, layer) // whole variables, which is Ansible's default hash_behaviour
 	}
 	return vars
 }
@@ -134,7 +134,7 @@ func (g *Graph) Members(name string) []string {
 }
 
 func (gr *group) setVars(vars *value.Map) error {
-	overlay(gr.vars, vars)
+	value.Update(gr.vars, vars)
 	const key = "ansible_group_priority"
 	if v, ok := gr.vars.Get(key); ok {
 		priority, err := strconv.Atoi(value.Str(v))
@@ -293,13 +293,6 @@ func (g *Graph) resolve(name string, files []varsDir) (Host, error) {
 	}
 	slices.Sort(out.Groups)
 	return out, g.Spend(size, h.at)
-}
-
-// overlay replaces whole variables, which is Ansible's default hash_behaviour.
-func overlay(dst, src *value.Map) {
-	for key, v := range src.All() {
-		dst.SetAt(key, v, src.KeyOrigin(key), src.Origin(key))
-	}
 }
 
 func errorAt(at value.Origin, format string, args ...any) error {

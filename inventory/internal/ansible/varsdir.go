@@ -109,6 +109,6 @@ func (g *Graph) readVarsFile(path string, into *value.Map) error {
 	if !ok && document != nil {
 		return errorAt(value.Origin{File: path, Line: 1}, "a file of variables must be a YAML mapping, as in 'key: value'")
 	}
-	overlay(into, vars)
+	value.Update(into, vars)
 	return nil
 }

@@ -109,7 +109,7 @@ func asKeys(body value.Value, at value.Origin) *value.Map {
 		return body
 	case *value.List:
 		for i, item := range body.Items {
-			overlay(keys, asKeys(item, body.Origin(i)))
+			value.Update(keys, asKeys(item, body.Origin(i)))
 		}
 	default:
 		name := value.Text(body, at)

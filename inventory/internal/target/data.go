@@ -90,7 +90,7 @@ func (d dataSearch) inValue(found value.Value, pattern string) bool {
 	if m, ok := found.(*value.Map); ok {
 		return m.Len() > 0 && d.inMap(m, pattern)
 	}
-	for _, item := range members(found) {
+	for _, item := range value.Listed(found) {
 		if m, ok := item.(*value.Map); (ok && d.inMap(m, pattern)) || d.scalar(item, pattern) {
 			return true
 		}
@@ -114,7 +114,7 @@ func (d dataSearch) inMap(m *value.Map, pattern string) bool {
 			}
 			continue
 		}
-		for _, item := range members(v) {
+		for _, item := range value.Listed(v) {
 			if d.scalar(item, pattern) {
 				return true
 			}

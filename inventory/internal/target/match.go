@@ -194,16 +194,8 @@ func (n subnet) ask(s *Subject) answer {
 		return needsGrains
 	}
 	addresses, _ := grains.Get(key)
-	return answerOf(slices.ContainsFunc(members(addresses), func(v value.Value) bool {
+	return answerOf(slices.ContainsFunc(value.Listed(addresses), func(v value.Value) bool {
 		address, err := netip.ParseAddr(value.Str(v))
 		return err == nil && prefix.Contains(address.WithZone(""))
 	}))
-}
-
-// members returns a list's items, or the value alone.
-func members(v value.Value) []value.Value {
-	if list, ok := v.(*value.List); ok {
-		return list.Items
-	}
-	return []value.Value{v}
 }

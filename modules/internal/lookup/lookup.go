@@ -117,7 +117,7 @@ func (s Source) FilterBy(ctx context.Context, c *modules.Call, table *value.Map,
 }
 
 func firstMatch(table *value.Map, subject value.Value) value.Value {
-	for _, each := range Listed(subject) {
+	for _, each := range value.Listed(subject) {
 		for key, choice := range table.All() {
 			if !glob.Match(value.Str(key), value.Str(each)) {
 				continue
@@ -129,14 +129,6 @@ func firstMatch(table *value.Map, subject value.Value) value.Value {
 		}
 	}
 	return nil
-}
-
-// Listed returns the items of a list, or else v alone.
-func Listed(v value.Value) []value.Value {
-	if list, ok := v.(*value.List); ok {
-		return list.Items
-	}
-	return []value.Value{v}
 }
 
 func overBase(base, chosen value.Value) (value.Value, error) {
@@ -185,7 +177,7 @@ func Merged(a, b *value.Map, strategy string, mergeLists bool) (*value.Map, erro
 	case "none":
 		value.Merge(merged, b, false)
 	case "overwrite":
-		Replace(merged, b.Clone())
+		value.Update(merged, b.Clone())
 	case "list":
 		for key, first := range merged.All() {
 			if second, both := b.Get(key); both {
@@ -196,11 +188,4 @@ func Merged(a, b *value.Map, strategy string, mergeLists bool) (*value.Map, erro
 		return nil, fmt.Errorf("the merge strategy '%s' is not supported; there are smart, recurse, overwrite, list and none", strategy)
 	}
 	return merged, nil
-}
-
-// Replace is Python's dst.update(src).
-func Replace(dst, src *value.Map) {
-	for key, v := range src.All() {
-		dst.SetAt(key, v, src.KeyOrigin(key), src.Origin(key))
-	}
 }
