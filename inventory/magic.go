@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/sshplan/sshplan/internal/lang/jinja"
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
@@ -82,7 +83,7 @@ func (r *rendering) lookup(v *hostVars) value.Value {
 				return text
 			}
 		case "file":
-			text, err := textfile.Read(expandHome(setting{dir: filepath.Dir(v.At.File)}.path(term)))
+			text, err := textfile.Read(localpath.ExpandHome(setting{dir: filepath.Dir(v.At.File)}.path(term)))
 			if err != nil {
 				a.Check(refuse("looks up a file that cannot be read: %w", err))
 			}

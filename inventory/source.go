@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
 )
@@ -43,7 +44,7 @@ func findDefault(dirs []string) (string, error) {
 // readSpec reads one -i, and returns it in a form that does not depend on the working folder.
 func (l *loader) readSpec(ctx context.Context, spec string) (string, error) {
 	l.graph.Source++
-	path := expandHome(spec)
+	path := localpath.ExpandHome(spec)
 	info, err := os.Stat(path)
 	switch {
 	case spec == "vagrant" && (err != nil || info.IsDir()):
@@ -65,14 +66,6 @@ func (l *loader) readSpec(ctx context.Context, spec string) (string, error) {
 		l.graph.AddVarsDir(filepath.Dir(path))
 	}
 	return absolute(path), l.readPath(ctx, path, 0)
-}
-
-// expandHome is for --inventory=~/hosts, where the shell leaves the tilde alone.
-func expandHome(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		return filepath.Join(home, path[1:])
-	}
-	return path
 }
 
 // What Ansible passes over in a folder of inventories.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/inventory/internal/ansible"
@@ -24,7 +25,7 @@ func (l *loader) newVault(ctx context.Context) *ansible.Vault {
 	vault := &ansible.Vault{Hide: l.hide}
 	if file := cmp.Or(l.VaultPasswordFile, os.Getenv("ANSIBLE_VAULT_PASSWORD_FILE")); file != "" {
 		vault.Password = sync.OnceValues(func() (string, error) {
-			password, err := readVaultPassword(ctx, expandHome(file))
+			password, err := readVaultPassword(ctx, localpath.ExpandHome(file))
 			if err == nil && password == "" {
 				err = errors.New("it gives an empty password")
 			}

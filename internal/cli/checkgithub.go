@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/engine/check"
 	"github.com/sshplan/sshplan/internal/lang/jinja"
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -52,7 +53,7 @@ func (s *session) annotateText(level, message string) {
 func inWorkspace(file string) string {
 	workspace := os.Getenv("GITHUB_WORKSPACE")
 	if full, err := filepath.Abs(file); err == nil && workspace != "" {
-		if relative, err := filepath.Rel(workspace, full); err == nil && filepath.IsLocal(relative) {
+		if relative, inside := localpath.Relative(workspace, full); inside {
 			file = relative
 		}
 	}

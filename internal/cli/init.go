@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/starter"
 	"github.com/sshplan/sshplan/internal/text/shell"
@@ -65,7 +66,7 @@ func (c *initCommand) fromProject(source string) string {
 	}
 	full, err := filepath.Abs(source)
 	dir, dirErr := filepath.Abs(c.Dir)
-	if relative, relErr := filepath.Rel(dir, full); cmp.Or(err, dirErr, relErr) == nil && filepath.IsLocal(relative) {
+	if relative, inside := localpath.Relative(dir, full); inside && err == nil && dirErr == nil {
 		return filepath.ToSlash(relative)
 	}
 	return cmp.Or(full, source)

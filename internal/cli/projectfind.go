@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/sshplan/sshplan/internal/localpath"
 )
 
 const projectFileName = "Planfile"
@@ -27,7 +29,7 @@ func findProjectFile(named, plan string) (string, error) {
 }
 
 func searchStarts(plan string) []string {
-	if isFile(plan) {
+	if localpath.IsFile(plan) {
 		return []string{filepath.Dir(plan), "."}
 	}
 	return []string{"."}
@@ -40,7 +42,7 @@ func findAbove(start string) (string, error) {
 	}
 	for dir := start; ; dir = filepath.Dir(dir) {
 		path := filepath.Join(dir, projectFileName)
-		if isFile(path) {
+		if localpath.IsFile(path) {
 			// Anyone can leave a file in /tmp, and an inventory may be a program.
 			if dir != start && othersControl(path) {
 				return "", fmt.Errorf("%s belongs to another user, or anyone may write it; pass --project %[1]s to trust it, or --project none", path)

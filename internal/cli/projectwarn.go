@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/text/shell"
 )
@@ -27,17 +28,12 @@ func warnOfMisnamedProjectFile(stderr io.Writer, named, plan, found string) {
 			if filepath.Join(dir, projectFileName) == found {
 				return
 			}
-			if i := slices.IndexFunc(misnamedProjectFiles, func(name string) bool { return isFile(filepath.Join(dir, name)) }); i >= 0 {
+			if i := slices.IndexFunc(misnamedProjectFiles, func(name string) bool { return localpath.IsFile(filepath.Join(dir, name)) }); i >= 0 {
 				warnOfProjectFile(stderr, "%s is not read, as the project file is named %s; rename it, or pass --project", filepath.Join(dir, misnamedProjectFiles[i]), projectFileName)
 				return
 			}
 		}
 	}
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
 }
 
 // warnOfVariables points out a $NAME that came along when a flag was moved from a script to the project file.

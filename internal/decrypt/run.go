@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
+	"github.com/sshplan/sshplan/internal/procgroup"
 )
 
 // program is one run of another program.
@@ -55,7 +56,7 @@ func (d *Decrypter) run(ctx context.Context, p program) (string, error) {
 		command.Env = append(command.Environ(), "GNUPGHOME="+home)
 	}
 	command.WaitDelay = 2 * time.Second // an agent that it started may keep its output open
-	ownGroup(command)
+	procgroup.Own(command)
 	err := command.Run()
 	exit, failed := errors.AsType[*exec.ExitError](err)
 	switch {

@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/sshplan/sshplan/internal/localpath"
 )
 
 const prefix = "git+"
@@ -95,7 +97,7 @@ func (c Cache) Fetch(ctx context.Context, r Root) (pinned Root, folder string, e
 	name := url.PathEscape(r.name())
 	repo := repository(filepath.Join(string(c), fmt.Sprintf("%.40s-%.4x", name, sha256.Sum256([]byte(r.URL)))))
 	pinned = r
-	if !commitID.MatchString(r.Rev) || !isFolder(repo.files(r.Rev)) {
+	if !commitID.MatchString(r.Rev) || !localpath.IsFolder(repo.files(r.Rev)) {
 		if pinned.Rev, err = repo.export(ctx, r); err != nil {
 			return r, "", fmt.Errorf("%s: %w", r, err)
 		}
@@ -103,15 +105,10 @@ func (c Cache) Fetch(ctx context.Context, r Root) (pinned Root, folder string, e
 	folder = filepath.Join(repo.files(pinned.Rev), r.Dir)
 	top, _ := filepath.EvalSymlinks(repo.files(pinned.Rev)) // without it, nothing is inside
 	real, _ := filepath.EvalSymlinks(folder)
-	if inside, err := filepath.Rel(top, real); err != nil || !filepath.IsLocal(inside) || !isFolder(folder) {
+	if !localpath.Holds(top, real) || !localpath.IsFolder(folder) {
 		return r, "", fmt.Errorf("%s: the commit %.12s has no such folder", r, pinned.Rev)
 	}
 	return pinned, folder, nil
-}
-
-func isFolder(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
 }
 
 // repository is the folder of one in the cache.
@@ -133,7 +130,7 @@ func (r repository) export(ctx context.Context, root Root) (commit string, err e
 		return "", err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
-	if commit, err = r.update(ctx, root); err != nil || isFolder(r.files(commit)) {
+	if commit, err = r.update(ctx, root); err != nil || localpath.IsFolder(r.files(commit)) {
 		return commit, err
 	}
 	// As with gitfs, files are as they were committed, whatever the operator's settings.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/gitroot"
 	"github.com/sshplan/sshplan/internal/lang/sls"
+	"github.com/sshplan/sshplan/internal/localpath"
 )
 
 func isGit(root string) bool { return gitroot.Is(rootFolder(root)) }
@@ -72,7 +73,7 @@ func (p *Project) fetchRoots(ctx context.Context) error {
 		return err
 	}
 	root, err := gitroot.Parse(rootFolder(pinned.Roots[0]))
-	if err != nil || !isFolder(filepath.Join(rootFolder(p.Options.Roots[0]), "pillar")) {
+	if err != nil || !localpath.IsFolder(filepath.Join(rootFolder(p.Options.Roots[0]), "pillar")) {
 		return err
 	}
 	root.Dir = path.Join(root.Dir, "pillar")
@@ -101,7 +102,7 @@ func (p *Project) GitRoots() string {
 // OnRead tells f of each file that is used and may change. Those of git roots cannot, and their cache may be emptied.
 func (p *Project) OnRead(f func(sls.Read)) {
 	p.Tree.OnRead(func(read sls.Read) {
-		if p.gitCache == "" || !holds(p.gitCache, read.Path) {
+		if p.gitCache == "" || !localpath.Holds(p.gitCache, read.Path) {
 			f(read)
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sshplan/sshplan/internal/localpath"
 )
 
 // Move says how a project's paths change when its job goes on in another checkout.
@@ -25,12 +27,12 @@ func MoveOf(r Request) Move {
 	}
 	top := checkoutOf(root)
 	from := root
-	if r.Dir != "" && (holds(r.Dir, root) || holds(cmp.Or(top, root), r.Dir)) {
+	if r.Dir != "" && (localpath.Holds(r.Dir, root) || localpath.Holds(cmp.Or(top, root), r.Dir)) {
 		from = r.Dir
 	}
 	m := Move{From: from, Within: from}
 	for _, wider := range []string{root, top} {
-		if wider != "" && holds(wider, m.Within) {
+		if wider != "" && localpath.Holds(wider, m.Within) {
 			m.Within = wider
 		}
 	}
@@ -39,7 +41,7 @@ func MoveOf(r Request) Move {
 
 // Path returns where a path is after the move.
 func (m Move) Path(path string) string {
-	if !filepath.IsAbs(path) || !holds(m.Within, path) {
+	if !filepath.IsAbs(path) || !localpath.Holds(m.Within, path) {
 		return path
 	}
 	relative, _ := filepath.Rel(m.From, path) // both are absolute
@@ -78,7 +80,7 @@ func (r Request) Missing() (missing []string) {
 		}
 	}
 	for _, root := range slices.Concat(r.Options.Roots, r.Options.PillarRoots) {
-		if !isGit(root) && !isFolder(rootFolder(root)) {
+		if !isGit(root) && !localpath.IsFolder(rootFolder(root)) {
 			missing = append(missing, rootFolder(root))
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/sshplan/sshplan/internal/localpath"
 )
 
 // anchored returns the request with every path absolute and the default roots
@@ -24,7 +26,7 @@ func anchored(r Request) (Request, []string, error) {
 	if r.Command == CommandRun && isStateFile(r.Subject) {
 		r.Subject = absolute(r.Subject)
 		home, files = filepath.Dir(r.Subject), []string{r.Subject}
-	} else if r.Command == CommandRender && isFile(absolute(r.Subject)) {
+	} else if r.Command == CommandRender && localpath.IsFile(absolute(r.Subject)) {
 		r.Subject = absolute(r.Subject)
 		files = []string{r.Subject}
 	} else if at := r.SLSWord(); at >= 0 {
@@ -51,11 +53,11 @@ func (o Options) anchored(home string, files []string) Options {
 		o.Roots = []string{home}
 	}
 	for _, file := range files {
-		if !slices.ContainsFunc(o.Roots, func(root string) bool { return holds(rootFolder(root), file) }) {
+		if !slices.ContainsFunc(o.Roots, func(root string) bool { return localpath.Holds(rootFolder(root), file) }) {
 			o.Roots = append(o.Roots, filepath.Dir(file))
 		}
 	}
-	if pillar := filepath.Join(rootFolder(o.Roots[0]), "pillar"); len(o.PillarRoots) == 0 && o.Master == nil && isFolder(pillar) {
+	if pillar := filepath.Join(rootFolder(o.Roots[0]), "pillar"); len(o.PillarRoots) == 0 && o.Master == nil && localpath.IsFolder(pillar) {
 		o.PillarRoots = []string{pillar}
 	}
 	if o.SSHConfig != "" && o.SSHConfig != "none" {
@@ -80,22 +82,7 @@ func (o Options) WithAbsoluteFiles() Options {
 
 // isStateFile reports whether a name is the path of a state file, and not an SLS name.
 func isStateFile(name string) bool {
-	return isFile(absolute(name)) && slices.Contains([]string{".sls", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
-func holds(folder, file string) bool {
-	relative, err := filepath.Rel(folder, file)
-	return err == nil && filepath.IsLocal(relative)
+	return localpath.IsFile(absolute(name)) && slices.Contains([]string{".sls", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(name)))
 }
 
 var rootEnvironment = regexp.MustCompile(`^[\w.-]+=`)
@@ -112,9 +99,7 @@ func absoluteRoots(roots []string) []string {
 
 // absolute also expands "~", which a shell leaves alone after "=".
 func absolute(path string) string {
-	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
-		path = home + path[1:]
-	}
+	path = localpath.ExpandHome(path)
 	full, _ := filepath.Abs(path)
 	return cmp.Or(full, path)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/sshplan/sshplan/internal/localpath"
 )
 
 // CommandUndo starts a job that takes another back.
@@ -31,7 +33,7 @@ func (o Options) ReachingAs(other Options) Options {
 		}
 	}
 	stillThere := func(roots []string) []string {
-		return slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return strings.Contains(root, "://") || !isFolder(rootFolder(root)) })
+		return slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return strings.Contains(root, "://") || !localpath.IsFolder(rootFolder(root)) })
 	}
 	fill(&o.Inventory, other.Inventory)
 	fill(&o.Roots, stillThere(other.Roots))

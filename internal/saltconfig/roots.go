@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/gitroot"
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -34,7 +35,7 @@ func (r *reader) readRoots() {
 // folders reads a map of environments. As in Salt, a folder may be a glob, and a relative one starts from the working folder.
 func (r *reader) folders(key, otherwise string) (roots []string) {
 	environments := r.takeMap(key)
-	if environments == nil && isFolder(otherwise) {
+	if environments == nil && localpath.IsFolder(otherwise) {
 		return []string{otherwise}
 	}
 	for env, listed := range environments.All() {
@@ -49,7 +50,7 @@ func (r *reader) folders(key, otherwise string) (roots []string) {
 		}
 		for _, pattern := range patterns {
 			found, _ := filepath.Glob(pattern) // a malformed pattern matches nothing
-			if found = slices.DeleteFunc(found, func(name string) bool { return !isFolder(name) }); len(found) == 0 {
+			if found = slices.DeleteFunc(found, func(name string) bool { return !localpath.IsFolder(name) }); len(found) == 0 {
 				r.warn(at, "%s: there is no folder %s", key, pattern)
 			}
 			for _, folder := range found {

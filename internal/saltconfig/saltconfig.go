@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/saltjinja"
 	"github.com/sshplan/sshplan/internal/lang/saltyaml"
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/signature"
 	"github.com/sshplan/sshplan/internal/text/textfile"
 	"github.com/sshplan/sshplan/internal/value"
@@ -52,7 +53,7 @@ type reader struct {
 
 // Read reads a file, or the file "master" of a folder, with all that it includes.
 func Read(file string) (*Config, error) {
-	if isFolder(file) {
+	if localpath.IsFolder(file) {
 		file = filepath.Join(file, "master")
 	}
 	settings, err := loadWithIncludes(file)
@@ -92,7 +93,7 @@ func loadWithIncludes(file string) (*value.Map, error) {
 		parts = "minion.d"
 	}
 	settings, err := load(file)
-	if errors.Is(err, fs.ErrNotExist) && parts == filepath.Base(file)+".d" && isFolder(file+".d") {
+	if errors.Is(err, fs.ErrNotExist) && parts == filepath.Base(file)+".d" && localpath.IsFolder(file+".d") {
 		settings, err = value.NewMap(), nil // Salt needs no main file
 	}
 	if err != nil {
@@ -147,11 +148,6 @@ func include(into, from *value.Map, key, dir string, seen map[string]bool) error
 	return nil
 }
 
-func isFolder(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.IsDir()
-}
-
 func (r *reader) warn(at value.Origin, format string, args ...any) {
 	r.Warnings = append(r.Warnings, diag.Errorf(cmp.Or(at, value.Origin{File: r.file}), format, args...).Summary())
 }
@@ -192,7 +188,7 @@ func (r *reader) readRoster() {
 	} else if at.File != "" {
 		r.warn(at, "there is no roster %s", roster)
 	}
-	if keys := r.takeText("gpg_keydir", filepath.Join(filepath.Dir(r.file), "gpgkeys")); isFolder(keys) {
+	if keys := r.takeText("gpg_keydir", filepath.Join(filepath.Dir(r.file), "gpgkeys")); localpath.IsFolder(keys) {
 		r.GPGHome = keys
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/procgroup"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -72,7 +73,7 @@ func (l *localLink) run(ctx context.Context, command sshexec.Command, timeout ti
 	sh := exec.CommandContext(bounded, "sh", script)
 	sh.Stdin, sh.Stdout, sh.Stderr = bytes.NewReader(command.Stdin), &stdout, &stderr
 	sh.WaitDelay = time.Second // a background child may keep the pipes open
-	ownGroup(sh)
+	procgroup.Own(sh)
 	err = sh.Run()
 	if ctx.Err() != nil {
 		return sshexec.Output{}, context.Cause(ctx)

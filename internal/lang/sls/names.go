@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/text/suggest"
 )
@@ -200,7 +201,7 @@ func (r *roots) holder(env, given string) (found root, name string, ok bool) {
 		return root{}, "", false
 	}
 	for _, root := range r.all {
-		inner, inside := relativeTo(root.real, filepath.Join(dir, filepath.Base(given)))
+		inner, inside := localpath.Relative(root.real, filepath.Join(dir, filepath.Base(given)))
 		if inside && (!ok || (found.env != env && root.env == env)) {
 			found, name, ok = root, filepath.ToSlash(inner), true
 		}

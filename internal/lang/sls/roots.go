@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/sshplan/sshplan/internal/localpath"
 	"github.com/sshplan/sshplan/modules"
 )
 
@@ -104,7 +105,7 @@ func (r *roots) confine(fullPath string) (confined, fs.FileInfo, error) {
 		return confined{}, nil, err
 	}
 	for _, root := range r.all {
-		if name, inside := relativeTo(root.real, real); inside {
+		if name, inside := localpath.Relative(root.real, real); inside {
 			return confined{root.real, name}, info, nil
 		}
 	}
@@ -126,11 +127,6 @@ func (r *roots) follow(fullPath string) (real string, info fs.FileInfo, err erro
 	return real, info, err
 }
 
-func relativeTo(dir, fullPath string) (name string, inside bool) {
-	name, err := filepath.Rel(dir, fullPath)
-	return name, err == nil && filepath.IsLocal(name)
-}
-
 // searched lists the folders of an environment.
 func (r *roots) searched(env string) string {
 	var dirs []string
@@ -146,12 +142,12 @@ func (r *roots) searched(env string) string {
 func (r *roots) show(fullPath string) string {
 	for _, root := range r.all {
 		if label, has := r.labels[root.dir]; has {
-			if name, inside := relativeTo(root.dir, fullPath); inside {
+			if name, inside := localpath.Relative(root.dir, fullPath); inside {
 				return path.Join(label, filepath.ToSlash(name))
 			}
 		}
 	}
-	if name, inside := relativeTo(r.workDir, fullPath); inside {
+	if name, inside := localpath.Relative(r.workDir, fullPath); inside {
 		return name
 	}
 	return fullPath

@@ -1,8 +1,0 @@
-//go:build !unix
-
-package transport
-
-import "os/exec"
-
-// ownGroup does nothing where there are no process groups.
-func ownGroup(*exec.Cmd) {}
