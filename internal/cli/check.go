@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -139,16 +140,16 @@ func (s *session) printCheck(file string, checked *check.Result) {
 
 // verdictOf says that no fault was found only if all was checked.
 func verdictOf(file string, checked *check.Result) string {
-	subject := "a state file with " + words.Count(checked.States, "state")
+	subject := "a state file with " + english.Count(checked.States, "state")
 	switch checked.Kind {
 	case check.AsPlan:
-		subject = "a plan with " + words.Count(len(checked.Steps), "step")
+		subject = "a plan with " + english.Count(len(checked.Steps), "step")
 	case check.AsTop:
-		subject = "a top file for " + words.Count(checked.Hosts, "host")
+		subject = "a top file for " + english.Count(checked.Hosts, "host")
 	}
 	switch file = words.Line(file); {
 	case len(checked.Faults) > 0:
-		return fmt.Sprintf("%s has %s.", file, words.Count(len(checked.Faults), "fault"))
+		return fmt.Sprintf("%s has %s.", file, english.Count(len(checked.Faults), "fault"))
 	case !checked.Compiled:
 		return file + " could not be checked; the notes say why."
 	case !checked.Complete():
@@ -176,7 +177,7 @@ func (s *session) describeHosts(step steps.Outline) string {
 	if len(step.Hosts)+len(step.Undecided) == 0 {
 		return step.Target + ": no known host"
 	}
-	text := step.Target + ": " + words.Count(len(step.Hosts), "host")
+	text := step.Target + ": " + english.Count(len(step.Hosts), "host")
 	limit := namedHosts
 	if s.Verbose {
 		limit = len(step.Hosts)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/text/english"
 )
 
 // shownFaults is how many faults stand above the question.
@@ -23,7 +24,7 @@ func (s *session) faultConfirmer(progress output.Progress) func(faults []string)
 			if len(faults) > shownFaults {
 				fmt.Fprintf(s.Stderr, "and %d more, which 'plan check' shows\n", len(faults)-shownFaults)
 			}
-			starts = s.askYesOrNo("The files have " + words.Count(len(faults), "fault") + ". Start all the same? [y/n] ")
+			starts = s.askYesOrNo("The files have " + english.Count(len(faults), "fault") + ". Start all the same? [y/n] ")
 		})
 		return starts
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -71,7 +72,7 @@ func (s *session) printTree(checked *check.TreeResult) {
 			fmt.Fprintln(s.Stderr, "warning: "+words.Line(warning))
 		}
 	} else if len(checked.Warnings) > 0 {
-		fmt.Fprintf(s.Stderr, "note: runs would give %s, which -v shows.\n", words.Count(len(checked.Warnings), "warning"))
+		fmt.Fprintf(s.Stderr, "note: runs would give %s, which -v shows.\n", english.Count(len(checked.Warnings), "warning"))
 	}
 	fmt.Fprintln(s.Stderr, "note: "+basisOf(checked))
 	fmt.Fprintln(s.Stdout, tallyOf(checked))
@@ -79,7 +80,7 @@ func (s *session) printTree(checked *check.TreeResult) {
 
 func tallyOf(checked *check.TreeResult) string {
 	return fmt.Sprintf("Read %s, %d of them pillar. Of %d state files and plans, %d had no fault, %d would not run, and %d could not be checked in full.",
-		words.Count(checked.Files, "file"), checked.PillarFiles, len(checked.Sound)+len(checked.Failing)+len(checked.Unsure),
+		english.Count(checked.Files, "file"), checked.PillarFiles, len(checked.Sound)+len(checked.Failing)+len(checked.Unsure),
 		len(checked.Sound), len(checked.Failing), len(checked.Unsure))
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/sshplan/sshplan/internal/journal"
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/text/glob"
 	"github.com/sshplan/sshplan/internal/text/hostrange"
 )
@@ -48,7 +49,7 @@ func (c *jobsCommand) Run(s *session) error {
 		return errors.New("--prune deletes jobs by their age, and takes no job ID or filter")
 	case c.Prune != nil:
 		pruned, err := store.Prune(time.Now().Add(-time.Duration(*c.Prune)))
-		fmt.Fprintf(s.Stderr, "Deleted %s.\n", words.Count(len(pruned), "job"))
+		fmt.Fprintf(s.Stderr, "Deleted %s.\n", english.Count(len(pruned), "job"))
 		return err
 	case c.JID != "" && isFiltered:
 		return errors.New("--status, --command, --since and --before pick from the list of jobs, and take no job ID")

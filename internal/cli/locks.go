@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/output"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -105,7 +106,7 @@ func (s *session) workOnLocks(summary string, work func(context.Context, *engine
 			err = cmp.Or(err, error(exitStatus(result.ExitFailed)))
 		}
 	}
-	fmt.Fprintf(s.Stderr, summary+"\n", words.Count(locked, "host"))
+	fmt.Fprintf(s.Stderr, summary+"\n", english.Count(locked, "host"))
 	return err
 }
 

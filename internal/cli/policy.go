@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/steps"
 	"github.com/sshplan/sshplan/internal/output/words"
+	"github.com/sshplan/sshplan/internal/text/english"
 )
 
 // policyInWords says how a step rolls out, beyond its sizes.
@@ -33,7 +34,7 @@ func policyInWords(step steps.Outline) (lines []string) {
 	case w.MaxFail == 0:
 		say("The first failure stops it.")
 	case w.MaxFail != rollout.NoLimit:
-		say("It stops once more than %s have failed.", words.Count(w.MaxFail, "host"))
+		say("It stops once more than %s have failed.", english.Count(w.MaxFail, "host"))
 	case len(w.Sizes) > 1:
 		say("Only a failure before the last wave stops it.")
 	case locks:
@@ -80,7 +81,7 @@ func (s *session) orderInWords(rounds [][]string) []string {
 		parts = append(parts, words.Some(round, limit))
 	}
 	if len(rounds) > limit {
-		parts = append(parts, words.Count(len(rounds)-limit, "more round"))
+		parts = append(parts, english.Count(len(rounds)-limit, "more round"))
 	}
 	return []string{"Order: " + strings.Join(parts, "; then ") + "."}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -59,7 +60,7 @@ func (b briefer) states(states []result.State, indent int) {
 		b.details(&s, indent+4)
 	}
 	if quiet > 0 {
-		b.lines(indent, words.Green, words.Count(quiet, "state")+" without changes")
+		b.lines(indent, words.Green, english.Count(quiet, "state")+" without changes")
 	}
 }
 

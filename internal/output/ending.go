@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/text/shell"
 )
 
@@ -110,7 +111,7 @@ func (e *ending) explain() {
 	}
 	e.wrap(0, color, e.verdict())
 	if e.course.Locked > 0 && e.course.Stopped != "" {
-		e.say(0, "", "It keeps its lock on "+words.Count(e.course.Locked, "host")+".")
+		e.say(0, "", "It keeps its lock on "+english.Count(e.course.Locked, "host")+".")
 	}
 	e.advise()
 	e.offerUndo()
@@ -142,7 +143,7 @@ func (e *ending) decisions() {
 
 func (e *ending) rollout(o result.Outcome) {
 	groups := groupHosts(o.Returns, e.course.Test)
-	title := cmp.Or(o.Name, o.Function) + " on " + words.Count(len(o.Returns), "host")
+	title := cmp.Or(o.Name, o.Function) + " on " + english.Count(len(o.Returns), "host")
 	if groups[len(groups)-1].status == result.Succeeded {
 		e.say(0, "", title+": "+countGroups(groups))
 		return

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -96,7 +97,7 @@ func writeFold(out buffer, sections []section, test bool, o Options) {
 func (a answer) heading(listWidth int) string {
 	text := words.Cut(words.Ranges(a.hosts), listWidth)
 	if len(a.hosts) > 1 {
-		text += " (" + words.Count(len(a.hosts), "host") + ")"
+		text += " (" + english.Count(len(a.hosts), "host") + ")"
 	}
 	if a.outcome == "" {
 		return text + ":"

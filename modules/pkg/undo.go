@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
@@ -74,10 +75,7 @@ func (s *system) packagesThing(subject string, r reach, o options) modules.Thing
 
 func nameSome(names []string) string {
 	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return cmp.Or(strings.Join(names, ", "), "all")
+	return cmp.Or(english.Some(names, most), "all")
 }
 
 // things names what a transaction changes. It may lift holds, and set them again for other versions.

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
@@ -97,10 +98,8 @@ func (t *tally) outcome(destination string, test bool) modules.Outcome {
 		count int
 		noun  string
 	}{{t.files, "file"}, {t.folders, "folder"}, {t.links, "link"}} {
-		if kind.count == 1 {
-			parts = append(parts, "1 "+kind.noun)
-		} else if kind.count > 1 {
-			parts = append(parts, fmt.Sprintf("%d %ss", kind.count, kind.noun))
+		if kind.count > 0 {
+			parts = append(parts, english.Count(kind.count, kind.noun))
 		}
 	}
 	verb := "Copied"

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/call"
 	"github.com/sshplan/sshplan/internal/engine/job"
 	"github.com/sshplan/sshplan/internal/engine/rollout"
 	"github.com/sshplan/sshplan/internal/engine/session"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -77,21 +77,16 @@ func askValues(ctx context.Context, j *job.Job, grain string, targeted []string,
 		return LacksGrain(grain, lacking)
 	}
 	if len(silent) > 0 {
-		return fmt.Errorf("the limit by '%s' cannot be kept, as %s cannot be asked for that grain (%w); set it in the inventory", grain, some(silent), cause)
+		return fmt.Errorf("the limit by '%s' cannot be kept, as %s cannot be asked for that grain (%w); set it in the inventory", grain, english.Some(silent, namedHosts), cause)
 	}
 	j.Record.SaveGrainValues(grain, values)
 	return nil
 }
 
+// namedHosts is how many hosts an error names.
+const namedHosts = 10
+
 // LacksGrain is the error for targeted hosts that a limit cannot count.
 func LacksGrain(grain string, hosts []string) error {
-	return fmt.Errorf("there is a limit by the grain '%s', which is missing on %s; set it in the inventory, or take the limit away (in a step, with 'at_most: {}')", grain, some(hosts))
-}
-
-func some(hosts []string) string {
-	const most = 10
-	if len(hosts) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(hosts[:most], ", "), len(hosts)-most)
-	}
-	return strings.Join(hosts, ", ")
+	return fmt.Errorf("there is a limit by the grain '%s', which is missing on %s; set it in the inventory, or take the limit away (in a step, with 'at_most: {}')", grain, english.Some(hosts, namedHosts))
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/sshplan/sshplan/internal/text/english"
 )
 
 // Fleet runs the rollouts of one job, so that those which run at once share their groups' counts.
@@ -262,6 +264,6 @@ func (d *driver) blocked() (left Left, stillBlocked bool) {
 	for _, host := range left.Hosts {
 		left.Blocked[host] = d.queue.whyBlocked(host)
 	}
-	left.Reason = "the limits block " + countHosts(len(left.Hosts))
+	left.Reason = "the limits block " + english.Count(len(left.Hosts), "host")
 	return left, true
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/sshplan/sshplan/internal/text/english"
 )
 
 // Action is what a rollout should do next.
@@ -93,11 +95,11 @@ func (s *Scheduler) Next(now time.Time) Decision {
 	case s.canaryFailed:
 		return Decision{Action: Stop, Reason: "a canary failed"}
 	case s.failed > s.MaxFail:
-		return Decision{Action: Stop, Reason: fmt.Sprintf("%s failed, and the limit is %d", countHosts(s.failed), s.MaxFail)}
+		return Decision{Action: Stop, Reason: fmt.Sprintf("%s failed, and the limit is %d", english.Count(s.failed, "host"), s.MaxFail)}
 	case busy > 0 && (atCapacity || isFull || atHold || (opensWave && wave > 0)):
 		return wait
 	case isFull:
-		return Decision{Action: Stop, Reason: countHosts(s.down) + " did not come back, which fills the batch"}
+		return Decision{Action: Stop, Reason: english.Count(s.down, "host") + " did not come back, which fills the batch"}
 	case atHold:
 		return Decision{Action: Halt, Hold: s.passed}
 	case s.IsLate(now):
@@ -182,11 +184,4 @@ func Rounds(w Window, hosts []string) (rounds [][]string) {
 		}
 		rounds = append(rounds, slices.Clip(names))
 	}
-}
-
-func countHosts(n int) string {
-	if n == 1 {
-		return "1 host"
-	}
-	return fmt.Sprintf("%d hosts", n)
 }

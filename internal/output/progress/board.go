@@ -11,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 )
 
 // board is what is going on now. Unlike a result.Report it keeps no results, and can be read often.
@@ -148,7 +149,7 @@ func (l *lane) waiting() int { return max(0, len(l.Hosts)-l.finished()-len(l.run
 // counts returns a text such as "12 done, 4 running, 1 failed, 183 waiting, about 9 min 10 s left".
 func (l *lane) counts(now time.Time) string {
 	if l.waiting() == len(l.Hosts) && !l.stopped && l.waitingFor == "" {
-		return "checking that " + words.Count(len(l.Hosts), "host") + " can be reached" // nothing else comes before the first start
+		return "checking that " + english.Count(len(l.Hosts), "host") + " can be reached" // nothing else comes before the first start
 	}
 	parts := []string{fmt.Sprintf("%d done", l.done), fmt.Sprintf("%d running", len(l.running))}
 	add := func(n int, label string) {

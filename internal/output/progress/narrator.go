@@ -9,6 +9,7 @@ import (
 	"github.com/sshplan/sshplan/internal/diag"
 	"github.com/sshplan/sshplan/internal/output/words"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/text/english"
 )
 
 const (
@@ -58,7 +59,7 @@ func (n *narrator) enqueue(line string) {
 func (n *narrator) take() []string {
 	lines := n.queue
 	if n.lost > 0 {
-		lines = append(lines, fmt.Sprintf("(%s left out: the output could not keep up)", words.Count(n.lost, "line")))
+		lines = append(lines, fmt.Sprintf("(%s left out: the output could not keep up)", english.Count(n.lost, "line")))
 	}
 	n.queue, n.queued, n.lost = nil, 0, 0
 	return lines
@@ -185,7 +186,7 @@ func (n *narrator) rolloutStarted(l *lane) {
 	if !n.Verbose && (l.From != "" || (l.Name == "" && len(l.Batch) == 0)) {
 		return
 	}
-	text := about(l.Name) + l.Function + " on " + words.Count(len(l.Hosts), "host")
+	text := about(l.Name) + l.Function + " on " + english.Count(len(l.Hosts), "host")
 	if len(l.Batch) > 0 {
 		text += ", " + words.Batch(l.Batch)
 	}

@@ -71,14 +71,6 @@ func Wrap(text string, firstColumns, laterColumns int) []string {
 	return append(lines, line)
 }
 
-// Count returns "1 host" or "2 hosts".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
-
 // Some lists at most limit names, and counts the rest.
 func Some(names []string, limit int) string {
 	if len(names) <= limit {
