@@ -41,17 +41,9 @@ func Register(r *modules.Registry) {
 			return t.find(a.Name).target == a.target(), err
 		})
 	lookup.Add(r, modules.Function[targetArgs]{Name: "aliases.set_target", Help: "Sets a mail alias."},
-		func(ctx context.Context, c *modules.Call, a targetArgs) (modules.Value, error) {
-			decision, err := present(ctx, c, a)
-			_, err = hostcmd.Perform(ctx, decision, err)
-			return true, err
-		})
+		hostcmd.AsFunction(present))
 	lookup.Add(r, modules.Function[nameArgs]{Name: "aliases.rm_alias", Help: "Removes a mail alias."},
-		func(ctx context.Context, c *modules.Call, a nameArgs) (modules.Value, error) {
-			decision, err := absent(ctx, c, a)
-			_, err = hostcmd.Perform(ctx, decision, err)
-			return true, err
-		})
+		hostcmd.AsFunction(absent))
 }
 
 type nameArgs struct {

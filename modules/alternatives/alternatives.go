@@ -15,6 +15,7 @@ import (
 	"github.com/sshplan/sshplan/internal/undo"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/decide"
+	"github.com/sshplan/sshplan/modules/internal/hostcmd"
 	"github.com/sshplan/sshplan/modules/internal/hostfile"
 )
 
@@ -38,20 +39,13 @@ func (a nameArgs) Validate() error {
 	return decide.OneLine("the name", a.Name, "/ \t")
 }
 
-func checkPath(what, path string) error {
-	if !strings.HasPrefix(path, "/") {
-		return fmt.Errorf("%s must be an absolute path, not %.80q", what, path)
-	}
-	return decide.OneLine(what, path, "")
-}
-
 type pathArgs struct {
 	nameArgs
 	Path string `salt:"path,required" help:"The choice, such as /usr/bin/vim.basic."`
 }
 
 func (a pathArgs) Validate() error {
-	return errors.Join(a.nameArgs.Validate(), checkPath("path", a.Path))
+	return errors.Join(a.nameArgs.Validate(), hostcmd.Absolute("path", a.Path))
 }
 
 type installArgs struct {
@@ -62,7 +56,7 @@ type installArgs struct {
 }
 
 func (a installArgs) Validate() error {
-	return errors.Join(pathArgs{a.nameArgs, a.Path}.Validate(), checkPath("link", a.Link))
+	return errors.Join(pathArgs{a.nameArgs, a.Path}.Validate(), hostcmd.Absolute("link", a.Link))
 }
 
 func (a installArgs) words() []string {

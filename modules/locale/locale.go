@@ -53,11 +53,7 @@ func Register(r *modules.Registry) {
 			return langIn(file), err
 		})
 	lookup.Add(r, modules.Function[nameArgs]{Name: "locale.set_locale", Help: "Sets the system's LANG."},
-		func(ctx context.Context, c *modules.Call, a nameArgs) (modules.Value, error) {
-			decision, err := system(ctx, c, a)
-			_, err = hostcmd.Perform(ctx, decision, err)
-			return true, err
-		})
+		hostcmd.AsFunction(system))
 }
 
 type nameArgs struct {

@@ -24,11 +24,7 @@ func Register(r *modules.Registry) {
 		},
 	})
 	lookup.Add(r, modules.Function[setArgs]{Name: "logrotate.set", Help: "Changes a setting of logrotate, for all logs or for one."},
-		func(ctx context.Context, c *modules.Call, a setArgs) (modules.Value, error) {
-			decision, err := set(ctx, c, a)
-			_, err = hostcmd.Perform(ctx, decision, err)
-			return true, err
-		})
+		hostcmd.AsFunction(set))
 	lookup.Add(r, modules.Function[fileArgs]{Name: "logrotate.show_conf", Help: "Returns logrotate's settings, with those of the files that it includes."},
 		func(ctx context.Context, c *modules.Call, a fileArgs) (modules.Value, error) {
 			all, err := read(ctx, c, a.File)

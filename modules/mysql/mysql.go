@@ -50,10 +50,7 @@ func addFunction[A any](r *modules.Registry, name, help string, run func(context
 
 // addChange adds a function that carries out a decision, and returns whether there was anything to do.
 func addChange[A any](r *modules.Registry, name, help string, decision func(context.Context, *modules.Call, A) (modules.Decision, error)) {
-	addFunction(r, name, help, func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
-		d, err := decision(ctx, c, a)
-		return client.Apply(ctx, d, err)
-	})
+	addFunction(r, name, help, client.Applying(decision))
 }
 
 func addState[A any](r *modules.Registry, name, help string, decision func(context.Context, *modules.Call, A) (modules.Decision, error)) {

@@ -171,9 +171,5 @@ func registerFunctions(r *modules.Registry) {
 	add(r, "cache_list", "Returns the cache's keys, one on a line.", func(ctx context.Context, c *modules.Call, a cacheArgs) (modules.Value, error) {
 		return a.keys(ctx, c)
 	})
-	add(r, "cache_clean", "Empties the cache, or removes a package from it.", func(ctx context.Context, c *modules.Call, a cacheArgs) (modules.Value, error) {
-		d, err := cacheCleaned(ctx, c, a)
-		_, err = client.Apply(ctx, d, err)
-		return true, err
-	})
+	add(r, "cache_clean", "Empties the cache, or removes a package from it.", hostcmd.AsFunction(cacheCleaned))
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/text/shell"
-	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 	"github.com/sshplan/sshplan/modules/internal/packager"
 )
@@ -49,14 +48,7 @@ func (a apk) refresh(o options, strict bool) string {
 var apkRepoDown = regexp.MustCompile(`(?m)^(?:WARNING|ERROR): (?:updating and opening |updating |opening (?:from cache )?|Ignoring )?((\S*/\S*): .*)$`)
 
 func (apk) parseRefresh(output string) indexes {
-	found := indexes{fetched: value.NewMap()}
-	for _, match := range apkRepoDown.FindAllStringSubmatch(output, -1) {
-		if !found.fetched.Has(match[2]) {
-			found.fetched.Set(match[2], false)
-			found.down = append(found.down, match[1])
-		}
-	}
-	return found
+	return failedIndexes(apkRepoDown, output)
 }
 
 // offers adds the entries that allow a tagged repository.

@@ -49,18 +49,11 @@ func (p pacman) refresh(o options, strict bool) string {
 var pacmanRepoDown = regexp.MustCompile(`(?m)^error: (failed retrieving file '(.*)\.db' .*)$`)
 
 func (pacman) parseRefresh(output string) indexes {
-	found := indexes{fetched: value.NewMap()}
 	// A mirror that fails is no fault while another one answers.
 	if !strings.Contains(output, "failed to synchronize") {
-		return found
+		return indexes{fetched: value.NewMap()}
 	}
-	for _, match := range pacmanRepoDown.FindAllStringSubmatch(output, -1) {
-		if !found.fetched.Has(match[2]) {
-			found.fetched.Set(match[2], false)
-			found.down = append(found.down, match[1])
-		}
-	}
-	return found
+	return failedIndexes(pacmanRepoDown, output)
 }
 
 // offers filters the whole list, as each command that takes names fails for an unknown one.

@@ -3,6 +3,7 @@ package pkg
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,18 @@ type indexes struct {
 	fetched *value.Map
 	// down holds the manager's words on each repository that could not be read.
 	down []string
+}
+
+// failedIndexes reads a refresh that names only the repositories that failed. The pattern's groups are the complaint and the repository.
+func failedIndexes(pattern *regexp.Regexp, output string) indexes {
+	found := indexes{fetched: value.NewMap()}
+	for _, match := range pattern.FindAllStringSubmatch(output, -1) {
+		if !found.fetched.Has(match[2]) {
+			found.fetched.Set(match[2], false)
+			found.down = append(found.down, match[1])
+		}
+	}
+	return found
 }
 
 func (i indexes) warnings() []string {

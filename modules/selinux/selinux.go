@@ -31,11 +31,7 @@ func Register(r *modules.Registry) {
 
 // addAction adds a function that does what a state would, and returns true.
 func addAction[A any](r *modules.Registry, name, help string, state warnings.Decide[A]) {
-	lookup.Add(r, modules.Function[A]{Name: name, Help: help}, func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
-		decision, err := state(ctx, c, a)
-		_, err = hostcmd.Perform(ctx, decision, err)
-		return true, err
-	})
+	lookup.Add(r, modules.Function[A]{Name: name, Help: help}, hostcmd.AsFunction(state))
 }
 
 // addCommand is addAction for the functions that Salt has return a command's status.

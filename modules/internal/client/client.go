@@ -79,6 +79,14 @@ func Apply(ctx context.Context, decision modules.Decision, err error) (changed b
 	return err == nil && decision.Act != nil, err
 }
 
+// Applying makes an execution function that does what a state would, and returns whether there was anything to do.
+func Applying[A any](state func(context.Context, *modules.Call, A) (modules.Decision, error)) func(context.Context, *modules.Call, A) (modules.Value, error) {
+	return func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
+		decision, err := state(ctx, c, a)
+		return Apply(ctx, decision, err)
+	}
+}
+
 // Items splits lists that are written with commas, which Salt takes in place of real ones.
 func Items(lists ...string) []string {
 	return hostcmd.Lines(strings.ReplaceAll(strings.Join(lists, "\n"), ",", "\n"))

@@ -77,6 +77,15 @@ func Word(what, text string) error {
 	return decide.OneLine(what, text, " \t")
 }
 
+// AsFunction makes an execution function that does what a state would, and returns true.
+func AsFunction[A any](state func(context.Context, *modules.Call, A) (modules.Decision, error)) func(context.Context, *modules.Call, A) (modules.Value, error) {
+	return func(ctx context.Context, c *modules.Call, a A) (modules.Value, error) {
+		decision, err := state(ctx, c, a)
+		_, err = Perform(ctx, decision, err)
+		return true, err
+	}
+}
+
 // Perform does for an execution function what a state has decided, and returns the outcome.
 func Perform(ctx context.Context, decision modules.Decision, err error) (modules.Outcome, error) {
 	if err != nil || decision.Act == nil {

@@ -6,13 +6,7 @@ import (
 )
 
 // ComparePacman orders two versions as pacman does. Releases count only if both have one.
-func ComparePacman(a, b string) int {
-	x, y := splitVersion(a), splitVersion(b)
-	if x.release == "" || y.release == "" {
-		x.release, y.release = "", ""
-	}
-	return cmp.Or(compareNumbers(x.epoch, y.epoch), comparePacmanPart(x.upstream, y.upstream), comparePacmanPart(x.release, y.release))
-}
+func ComparePacman(a, b string) int { return compareWithOptionalRelease(a, b, comparePacmanPart) }
 
 func comparePacmanPart(a, b string) int {
 	isSeparator := func(c byte) bool { return !isDigit(c) && !isLetter(c) }

@@ -12,12 +12,14 @@ func CompareDebian(a, b string) int {
 }
 
 // CompareRPM orders two versions as rpm does. Releases count only if both have one.
-func CompareRPM(a, b string) int {
+func CompareRPM(a, b string) int { return compareWithOptionalRelease(a, b, compareRPMPart) }
+
+func compareWithOptionalRelease(a, b string, comparePart func(a, b string) int) int {
 	x, y := splitVersion(a), splitVersion(b)
 	if x.release == "" || y.release == "" {
 		x.release, y.release = "", ""
 	}
-	return cmp.Or(compareNumbers(x.epoch, y.epoch), compareRPMPart(x.upstream, y.upstream), compareRPMPart(x.release, y.release))
+	return cmp.Or(compareNumbers(x.epoch, y.epoch), comparePart(x.upstream, y.upstream), comparePart(x.release, y.release))
 }
 
 // WithoutEpoch drops a version's leading "N:".
