@@ -5,7 +5,6 @@ package saltjinja
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"strings"
@@ -38,20 +37,6 @@ func NewEnvironment() *jinja.Environment {
 	env.Globals["ifelse"] = jinja.Define("*args, **kwargs", ifElse)
 	env.Globals["show_full_context"] = jinja.Define("", showFullContext)
 	return env
-}
-
-// Describe words an error from Parse or Render as Salt does. It names the file
-// at fault if that is not topFile, the one that was rendered.
-func Describe(err error, topFile string) string {
-	fault, ok := errors.AsType[*jinja.Error](err)
-	if !ok {
-		return err.Error()
-	}
-	place := fmt.Sprintf("line %d", fault.Line)
-	if fault.File != topFile {
-		place += " of " + fault.File
-	}
-	return fault.Message + "; " + place + "\n\n" + fault.Excerpt
 }
 
 // fileVars gives a loaded file its own place, as SaltCacheLoader.get_source

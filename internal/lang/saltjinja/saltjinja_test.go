@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -188,7 +189,7 @@ func TestErrors(t *testing.T) {
 
 		"{% set l = [] %}{% do l.extend([l, l]) %}{{ l|flatten }}": "Reference cycle",
 	} {
-		if _, err := render(t.Context(), source); err == nil || !strings.Contains(saltjinja.Describe(err, "main.sls"), want) {
+		if _, err := render(t.Context(), source); err == nil || !strings.Contains(describe(err, "main.sls"), want) {
 			t.Errorf("%s\n got %v\nwant %s", source, err, want)
 		}
 	}
@@ -262,4 +263,17 @@ func TestRecordedSnippets(t *testing.T) {
 			}
 		})
 	}
+}
+
+// describe gives a fault with its place and excerpt. It names the file if that is not topFile.
+func describe(err error, topFile string) string {
+	fault, ok := errors.AsType[*jinja.Error](err)
+	if !ok {
+		return err.Error()
+	}
+	place := fmt.Sprintf("line %d", fault.Line)
+	if fault.File != topFile {
+		place += " of " + fault.File
+	}
+	return fault.Message + "; " + place + "\n\n" + fault.Excerpt
 }

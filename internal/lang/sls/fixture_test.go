@@ -129,10 +129,20 @@ func outline(c *Compiled) string {
 				text += fmt.Sprintf(" %s=%s", key, value.Str(v))
 			}
 		}
-		for _, r := range s.AllRequisites() {
+		for _, r := range withShared(s.Requisites) {
 			text += fmt.Sprintf(" %s(%s:%s)", r.Kind, r.Module, r.Pattern)
 		}
 		states = append(states, text)
 	}
 	return strings.Join(states, "; ")
+}
+
+// withShared returns requisites with the shared ones among them.
+func withShared(requisites []Requisite) (all []Requisite) {
+	for _, r := range requisites {
+		if all = append(all, r); r.Shared != nil {
+			all = append(all, r.Shared.List...)
+		}
+	}
+	return all
 }

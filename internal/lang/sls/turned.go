@@ -8,16 +8,6 @@ import (
 // SharedRequisites is those that follow a requisite on each of several states.
 type SharedRequisites struct{ List []Requisite }
 
-// AllRequisites returns a state's requisites with the shared ones among them.
-func (s *State) AllRequisites() (all []Requisite) {
-	for _, r := range s.Requisites {
-		if all = append(all, r); r.Shared != nil {
-			all = append(all, r.Shared.List...)
-		}
-	}
-	return all
-}
-
 // turner puts requisites that were written with "_in" on the states that they point to. States that
 // point to one file or glob share a list, so that 1,000 which do so to 1,000 do not make a million.
 type turner struct {

@@ -8,7 +8,7 @@ import (
 
 func TestLinesThatASecretReplacesAreHidden(t *testing.T) {
 	const head = "--- \n+++ \n@@ -1 +1 @@\n"
-	m := Secrets("new-secret", "first-key-line\nsecond-key-line")
+	m := hiding("new-secret", "first-key-line\nsecond-key-line")
 	for diff, want := range map[string]string{
 		head + "-pw=old\n+pw=new-secret\n":                                 head + "-**********\n+pw=**********\n",
 		head + "-port=1\n-pw=old\n+port=2\n+pw=new-secret\n":               head + "-port=1\n-**********\n+port=2\n+pw=**********\n",
@@ -33,7 +33,7 @@ func TestAnOldValueThatASecretReplacesIsHidden(t *testing.T) {
 	pair := func(old, now value.Value) *value.Map { return value.MapOf("old", old, "new", now) }
 	changes := value.MapOf("pw", pair("was", value.NewList("new-secret")), "port", pair(1, 2), "added", pair(nil, "new-secret"))
 	before := value.Repr(changes)
-	got := value.Repr(Secrets("new-secret").HideReplaced(value.NewList(changes)))
+	got := value.Repr(hiding("new-secret").HideReplaced(value.NewList(changes)))
 	want := "[{'pw': {'old': '**********', 'new': ['new-secret']}, 'port': {'old': 1, 'new': 2}, 'added': {'old': None, 'new': 'new-secret'}}]"
 	if got != want || value.Repr(changes) != before {
 		t.Errorf("got %s, and the input is now %s", got, value.Repr(changes))

@@ -31,15 +31,12 @@ type Masker struct {
 // New returns a Masker for every text and number inside the values that has at least MinLength bytes.
 func New(values ...value.Value) *Masker { return (*Masker)(nil).With(values...) }
 
-// Secrets returns a Masker for every text and number inside the values, however short.
-func Secrets(values ...value.Value) *Masker { return (*Masker)(nil).WithSecrets(values...) }
-
 // With returns a Masker that also hides what New would. It does not copy what m holds, unless that is less.
 func (m *Masker) With(more ...value.Value) *Masker {
 	return m.extend(more, collector{minLength: MinLength})
 }
 
-// WithSecrets returns a Masker that also hides what Secrets would.
+// WithSecrets returns a Masker that also hides every text and number inside the values, however short.
 func (m *Masker) WithSecrets(more ...value.Value) *Masker {
 	return m.extend(more, collector{minLength: 1})
 }

@@ -16,7 +16,7 @@ func TestApply(t *testing.T) {
 		"users", value.NewList("root", "abcdef", "defghi"), "key", "-----BEGIN-----\r\n  c2VjcmV0\r\n}\r\n", "quoted", `it's "so"`)
 	pillar.SetAt("octal", 342391, value.Origin{}, value.Origin{Spelling: "01234567"})
 	pillar.Set("self", pillar)
-	m := Secrets("q7", 42, "", "uv\nwz").With(pillar)
+	m := hiding("q7", 42, "", "uv\nwz").With(pillar)
 	for text, want := range map[string]string{
 		"password=hunter22;hunter22": "password=#;#",
 		"root database 5432 False }": "root database 5432 False }",
@@ -66,7 +66,7 @@ func TestNoSecretIsLeft(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		secrets := rapid.SliceOfN(rapid.StringMatching(`[ab]{1,9}`), 1, 4).Draw(t, "secrets")
 		text := rapid.StringMatching(`[abc]{0,40}`).Draw(t, "text") + secrets[0]
-		got := Secrets(value.Strings(secrets)).Apply(text)
+		got := hiding(value.Strings(secrets)).Apply(text)
 		for _, secret := range secrets {
 			if strings.Contains(got, secret) {
 				t.Fatalf("%q is left in %q", secret, got)
@@ -94,7 +94,7 @@ func BenchmarkHost(b *testing.B) {
 
 func TestShortWordsAndCutSecrets(t *testing.T) {
 	const long = "0123456789-a-token-that-a-message-cuts-short"
-	m := Secrets(long).WithWords("22", "true", "hunter22", "a b\nxy")
+	m := hiding(long).WithWords("22", "true", "hunter22", "a b\nxy")
 	for text, want := range map[string]string{
 		"22 port=22, host:22.":              "# port=#, host:#.",
 		"2222 x22 22_a 1.22 22.04 construe": "2222 x22 22_a 1.22 22.04 construe",
@@ -111,7 +111,7 @@ func TestShortWordsAndCutSecrets(t *testing.T) {
 
 func TestChunksAreMaskedAsTheWholeIs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		m := Secrets(value.Strings(rapid.SliceOfN(rapid.StringMatching(`[ab]{1,9}`), 1, 4).Draw(t, "secrets")))
+		m := hiding(value.Strings(rapid.SliceOfN(rapid.StringMatching(`[ab]{1,9}`), 1, 4).Draw(t, "secrets")))
 		chunks := rapid.SliceOfN(rapid.StringMatching(`[abc]{0,6}`), 1, 12).Draw(t, "chunks")
 		var shown, held string
 		for _, chunk := range chunks {
@@ -132,8 +132,10 @@ func TestASecretThatYAMLOrAShellMisreadsIsHidden(t *testing.T) {
 	for secret, shown := range map[string]string{
 		"*an-alias x": "an-alias", "&anchor the-rest": "the-rest", `tab\there`: "tab\there", "it''s mine": "it's mine", "wide   apart": "wide apart",
 	} {
-		if got := Secrets(secret).Apply(shown); got != Hidden {
+		if got := hiding(secret).Apply(shown); got != Hidden {
 			t.Errorf("%q shows as %q", secret, got)
 		}
 	}
 }
+
+func hiding(secrets ...value.Value) *Masker { return (*Masker)(nil).WithSecrets(secrets...) }
