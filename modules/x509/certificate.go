@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -212,7 +213,7 @@ func (a certificateStateArgs) Validate() error {
 }
 
 // isSignedBy does not ask whether the key may sign certificates.
-func isSignedBy(certificate *x509.Certificate, key any) bool {
+func isSignedBy(certificate *x509.Certificate, key crypto.PublicKey) bool {
 	return (&x509.Certificate{PublicKey: key}).CheckSignature(certificate.SignatureAlgorithm, certificate.RawTBSCertificate, certificate.Signature) == nil
 }
 

@@ -3,6 +3,7 @@ package x509
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/x509"
@@ -193,7 +194,7 @@ func registerKeyFunctions(r *modules.Registry) {
 		})
 }
 
-func keySize(key any) modules.Value {
+func keySize(key crypto.PublicKey) modules.Value {
 	if _, size := describeKey(key); size > 0 {
 		return size
 	}
@@ -211,7 +212,7 @@ func describeName(der []byte) *modules.Map {
 }
 
 // describe returns what requests and certificates have in common. Of each extension, it says only whether it is critical.
-func describe(key any, subject []byte, extensions []pkix.Extension) *modules.Map {
+func describe(key crypto.PublicKey, subject []byte, extensions []pkix.Extension) *modules.Map {
 	listed := value.NewMap()
 	for _, extension := range extensions {
 		listed.Set(extensionName(extension.Id), modules.MapOf("critical", extension.Critical))

@@ -3,6 +3,7 @@ package x509
 import (
 	"cmp"
 	"context"
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/rsa"
@@ -51,7 +52,7 @@ type keyArgs struct {
 func (a keyArgs) Validate() error { return cmp.Or(a.nameArgs.Validate(), a.check()) }
 
 // describeKey returns Salt's name for a key's algorithm, and its size if it has one.
-func describeKey(key any) (algorithm string, size int) {
+func describeKey(key crypto.PublicKey) (algorithm string, size int) {
 	switch key := key.(type) {
 	case *rsa.PublicKey:
 		return "rsa", key.N.BitLen()
