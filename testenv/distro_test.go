@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -60,7 +61,7 @@ func TestDistroBoots(t *testing.T) {
 		boot := sh(t, h, readBoot)
 		client := login(t, f, h, "ops")
 		_, _ = run(client, cmp.Or(want.become, "sudo")+" -n /sbin/reboot") // the reboot may outrun its answer
-		eventually(t, "it has rebooted", func() bool {
+		expect.Eventually(t, "it has rebooted", func() bool {
 			now, err := h.Sh(readBoot)
 			return err == nil && strings.TrimSpace(now) != boot
 		})

@@ -12,12 +12,12 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/pkg/sftp"
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/crypto/ssh/knownhosts"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -77,15 +77,6 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
-}
-
 func TestLoginsAndFiles(t *testing.T) {
 	bothKinds(t, testenv.Options{Names: []string{"db1", "web1"}}, func(t *testing.T, f *testenv.Fleet) {
 		db, web := f.Host("db1"), f.Host("web1")
@@ -136,7 +127,7 @@ func TestRebootsAndPower(t *testing.T) {
 		client := login(t, f, h, "root")
 		_, _ = run(client, "systemctl reboot") // the reboot may outrun its answer
 		_ = client.Wait()
-		eventually(t, "it has rebooted", newBoot)
+		expect.Eventually(t, "it has rebooted", newBoot)
 		h.PowerOn()
 		sh(t, h, `set -e; test -e kept; test ! -e "${TMPDIR:-/tmp}/lost"; rm ticks; sleep 0.2; test ! -e ticks`)
 
@@ -147,7 +138,7 @@ func TestRebootsAndPower(t *testing.T) {
 		sh(t, h, "test -e kept")
 
 		_, _ = h.Sh("poweroff; sleep 600") // a script that is still running must not hold up the shutdown
-		eventually(t, "it is off", func() bool { _, err := h.Sh("true"); return err != nil && strings.Contains(err.Error(), "powered off") })
+		expect.Eventually(t, "it is off", func() bool { _, err := h.Sh("true"); return err != nil && strings.Contains(err.Error(), "powered off") })
 		if _, err := ssh.Dial("tcp", h.Addr(), clientConfig(t, f, "root")); err == nil {
 			t.Error("logged in to a host that is off")
 		}

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -46,7 +47,7 @@ func TestNothingOutlivesAKilledTest(t *testing.T) {
 		if want := map[testenv.Kind]int{testenv.EmbeddedHosts: 2, testenv.SystemHosts: 3}[bystander.Kind]; !started || len(before) < want {
 			t.Fatalf("the victim said %q, and had only %v", line, before)
 		}
-		eventually(t, fmt.Sprint(before, " are gone"), func() bool { return len(traces(victim.Process.Pid, dir)) == 0 })
+		expect.Eventually(t, fmt.Sprint(before, " are gone"), func() bool { return len(traces(victim.Process.Pid, dir)) == 0 })
 		sh(t, bystander.Hosts[0], "true")
 	})
 }

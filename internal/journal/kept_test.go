@@ -15,22 +15,15 @@ const sealedJID = "20260301100000000000"
 
 var sealedRecords = []string{`{"before":"HUSH"}`, `{"after":1}`, `{"after":2}`}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func writeSealed(t *testing.T, s Store) {
 	t.Helper()
 	j, err := s.Create(sealedJID)
-	must(t, err)
-	must(t, j.Append(result.Event{Kind: result.JobStarted, Job: &result.Job{JID: sealedJID}}, nil))
-	must(t, j.Keep([]byte(sealedRecords[0])))
-	must(t, j.Seal())
-	must(t, j.Keep([]byte(sealedRecords[1]), []byte(sealedRecords[2])))
-	must(t, j.Close(false))
+	check(t, err)
+	check(t, j.Append(result.Event{Kind: result.JobStarted, Job: &result.Job{JID: sealedJID}}, nil))
+	check(t, j.Keep([]byte(sealedRecords[0])))
+	check(t, j.Seal())
+	check(t, j.Keep([]byte(sealedRecords[1]), []byte(sealedRecords[2])))
+	check(t, j.Close(false))
 }
 
 func readKept(s Store) (records []string, err error) {
@@ -51,7 +44,7 @@ func readKept(s Store) (records []string, err error) {
 // The sample's key has sealed nothing else.
 func TestSealedVersion1Opens(t *testing.T) {
 	s := Store{Dir: t.TempDir()}
-	must(t, os.CopyFS(s.Dir, os.DirFS("testdata/sealed1")))
+	check(t, os.CopyFS(s.Dir, os.DirFS("testdata/sealed1")))
 	if got, err := readKept(s); err != nil || !slices.Equal(got, sealedRecords) {
 		t.Error(got, err)
 	}
@@ -61,11 +54,11 @@ func TestSealingThatIsCutShortLosesNoEarlierRecord(t *testing.T) {
 	s := Store{Dir: t.TempDir()}
 	writeSealed(t, s)
 	whole, err := os.ReadFile(s.path(sealedJID, sealedFile))
-	must(t, err)
+	check(t, err)
 	first := slices.Index(whole, '\n') + 1
 	for _, size := range []int{0, 1, first / 2, first - 1, first, first + 1, len(whole) - 1} {
-		must(t, os.WriteFile(s.path(sealedJID, sealedFile), whole[:size], fileMode))
-		must(t, os.WriteFile(s.path(sealedJID, resumeFile), []byte(sealedRecords[0]+"\n"), fileMode))
+		check(t, os.WriteFile(s.path(sealedJID, sealedFile), whole[:size], fileMode))
+		check(t, os.WriteFile(s.path(sealedJID, resumeFile), []byte(sealedRecords[0]+"\n"), fileMode))
 		if got, err := readKept(s); err != nil || !slices.Equal(got, sealedRecords[:1]) {
 			t.Error(size, got, err)
 		}
@@ -79,9 +72,9 @@ func TestWhatDoesNotUnsealIsNamed(t *testing.T) {
 	other := Store{Dir: t.TempDir()}
 	writeSealed(t, other)
 	for want, spoil := range map[string]func(s *Store){
-		"there is no key": func(s *Store) { must(t, os.Remove(s.keyPath())) },
+		"there is no key": func(s *Store) { check(t, os.Remove(s.keyPath())) },
 		"is not the key":  func(s *Store) { s.KeyFile = other.keyPath() },
-		"is not a key":    func(s *Store) { must(t, os.WriteFile(s.keyPath(), []byte("hello\n"), fileMode)) },
+		"is not a key":    func(s *Store) { check(t, os.WriteFile(s.keyPath(), []byte("hello\n"), fileMode)) },
 		"sealed.jsonl:2: ": func(s *Store) {
 			replaceIn(t, s.path(sealedJID, sealedFile), "\n{\"records\":\"", "\n{\"records\":\"AAAA")
 		},
@@ -99,13 +92,13 @@ func TestWhatDoesNotUnsealIsNamed(t *testing.T) {
 func replaceIn(t *testing.T, path, old, with string) {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path, []byte(strings.Replace(string(text), old, with, 1)), fileMode))
+	check(t, err)
+	check(t, os.WriteFile(path, []byte(strings.Replace(string(text), old, with, 1)), fileMode))
 }
 
 func TestAKeyThatWasCutShortIsMadeAnew(t *testing.T) {
 	s := Store{Dir: t.TempDir()}
-	must(t, os.WriteFile(filepath.Join(s.Dir, keyFile), []byte("AGE-SECRET-KEY-1ABC"), fileMode))
+	check(t, os.WriteFile(filepath.Join(s.Dir, keyFile), []byte("AGE-SECRET-KEY-1ABC"), fileMode))
 	writeSealed(t, s)
 	if got, err := readKept(s); err != nil || !slices.Equal(got, sealedRecords) {
 		t.Error(got, err)
@@ -114,11 +107,11 @@ func TestAKeyThatWasCutShortIsMadeAnew(t *testing.T) {
 
 func TestArchiveVersion1Opens(t *testing.T) {
 	sample, err := os.ReadFile("testdata/export1.zip")
-	must(t, err)
+	check(t, err)
 	archive, err := OpenArchive[string](bytes.NewReader(sample), int64(len(sample)))
-	must(t, err)
+	check(t, err)
 	s := Store{Dir: t.TempDir()}
-	must(t, archive.Into(s, func(*Job) error { return nil }))
+	check(t, archive.Into(s, func(*Job) error { return nil }))
 	if got, err := readKept(s); err != nil || !slices.Equal(got, sealedRecords) || archive.Cover != "a cover" {
 		t.Error(got, err, archive.Cover)
 	}

@@ -90,12 +90,12 @@ program: {file.managed: [name: /srv/t/program, contents: new, mode: 760]}`)
 	for name, wanted := range want {
 		kept := bytes.Equal(attribute(dir+name, aclName), wanted)
 		// BusyBox cannot copy attributes, and a program must not be overwritten.
-		if lost := name == "program" && p.Host.Distro == testenv.Alpine; kept == lost || (warningsOf(states[name]) != "") != lost {
-			t.Errorf("%s: the attributes are kept: %v; the warnings are %q", name, kept, warningsOf(states[name]))
+		if lost := name == "program" && p.Host.Distro == testenv.Alpine; kept == lost || (states[name].Warnings() != "") != lost {
+			t.Errorf("%s: the attributes are kept: %v; the warnings are %q", name, kept, states[name].Warnings())
 		}
 	}
-	if note := attribute(dir+"noted", "user.note"); string(note) != "kept" || warningsOf(states["bare"]) != "" {
-		t.Errorf("the attribute is %q, and the warnings about a file with none are %q", note, warningsOf(states["bare"]))
+	if note := attribute(dir+"noted", "user.note"); string(note) != "kept" || states["bare"].Warnings() != "" {
+		t.Errorf("the attribute is %q, and the warnings about a file with none are %q", note, states["bare"].Warnings())
 	}
 	if len(attribute(dir+"shared/a", aclName))+len(attribute(dir+"shared/b", aclName)) > 0 {
 		t.Error("a file without an ACL has got its directory's default one")

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/modules/internal/statetest"
 )
@@ -28,13 +28,6 @@ func wantChanges(t *testing.T, states plantest.States) {
 	}
 }
 
-func warningsOf(state plantest.State) string {
-	if warnings, found := state.All.Get("warnings"); found {
-		return fmt.Sprint(warnings)
-	}
-	return ""
-}
-
 // testInPlace edits as a user who may write the files, but not their directory.
 func testInPlace(t *testing.T, p *plantest.Project) {
 	p.Sh(`cd /srv/t; mkdir links; for f in replace append prepend keyvalue write hosts; do printf 'key=longer' >$f; chgrp ops $f; chmod 660 $f; ln $f links; done`)
@@ -47,7 +40,7 @@ write: {module.run: [file.write: [/srv/t/write, d]]}
 name: {host.present: [ip: 192.0.2.1]}
 `, "--pillar={hosts.file: /srv/t/hosts}")
 	wantChanges(t, states)
-	if !strings.Contains(warningsOf(states["replace"]), "No backup") {
+	if !strings.Contains(states["replace"].Warnings(), "No backup") {
 		t.Errorf("the missing backup is not named: %v", states["replace"].All)
 	}
 	wantOutput(t, p, "cd /srv/t/links; for f in *; do xargs <$f; done; stat -c '%a %U' * | sort -u",
@@ -99,11 +92,7 @@ exec $real "\$@"
 END
 chmod 755 /usr/local/bin/%[1]s`, tool, pattern))
 	await = func() {
-		for deadline := time.Now().Add(3 * time.Minute); p.Sh("ls /srv/paused 2>/dev/null || :") == ""; time.Sleep(50 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("%s was never run", tool)
-			}
-		}
+		expect.Eventually(t, "a run of "+tool, func() bool { return p.Sh("ls /srv/paused 2>/dev/null || :") != "" })
 	}
 	return await, func() { p.Sh(": >/srv/released; rm /usr/local/bin/" + tool) }
 }
@@ -225,8 +214,8 @@ right: {file.managed: [name: /srv/t/a, source: 'salt://empty', source_hash: md5=
 wrong: {file.managed: [name: /srv/t/a, source: 'salt://empty', source_hash: md5=e41d8cd98f00b204e9800998ecf8427e]}
 listed: {file.managed: [name: /srv/t/b, source: 'salt://empty', source_hash: 'salt://SUMS']}`)
 	for id, state := range states {
-		if state.Failed() || strings.Contains(warningsOf(state), "does not match") != (id != "right") {
-			t.Errorf("%s: %v, with the warnings %s", id, state, warningsOf(state))
+		if state.Failed() || strings.Contains(state.Warnings(), "does not match") != (id != "right") {
+			t.Errorf("%s: %v, with the warnings %s", id, state, state.Warnings())
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
@@ -81,14 +82,14 @@ demo-new: {pkg.installed: [version: '>0', refresh: true]}
 
 func (r rig) startWaiting(args ...string) *plantest.Run {
 	run := r.Start(append([]string{"exec", "web1"}, args...)...)
-	r.await("plan names the lock's holder", func() bool { return strings.Contains(run.Stderr(), "It is held by process") })
+	expect.Eventually(r.t, "plan names the lock's holder", func() bool { return strings.Contains(run.Stderr(), "It is held by process") })
 	return run
 }
 
 // apt's own DPkg::Lock::Timeout does not cover this lock.
 func testListsLock(t *testing.T, r rig) {
 	r.Sh(`mkfifo /run/gate; systemd-run -q --unit lists apt-get update -o 'APT::Update::Pre-Invoke::=touch /run/locked; cat /run/gate'`)
-	r.await("the lists are locked", func() bool { return r.Sh("ls /run/locked 2>/dev/null || :") != "" })
+	expect.Eventually(r.t, "the lists are locked", func() bool { return r.Sh("ls /run/locked 2>/dev/null || :") != "" })
 	run := r.startWaiting("pkg.refresh_db")
 	r.Sh("echo >/run/gate")
 	if result := run.Wait(); result.Status != 0 || !strings.Contains(result.Stderr, "/var/lib/apt/lists/lock") {
@@ -164,8 +165,8 @@ func testNewKernel(t *testing.T, r rig) {
 		t.Errorf("pkg.pending gave %s", value.Repr(got))
 	}
 	state := r.Apply("all: {pkg.uptodate: [dist_upgrade: true]}")["all"]
-	if !state.Changes.Has("demo-abi") || !state.Changes.Has("demo-kernel") || warningsOf(state) != "" {
-		t.Errorf("got %v and the warnings %s, want the new kernel", state, warningsOf(state))
+	if !state.Changes.Has("demo-abi") || !state.Changes.Has("demo-kernel") || state.Warnings() != "" {
+		t.Errorf("got %v and the warnings %s, want the new kernel", state, state.Warnings())
 	}
 }
 

@@ -67,7 +67,7 @@ func testSecurityOnly(t *testing.T, r rig) {
 	r.wantReturn("{'demo-lib': '2.0~'}", "pkg.list_upgrades", "security=true")
 	state := r.Apply(sls)["all"]
 	r.want(state.Changes, "{'demo-lib': {'old': '1.0~', 'new': '2.0~'}}")
-	r.want(warningsOf(state), "''")
+	r.want(state.Warnings(), "''")
 
 	r.Sh("put demo-lib 1.0 demo-conf 1.0; hold demo-conf")
 	defer r.Exec("pkg.unhold", "demo-conf")

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -85,24 +85,8 @@ func (r rig) wantFailure(state plantest.State, phrases ...string) {
 func (r rig) wantWarning(state plantest.State, phrases ...string) {
 	r.t.Helper()
 	for _, phrase := range phrases {
-		if !strings.Contains(warningsOf(state), phrase) {
-			r.t.Errorf("got %v and the warnings %s, want one with %q", state, warningsOf(state), phrase)
-		}
-	}
-}
-
-func warningsOf(state plantest.State) string {
-	if warnings, found := state.All.Get("warnings"); found {
-		return value.Repr(warnings)
-	}
-	return ""
-}
-
-func (r rig) await(what string, holds func() bool) {
-	r.t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting until %s", what)
+		if !strings.Contains(state.Warnings(), phrase) {
+			r.t.Errorf("got %v and the warnings %s, want one with %q", state, state.Warnings(), phrase)
 		}
 	}
 }
@@ -123,5 +107,5 @@ func (r rig) blockSlowInstall() {
 
 func (r rig) awaitSlowInstall() {
 	r.t.Helper()
-	r.await("demo-slow is being installed", func() bool { return r.Sh("cat /var/log/demo-slow") == "start" })
+	expect.Eventually(r.t, "demo-slow is being installed", func() bool { return r.Sh("cat /var/log/demo-slow") == "start" })
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
@@ -141,7 +142,7 @@ rest: {pkg.uptodate: [dist_upgrade: true]}
 	r.want(predicted, "{'old': '1.0~', 'new': '2.0~'}")
 	r.want(passes.Applied["newest"].Changes, "{'demo-app': {'old': '', 'new': '1.0~'}, 'demo-lib': {'old': '1.0~', 'new': '2.0~'}}")
 	r.want(passes.Mended["rest"].Changes, "{'demo-kernel': {'old': '1.0~', 'new': '2.0~'}}")
-	r.want(passes.Again["rest"].Comment+warningsOf(passes.Predicted["rest"])+warningsOf(passes.Applied["rest"]), "'System is already up-to-date'")
+	r.want(passes.Again["rest"].Comment+passes.Predicted["rest"].Warnings()+passes.Applied["rest"].Warnings(), "'System is already up-to-date'")
 	if got := r.calls(r.refresh); got != 6 {
 		t.Errorf("%d refreshes in 6 runs", got)
 	}
@@ -248,7 +249,7 @@ func testLock(t *testing.T, r rig) {
 	r.wantFailure(r.Apply("demo-app: {pkg.installed: [lock_timeout: 0]}")["demo-app"], "Gave up waiting for the package manager's lock")
 
 	run := r.Start("exec", "--out", "json", "web1", "pkg.install", "demo-app")
-	r.await("plan says that it waits", func() bool { return strings.Contains(run.Stderr(), "Waiting for the package manager's lock") })
+	expect.Eventually(r.t, "plan says that it waits", func() bool { return strings.Contains(run.Stderr(), "Waiting for the package manager's lock") })
 	finish()
 	if result := run.Wait(); result.Status != 0 || !strings.Contains(result.Stdout, "demo-app") || strings.Contains(result.Stdout, "demo-slow") {
 		t.Errorf("want only demo-app as changed: %v", result)

@@ -37,7 +37,7 @@ keep: {pkg.held: [name: demo-tool]}`,
 func testUndoFromKeptFiles(t *testing.T, r rig) {
 	folder := path.Dir(r.file)
 	r.Sh("put demo-lib 1.0 demo-tool 1.0; drop demo-app")
-	r.want(warningsOf(r.Apply("demo-lib: {pkg.latest: [refresh: false]}", "--test", "--undoable")["demo-lib"]), "''")
+	r.want(r.Apply("demo-lib: {pkg.latest: [refresh: false]}", "--test", "--undoable")["demo-lib"].Warnings(), "''")
 	// demo-tool goes with demo-dep, except where the manager refuses that.
 	r.ApplyUndoable("demo-lib: {pkg.installed: [version: '2.0', refresh: true]}\ndemo-dep: pkg.removed\ndemo-app: pkg.installed")
 	r.Sh(fmt.Sprintf("has demo-lib 2.0 && mv %[1]s %[1]s.away", folder))

@@ -8,7 +8,6 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/plantest"
-	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -75,7 +74,7 @@ func checkKernelUpgrade(t *testing.T, p *plantest.Project, oldKernel string) {
 	if len(states.Failed()) > 0 || running == oldKernel || states["upgrade"].Change("linux-image-"+running+":new") == "" || !states["reboot"].Changed() {
 		t.Fatalf("the kernel was %s, and is %s, after%v", oldKernel, running, states)
 	}
-	if got := warnings(states["reboot"]); got != "" {
+	if got := states["reboot"].Warnings(); got != "" {
 		t.Errorf("a reboot into the newest kernel warned: %s", got)
 	}
 }
@@ -87,14 +86,7 @@ func checkOldKernelWarning(t *testing.T, p *plantest.Project, oldKernel string) 
 	if running := p.Sh("uname -r"); running != oldKernel || state.Failed() {
 		t.Fatalf("the host runs %s, after %v", running, state)
 	}
-	if got := warnings(state); !strings.Contains(got, oldKernel) || !strings.Contains(got, newKernel) {
+	if got := state.Warnings(); !strings.Contains(got, oldKernel) || !strings.Contains(got, newKernel) {
 		t.Errorf("got the warnings %q, want one that names %s and %s", got, oldKernel, newKernel)
 	}
-}
-
-func warnings(state plantest.State) string {
-	if list, found := state.All.Get("warnings"); found {
-		return value.Repr(list)
-	}
-	return ""
 }

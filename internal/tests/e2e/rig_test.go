@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -81,10 +81,7 @@ func (r rig) plan(status int, args ...string) plantest.Result {
 
 func (r rig) ended(status int, result plantest.Result) plantest.Result {
 	r.t.Helper()
-	if result.Status != status {
-		r.t.Fatalf("want status %d, got %v", status, result)
-	}
-	return result
+	return r.WantStatus(status, result)
 }
 
 // run runs the text of a plan, and returns its steps.
@@ -96,20 +93,13 @@ func (r rig) run(status int, plan string, flags ...string) plantest.States {
 // await waits for something that is sure to come.
 func (r rig) await(what string, came func() bool) {
 	r.t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !came(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	expect.Eventually(r.t, what, came)
 }
 
 // awaitOn waits until a script succeeds on a host.
 func (r rig) awaitOn(name, script string) {
 	r.t.Helper()
-	r.await(fmt.Sprintf("%q on %s", script, name), func() bool {
-		_, err := r.host(name).Sh(script)
-		return err == nil
-	})
+	plantest.AwaitSh(r.t, r.host(name), script)
 }
 
 func (r rig) awaitProgress(progress func() string, text string) {
@@ -120,18 +110,12 @@ func (r rig) awaitProgress(progress func() string, text string) {
 // equal compares values as they print.
 func (r rig) equal(what string, got, want any) {
 	r.t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		r.t.Errorf("%s: got %v, want %v", what, got, want)
-	}
+	expect.Equal(r.t, what, got, want)
 }
 
 func (r rig) says(text string, phrases ...string) {
 	r.t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			r.t.Errorf("%q is missing from:\n%s", phrase, text)
-		}
-	}
+	expect.Says(r.t, text, phrases...)
 }
 
 // rebootedSince reports, for each host, whether its boot is another than before.

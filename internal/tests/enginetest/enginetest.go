@@ -5,7 +5,6 @@ package enginetest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/transport"
 	"github.com/sshplan/sshplan/internal/project"
 	"github.com/sshplan/sshplan/internal/result"
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -163,7 +163,5 @@ func (localPool) Close() error { return nil }
 // Equal compares values as they print.
 func Equal(t testing.TB, what string, got, want any) {
 	t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("%s: got %v, want %v", what, got, want)
-	}
+	expect.Equal(t, what, got, want)
 }

@@ -28,6 +28,14 @@ func (s State) Changed() bool { return s.Changes.Len() > 0 }
 // Failed reports whether its result is false.
 func (s State) Failed() bool { return s.Result == false }
 
+// Warnings returns its list of warnings as Python prints it, or "" if it has none.
+func (s State) Warnings() string {
+	if warnings, found := s.All.Get("warnings"); found {
+		return value.Repr(warnings)
+	}
+	return ""
+}
+
 func (s State) String() string {
 	return fmt.Sprintf("result %s, comment %q, changes %s", value.Repr(s.Result), s.Comment, value.Repr(s.Changes))
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -48,7 +49,7 @@ func TestFunctionsGiveTheirValues(t *testing.T) {
 		expressions = append(expressions, c[0])
 	}
 	for i, got := range r.render(expressions...) {
-		r.equal(cases[i][0], got, cases[i][1])
+		expect.Equal(r.t, cases[i][0], got, cases[i][1])
 	}
 }
 
@@ -74,11 +75,11 @@ func TestFailuresSayWhatAndWhere(t *testing.T) {
 	}
 	states := r.Apply(sls + "afterwards: {module.run: [site.shout: [still]]}")
 	for state, comment := range cases {
-		r.equal(state, states[state].Result, false)
-		r.says(states[state].Comment, strings.ReplaceAll(comment, "ROOT", r.Root))
+		expect.Equal(r.t, state, states[state].Result, false)
+		expect.Says(r.t, states[state].Comment, strings.ReplaceAll(comment, "ROOT", r.Root))
 	}
-	r.equal("a later call", states["afterwards"].Change("site.shout"), "STILL")
-	r.equal("a false result", r.exec(1, "site.verdict"), "{'result': False}")
+	expect.Equal(r.t, "a later call", states["afterwards"].Change("site.shout"), "STILL")
+	expect.Equal(r.t, "a false result", r.exec(1, "site.verdict"), "{'result': False}")
 }
 
 func TestSecretsStayMasked(t *testing.T) {
@@ -86,10 +87,10 @@ func TestSecretsStayMasked(t *testing.T) {
 	r.Write("main.sls", "a: {module.run: [site.noisy: []]}\nb: {module.run: [site.leaks: []]}\nc: {module.run: [site.login: [ann, her-own-password]]}\n"+
 		"d: {module.run: [site.connect: [api_key: one-among-kwargs]]}")
 	printed := r.plan(1, "apply", "web1", "main", "-v", "--secret", "site:token")
-	r.says(printed.Stderr, "child", "[WARNING] the token is")
-	r.says(printed.Stdout, "refused", "ann cannot log in", "cannot connect with")
+	expect.Says(r.t, printed.Stderr, "child", "[WARNING] the token is")
+	expect.Says(r.t, printed.Stdout, "refused", "ann cannot log in", "cannot connect with")
 	stored, _ := os.ReadFile(r.StateDir + "/jobs/" + r.lastJob() + "/events.jsonl")
-	r.says(string(stored), "cannot log in")
+	expect.Says(r.t, string(stored), "cannot log in")
 	for _, secret := range []string{"s3cret-of-the-site", "her-own-password", "one-among-kwargs"} {
 		if all := printed.String() + string(stored); strings.Contains(all, secret) {
 			t.Errorf("%s shows in:\n%s", secret, all)
@@ -114,24 +115,24 @@ HOME/b: {file.managed: [source: 'salt://touch.jinja', template: jinja, require: 
 `, "HOME", r.home())
 	r.Apply(sls, "--test")
 	once := r.Apply(sls)["once"]
-	r.equal("the calls", r.Sh("echo $(cat ~/calls); test ! -e ~/touched"), "once once")
-	r.equal("a comment that is a list", once.Comment, "from\nonce\nbase")
+	expect.Equal(r.t, "the calls", r.Sh("echo $(cat ~/calls); test ! -e ~/touched"), "once once")
+	expect.Equal(r.t, "a comment that is a list", once.Comment, "from\nonce\nbase")
 	warnings, _ := once.All.Get("warnings")
-	r.equal("the warnings", value.Repr(warnings), "['mind']")
+	expect.Equal(r.t, "the warnings", value.Repr(warnings), "['mind']")
 }
 
 func TestCallsBackHeedATestRun(t *testing.T) {
 	r := onEmbedded(t, "calls")
 	sls := "page: {site.page: [name: " + r.home() + "/page, mode: '0600']}"
-	r.equal("the prediction", r.Apply(sls, "--test")["page"].Result, nil)
+	expect.Equal(r.t, "the prediction", r.Apply(sls, "--test")["page"].Result, nil)
 	r.Sh("test -e ~/page.seen; test ! -e ~/page") // as in Salt, a function runs, and a state does not
-	r.equal("the result", r.Apply(sls)["page"].Result, true)
-	r.equal("the file", r.Sh("cat ~/page"), "HI")
+	expect.Equal(r.t, "the result", r.Apply(sls)["page"].Result, true)
+	expect.Equal(r.t, "the file", r.Sh("cat ~/page"), "HI")
 
 	states := r.Apply(strings.ReplaceAll("a: {site.previews: [name: HOME/a]}\nb: {site.private: [name: HOME/b, umask: '077']}", "HOME", r.home()))
-	r.equal("a preview", states["a"].Result, true)
-	r.equal("the umask", states["b"].Comment, "0o600")
-	r.says(r.exec(0, "site.touch", "--test"), "would be executed")
+	expect.Equal(r.t, "a preview", states["a"].Result, true)
+	expect.Equal(r.t, "the umask", states["b"].Comment, "0o600")
+	expect.Says(r.t, r.exec(0, "site.touch", "--test"), "would be executed")
 	r.Sh("test ! -e ~/a; test ! -e ~/touched")
 }
 
@@ -139,21 +140,21 @@ func TestTheFunctionsThatHeedATestRunInSaltDoSoHere(t *testing.T) {
 	r := onEmbedded(t, "calls")
 	r.Sh("echo old >~/list")
 	sls := "a: {site.edits: [name: " + r.home() + "/list]}"
-	r.says(r.Apply(sls, "--test")["a"].Comment, "+new", "None")
-	r.equal("after the test run", r.Sh("test ! -e ~/list.pipe && cat ~/list"), "old")
-	r.says(r.Apply(sls)["a"].Comment, "+new", "True")
-	r.equal("after the run", r.Sh("test -p ~/list.pipe && cat ~/list"), "new\nold")
+	expect.Says(r.t, r.Apply(sls, "--test")["a"].Comment, "+new", "None")
+	expect.Equal(r.t, "after the test run", r.Sh("test ! -e ~/list.pipe && cat ~/list"), "old")
+	expect.Says(r.t, r.Apply(sls)["a"].Comment, "+new", "True")
+	expect.Equal(r.t, "after the run", r.Sh("test -p ~/list.pipe && cat ~/list"), "new\nold")
 }
 
 func TestAStateGetsTheArgumentsThatSaltGivesIt(t *testing.T) {
 	r := onEmbedded(t, "calls")
 	states := r.Apply("include: [script]\na: {site.takes: [local: /srv, aggregate: sum, roster: flat, require: [ID]]}")
-	r.equal("the arguments", value.Repr(states["a"].Changes), "{'aggregate': 'sum', 'roster': 'flat', 'local': '/srv'}")
+	expect.Equal(r.t, "the arguments", value.Repr(states["a"].Changes), "{'aggregate': 'sum', 'roster': 'flat', 'local': '/srv'}")
 
 	r.Write("wraps.sls", strings.ReplaceAll("HOME/a: {site.page: [upstart: x]}\nHOME/b: {site.single: [sysvinit: x, contents: b]}", "HOME", r.home()))
-	r.says(r.plan(0, "apply", "web1", "wraps").Stderr, "site.page passes 'upstart' on to file.managed", "site.single passes 'sysvinit' on")
-	r.equal("the files", r.Sh("cat ~/a ~/b"), "HI\nb")
-	r.says(r.Apply("a: site.misspells")["a"].Comment, "cmd.run has no argument 'unles'")
+	expect.Says(r.t, r.plan(0, "apply", "web1", "wraps").Stderr, "site.page passes 'upstart' on to file.managed", "site.single passes 'sysvinit' on")
+	expect.Equal(r.t, "the files", r.Sh("cat ~/a ~/b"), "HI\nb")
+	expect.Says(r.t, r.Apply("a: site.misspells")["a"].Comment, "cmd.run has no argument 'unles'")
 }
 
 func TestPythonBetweenGroupedStates(t *testing.T) {
@@ -173,19 +174,19 @@ page: {site.page: [name: HOME/a]}
 after the call back: {file.managed: [name: HOME/a, contents: a]}
 `, "HOME", r.home())
 	states := r.Apply(sls)
-	r.equal("failed states", states.Failed(), "[]")
-	r.says(value.Str(states["after the state"].Change("diff")), "-state\n+later")
-	r.equal("after the template", states["after the template"].Change("removed"), r.home()+"/touched")
-	r.equal("after the guard", states["after the guard"].Change("removed"), r.home()+"/touched")
-	r.says(value.Str(states["after the call back"].Change("diff")), "-HI\n+a")
+	expect.Equal(r.t, "failed states", states.Failed(), "[]")
+	expect.Says(r.t, value.Str(states["after the state"].Change("diff")), "-state\n+later")
+	expect.Equal(r.t, "after the template", states["after the template"].Change("removed"), r.home()+"/touched")
+	expect.Equal(r.t, "after the guard", states["after the guard"].Change("removed"), r.home()+"/touched")
+	expect.Says(r.t, value.Str(states["after the call back"].Change("diff")), "-HI\n+a")
 }
 
 func TestSaltutilTellsWhatIsInUse(t *testing.T) {
 	r := onEmbedded(t, "controller")
 	r.Write("_returners/mail.py", "")
-	r.equal("list_extmods", r.exec(0, "saltutil.list_extmods"), "{'modules': ['here'], 'states': ['here'], 'grains': ['place'], 'runners': ['notes', 'release'], 'pillar': ['cmdb']}")
-	r.equal("sync_modules", r.exec(0, "saltutil.sync_modules"), "['modules.here']")
-	r.says(r.plan(0, "exec", "web1", "saltutil.sync_all").Stderr, "the code in _returners is not supported")
+	expect.Equal(r.t, "list_extmods", r.exec(0, "saltutil.list_extmods"), "{'modules': ['here'], 'states': ['here'], 'grains': ['place'], 'runners': ['notes', 'release'], 'pillar': ['cmdb']}")
+	expect.Equal(r.t, "sync_modules", r.exec(0, "saltutil.sync_modules"), "['modules.here']")
+	expect.Says(r.t, r.plan(0, "exec", "web1", "saltutil.sync_all").Stderr, "the code in _returners is not supported")
 }
 
 func TestGrains(t *testing.T) {
@@ -193,18 +194,18 @@ func TestGrains(t *testing.T) {
 	r.Write("top.sls", "base: {'G@rack:r1': [near]}")
 	r.Write("near.sls", "{{ grains.rack }}-{{ grains.kernel }}-{{ grains.label }}: test.nop")
 	printed := r.plan(0, "apply", "G@rack:r1", "--out", "json")
-	r.equal("the state", r.Returns(printed).States("web1")["r1-Own-web1.r1"].Result, true)
-	r.says(printed.Stderr, "the grains of place.fails are left out: KeyError: 'absent'", "_grains/place.py:")
+	expect.Equal(r.t, "the state", r.Returns(printed).States("web1")["r1-Own-web1.r1"].Result, true)
+	expect.Says(r.t, printed.Stderr, "the grains of place.fails are left out: KeyError: 'absent'", "_grains/place.py:")
 }
 
 func TestTheControllerRunsPythonOnlyWithLeave(t *testing.T) {
 	r := onEmbedded(t, "controller")
-	r.says(r.plan(0, "exec", "web1", "pillar.items").Stderr, "the modules of _pillar are not run")
-	r.equal("without a list", r.exec(0, "pillar.get", "cmdb", "--allow-local"), "{'id': 'web1', 'table': 'hosts', 'seen': []}")
+	expect.Says(r.t, r.plan(0, "exec", "web1", "pillar.items").Stderr, "the modules of _pillar are not run")
+	expect.Equal(r.t, "without a list", r.exec(0, "pillar.get", "cmdb", "--allow-local"), "{'id': 'web1', 'table': 'hosts', 'seen': []}")
 
 	r.Write("pillar/top.sls", "base: {'*': [calls, script]}")
-	r.says(r.exec(1, "pillar.items"), "here.count is Python that would run on the controller; pass --allow-local")
-	r.equal("pillar", r.exec(0, "pillar.item", "counts", "ports", "cmdb", "--allow-local"),
+	expect.Says(r.t, r.exec(1, "pillar.items"), "here.count is Python that would run on the controller; pass --allow-local")
+	expect.Equal(r.t, "pillar", r.exec(0, "pillar.item", "counts", "ports", "cmdb", "--allow-local"),
 		"{'counts': ['web1 1', 'web1 2'], 'ports': {'80': 'web1'}, 'cmdb': {'id': 'web1', 'table': 'racks', 'seen': ['counts', 'ext_pillar', 'ports']}}")
 
 	r.Write("pillar/top.sls", "")
@@ -217,8 +218,8 @@ func TestTheControllerRunsPythonOnlyWithLeave(t *testing.T) {
 	} {
 		file := r.Write("site.sls", plan)
 		refused := r.plan(1, "run", file)
-		r.says(refused.Stdout+refused.Stderr, "--allow-local")
-		r.equal(plan, value.Repr(r.Steps(r.plan(0, "run", file, "--allow-local", "--out", "json"))["step"].Changes), want)
+		expect.Says(r.t, refused.Stdout+refused.Stderr, "--allow-local")
+		expect.Equal(r.t, plan, value.Repr(r.Steps(r.plan(0, "run", file, "--allow-local", "--out", "json"))["step"].Changes), want)
 	}
 }
 
@@ -226,7 +227,7 @@ func BenchmarkATemplateWith200Calls(b *testing.B) {
 	r := onEmbedded(b, "calls")
 	r.Write("main.sls", "{% for i in range(200) %}\nport-{{ salt['site.port'](i) }}: test.nop\n{% endfor %}")
 	for b.Loop() {
-		r.says(r.plan(0, "exec", "web1", "state.show_sls", "main").Stdout, "port-279")
+		expect.Says(r.t, r.plan(0, "exec", "web1", "state.show_sls", "main").Stdout, "port-279")
 	}
 }
 

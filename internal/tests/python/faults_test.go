@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -31,12 +32,12 @@ func (r rig) log() string { return strings.Join(strings.Fields(r.Sh("cat ~/log")
 // ranOnce checks a job that has got past the gate. The count of steps shows that one process, with its __context__, did them all.
 func (r rig) ranOnce(where string, printed plantest.Result) {
 	r.t.Helper()
-	states := r.Returns(r.ended(0, printed)).States("web1")
-	r.equal("the log", r.log(), eachOnce)
+	states := r.Returns(r.WantStatus(0, printed)).States("web1")
+	expect.Equal(r.t, "the log", r.log(), eachOnce)
 	if where == "template" {
-		r.equal("the rendered name", states["work"].Name, "after 3 steps")
+		expect.Equal(r.t, "the rendered name", states["work"].Name, "after 3 steps")
 	} else {
-		r.equal("the changes", states["work"].Change("steps"), 2)
+		expect.Equal(r.t, "the changes", states["work"].Change("steps"), 2)
 	}
 	r.leftNothing()
 }
@@ -47,7 +48,7 @@ func TestACallOutlivesACutLink(t *testing.T) {
 		t.Run(where, func(t *testing.T) {
 			r := onEmbedded(t, "faults")
 			run := r.Start(applyWithGate(where)...)
-			r.await(atTheGate)
+			plantest.AwaitSh(r.t, r.Host, atTheGate)
 			r.Host.Cut()
 			r.Sh("touch ~/open")
 			r.ranOnce(where, run.Wait())
@@ -58,7 +59,7 @@ func TestACallOutlivesACutLink(t *testing.T) {
 func (r rig) killAtTheGate(where string) {
 	r.t.Helper()
 	process := r.Spawn(applyWithGate(where)...)
-	r.await(atTheGate)
+	plantest.AwaitSh(r.t, r.Host, atTheGate)
 	if err := process.Kill(); err != nil {
 		r.t.Fatal(err)
 	}
@@ -86,11 +87,11 @@ func TestACallWhosePythonIsKilledIsUnknown(t *testing.T) {
 			r.Sh(`kill -KILL "$(cat ~/pid)"; touch ~/open`)
 			for range 2 {
 				printed := r.Plan("resume")
-				r.says(printed.Stdout+printed.Stderr, "outcome unknown", "Python ended in the middle of work.")
-				r.equal("the log", r.log(), log)
+				expect.Says(r.t, printed.Stdout+printed.Stderr, "outcome unknown", "Python ended in the middle of work.")
+				expect.Equal(r.t, "the log", r.log(), log)
 			}
 			r.plan(0, "resume", "--rerun-unknown")
-			r.equal("the log", r.log(), log+" "+eachOnce)
+			expect.Equal(r.t, "the log", r.log(), log+" "+eachOnce)
 			r.leftNothing()
 		})
 	}
@@ -101,10 +102,10 @@ func TestPythonNeverLearnsOfAnUnknownOutcome(t *testing.T) {
 	r := onEmbedded(t, "faults")
 	r.killAtTheGate("callback")
 	r.Sh(`touch ~/open; until grep -qx end ~/log; do sleep 0.05; done`)
-	r.await(`rm -rf ~/.sshplan/.plan-job-*`)
+	plantest.AwaitSh(r.t, r.Host, `rm -rf ~/.sshplan/.plan-job-*`)
 	printed := r.Plan("resume")
-	r.says(printed.Stdout+printed.Stderr, "outcome unknown")
-	r.equal("the log", r.log(), "first before start end")
+	expect.Says(r.t, printed.Stdout+printed.Stderr, "outcome unknown")
+	expect.Equal(r.t, "the log", r.log(), "first before start end")
 	r.leftNothing()
 }
 
@@ -113,9 +114,9 @@ func TestAnEditedModuleIsAChangedSource(t *testing.T) {
 	r.killAtTheGate("state")
 	r.Sh("touch ~/open")
 	r.Write("_modules/work.py", "import steps\ndef step(word):\n    steps.note('edited')\n    return True\n")
-	r.says(r.plan(1, "resume").Stderr, "_modules/work.py", "--accept-changes")
+	expect.Says(r.t, r.plan(1, "resume").Stderr, "_modules/work.py", "--accept-changes")
 	r.plan(0, "resume", "--accept-changes")
-	r.equal("the log", r.log(), "first before start end after edited")
+	expect.Equal(r.t, "the log", r.log(), "first before start end after edited")
 	r.leftNothing()
 }
 
@@ -127,7 +128,7 @@ func TestOnARealHost(t *testing.T) {
 		r := withTree(t, fleet, "faults")
 		r.AsSudo()
 		run := r.Start(applyWithGate("callback")...)
-		r.await(atTheGate)
+		plantest.AwaitSh(r.t, r.Host, atTheGate)
 		r.Sh("systemctl restart ssh")
 		r.Host.Cut()
 		r.Sh("touch ~/open")
@@ -137,14 +138,14 @@ func TestOnARealHost(t *testing.T) {
 		r := withTree(t, fleet, "faults")
 		r.Sh("rm -f ~/log ~/open")
 		run := r.Start(applyWithGate("state")...)
-		r.await(atTheGate)
+		plantest.AwaitSh(r.t, r.Host, atTheGate)
 		r.Host.Crash()
-		r.says(run.Wait().Stderr, "outcome unknown")
-		r.equal("the log", r.log(), "first before start")
+		expect.Says(r.t, run.Wait().Stderr, "outcome unknown")
+		expect.Equal(r.t, "the log", r.log(), "first before start")
 
 		states := r.Apply("a: {module.run: [work.step: [a]]}\nboot: system.rebooted\nb: {module.run: [work.step: [b]]}")
-		r.equal("failed states", states.Failed(), "[]")
-		r.equal("the count in a new process", states["b"].Change("work.step"), 1)
+		expect.Equal(r.t, "failed states", states.Failed(), "[]")
+		expect.Equal(r.t, "the count in a new process", states["b"].Change("work.step"), 1)
 	})
 	t.Run("a host without Python is refused before it changes", func(t *testing.T) {
 		r := withTree(t, fleet, "faults")
@@ -155,10 +156,10 @@ func TestOnARealHost(t *testing.T) {
 			"file.managed: [template: jinja, source: 'salt://page.jinja']", "file.managed: [template: py, contents: x]",
 		} {
 			r.Write("some.sls", "touch /root/changed: cmd.run\n/root/b: {"+state+"}")
-			r.says(r.plan(1, "apply", "web1", "some").Stdout, "some.sls:2", "needs python3, version 3.6 or later, but it has no python3")
+			expect.Says(r.t, r.plan(1, "apply", "web1", "some").Stdout, "some.sls:2", "needs python3, version 3.6 or later, but it has no python3")
 			r.Sh("test ! -e /root/changed")
 		}
-		r.says(r.exec(1, "work.step", "x"), "needs python3")
-		r.equal("a run that uses none", r.Apply("touch /root/changed: cmd.run").Failed(), "[]")
+		expect.Says(r.t, r.exec(1, "work.step", "x"), "needs python3")
+		expect.Equal(r.t, "a run that uses none", r.Apply("touch /root/changed: cmd.run").Failed(), "[]")
 	})
 }

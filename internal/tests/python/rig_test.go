@@ -3,15 +3,13 @@
 package python
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
@@ -53,15 +51,7 @@ func withTree(t testing.TB, fleet *testenv.Fleet, tree string) rig {
 // plan runs a command that must end with a status.
 func (r rig) plan(status int, args ...string) plantest.Result {
 	r.t.Helper()
-	return r.ended(status, r.Plan(args...))
-}
-
-func (r rig) ended(status int, result plantest.Result) plantest.Result {
-	r.t.Helper()
-	if result.Status != status {
-		r.t.Fatalf("want status %d, got %v", status, result)
-	}
-	return result
+	return r.WantStatus(status, r.Plan(args...))
 }
 
 // exec returns a function's value, as Python prints it.
@@ -70,37 +60,9 @@ func (r rig) exec(status int, words ...string) string {
 	return value.Str(r.Returns(r.plan(status, append([]string{"exec", "web1", "--out", "json"}, words...)...))["web1"])
 }
 
-func (r rig) equal(what string, got, want any) {
-	r.t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		r.t.Errorf("%s: got %v, want %v", what, got, want)
-	}
-}
-
-func (r rig) says(text string, phrases ...string) {
-	r.t.Helper()
-	for _, phrase := range phrases {
-		if !strings.Contains(text, phrase) {
-			r.t.Errorf("%q is missing from:\n%s", phrase, text)
-		}
-	}
-}
-
-// await waits until a script succeeds on the host, which is sure to come.
-func (r rig) await(script string) {
-	r.t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		if _, err := r.Host.Sh(script); err == nil {
-			return
-		} else if time.Now().After(deadline) {
-			r.t.Fatalf("gave up waiting for %q: %v", script, err)
-		}
-	}
-}
-
 // leftNothing checks that Python's pipes are gone, and the process that has noted itself in ~/pid.
 func (r rig) leftNothing() {
 	r.t.Helper()
-	r.equal("folders that are left", r.Sh(`ls -A /run ~/.sshplan "${TMPDIR:-/tmp}" 2>/dev/null | grep -F ".plan-python-$(cat ~/jid)" || :`), "")
-	r.await(`! grep -qs '^State:.[^Z]' "/proc/$(cat ~/pid)/status"`)
+	expect.Equal(r.t, "folders that are left", r.Sh(`ls -A /run ~/.sshplan "${TMPDIR:-/tmp}" 2>/dev/null | grep -F ".plan-python-$(cat ~/jid)" || :`), "")
+	plantest.AwaitSh(r.t, r.Host, `! grep -qs '^State:.[^Z]' "/proc/$(cat ~/pid)/status"`)
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -76,19 +77,7 @@ func (h host) sh(script string) string {
 // await waits until a script succeeds.
 func (h host) await(script string) {
 	h.t.Helper()
-	await(h.t, script+" on "+h.Name, func() bool {
-		_, err := h.Sh(script)
-		return err == nil
-	})
-}
-
-func await(t *testing.T, what string, came func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !came(); time.Sleep(30 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	plantest.AwaitSh(h.t, h.Host, script)
 }
 
 func (h host) snapshot() snapshot {

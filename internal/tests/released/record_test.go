@@ -12,6 +12,8 @@ import (
 	"testing"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/sshplan/sshplan/internal/tests/expect"
 )
 
 var (
@@ -66,7 +68,7 @@ func (r rig) record(s sample, dir string) {
 
 func (r rig) killAtGate(s sample, plan *exec.Cmd) {
 	r.hosts[0].await(atGate)
-	await(r.t, s.killAfter+" in the journal", func() bool {
+	expect.Eventually(r.t, s.killAfter+" in the journal", func() bool {
 		return slices.ContainsFunc(r.journalFiles(), func(path string) bool { return strings.Contains(readFile(r.t, path), s.killAfter) })
 	})
 	check(r.t, plan.Process.Kill())

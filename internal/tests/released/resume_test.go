@@ -17,6 +17,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 )
@@ -131,7 +132,7 @@ func (r rig) resume(m moment, flags ...string) plantest.Result {
 	run := r.Start(args...)
 	result := make(chan plantest.Result, 1)
 	go func() { result <- run.Wait() }()
-	await(r.t, "plan's shell on the host", func() bool {
+	expect.Eventually(r.t, "plan's shell on the host", func() bool {
 		_, err := r.hosts[0].Sh("pgrep -f 'sh -s plan-'")
 		return err == nil || len(result) > 0
 	})
