@@ -1,6 +1,9 @@
 package sls
 
-import "sync"
+import (
+	"cmp"
+	"sync"
+)
 
 // generationSize is how many bytes of rendered text one generation of a cache
 // stands for. What is made of that text is some thirty times as large.
@@ -8,33 +11,55 @@ const generationSize = 2 << 20
 
 // cache makes each value once, however many ask at the same time. It holds two
 // generations, and drops the older when the newer is full, so what is still in
-// use survives a fleet in which every host renders something else.
+// use survives a fleet in which every host renders something else. What is made
+// of a large text is kept only once it has been asked for twice.
 type cache[K comparable, V any] struct {
 	mu           sync.Mutex
-	newer, older map[K]func() V
+	newer, older map[K]*cached[V]
 	size         int // of newer
 }
 
+type cached[V any] struct {
+	value func() V // nil if it was not worth keeping
+	asked int
+}
+
+// largeText is also the most that one text counts for: files are asked for in turn, so each must leave room for others.
+const largeText = generationSize / 8
+
 func (c *cache[K, V]) get(key K, size int, build func() V) V {
-	const (
-		overhead = 64
-		// Files are asked for in turn, so even the largest must leave room for others.
-		largest = generationSize / 8
-	)
 	c.mu.Lock()
-	entry := c.newer[key]
-	if entry == nil {
-		if entry = c.older[key]; entry == nil {
-			entry = sync.OnceValue(build)
-		}
-		if c.newer == nil || c.size > generationSize {
-			c.newer, c.older, c.size = map[K]func() V{}, c.newer, 0
-		}
-		c.newer[key] = entry
-		c.size += min(size, largest) + overhead
+	entry := c.entry(key, size)
+	if entry.asked++; entry.value == nil {
+		entry.value = sync.OnceValue(build)
 	}
+	value := entry.value
 	c.mu.Unlock()
-	return entry()
+
+	made := value()
+	if size > largeText {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if entry.asked == 1 {
+			entry.value = nil
+		}
+	}
+	return made
+}
+
+// entry returns the place of a key in the newer generation. The caller holds mu.
+func (c *cache[K, V]) entry(key K, size int) *cached[V] {
+	const overhead = 64
+	if entry := c.newer[key]; entry != nil {
+		return entry
+	}
+	entry := cmp.Or(c.older[key], &cached[V]{})
+	if c.newer == nil || c.size > generationSize {
+		c.newer, c.older, c.size = map[K]*cached[V]{}, c.newer, 0
+	}
+	c.newer[key] = entry
+	c.size += min(size, largeText) + overhead
+	return entry
 }
 
 // memo makes each value once and keeps it.

@@ -244,6 +244,16 @@ func TestCacheKeepsOnlyWhatIsInUse(t *testing.T) {
 	}
 }
 
+func TestCacheKeepsALargeValueOnceItIsShared(t *testing.T) {
+	var c cache[int, int]
+	builds := 0
+	for i, want := range []int{1, 2, 2, 2} {
+		if got := c.get(0, largeText+1, func() int { builds++; return builds }); got != want {
+			t.Errorf("request %d got the value of build %d, want %d", i+1, got, want)
+		}
+	}
+}
+
 func TestAHostIsAskedOnlyIfNeeded(t *testing.T) {
 	p := newProject(t, "{{ grains.id }}: test.nop\n-- a.sls --\n{{ grains.os }}: test.nop\n-- b.sls --\n{{ grains.os }}: test.nop")
 	h := &host{id: "web1", down: errors.New("no route")}
