@@ -257,3 +257,15 @@ func TestMissingAccounts(t *testing.T) {
 		}
 	})
 }
+
+func TestAKilledStatIsNoAnswer(t *testing.T) {
+	bin := t.TempDir()
+	// It lives through the question whether it works at all.
+	if err := os.WriteFile(filepath.Join(bin, "stat"), []byte("#!/bin/sh\n[ \"$3\" = / ] || kill -KILL $$\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	c := &modules.Call{Host: &localHost{shell: "/bin/sh", env: []string{"PATH=" + bin}}}
+	if info, err := Lookup(t.Context(), c, bin); err == nil || !strings.Contains(err.Error(), "status 137") {
+		t.Errorf("got %+v, %v", info, err)
+	}
+}

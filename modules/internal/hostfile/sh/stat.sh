@@ -21,10 +21,13 @@ only_absence() {
 # all OPTION PATH... prints the paths' records, with one process unless something is wrong.
 all() {
 	{ why=$(stat -c "$gnu" "$@" 2>&1 >&3); } 3>&1 && return
-	if [ $? -lt 126 ] && only_absence; then return; fi
+	ended=$?
+	if [ "$ended" -lt 126 ] && only_absence; then return; fi
 	if stat -c %s / >/dev/null 2>&1; then flag=-c format=$gnu
 	elif stat -f %z / >/dev/null 2>&1; then flag=-f format=$bsd
 	else printf 'stat does not work on this host: %s\n' "$why" >&2; exit 1; fi
+	# One that was killed, or did not start, has left out records, and those paths would seem to be missing.
+	[ "$ended" -lt 126 ] || { printf 'stat ended with status %s: %s\n' "$ended" "$why" >&2; exit 1; }
 	option=$1; shift
 	[ "$flag" = -c ] || stat "$flag" "$format" "$option" "$@" 2>/dev/null
 	# A path that could not be examined gets a record of its own kind: "!", the path, and why.
