@@ -35,6 +35,8 @@ type Graph struct {
 	missing [][]sls.Requisite
 	// lists counts the edges' distinct Targets.
 	lists int
+	// hints holds what Explain has found, as many states may make one mistake.
+	hints map[reference]string
 }
 
 type edge struct {
@@ -52,7 +54,7 @@ func (e edge) hasAny(marked []bool) bool {
 
 // NewGraph resolves requisites. Each distinct one is resolved once.
 func NewGraph(states []sls.State) *Graph {
-	g := &Graph{States: states, edges: make([][]edge, len(states)), missing: make([][]sls.Requisite, len(states))}
+	g := &Graph{States: states, edges: make([][]edge, len(states)), missing: make([][]sls.Requisite, len(states)), hints: map[reference]string{}}
 	index := finder{states: states}
 	for i := range states {
 		for _, requisite := range states[i].Requisites {
@@ -93,12 +95,12 @@ func (g *Graph) add(state int, r sls.Requisite, targets *Targets, index *finder)
 // Missing returns the requisites of a state that match nothing.
 func (g *Graph) Missing(state int) []sls.Requisite { return g.missing[state] }
 
-// Needs returns the states that must have run before a state does.
-func (g *Graph) Needs(state int) []int {
-	var needs []int
+// Needs returns the states that must have run before a state does, in lists that other states may share.
+func (g *Graph) Needs(state int) []*Targets {
+	var needs []*Targets
 	for _, e := range g.edges[state] {
 		if e.orders() {
-			needs = append(needs, e.targets.States...)
+			needs = append(needs, e.targets)
 		}
 	}
 	return needs
@@ -236,16 +238,24 @@ func (g *Graph) Handled(state int) bool {
 
 // Explain says that a requisite matches nothing, and offers the nearest name.
 func (g *Graph) Explain(missing sls.Requisite) string {
+	key := reference{missing.Module, missing.Pattern}
+	if g.hints[key] == "" {
+		g.hints[key] = g.hint(key)
+	}
+	return missing.Kind + ": " + g.hints[key]
+}
+
+func (g *Graph) hint(missing reference) string {
 	var known []string
 	for i := range g.States {
 		switch state := &g.States[i]; {
-		case missing.Module == "sls":
+		case missing.module == "sls":
 			known = append(known, state.SLS)
-		case state.ID == missing.Pattern:
-			return fmt.Sprintf("%s: '%s' is a %s state, not a %s state", missing.Kind, state.ID, state.Module, missing.Module)
+		case state.ID == missing.pattern:
+			return fmt.Sprintf("'%s' is a %s state, not a %s state", state.ID, state.Module, missing.module)
 		default:
 			known = append(known, state.ID)
 		}
 	}
-	return fmt.Sprintf("%s: no state matches '%s: %s'%s", missing.Kind, missing.Module, missing.Pattern, suggest.Hint(missing.Pattern, known))
+	return fmt.Sprintf("no state matches '%s: %s'%s", missing.module, missing.pattern, suggest.Hint(missing.pattern, known))
 }

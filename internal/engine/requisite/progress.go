@@ -11,6 +11,8 @@ type Progress interface {
 	Begun(state int) bool
 	// Due reports whether a state that has not begun would be called at once, if its turn came now.
 	Due(state int) bool
+	// NeedsFailure reports whether one of the states that a state needs has failed so far.
+	NeedsFailure(state int) bool
 }
 
 func (w *walk) Begun(state int) bool { return w.active[state] || w.results[state] != nil }
@@ -24,11 +26,20 @@ func (w *walk) Due(state int) bool {
 	return !waits && w.judge(state, edges).instead == nil
 }
 
+func (w *walk) NeedsFailure(state int) bool {
+	return slices.ContainsFunc(w.Needs(state), func(needs *Targets) bool {
+		open := w.open(needs)
+		return w.cursors[needs.index].failed || slices.ContainsFunc(open, w.hasFailed)
+	})
+}
+
+func (w *walk) hasFailed(state int) bool { return w.results[state] != nil && w.results[state].failed() }
+
 // cursor is how far a walk has come in a list of targets.
 type cursor struct {
-	// ended counts the first ones, which have results, and pending is set if one of those is pending.
-	ended   int
-	pending bool
+	// ended counts the first ones, which have results, and the flags say whether one of those is pending, or has failed.
+	ended           int
+	pending, failed bool
 }
 
 // open returns targets from the first one on that has no result.
@@ -36,6 +47,7 @@ func (w *walk) open(targets *Targets) []int {
 	c := &w.cursors[targets.index]
 	for c.ended < len(targets.States) && w.results[targets.States[c.ended]] != nil {
 		c.pending = c.pending || w.isPending(targets.States[c.ended])
+		c.failed = c.failed || w.hasFailed(targets.States[c.ended])
 		c.ended++
 	}
 	return targets.States[c.ended:]

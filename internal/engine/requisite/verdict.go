@@ -129,19 +129,27 @@ type failureList struct {
 	walk   *walk
 	states []int
 	has    map[int]bool
+	// searched holds the lists whose failures are all there.
+	searched map[*Targets]bool
 }
 
 // add adds a state if it has failed, and likewise those that it needs, as they may be why.
 func (l *failureList) add(state int) {
-	if r := l.walk.results[state]; r == nil || !r.failed() || l.has[state] {
+	if !l.walk.hasFailed(state) || l.has[state] {
 		return
 	}
 	if l.has == nil {
-		l.has = map[int]bool{}
+		l.has, l.searched = map[int]bool{}, map[*Targets]bool{}
 	}
 	l.states, l.has[state] = append(l.states, state), true
-	for _, need := range l.walk.Needs(state) {
-		l.add(need)
+	for _, needs := range l.walk.Needs(state) {
+		if l.searched[needs] {
+			continue
+		}
+		for _, need := range needs.States {
+			l.add(need)
+		}
+		l.searched[needs] = true
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -146,5 +147,25 @@ func BenchmarkRequisitesOnAGlob(b *testing.B) {
 				g.Run(b.Context(), &recorder{Graph: g})
 			}
 		})
+	}
+}
+
+func TestFailuresOnAGlobCostNoMoreThanTheirStates(t *testing.T) {
+	for _, requisite := range []string{"require old*", "require old000x"} {
+		bytesFor := func(size int) uint64 {
+			lines := []string{"rescue onfail new*", "fail", "old require fail"}
+			for i := range size {
+				lines = append(lines, fmt.Sprintf("old%04d", i), fmt.Sprintf("new%04d %s", i, requisite))
+			}
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			g := graphOf(lines...)
+			g.Run(t.Context(), &recorder{Graph: g})
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if few, many := bytesFor(100), bytesFor(1000); many > 15*few {
+			t.Errorf("%s: %d bytes for 100 states, and %d for 1,000", requisite, few, many)
+		}
 	}
 }

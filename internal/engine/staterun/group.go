@@ -20,7 +20,7 @@ func (p prefetcher) Rehearse(ctx context.Context, own *record.Scope, plan *sessi
 	p.startAt(head)
 	goesOn := plan.Add(r.member(ctx, p.call.State, own)) && p.hasBegunAllBefore(head, p.call.Progress)
 	for _, state := range p.order[head+1 : min(head+p.window, len(p.order))] {
-		if before := p.order[p.position[state]-1]; !goesOn || !p.isPlain(before) || !p.isCalledNext(state) {
+		if before := p.order[p.position[state]-1]; !goesOn || !p.isPlain(before) || !p.isCalledNext(state, p.call.Progress) {
 			return
 		}
 		saved := r.scope.Call(r.callKey(requisite.Call{State: state, Mode: requisite.Apply}))
@@ -73,12 +73,12 @@ func (l *lookAhead) isPlain(state int) bool {
 }
 
 // isCalledNext reports whether a state is called when its turn comes, whatever the states in the group change.
-func (l *lookAhead) isCalledNext(state int) bool {
+func (l *lookAhead) isCalledNext(state int, progress requisite.Progress) bool {
 	r := l.run
 	if d := &r.Declarations[state]; d.Invalid != nil || d.Step != nil || r.Conditional(state) || l.isOutOfOrder(state) {
 		return false
 	}
-	return len(r.failed) == 0 || !slices.ContainsFunc(r.Needs(state), func(need int) bool { return r.failed[need] })
+	return !progress.NeedsFailure(state)
 }
 
 // mayWatch reports whether a state's call may be followed by its watch action.
@@ -106,16 +106,24 @@ func (l *lookAhead) findOutOfOrder() []bool {
 		hasPrereq[state] = r.hasRequisite(state, "prereq")
 		marked[state] = hasPrereq[state] || len(r.Missing(state)) > 0 || l.hasCycle
 	}
-	anyPrereq := slices.Contains(hasPrereq, true)
+	// Many states may share a list, so each is gone through once.
+	holdsPrereq, isMarked := map[*requisite.Targets]bool{}, map[*requisite.Targets]bool{}
 	// A state comes after all that it needs.
 	for _, state := range slices.Backward(l.order) {
-		if !marked[state] && !anyPrereq {
-			continue
+		lists := r.Needs(state)
+		for _, needs := range lists {
+			if _, known := holdsPrereq[needs]; !known {
+				holdsPrereq[needs] = slices.ContainsFunc(needs.States, func(need int) bool { return hasPrereq[need] })
+			}
+			marked[state] = marked[state] || holdsPrereq[needs]
 		}
-		needs := r.Needs(state)
-		marked[state] = marked[state] || slices.ContainsFunc(needs, func(need int) bool { return hasPrereq[need] })
-		for _, need := range needs {
-			marked[need] = marked[need] || marked[state]
+		for _, needs := range lists {
+			if marked[state] && !isMarked[needs] {
+				isMarked[needs] = true
+				for _, need := range needs.States {
+					marked[need] = true
+				}
+			}
 		}
 	}
 	return marked

@@ -49,10 +49,15 @@ func (r *Run) findPeers(function string) []peer {
 			places[state], found = len(found), append(found, peer{state: state})
 		}
 	}
+	peersIn := map[*requisite.Targets][]int{}
 	for state := 0; state < len(r.States) && found != nil; state++ {
-		for _, needed := range r.Needs(state) {
-			if at, isPeer := places[needed]; isPeer {
-				found[at].neededBy = append(found[at].neededBy, peers.Dependent{Module: r.States[state].Module, ID: r.States[state].ID})
+		for _, needs := range r.Needs(state) {
+			if _, known := peersIn[needs]; !known {
+				peersIn[needs] = slices.DeleteFunc(slices.Clone(needs.States), func(need int) bool { return r.Declarations[need].Name != function })
+			}
+			for _, need := range peersIn[needs] {
+				other := &found[places[need]]
+				other.neededBy = append(other.neededBy, peers.Dependent{Module: r.States[state].Module, ID: r.States[state].ID})
 			}
 		}
 	}

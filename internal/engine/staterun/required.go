@@ -7,16 +7,29 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-// requiredBy returns the states that a state requires. Those that require one file or glob share one list.
+// joinedLists is the states of several requisites, as one list.
+type joinedLists struct {
+	of     []*requisite.Targets
+	states []modules.RequiredState
+}
+
+// requiredBy returns the states that a state requires. Those that require one file or glob share
+// one list, and so do neighbours that require the same several.
 func (r *Run) requiredBy(state int) []modules.RequiredState {
-	var lists [][]modules.RequiredState
-	for _, targets := range r.Required(state) {
-		lists = append(lists, r.describe(targets))
+	required := r.Required(state)
+	switch {
+	case len(required) == 0:
+		return nil
+	case len(required) == 1:
+		return r.describe(required[0])
+	case !slices.Equal(required, r.lastJoined.of):
+		lists := make([][]modules.RequiredState, len(required))
+		for i, targets := range required {
+			lists[i] = r.describe(targets)
+		}
+		r.lastJoined = joinedLists{required, slices.Concat(lists...)}
 	}
-	if len(lists) == 1 {
-		return lists[0]
-	}
-	return slices.Concat(lists...)
+	return r.lastJoined.states
 }
 
 func (r *Run) describe(targets *requisite.Targets) []modules.RequiredState {

@@ -44,12 +44,11 @@ type Run struct {
 	depth     int
 	lookAhead *lookAhead
 	peers     peerIndex
-	// failed holds the states that have.
-	failed map[int]bool
 	// inner holds what the state runs inside this one have changed.
 	inner       []carry.Inner
 	aggregation aggregation
 	required    map[*requisite.Targets][]modules.RequiredState
+	lastJoined  joinedLists
 	// plan is nil on a host.
 	plan *planProgress
 }
@@ -58,7 +57,7 @@ type Run struct {
 func New(c call.Compiler, states []sls.State, o Options) *Run {
 	r := &Run{
 		Graph: requisite.NewGraph(states), Session: c.Session, View: c.View, Declarations: make([]Declaration, len(states)),
-		options: o, scope: c.Host.Scope(), depth: c.Depth, failed: map[int]bool{},
+		options: o, scope: c.Host.Scope(), depth: c.Depth,
 	}
 	for i := range states {
 		r.Declarations[i] = declare(c.Job(), &states[i])
@@ -199,9 +198,6 @@ func (r *Run) Finished(c requisite.Call, state *result.State) {
 	r.Declarations[c.State].templates = call.Templates{}
 	r.peers.finished(c, state)
 	r.aggregation.noteEarly(state)
-	if state.Failed() {
-		r.failed[c.State] = true
-	}
 	r.announce(c, result.StateFinished, result.StepFinished, r.options.Earlier.Merged(*state))
 }
 

@@ -2,6 +2,8 @@ package staterun_test
 
 import (
 	"bytes"
+	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -105,4 +107,28 @@ func TestARunWhoseStatesDoNotFitItsRecordStops(t *testing.T) {
 	r.Write("main.sls", `a: {cmd.run: [name: echo old >>$DIR/log]}`)
 	ret, _, _ := apply(t, r, nil)
 	enginetest.Equal(t, "with the file restored", []any{ret.Status, r.Words("log")}, "[succeeded old]")
+}
+
+func TestRequisitesOnGlobsCostNoMoreThanTheirStates(t *testing.T) {
+	const states = `
+text: {file.accumulated: [filename: $DIR/conf, text: one, require_in: [conf]]}
+conf: {file.managed: [name: $DIR/conf, contents: "x", template: jinja]}
+{% for i in range(size) %}
+old{{ i }}: test.nop
+new{{ i }}: {test.nop: [require: [old*, conf]]}
+{% endfor %}`
+	bytesFor := func(size int) uint64 {
+		r := enginetest.New(t)
+		r.Write("main.sls", fmt.Sprint("{% set size = ", size, " %}", states))
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		ret, _, _ := apply(t, r, nil)
+		runtime.ReadMemStats(&after)
+		enginetest.Equal(t, "the run", []any{ret.Status, len(ret.States)}, []any{result.Succeeded, 2*size + 2})
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	bytesFor(1) // what is set up once
+	if few, many := bytesFor(100), bytesFor(1000); many > 12*few {
+		t.Errorf("%d bytes for 100 states, and %d for 1,000", few, many)
+	}
 }

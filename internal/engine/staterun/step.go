@@ -95,7 +95,11 @@ func (r *Run) findMeasured(order []int) map[int][]int {
 		if !isMeasured(state) || r.Declarations[state].Invalid != nil {
 			continue
 		}
-		from := slices.DeleteFunc(r.Needs(state), isMeasured)
+		var from []int
+		for _, needs := range r.Needs(state) {
+			from = append(from, needs.States...)
+		}
+		from = slices.DeleteFunc(from, isMeasured)
 		// Waits in a row are all for the step ahead of the first.
 		for ahead := position - 1; len(from) == 0 && ahead >= 0; ahead-- {
 			if !isMeasured(order[ahead]) {
