@@ -165,13 +165,9 @@ func filesBelow(c *modules.Call, env lookup.Environment, folder string) (paths, 
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	}
-	start, query, hasQuery := strings.Cut(env.Locate(folder), "?")
-	if hasQuery {
-		query = "?" + query
-	}
 	for _, entry := range entries {
 		if !entry.Mode.IsDir() {
-			paths, urls = append(paths, entry.Path), append(urls, strings.TrimSuffix(start, "/")+"/"+entry.Path+query)
+			paths, urls = append(paths, entry.Path), append(urls, source.Below(env.Locate(folder), entry.Path))
 		}
 	}
 	return paths, urls, err

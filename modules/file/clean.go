@@ -48,7 +48,18 @@ func (p patterns) match(name string) (bool, error) {
 }
 
 // cleaning is what clean removes from a directory.
-type cleaning struct{ all, topmost []string }
+type cleaning struct {
+	all, topmost []string
+	// remaining holds the topmost that do not go with a directory which is replaced.
+	// Once a link has that one's place, their paths lead to other files.
+	remaining []string
+}
+
+// ownTree is what file.recurse puts into a directory, and the paths at which something else makes way for that.
+type ownTree struct {
+	items    []treeItem
+	replaced map[string]bool
+}
 
 // kept is what clean spares.
 type kept struct {
@@ -63,6 +74,42 @@ func (k kept) add(name string) {
 	}
 }
 
+// addTree keeps the items, and what the links among entries lead them to: that is where they are written.
+func (k kept) addTree(ctx context.Context, c *modules.Call, own ownTree, entries []hostfile.Entry) error {
+	const mostHops = 40 // as Linux
+	links := map[string]hostfile.Entry{}
+	for _, entry := range entries {
+		if name := path.Clean(entry.Path); entry.Kind == hostfile.Link && !own.replaced[name] {
+			links[name] = entry
+		}
+	}
+	for _, item := range own.items {
+		name := item.path
+		for range mostHops {
+			k.add(name)
+			link := name
+			if item.link != "" {
+				link = path.Dir(name)
+			}
+			for link != "/" && !links[link].Exists() {
+				link = path.Dir(link)
+			}
+			if link == "/" {
+				break
+			}
+			target, err := hostfile.LinkTarget(ctx, c, links[link])
+			if err != nil {
+				return err
+			}
+			if !path.IsAbs(target) {
+				target = path.Join(path.Dir(link), target)
+			}
+			name = path.Join(target, name[len(link):])
+		}
+	}
+	return nil
+}
+
 func (k kept) has(name string) bool {
 	name = path.Clean(name)
 	return k.paths[name] || slices.ContainsFunc(k.trees, func(tree string) bool { return isBelow(name, tree) })
@@ -71,7 +118,7 @@ func (k kept) has(name string) bool {
 func isBelow(name, dir string) bool { return strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/") }
 
 // planCleaning spares own, what exclude matches, the files of required states, and the directories that hold any of those.
-func planCleaning(ctx context.Context, c *modules.Call, dir string, own []string, exclude patterns) (cleaning, error) {
+func planCleaning(ctx context.Context, c *modules.Call, dir string, own ownTree, exclude patterns) (cleaning, error) {
 	if path.Clean(dir) == "/" {
 		return cleaning{}, errors.New(`Refusing to clean "/"`)
 	}
@@ -83,8 +130,8 @@ func planCleaning(ctx context.Context, c *modules.Call, dir string, own []string
 	if err != nil {
 		return cleaning{}, err
 	}
-	for _, name := range own {
-		keep.add(name)
+	if err := keep.addTree(ctx, c, own, entries); err != nil {
+		return cleaning{}, err
 	}
 	for _, entry := range entries {
 		if excluded, err := exclude.match(strings.TrimPrefix(entry.Path, dir+"/")); err != nil {
@@ -105,5 +152,6 @@ func planCleaning(ctx context.Context, c *modules.Call, dir string, own []string
 	}
 	slices.Sort(unwanted.all)
 	slices.Sort(unwanted.topmost)
+	unwanted.remaining = slices.DeleteFunc(slices.Clone(unwanted.topmost), func(name string) bool { return isBelowAny(path.Clean(name), own.replaced) })
 	return unwanted, nil
 }

@@ -183,7 +183,7 @@ func (d directory) update(ctx context.Context, top hostfile.Entry) (modules.Deci
 	}
 	var unwanted cleaning
 	if d.Clean {
-		if unwanted, err = planCleaning(ctx, d.c, d.path, nil, d.ExcludePat); err != nil {
+		if unwanted, err = planCleaning(ctx, d.c, d.path, ownTree{}, d.ExcludePat); err != nil {
 			return modules.Decision{}, err
 		}
 	}

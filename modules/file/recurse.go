@@ -73,6 +73,17 @@ type part struct {
 	done *modules.Map
 }
 
+// replacedBy returns the paths at which parts put a link, a directory in the place of something else, or a file in that of a directory.
+func replacedBy(parts []part) map[string]bool {
+	replaced := map[string]bool{}
+	for _, p := range parts {
+		if isDir := p.url == ""; p.old.Self.Exists() && (p.link != "" || isDir != p.old.IsDir()) {
+			replaced[p.path] = true
+		}
+	}
+	return replaced
+}
+
 // The answers about this many paths, or this much text, stay well below the cap on a command's output.
 const (
 	pathsPerRequest = 20_000
@@ -117,7 +128,7 @@ func decideRecurse(ctx context.Context, c *modules.Call, a recurseArgs) (modules
 	}
 	var unwanted cleaning
 	if a.Clean {
-		if unwanted, err = planCleaning(ctx, c, r.path, pathsOf(items), a.ExcludePat); err != nil {
+		if unwanted, err = planCleaning(ctx, c, r.path, ownTree{items, replacedBy(parts)}, a.ExcludePat); err != nil {
 			return modules.Decision{}, err
 		}
 	}
@@ -307,7 +318,7 @@ func (r recurseState) apply(ctx context.Context, batch *treeBatch, parts []part,
 		return modules.Outcome{Changes: done.Changes}, err
 	}
 	if unwanted.topmost != nil {
-		if err := run(ctx, r.c, "clean", removal(unwanted.topmost...)); err != nil {
+		if err := run(ctx, r.c, "clean", removal(unwanted.remaining...)); err != nil {
 			return modules.Outcome{Changes: done.Changes}, err
 		}
 		done.Changes.Set("removed", value.Strings(unwanted.topmost))

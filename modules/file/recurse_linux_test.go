@@ -19,7 +19,8 @@ import (
 
 func init() {
 	everyDistro = append(everyDistro, step{"tree at once or file by file", testBatchIsAsSingleWrites}, step{"tree with attributes", testTreeKeepsAttributes})
-	debianOnly = append(debianOnly, step{"tree's processes", testTreeProcesses}, step{"tree under faults", testTreeUnderFaults})
+	debianOnly = append(debianOnly, step{"tree's processes", testTreeProcesses}, step{"tree under faults", testTreeUnderFaults},
+		step{"tree cleaned around links", testCleanAroundLinks}, step{"tree with odd sources", testOddSources})
 }
 
 // writeTree makes a source of that many directories, with two files in each.
@@ -181,4 +182,43 @@ func testTreeUnderFaults(t *testing.T, p *plantest.Project) {
 		t.Errorf("want the changes of the first five directories: %v", state)
 	}
 	wantOutput(t, p, "cd /srv/t; cat site/*/* | uniq -c | xargs; find . -name '.plan*'", "10 last 2 mounted")
+}
+
+func testCleanAroundLinks(t *testing.T, p *plantest.Project) {
+	for _, name := range []string{"v2/index", "flat", "conf", "lib/sub/f"} {
+		p.Write("site/"+name, "new\n")
+	}
+	if err := errors.Join(os.Symlink("v2", p.Root+"/site/current"), os.Symlink("/srv/t/store", p.Root+"/site/data")); err != nil {
+		t.Fatal(err)
+	}
+	// Directories give way to links and to a file, and two of the source's paths are links into the tree.
+	p.Sh(`cd /srv/t; mkdir -p store site/current site/data site/flat site/lib1/sub; echo rows >store/db; cd site
+echo old | tee current/index data/db flat/f conf.local lib1/sub/stray stray >/dev/null; ln -s conf.local hop; ln -s /srv/t/site/hop conf; ln -s lib1 lib`)
+	p.Lifecycle(t, plantest.Lifecycle{
+		SLS:    "/srv/t/site: {file.recurse: [source: 'salt://site', clean: true, keep_symlinks: true, force_symlinks: true]}",
+		Verify: `cd /srv/t/site; [ "$(cat current/index data/db flat conf lib/sub/f | xargs) $(find . -name stray)" = 'new rows new new new ' ]`,
+		Drift:  "cd /srv/t/site; rm data; mkdir data; : >data/db",
+		Undoes: "file.recurse", Snapshot: "cat /srv/t/store/db",
+	})
+}
+
+func testOddSources(t *testing.T, p *plantest.Project) {
+	for _, name := range []string{"page", "page?env=prod", "what?"} {
+		p.Write("mirror/"+name, name+"\n")
+	}
+	p.Write("linked/f", "new\n")
+	p.Write("deep/"+strings.Repeat("d/", 64)+"f", "new\n")
+	if err := errors.Join(os.Symlink(t.TempDir(), p.Root+"/linked/certs"), os.Symlink("nowhere", p.Root+"/mirror/dangling")); err != nil {
+		t.Fatal(err)
+	}
+	p.Sh("cd /srv/t; mkdir -p linked/certs; echo key >linked/certs/key")
+	states := p.Apply(`
+/srv/t/plain: {file.recurse: [source: 'salt://mirror']}
+/srv/t/named: {file.recurse: [source: 'salt://mirror?saltenv=base']}
+copy: {module.run: [cp.get_dir: [path: 'salt://mirror', dest: /srv/t]]}
+/srv/t/linked: {file.recurse: [source: 'salt://linked', clean: true]}
+/srv/t/deep: {file.recurse: [source: 'salt://deep']}`)
+	plantest.WantFailure(t, states["/srv/t/linked"], "certs is a link that leads out of the roots")
+	plantest.WantFailure(t, states["/srv/t/deep"], "the limit is 64 levels")
+	wantOutput(t, p, "cd /srv/t; cat plain/* named/* mirror/* linked/certs/key | xargs", strings.Repeat("page page?env=prod what? ", 3)+"key")
 }

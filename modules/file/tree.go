@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sshplan/sshplan/modules"
+	"github.com/sshplan/sshplan/modules/internal/source"
 )
 
 // treeArgs choose files from the file roots.
@@ -53,8 +54,7 @@ func (a treeArgs) list(c *modules.Call, dir string) ([]treeItem, error) {
 	var items []treeItem
 	found := false
 	for _, url := range a.Source {
-		tree := sourceTree{treeArgs: a, files: c.Files, dir: dir, dirs: map[string]bool{}}
-		tree.base, tree.query, _ = strings.Cut(url, "?")
+		tree := sourceTree{treeArgs: a, files: c.Files, dir: dir, folder: url, dirs: map[string]bool{}}
 		entries, err := c.Files.List(url)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
@@ -78,18 +78,10 @@ func (a treeArgs) list(c *modules.Call, dir string) ([]treeItem, error) {
 
 type sourceTree struct {
 	treeArgs
-	files            modules.Files
-	base, query, dir string
-	items            []treeItem
-	dirs             map[string]bool
-}
-
-func (t *sourceTree) url(name string) string {
-	url := strings.TrimSuffix(t.base, "/") + "/" + name
-	if t.query != "" {
-		url += "?" + t.query
-	}
-	return url
+	files       modules.Files
+	folder, dir string
+	items       []treeItem
+	dirs        map[string]bool
 }
 
 func (t *sourceTree) add(entries []modules.Entry) error {
@@ -103,10 +95,10 @@ func (t *sourceTree) add(entries []modules.Entry) error {
 		case !wanted || isBelowAny(entry.Path, links):
 		case entry.Link != "" && t.KeepSymlinks:
 			links[entry.Path], t.items = true, append(t.items, treeItem{path: target, link: entry.Link})
-		case entry.Link != "" && !t.leadsToFile(entry.Path):
 		case !entry.Mode.IsDir():
-			t.addDir(path.Dir(target))
-			t.items = append(t.items, treeItem{path: target, url: t.url(entry.Path)})
+			if err := t.addFile(entry, target); err != nil {
+				return err
+			}
 		case t.IncludeEmpty:
 			t.addDir(target)
 		}
@@ -123,9 +115,20 @@ func isBelowAny(name string, dirs map[string]bool) bool {
 	return false
 }
 
-func (t *sourceTree) leadsToFile(link string) bool {
-	_, err := t.files.Open(t.url(link))
-	return err == nil
+// addFile passes over a link that leads to a directory or to nothing. One that cannot be
+// followed is an error, as clean would take the host's copy for a stray.
+func (t *sourceTree) addFile(entry modules.Entry, target string) error {
+	url := source.Below(t.folder, entry.Path)
+	if entry.Link != "" {
+		if _, err := t.files.Open(url); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	t.addDir(path.Dir(target))
+	t.items = append(t.items, treeItem{path: target, url: url})
+	return nil
 }
 
 func (t *sourceTree) addDir(dir string) {

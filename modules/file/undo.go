@@ -66,5 +66,5 @@ func keepsOfTree(top string, topIsNew bool, parts []part, unwanted cleaning) (th
 			things = append(things, undo.Member(p.path))
 		}
 	}
-	return append(things, undo.All(undo.Tree, unwanted.topmost...)...)
+	return append(things, undo.All(undo.Tree, unwanted.remaining...)...)
 }

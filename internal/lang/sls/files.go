@@ -51,9 +51,9 @@ func (h hostFiles) locate(saltURL string) (location, error) {
 		return location{}, fmt.Errorf("'%s' is not a salt:// URL", saltURL)
 	}
 	at := location{cmp.Or(h.scope.Saltenv, baseEnv), rest}
-	if name, query, asks := strings.Cut(rest, "?"); asks {
-		if settings, err := url.ParseQuery(query); err == nil && (settings.Has("saltenv") || settings.Has("env")) {
-			at = location{cmp.Or(settings.Get("saltenv"), at.env), name} // Salt no longer reads "env".
+	if mark := strings.LastIndexByte(rest, '?'); mark >= 0 {
+		if settings, err := url.ParseQuery(rest[mark+1:]); err == nil && (settings.Has("saltenv") || settings.Has("env")) {
+			at = location{cmp.Or(settings.Get("saltenv"), at.env), rest[:mark]} // Salt no longer reads "env".
 		}
 	}
 	return at, nil
@@ -83,7 +83,11 @@ func (h hostFiles) List(saltURL string) ([]modules.Entry, error) {
 		return nil, err
 	}
 	entries, err := h.tree.states.folders.get(at, func() (entries []modules.Entry, err error) {
-		err = h.tree.states.walk(at, maxFolderDepth, func(found walked) bool {
+		var tooDeep error
+		err = h.tree.states.walk(at, maxFolderDepth+1, func(found walked) bool {
+			if strings.Count(found.path, "/") >= maxFolderDepth {
+				tooDeep = fmt.Errorf("salt://%s is nested too deeply: the limit is %d levels", at.path, maxFolderDepth)
+			}
 			entry := modules.Entry{Path: found.path, Mode: found.info.Mode(), Link: found.link}
 			if found.link != "" {
 				entry.Mode = fs.ModeSymlink | fs.ModePerm
@@ -92,7 +96,7 @@ func (h hostFiles) List(saltURL string) ([]modules.Entry, error) {
 			return true
 		})
 		slices.SortStableFunc(entries, func(a, b modules.Entry) int { return strings.Compare(a.Path, b.Path) })
-		return slices.CompactFunc(entries, func(a, b modules.Entry) bool { return a.Path == b.Path }), err
+		return slices.CompactFunc(entries, func(a, b modules.Entry) bool { return a.Path == b.Path }), cmp.Or(err, tooDeep)
 	})
 	return slices.Clone(entries), err
 }

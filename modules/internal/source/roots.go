@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 	"sync"
 
 	"github.com/sshplan/sshplan/modules"
@@ -16,6 +17,16 @@ import (
 // unhashedFiles are file roots that can leave a file's hash for later.
 type unhashedFiles interface {
 	OpenUnhashed(url string) (modules.Content, error)
+}
+
+// Below returns the URL of a path in a salt:// folder.
+func Below(folder, name string) string {
+	start, query, _ := strings.Cut(folder, "?")
+	url := strings.TrimSuffix(start, "/") + "/" + name
+	if query == "" && !strings.Contains(name, "?") {
+		return url
+	}
+	return url + "?" + cmp.Or(query, "saltenv=") // so that no part of the name is taken for a query
 }
 
 func openInRoots(c *modules.Call, name string, hashLater bool) (*Source, error) {
