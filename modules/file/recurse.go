@@ -258,7 +258,8 @@ func (r recurseState) decideItem(ctx context.Context, p *part) (modules.Decision
 	item, old := p.treeItem, p.old
 	switch {
 	case item.link != "":
-		return symlink{r.c, item.path, symlinkArgs{Target: item.link, ownerArgs: r.ownerArgs, MakeDirs: true, Mode: r.DirMode, Force: r.ForceSymlinks}}.decide(ctx)
+		args := symlinkArgs{Target: item.link, ownerArgs: r.ownerArgs, MakeDirs: true, Mode: r.DirMode, Force: r.ForceSymlinks}
+		return symlink{r.c, item.path, args, "force_symlinks"}.decide(ctx)
 	case item.url == "":
 		args := directoryArgs{ownerArgs: r.ownerArgs, DirMode: r.DirMode, MakeDirs: true, AllowSymlink: true, Force: r.Clean && !old.IsDir()}
 		return directory{r.c, item.path, args}.decideFrom(ctx, old)

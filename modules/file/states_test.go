@@ -199,6 +199,10 @@ missing: {file.missing: [name: /srv/t/edited]}
 
 func testRefusals(t *testing.T, p *plantest.Project) {
 	p.Sh(`cd /srv/t; mkdir -p dir/sub; echo old >file; mkfifo fifo; printf '\0' >binary`)
+	p.Write("linking/file", "x")
+	if err := os.Symlink("file", filepath.Join(p.Root, "linking", "sub")); err != nil {
+		t.Fatal(err)
+	}
 	snapshot := "find /srv/t -mindepth 1 -exec stat -c '%n %a %s %i' {} +"
 	before := p.Sh(snapshot)
 	refusals := map[string]string{
@@ -213,6 +217,7 @@ func testRefusals(t *testing.T, p *plantest.Project) {
 		"No directory to create":       "file.directory: [name: /srv/t/a/b]",
 		"exists and is a file":         "file.directory: [name: /srv/t/file]",
 		"Directory exists where":       "file.symlink: [name: /srv/t/dir, target: x]",
+		"be; set force_symlinks":       "file.recurse: [name: /srv/t/dir, source: 'salt://linking', keep_symlinks: true]",
 		"one holds the other":          "file.rename: [name: /srv/t/dir, source: /srv/t/dir/sub, force: true]",
 		"on a binary file":             "file.replace: [name: /srv/t/binary, pattern: a, repl: b]",
 		"Pattern not found":            "file.comment: [name: /srv/t/file, regex: none]",

@@ -23,7 +23,7 @@ func registerSymlink(r *modules.Registry) {
 			if err != nil {
 				return modules.Decision{}, err
 			}
-			return symlink{c, trimSlashes(name), a}.decide(ctx)
+			return symlink{c, trimSlashes(name), a, "force or backupname"}.decide(ctx)
 		},
 	})
 }
@@ -44,6 +44,8 @@ type symlink struct {
 	c    *modules.Call
 	path string
 	symlinkArgs
+	// remedy names the arguments with which the state clears the link's place.
+	remedy string
 }
 
 func (s symlink) decide(ctx context.Context) (modules.Decision, error) {
@@ -102,9 +104,9 @@ func (s symlink) replaceObstacle(ctx context.Context, old hostfile.Entry, owner 
 			clearing = removal(s.path)
 		}
 	case old.IsDir():
-		err = fmt.Errorf("Directory exists where the symlink %s should be; set force or backupname", s.path)
+		err = fmt.Errorf("Directory exists where the symlink %s should be; set %s", s.path, s.remedy)
 	case !s.Force && !s.Atomic:
-		err = fmt.Errorf("File exists where the symlink %s should be; set force or backupname", s.path)
+		err = fmt.Errorf("File exists where the symlink %s should be; set %s", s.path, s.remedy)
 	}
 	if err != nil {
 		return modules.Decision{}, err
