@@ -40,6 +40,8 @@ func Family(function string, args *value.Map) string {
 type Member struct {
 	// Args holds the arguments of its state function.
 	Args *value.Map
+	// Joined is set by the module once it has added the state's packages to its own.
+	Joined bool
 	// Early is set by the module once it has changed one of the state's packages.
 	Early bool
 }

@@ -56,7 +56,7 @@ func joined(ctx context.Context, c *modules.Call, own []wanted) (all []wanted, m
 	for _, other := range others {
 		if packages, err := packagesIn(other.Args); err == nil && !slices.ContainsFunc(packages, clashes) {
 			add(packages)
-			members = append(members, member{other, packages})
+			other.Joined, members = true, append(members, member{other, packages})
 		}
 	}
 	return all, members

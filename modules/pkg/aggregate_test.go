@@ -39,7 +39,13 @@ idle: {cmd.run: [name: echo idle >>/root/fired, onchanges: [demo-lib]]}`)
 // A package that cannot be had fails the first state, and keeps no other from being installed.
 func testAggregateAfterAFailure(t *testing.T, r rig) {
 	defer r.Sh("drop demo-app demo-dep demo-conf >/dev/null; : >/var/log/calls")
-	states := r.Apply("demo-dep: pkg.installed\ndemo-app: pkg.installed\nno-such: pkg.installed", "--aggregate")
+	r.Write("typo.sls", "demo-dep: pkg.installed\ndemo-app: pkg.installed\nno-such: pkg.installed")
+	run := r.Plan("apply", "web1", "typo", "--aggregate", "--out", "json")
+	const warning = "demo-dep (pkg.installed) failed while it was aggregated with demo-app (pkg.installed)"
+	if said := strings.Join(strings.Fields(run.Stderr), " "); !strings.Contains(said, warning) {
+		t.Errorf("want the other states named: %v", run)
+	}
+	states := r.Returns(run).States("web1")
 	if got := strings.Join(states.Failed(), " "); got != "demo-dep no-such" || !states["demo-app"].Changed() {
 		t.Errorf("got%v", states)
 	}

@@ -2,6 +2,7 @@ package staterun
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/aggregate"
@@ -10,6 +11,7 @@ import (
 	"github.com/sshplan/sshplan/internal/engine/session"
 	"github.com/sshplan/sshplan/internal/result"
 	"github.com/sshplan/sshplan/internal/signature"
+	"github.com/sshplan/sshplan/internal/text/english"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/modules"
 )
@@ -80,7 +82,8 @@ func (r *Run) members(c requisite.Call) (members []int) {
 // leader is a call that takes other states along.
 type leader struct {
 	members []*aggregate.Member
-	names   []string
+	// names holds the [carry.Name] of each member, and labels what a person calls it.
+	names, labels []string
 }
 
 // lead gives a call its members, and returns nil if it has none. It must also be told of calls that are played back.
@@ -92,7 +95,8 @@ func (r *Run) lead(c *stateCall) *leader {
 	l := &leader{}
 	for _, state := range states {
 		l.members = append(l.members, &aggregate.Member{Args: r.Declarations[state].Own})
-		l.names = append(l.names, carry.Name(new(r.Blank(state))))
+		blank := r.Blank(state)
+		l.names, l.labels = append(l.names, carry.Name(&blank)), append(l.labels, blank.Label())
 	}
 	decide := c.declared.Bound.Decide
 	c.declared = new(*c.declared)
@@ -117,6 +121,24 @@ func (l *leader) early() (names []string) {
 		}
 	}
 	return names
+}
+
+// warnOfFailure names the states that a failed call took along, since its own packages may be sound.
+func (l *leader) warnOfFailure(s *session.Session, failed *result.State) {
+	if l == nil || !failed.Failed() {
+		return
+	}
+	var joined []string
+	for i, member := range l.members {
+		if member.Joined {
+			joined = append(joined, l.labels[i])
+		}
+	}
+	if len(joined) > 0 {
+		const named = 5
+		s.Emit(result.Event{Kind: result.Warned, Text: fmt.Sprintf("%s failed while it was aggregated with %s, whose packages may be the cause",
+			failed.Label(), english.Some(joined, named))})
+	}
 }
 
 func (g *aggregation) noteEarly(state *result.State) {

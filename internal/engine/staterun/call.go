@@ -53,6 +53,7 @@ func (r *Run) Call(ctx context.Context, asked requisite.Call) requisite.Result {
 	if s.Fate().Lost != nil || ctx.Err() != nil || (done.Failed() && r.Halted()) {
 		return done
 	}
+	leader.warnOfFailure(s, &done.State)
 	doubts := s.Doubts().Since(before)
 	saved := record.Result{State: done.State, Calls: done.Calls, Excused: done.Excused, Uncertain: doubts.Uncertain > 0, Unfinished: doubts.Unfinished > 0}
 	if saved.Inner = c.inner; r.plan != nil {
