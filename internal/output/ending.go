@@ -224,11 +224,20 @@ func (e *ending) notRun() {
 	if e.Verbose {
 		limit = math.MaxInt
 	}
+	e.statesByHost("were sent ahead and may have run", limit, func(o result.Outcome) map[string][]string { return o.MayHaveRun })
+	e.statesByHost("did not run", limit, func(o result.Outcome) map[string][]string { return o.NotRun })
+	if labels := e.report.StepsNotRun(); len(labels) > 0 {
+		e.wrap(0, words.LightYellow, "Steps that did not run: "+firstAndLast(labels, limit))
+	}
+}
+
+// statesByHost says what became of some states, once for all hosts that have the same list.
+func (e *ending) statesByHost(fate string, limit int, labelsOf func(result.Outcome) map[string][]string) {
 	var lists []string
 	hosts := map[string][]string{}
 	for _, o := range e.outcomes {
 		for _, ret := range o.Returns {
-			labels := o.NotRun[ret.Host]
+			labels := labelsOf(o)[ret.Host]
 			if len(labels) == 0 || ret.Status == result.Succeeded || e.isSuperseded(o) {
 				continue
 			}
@@ -240,13 +249,10 @@ func (e *ending) notRun() {
 		}
 	}
 	for _, list := range lists[:min(len(lists), limit)] {
-		e.wrap(0, words.LightYellow, "States that did not run on "+words.Some(hosts[list], limit)+": "+list)
+		e.wrap(0, words.LightYellow, "States that "+fate+" on "+words.Some(hosts[list], limit)+": "+list)
 	}
 	if len(lists) > limit {
-		e.say(0, words.LightYellow, "Other hosts have states that did not run too; -v names them all.")
-	}
-	if labels := e.report.StepsNotRun(); len(labels) > 0 {
-		e.wrap(0, words.LightYellow, "Steps that did not run: "+firstAndLast(labels, limit))
+		e.say(0, words.LightYellow, "Other hosts have states that "+fate+" too; -v names them all.")
 	}
 }
 

@@ -125,7 +125,7 @@ func junitSuites(r *result.Report, o Options) iter.Seq[*junitSuite] {
 					name = section.step + "/" + name
 				}
 				suite := &junitSuite{Name: names.next(name), names: distinctNames{}}
-				suite.addHost(ret, section.notRun[ret.Host], course.Test, o)
+				suite.addHost(ret, &section, course.Test, o)
 				if isRed = isRed || suite.Errors > 0 || ret.Status == result.Failed; !yield(suite) {
 					return
 				}
@@ -143,14 +143,17 @@ func junitSuites(r *result.Report, o Options) iter.Seq[*junitSuite] {
 	}
 }
 
-func (s *junitSuite) addHost(ret *result.Return, notRun []string, test bool, o Options) {
+func (s *junitSuite) addHost(ret *result.Return, of *section, test bool, o Options) {
 	hasResult := map[string]bool{} // as one whose requisite has failed does
 	for _, state := range inRunOrder(ret.States) {
 		if s.add(stateCase(&state, test, o)); state.Failed() {
 			hasResult[state.Label()] = true
 		}
 	}
-	s.addNotRun(slices.DeleteFunc(slices.Clone(notRun), func(label string) bool { return hasResult[label] }))
+	for _, label := range of.mayHaveRun[ret.Host] {
+		s.add(junitCase{Name: label, Skipped: newProblem("", "it was sent ahead, and may have run", "")})
+	}
+	s.addNotRun(slices.DeleteFunc(slices.Clone(of.notRun[ret.Host]), func(label string) bool { return hasResult[label] }))
 	if len(ret.States) > 0 && ret.Answered() {
 		return
 	}

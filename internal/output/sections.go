@@ -16,6 +16,8 @@ type section struct {
 	returns   []result.Return
 	// notRun holds, by host, the labels of the states that a failure or an interruption kept from running.
 	notRun map[string][]string
+	// mayHaveRun holds those of the states that have no result, though a group has taken them to the host.
+	mayHaveRun map[string][]string
 }
 
 // sectionsOf flattens a job, with the plans inside its plan. A step's later attempt on a host replaces its earlier one.
@@ -27,7 +29,7 @@ func sectionsOf(r *result.Report) []section {
 			continue
 		}
 		if byStep[o.Step] == nil {
-			byStep[o.Step] = &section{step: o.Name, notRun: map[string][]string{}}
+			byStep[o.Step] = &section{step: o.Name, notRun: map[string][]string{}, mayHaveRun: map[string][]string{}}
 		}
 		byStep[o.Step].replace(o)
 	}
@@ -70,7 +72,7 @@ func fellShort(ret result.Return) bool { return ret.Status != result.Succeeded }
 
 func (s *section) replace(o result.Outcome) {
 	for _, ret := range o.Returns {
-		s.notRun[ret.Host] = o.NotRun[ret.Host]
+		s.notRun[ret.Host], s.mayHaveRun[ret.Host] = o.NotRun[ret.Host], o.MayHaveRun[ret.Host]
 	}
 	if s.returns == nil {
 		s.returns = o.Returns

@@ -26,6 +26,7 @@ const (
 	StateFinished  Kind = "state_finished"  // JID, Host, State
 	HostFinished   Kind = "host_finished"   // JID, Host, Return; for every targeted host, started or not
 	NotRun         Kind = "not_run"         // Names: the states of JID and Host, or the steps below Step, that a failure or an interruption kept from running
+	MayHaveRun     Kind = "may_have_run"    // JID, Host, Names: the states that have no result, though a group has taken them to the host
 	Rebooting      Kind = "rebooting"       // JID, Host
 	Booted         Kind = "booted"          // JID, Host: a new boot has finished starting
 	LinkLost       Kind = "link_lost"       // JID, Host, Text

@@ -29,6 +29,8 @@ type Outcome struct {
 	Returns []Return
 	// NotRun holds, by host, the labels of the states that a failure or an interruption kept from running.
 	NotRun map[string][]string
+	// MayHaveRun holds those of the states that have no result, though a group has taken them to the host.
+	MayHaveRun map[string][]string
 }
 
 // WaitingText returns the text of a Waiting event as a phrase that starts with "waiting".
@@ -44,7 +46,10 @@ func (r *Report) Outcomes() []Outcome {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return each(r.rollouts, func(ro *rollout) Outcome {
-		return Outcome{Rollout: ro.Rollout, JID: ro.jid, Step: ro.step, Stopped: ro.stopped, Returns: ro.returns(r.course.Last), NotRun: maps.Clone(ro.notRun)}
+		return Outcome{
+			Rollout: ro.Rollout, JID: ro.jid, Step: ro.step, Stopped: ro.stopped, Returns: ro.returns(r.course.Last),
+			NotRun: maps.Clone(ro.notRun), MayHaveRun: maps.Clone(ro.mayHaveRun),
+		}
 	})
 }
 

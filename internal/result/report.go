@@ -54,10 +54,11 @@ type step struct {
 
 type rollout struct {
 	Rollout
-	jid, step string
-	stopped   string
-	hosts     map[string]*host
-	notRun    map[string][]string
+	jid, step  string
+	stopped    string
+	hosts      map[string]*host
+	notRun     map[string][]string
+	mayHaveRun map[string][]string
 }
 
 type host struct {
@@ -161,7 +162,7 @@ func (r *Report) addRollout(e Event) {
 		if r.byJID == nil {
 			r.byJID = map[string]*rollout{}
 		}
-		ro = &rollout{jid: e.JID, hosts: map[string]*host{}, notRun: map[string][]string{}}
+		ro = &rollout{jid: e.JID, hosts: map[string]*host{}, notRun: map[string][]string{}, mayHaveRun: map[string][]string{}}
 		r.byJID[e.JID], r.rollouts = ro, append(r.rollouts, ro)
 	}
 	ro.Rollout, ro.step, ro.stopped = *e.Rollout, e.Step, ""
@@ -173,6 +174,8 @@ func (ro *rollout) add(e Event) {
 		ro.stopped = e.Text
 	case e.Kind == NotRun:
 		ro.notRun[e.Host] = e.Names
+	case e.Kind == MayHaveRun:
+		ro.mayHaveRun[e.Host] = e.Names
 	case e.Kind == HostStarted:
 		ro.hosts[e.Host] = &host{earlier: h.changes(), activity: Activity{JID: ro.jid, Host: e.Host, Function: ro.Function, Since: e.Time, Total: e.Count}}
 		if h != nil && (h.finished == nil || !h.finished.Answered()) {
@@ -191,6 +194,7 @@ func (ro *rollout) add(e Event) {
 	case h != nil && h.finished == nil:
 		if h.activity.Add(e); e.Kind == StateFinished {
 			delete(ro.notRun, e.Host) // the run has begun anew, and will say what it leaves out
+			delete(ro.mayHaveRun, e.Host)
 		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 // Emit records an event, then shows it. The scope says what must be hidden in it.
 func (j *Job) Emit(secrets *secret.Scope, e result.Event) {
 	// What did not run stays true when the operator has left, and is what they most need to know.
-	afterLeaving := j.Left() && e.Kind == result.NotRun
+	afterLeaving := j.Left() && (e.Kind == result.NotRun || e.Kind == result.MayHaveRun)
 	if j.Events == nil || (j.Left() && !afterLeaving) {
 		return
 	}

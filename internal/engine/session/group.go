@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/sshplan/sshplan/internal/engine/probes"
@@ -143,11 +144,38 @@ func (s *Session) advance(ctx context.Context) error {
 }
 
 func (s *Session) dropGroup() {
-	if g := s.group; g != nil && g.pull != nil {
+	g := s.group
+	if g == nil {
+		return
+	}
+	if g.pull != nil {
 		g.cancel(nil)
 		g.stop()
 	}
-	s.group = nil
+	if s.group = nil; g.Job.Sent != nil && !g.Job.Ended() {
+		s.uncollectedParts = g.Parts
+	}
+}
+
+// SentAhead returns the scope names of the calls whose actions a group has run, or may have, and that have not come to them.
+// [Session.FinishGroups] must have been called.
+func (s *Session) SentAhead() map[string]bool {
+	parts := s.uncollectedParts
+	if s.group != nil {
+		parts = s.group.Parts
+	}
+	calls := map[string]bool{}
+	for _, part := range parts {
+		if part.Action != "" {
+			calls[part.Call] = true
+		}
+	}
+	for call, queued := range s.playbacks {
+		if slices.ContainsFunc(queued, func(p playback) bool { return p.Action != "" }) {
+			calls[call] = true
+		}
+	}
+	return calls
 }
 
 func (s *Session) takeProgress(progress sshexec.Progress) {

@@ -80,6 +80,8 @@ type Session struct {
 	// group is the one that is on the host, or nil. playbacks holds, by call, what groups have done for states that have yet to come to it.
 	group     *group
 	playbacks map[string][]playback
+	// uncollectedParts are those of a group that the session had to leave on the host.
+	uncollectedParts []record.Part
 	// groupsFail is set once the host could not run a group.
 	groupsFail bool
 

@@ -215,15 +215,26 @@ func (r *Run) announce(c requisite.Call, ofState, ofStep result.Kind, state resu
 }
 
 // announceNotRun names the states that did not run, so that a host which is left out of service is seen.
+// Those that a group has taken to the host are named apart, since the host may have got further than the walk.
 func (r *Run) announceNotRun(states []int) {
-	var labels []string
-	for _, state := range states {
-		if r.plan == nil || !r.plan.hasBegun(state) {
-			labels = append(labels, new(r.Blank(state)).Label())
-		}
+	if !r.options.Outermost {
+		return
 	}
-	if len(labels) > 0 && r.options.Outermost {
-		r.Session.Emit(result.Event{Kind: result.NotRun, Step: r.Session.Step, Names: labels})
+	labels, sent := map[result.Kind][]string{}, r.Session.SentAhead()
+	for _, state := range states {
+		if r.plan != nil && r.plan.hasBegun(state) {
+			continue
+		}
+		kind := result.NotRun
+		if len(sent) > 0 && sent[r.scope.Call(r.callKey(requisite.Call{State: state, Mode: requisite.Apply})).Attempt().Name()] {
+			kind = result.MayHaveRun
+		}
+		labels[kind] = append(labels[kind], new(r.Blank(state)).Label())
+	}
+	for _, kind := range []result.Kind{result.MayHaveRun, result.NotRun} {
+		if len(labels[kind]) > 0 {
+			r.Session.Emit(result.Event{Kind: kind, Step: r.Session.Step, Names: labels[kind]})
+		}
 	}
 }
 
