@@ -199,17 +199,16 @@ func TestFaultsInAGroup(t *testing.T) {
 		r.equal("output", states["before"].Change("stdout"), "before")
 		r.equal("log", r.Sh("xargs </root/log"), "before waits after needs fired")
 	})
-	r.sub("out of reach", func(r rig) {
+	r.sub("a second interrupt", func(r rig) {
 		r.Write("gate.sls", atTheGate)
 		r.Sh(reset)
-		run := r.Start("apply", "*", "gate", "--timeout", "1")
+		run := r.Start("apply", "*", "gate")
 		r.awaitOn(host.Name, atGate)
-		host.Freeze()
-		host.Cut()
+		// Interrupts that come close together count as one, so they go on until it leaves.
+		r.awaitProgress(func() string { run.Interrupt(); return run.Stderr() }, "plan resume 2")
 		ending := strings.Join(strings.Fields(run.Wait().Stderr), " ")
 		r.says(ending, "may have run on web1: ", "after (cmd.run), needs (cmd.run) States that did not run on web1: fired (cmd.run) ")
 		r.says(r.plan(1, "jobs", regexp.MustCompile(`\d{20}`).FindString(ending), "--out", "junit").Stdout, "it was sent ahead, and may have run")
-		host.Thaw()
 		r.Sh("touch /root/open")
 		r.plan(0, "resume")
 		r.equal("log", r.Sh("xargs </root/log"), "before waits after needs fired")
