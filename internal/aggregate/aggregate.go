@@ -12,12 +12,16 @@ import (
 	"github.com/sshplan/sshplan/modules"
 )
 
-var functions = []string{"pkg.installed", "pkg.latest", "pkg.removed", "pkg.purged"}
+// directions says of each function that can be aggregated whether its packages come or go.
+var directions = map[string]int{"pkg.installed": +1, "pkg.latest": +1, "pkg.removed": -1, "pkg.purged": -1}
+
+// SameDirection reports whether two functions both install packages, or both remove them.
+func SameDirection(a, b string) bool { return directions[a] != 0 && directions[a] == directions[b] }
 
 // Family returns a text that is the same for states which one transaction can serve: those of one function
 // whose arguments differ only in the packages. It is "" for a state that must stay on its own.
 func Family(function string, args *value.Map) string {
-	if !slices.Contains(functions, function) {
+	if directions[function] == 0 {
 		return ""
 	}
 	var options []string
@@ -46,16 +50,24 @@ type Member struct {
 	Early bool
 }
 
+// Company is the later states that one transaction concerns.
+type Company struct {
+	// Members are those whose packages it is to take with its own.
+	Members []*Member
+	// LeftOut lists the others, whose packages may still come or go as dependencies.
+	LeftOut func() []*Member
+}
+
 // key keeps the members from other states, which the engine looks ahead at in the same context.
 type key struct{ call *modules.Call }
 
-// With returns a context in which one call of a state has members.
-func With(ctx context.Context, c *modules.Call, members []*Member) context.Context {
-	return context.WithValue(ctx, key{c}, members)
+// With returns a context in which one call of a state has company.
+func With(ctx context.Context, c *modules.Call, company Company) context.Context {
+	return context.WithValue(ctx, key{c}, company)
 }
 
-// Members returns the states whose packages a call is to take with its own.
-func Members(ctx context.Context, c *modules.Call) []*Member {
-	members, _ := ctx.Value(key{c}).([]*Member)
-	return members
+// CompanyOf returns that of a call. It is empty if the call is on its own.
+func CompanyOf(ctx context.Context, c *modules.Call) Company {
+	company, _ := ctx.Value(key{c}).(Company)
+	return company
 }

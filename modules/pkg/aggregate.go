@@ -18,6 +18,12 @@ type member struct {
 	packages []wanted
 }
 
+// company is the later states that this state's transaction concerns.
+type company struct {
+	members []member
+	leftOut func() []*aggregate.Member
+}
+
 var installingSignature = signature.New(reflect.TypeFor[installing](), "a pkg state", nil, "", nil)
 
 // packagesIn returns the packages that the arguments of a valid state name.
@@ -35,10 +41,10 @@ func packagesIn(args *value.Map) ([]wanted, error) {
 
 // joined returns a state's packages, followed by those of the states that are aggregated with it.
 // It leaves a state to its own turn if that wants another version of a package than an earlier one.
-func joined(ctx context.Context, c *modules.Call, own []wanted) (all []wanted, members []member) {
-	others := aggregate.Members(ctx, c)
-	if len(others) == 0 {
-		return own, nil
+func joined(ctx context.Context, c *modules.Call, own []wanted) (all []wanted, with company) {
+	others := aggregate.CompanyOf(ctx, c)
+	if with.leftOut = others.LeftOut; len(others.Members) == 0 {
+		return own, with
 	}
 	byName := map[string]wanted{}
 	add := func(packages []wanted) {
@@ -53,17 +59,36 @@ func joined(ctx context.Context, c *modules.Call, own []wanted) (all []wanted, m
 		return named && earlier != w
 	}
 	add(own)
-	for _, other := range others {
+	for _, other := range others.Members {
 		if packages, err := packagesIn(other.Args); err == nil && !slices.ContainsFunc(packages, clashes) {
 			add(packages)
-			other.Joined, members = true, append(members, member{other, packages})
+			other.Joined, with.members = true, append(with.members, member{other, packages})
 		}
 	}
-	return all, members
+	return all, with
 }
 
-// noteEarly marks the members that name one of the packages which a transaction has changed.
-func (s *system) noteEarly(members []member, changed []string) {
+// noteEarly marks the states whose packages a transaction has changed: the members that name one of
+// the targets that it has reached, and those left out that name any package among its changes.
+func (s *system) noteEarly(with company, reached []string, changes *value.Map) {
+	if len(with.members) == 0 {
+		return
+	}
+	s.markEarly(with.members, reached)
+	var changed []string
+	for name := range changes.All() {
+		changed = append(changed, value.Str(name))
+	}
+	var leftOut []member
+	for _, other := range with.leftOut() {
+		if packages, err := packagesIn(other.Args); err == nil {
+			leftOut = append(leftOut, member{other, packages})
+		}
+	}
+	s.markEarly(leftOut, changed)
+}
+
+func (s *system) markEarly(members []member, changed []string) {
 	isChanged := map[string]bool{}
 	for _, name := range changed {
 		isChanged[name] = true

@@ -30,6 +30,19 @@ idle: {cmd.run: [name: echo idle >>/root/fired, onchanges: [demo-lib]]}`)
 	}
 	r.want(r.Sh("xargs </root/fired"), "'onchanges watch listen'")
 
+	r.Sh("drop demo-tool demo-dep >/dev/null")
+	states = r.Apply(`
+demo-lib: {pkg.installed: [aggregate: true]}
+demo-dep: {pkg.installed: [aggregate: false]}
+guarded: {pkg.installed: [name: demo-dep, unless: 'true']}
+demo-app: {pkg.installed: [aggregate: false]}
+demo-tool: pkg.installed
+dependency: {test.succeed_with_changes: [onchanges: [demo-dep]]}
+idle: {test.succeed_with_changes: [onchanges: [guarded, demo-app]]}`)
+	if got := strings.Join(states.Changed(), " "); got != "demo-lib dependency" || r.calls("install") != 1 {
+		t.Errorf("want the watcher fired of the state whose package came as a dependency:%v", states)
+	}
+
 	states = r.Apply("demo-app: pkg.purged\ndemo-tool: pkg.purged\nafter: {test.succeed_with_changes: [onchanges: [demo-tool]]}", "--aggregate")
 	if got := strings.Join(states.Changed(), " "); got != "after demo-app" || r.calls("purge") != 1 || r.Sh("lacks demo-tool && echo gone") != "gone" {
 		t.Errorf("want one transaction that purges both:%v", states)

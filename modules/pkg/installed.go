@@ -32,11 +32,11 @@ type installedState struct {
 	targets, already []wanted
 	exact            []wanted // the targets, as the manager gets them
 	warnings         []string
-	members          []member
+	company          company
 }
 
 func installed(ctx context.Context, c *modules.Call, args installedArgs) (modules.Decision, error) {
-	named, members := joined(ctx, c, args.packages())
+	named, with := joined(ctx, c, args.packages())
 	if len(named) == 0 {
 		return settled("No packages to install provided"), nil
 	}
@@ -48,7 +48,7 @@ func installed(ctx context.Context, c *modules.Call, args installedArgs) (module
 	if err := s.lookAgain(ctx); err != nil {
 		return modules.Decision{}, err
 	}
-	st := &installedState{installation: installation{system: s, installing: args.installing, refreshByDefault: true}, wantHold: args.Hold, members: members}
+	st := &installedState{installation: installation{system: s, installing: args.installing, refreshByDefault: true}, wantHold: args.Hold, company: with}
 	st.desired = only(s.normalized(s.expanded(named)), st.admits)
 	if slices.Contains(namesOf(named), everything) {
 		st.warnings = []string{"'*' stands for the packages that are already installed, so it installs no new one. To upgrade them all, use pkg.uptodate."}
@@ -226,7 +226,7 @@ func (st *installedState) act(ctx context.Context) (modules.Outcome, error) {
 	}
 	// The changes name the provider of a virtual package, and a failure leaves only them to go by.
 	came := only(st.targets, func(w wanted) bool { return changes.Has(w.name) || (changes.Len() > 0 && st.isThere(w)) })
-	st.noteEarly(st.members, namesOf(came))
+	st.noteEarly(st.company, namesOf(came), changes)
 	if err != nil {
 		return outcome, err
 	}

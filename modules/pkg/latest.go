@@ -36,7 +36,7 @@ func registerLatest(r *modules.Registry) {
 }
 
 func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Decision, error) {
-	named, members := joined(ctx, c, selection{Name: args.Name, Pkgs: args.Pkgs}.packages())
+	named, with := joined(ctx, c, selection{Name: args.Name, Pkgs: args.Pkgs}.packages())
 	names := namesOf(named)
 	if len(names) == 0 {
 		return settled("No packages to install provided"), nil
@@ -75,7 +75,7 @@ func latest(ctx context.Context, c *modules.Call, args latestArgs) (modules.Deci
 		Keeps:   s.forTest(s.reachOfWanted(exact, args.options), args.options),
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			outcome, failed, err := s.installExact(ctx, exact, args.options)
-			s.noteEarly(members, only(namesOf(targets), func(name string) bool { return outcome.Changes.Has(name) }))
+			s.noteEarly(with, only(namesOf(targets), func(name string) bool { return outcome.Changes.Has(name) }), outcome.Changes)
 			outcome.Warnings = slices.Concat(warnings, outcome.Warnings)
 			if err == nil && len(failed) > 0 {
 				return outcome, modules.Failf("%s", report("failed to update", failed))

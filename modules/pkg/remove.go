@@ -107,7 +107,7 @@ func (how removal) function(ctx context.Context, c *modules.Call, args removeArg
 }
 
 func (how removal) state(ctx context.Context, c *modules.Call, args removeArgs) (modules.Decision, error) {
-	named, members := joined(ctx, c, args.packages())
+	named, with := joined(ctx, c, args.packages())
 	args.selection = selection{Pkgs: wantedList{given: true, entries: named}}
 	s, err := querySystem(ctx, c, namesOf(args.packages())...)
 	if err != nil {
@@ -129,9 +129,9 @@ func (how removal) state(ctx context.Context, c *modules.Call, args removeArgs) 
 		Keeps:   s.forTest(s.reachOfRemoval(items, args.options, how), args.options),
 		Act: func(ctx context.Context) (modules.Outcome, error) {
 			d, changes, err := how.run(ctx, s, items, args.options, s.probes...)
-			s.noteEarly(members, only(itemNames(items), func(name string) bool {
+			s.noteEarly(with, only(itemNames(items), func(name string) bool {
 				return len(d.after.versionsIf(name, how.concerns)) < len(d.before.versionsIf(name, how.concerns))
-			}))
+			}), changes)
 			if err == nil {
 				err = s.lookAgain(ctx)
 			}

@@ -3,6 +3,7 @@ package staterun
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/sshplan/sshplan/internal/aggregate"
@@ -81,9 +82,9 @@ func (r *Run) members(c requisite.Call) (members []int) {
 
 // leader is a call that takes other states along.
 type leader struct {
-	members []*aggregate.Member
-	// names holds the [carry.Name] of each member, and labels what a person calls it.
-	names, labels []string
+	run *Run
+	// company holds the later states that the module has been told of.
+	company map[int]*aggregate.Member
 }
 
 // lead gives a call its members, and returns nil if it has none. It must also be told of calls that are played back.
@@ -92,49 +93,66 @@ func (r *Run) lead(c *stateCall) *leader {
 	if len(states) == 0 {
 		return nil
 	}
-	l := &leader{}
-	for _, state := range states {
-		l.members = append(l.members, &aggregate.Member{Args: r.Declarations[state].Own})
-		blank := r.Blank(state)
-		l.names, l.labels = append(l.names, carry.Name(&blank)), append(l.labels, blank.Label())
-	}
+	l := &leader{run: r, company: map[int]*aggregate.Member{}}
+	company := aggregate.Company{Members: l.admit(states), LeftOut: func() []*aggregate.Member { return l.admit(l.leftOut(c.Call)) }}
 	decide := c.declared.Bound.Decide
 	c.declared = new(*c.declared)
 	c.declared.Bound.Decide = func(ctx context.Context, call *modules.Call) (modules.Decision, error) {
 		// The first release let "aggregate" have no effect. A call that it began goes on alone.
 		if scope := call.Host.(session.Host).Scope(); scope.Marked("aggregates", !scope.Resumed()) {
-			ctx = aggregate.With(ctx, call, l.members)
+			ctx = aggregate.With(ctx, call, company)
 		}
 		return decide(ctx, call)
 	}
 	return l
 }
 
-// early returns the names of the members whose packages the call has changed.
-func (l *leader) early() (names []string) {
+func (l *leader) admit(states []int) (members []*aggregate.Member) {
+	for _, state := range states {
+		if l.company[state] == nil {
+			l.company[state] = &aggregate.Member{Args: l.run.Declarations[state].Own}
+		}
+		members = append(members, l.company[state])
+	}
+	return members
+}
+
+// leftOut returns the states that have yet to do what a call does, and are not part of it.
+// One with a guard may never act, so its watchers go by its own result.
+func (l *leader) leftOut(c requisite.Call) (states []int) {
+	all := l.run.Declarations
+	for state := range all {
+		d, member := &all[state], l.company[state]
+		isOpen := d.Invalid == nil && !d.Guarded() && !d.HasSlots && !c.Progress.Begun(state) && (member == nil || !member.Joined)
+		if isOpen && aggregate.SameDirection(all[c.State].Name, d.Name) {
+			states = append(states, state)
+		}
+	}
+	return states
+}
+
+// describe returns a text for each state of the company that passes a test, in the states' order.
+func (l *leader) describe(text func(*result.State) string, test func(*aggregate.Member) bool) (texts []string) {
 	if l == nil {
 		return nil
 	}
-	for i, member := range l.members {
-		if member.Early {
-			names = append(names, l.names[i])
+	for _, state := range slices.Sorted(maps.Keys(l.company)) {
+		if test(l.company[state]) {
+			texts = append(texts, text(new(l.run.Blank(state))))
 		}
 	}
-	return names
+	return texts
+}
+
+// early returns the [carry.Name] of the states whose packages the call has changed.
+func (l *leader) early() []string {
+	return l.describe(carry.Name, func(m *aggregate.Member) bool { return m.Early })
 }
 
 // warnOfFailure names the states that a failed call took along, since its own packages may be sound.
 func (l *leader) warnOfFailure(s *session.Session, failed *result.State) {
-	if l == nil || !failed.Failed() {
-		return
-	}
-	var joined []string
-	for i, member := range l.members {
-		if member.Joined {
-			joined = append(joined, l.labels[i])
-		}
-	}
-	if len(joined) > 0 {
+	joined := l.describe((*result.State).Label, func(m *aggregate.Member) bool { return m.Joined })
+	if failed.Failed() && len(joined) > 0 {
 		const named = 5
 		s.Emit(result.Event{Kind: result.Warned, Text: fmt.Sprintf("%s failed while it was aggregated with %s, whose packages may be the cause",
 			failed.Label(), english.Some(joined, named))})
