@@ -90,17 +90,13 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main(ctx context.Context, p Process) int {
 	var line commandLine
 	answered := false // by --help or --version
-	parser, err := kong.New(&line,
-		kong.Name("plan"), kong.Description(description), kong.Vars{"version": versionLine()},
-		kong.Writers(p.Stdout, p.Stderr), kong.Exit(func(int) { answered = true }),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true, WrapUpperBound: 120}),
-	)
-	if err != nil {
-		return complain(p.Stderr, err)
-	}
 	args := p.Args
 	if len(args) == 0 || args[0] == "help" {
 		args = slices.Concat(args[min(1, len(args)):], []string{"--help"})
+	}
+	parser, err := newParser(&line, args, kong.Writers(p.Stdout, p.Stderr), kong.Exit(func(int) { answered = true }))
+	if err != nil {
+		return complain(p.Stderr, err)
 	}
 	parsed, err := parser.Parse(args)
 	if answered {

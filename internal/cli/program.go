@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 
 	"github.com/sshplan/sshplan/modules"
@@ -12,9 +11,6 @@ import (
 
 // Program is Main for the process itself: its arguments, its streams and its signals.
 func Program(own ...func(*modules.Registry)) int {
-	// Never touched, so it takes no memory. It keeps the collector from running while the heap is tiny.
-	headroom := make([]byte, 16<<20)
-	defer runtime.KeepAlive(headroom)
 	interrupts := NotifyInterrupts()
 	// A reader that goes away, such as "| head", must not end a rollout half-way.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

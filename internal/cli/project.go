@@ -49,7 +49,12 @@ func useProjectFile(parsed *kong.Context, line *commandLine, stderr io.Writer) e
 	if path == "" {
 		return err
 	}
-	values, err := readProjectFile(path, parsed.Model.Node, command.Name)
+	// The file may have a section for any command.
+	whole, err := newParser(new(commandLine), nil)
+	if err != nil {
+		return err
+	}
+	values, err := readProjectFile(path, whole.Model.Node, command.Name)
 	if err != nil {
 		return err
 	}
