@@ -11,6 +11,8 @@ fi
 
 # A program under the race detector otherwise sleeps for a second as it ends.
 export GORACE=atexit_sleep_ms=0
+# Collecting garbage less often spares the linker and the race detector much work.
+export GOGC="${GOGC:-300}"
 # Tests wait for their hosts about half of the time, so two packages share a core.
 set -- -p $((2 * $(getconf _NPROCESSORS_ONLN))) "$@"
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -62,7 +63,7 @@ func TestCutBeforeTheFirstReply(t *testing.T) {
 				h := r.open(t)
 				want(t, "runs", runJob(t, h, count).Stdout, "x\n")
 				// The job may outrun the end of its own request, and the cut with it.
-				eventually(t, "the cut", func() bool { run(t, h, "true"); return r.Traffic().Connections > before+1 })
+				expect.Eventually(t, "the cut", func() bool { run(t, h, "true"); return r.Traffic().Connections > before+1 })
 			}
 		})
 	}
@@ -75,7 +76,7 @@ func TestFrozenLink(t *testing.T) {
 	events := make(chan bool, 100)
 	r.use.OnLink = func(up bool, _ error) { events <- up }
 	h := r.open(t)
-	eventually(t, "a login within so short a timeout", func() bool { _, err := h.Run(t.Context()); return err == nil })
+	expect.Eventually(t, "a login within so short a timeout", func() bool { _, err := h.Run(t.Context()); return err == nil })
 	running := startJob(t, h, job("frozen", gated("frozen")))
 	r.until(t, "[ -e frozen.log ]")
 	run(t, h, "true")
@@ -107,7 +108,7 @@ func TestStaleRequestNeverRuns(t *testing.T) {
 	send := func(h *sshexec.Host, j sshexec.Job) runningJob {
 		before := r.Traffic().Sent
 		running := startJob(t, h, j)
-		eventually(t, "the request", func() bool { return r.Traffic().Sent > before+1000 })
+		expect.Eventually(t, "the request", func() bool { return r.Traffic().Sent > before+1000 })
 		return running
 	}
 	thaw := func(h *sshexec.Host, pid, log string) {
@@ -248,7 +249,7 @@ func TestJobsOutliveTheirLogin(t *testing.T) {
 		want(t, "what ran", r.sh(t, "cat /home/ops/warned"), "x\nx")
 
 		r.use.OnWarning = func(text string) { t.Error(text) }
-		r.sh(t, "systemctl unmask user@.service; loginctl enable-linger ops; systemctl start user@$(id -u ops)")
+		r.sh(t, "systemctl unmask user@.service user-runtime-dir@.service; loginctl enable-linger ops; systemctl start user@$(id -u ops)")
 		survive(t, r, "lingers", "true")
 		r.sh(t, "loginctl disable-linger ops; echo KillExcludeUsers=ops >>/etc/systemd/logind.conf; systemctl restart systemd-logind")
 		survive(t, r, "excluded", "true")

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -25,7 +26,7 @@ func TestLease(t *testing.T) {
 	}
 	granted := func(t *testing.T, h *sshexec.Host) {
 		t.Helper()
-		eventually(t, "the lease", func() bool { _, err := h.Run(t.Context()); return err == nil })
+		expect.Eventually(t, "the lease", func() bool { _, err := h.Run(t.Context()); return err == nil })
 		closeHost(t, h)
 	}
 	t.Run("held until the last Close", func(t *testing.T) {
@@ -131,7 +132,7 @@ func TestLease(t *testing.T) {
 		run(t, h, "true")
 		// As if the holder had last been heard of long ago.
 		r.sh(t, "sed -i '3s/.*/0 0/' /var/lib/sshplan/.plan-hold-*")
-		eventually(t, "the lease", func() bool { _, err := rival.Run(t.Context()); return err == nil })
+		expect.Eventually(t, "the lease", func() bool { _, err := rival.Run(t.Context()); return err == nil })
 		_, err := h.Run(t.Context())
 		want(t, "the new holder", errorOf[*sshexec.LeaseError](t, err, "in use").Owner, "bob")
 		closeHost(t, h)

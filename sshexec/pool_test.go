@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -25,7 +26,7 @@ func TestIdleConnectionsAreBounded(t *testing.T) {
 			want(t, "output", run(t, pool.Open(r.endpoint, r.use), "echo hello").Stdout, "hello\n")
 		}
 	}
-	eventually(t, "two idle connections and the leased one", func() bool {
+	expect.Eventually(t, "two idle connections and the leased one", func() bool {
 		open := 0
 		for _, host := range fleet.Hosts {
 			open += host.Traffic().Open

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 )
 
@@ -115,7 +116,7 @@ func TestFailedReboots(t *testing.T) {
 		r.sh(t, "cd /etc/ssh; rm ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f ssh_host_ed25519_key")
 		r.Crash()
 		// A busy machine may not get through one handshake in a wait.
-		eventually(t, "both fingerprints in the error", func() bool {
+		expect.Eventually(t, "both fingerprints in the error", func() bool {
 			_, err := h.AwaitBoot(t.Context(), sshexec.BootWait{From: from, Timeout: 3 * time.Second})
 			wantError[*sshexec.UnreachableError](t, err, "did not come back")
 			return strings.Count(err.Error(), "SHA256:") >= 2

@@ -13,6 +13,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 	"github.com/sshplan/sshplan/testenv"
 )
@@ -86,7 +87,7 @@ func (r rig) sh(t testing.TB, script string) string {
 // until waits for a script to succeed.
 func (r rig) until(t testing.TB, script string) {
 	t.Helper()
-	eventually(t, script, func() bool { _, err := r.Sh(script); return err == nil })
+	expect.Eventually(t, script, func() bool { _, err := r.Sh(script); return err == nil })
 }
 
 func (r rig) configureSSHD(t testing.TB, settings string) {
@@ -107,15 +108,6 @@ func (r rig) wantNothingLeft(t testing.TB) {
 	t.Helper()
 	if left := r.sh(t, findOurFiles); left != "" {
 		t.Errorf("left on the host:\n%s", left)
-	}
-}
-
-func eventually(t testing.TB, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(30 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for: %s", what)
-		}
 	}
 }
 

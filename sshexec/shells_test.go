@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	_ "github.com/sshplan/sshplan/internal/tests/seeded"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/sshexec"
@@ -159,7 +160,7 @@ func testJobs(t *testing.T, h *sshexec.Host) {
 
 func testAtOnce(t *testing.T, h *sshexec.Host) {
 	slow := startJob(t, h, job("slow", gated("$HOME/slow")))
-	eventually(t, "the job's start", func() bool { return run(t, h, "[ -e $HOME/slow.log ]").Status == 0 })
+	expect.Eventually(t, "the job's start", func() bool { return run(t, h, "[ -e $HOME/slow.log ]").Status == 0 })
 	storm := func() {
 		var group sync.WaitGroup
 		for worker := range 3 {
@@ -191,7 +192,7 @@ func testTimeout(t *testing.T, h *sshexec.Host) {
 	result := runJob(t, h, hung)
 	want(t, "timed out", result.TimedOut, true)
 	want(t, "streamed", streamed.String(), result.Stdout)
-	eventually(t, "the child's end", func() bool {
+	expect.Eventually(t, "the child's end", func() bool {
 		return !strings.Contains(run(t, h, "cat /proc/"+strings.TrimSpace(result.Stdout)+"/cmdline").Stdout, "600")
 	})
 
@@ -199,7 +200,7 @@ func testTimeout(t *testing.T, h *sshexec.Host) {
 	quick.Timeout = 4321 * time.Second
 	result = runJob(t, h, quick)
 	want(t, "in time", result.Output, sshexec.Output{Status: 4, PID: result.PID})
-	eventually(t, "the timer's end", func() bool {
+	expect.Eventually(t, "the timer's end", func() bool {
 		return !strings.Contains(run(t, h, "ps -A -o pgid,args").Stdout, fmt.Sprint(result.PID, " sleep"))
 	})
 }

@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/sshexec"
 	"github.com/sshplan/sshplan/sshexec/internal/login"
 )
@@ -40,7 +41,7 @@ func (w wrapper) wantAllEnded(t *testing.T) {
 	t.Helper()
 	for _, group := range w.groups() {
 		id, _ := strconv.Atoi(group)
-		eventually(t, "the end of process group "+group, func() bool { return syscall.Kill(-id, 0) != nil })
+		expect.Eventually(t, "the end of process group "+group, func() bool { return syscall.Kill(-id, 0) != nil })
 	}
 }
 
@@ -107,7 +108,7 @@ func TestSSHCommandThroughAMaster(t *testing.T) {
 	master := exec.CommandContext(t.Context(), "ssh", "-F", r.fleet.SSHConfig, "-MNS", dir+"/socket", r.Name)
 	want(t, "error", master.Start(), nil)
 	t.Cleanup(func() { _ = master.Wait() })
-	eventually(t, "the master", func() bool { _, err := os.Stat(dir + "/socket"); return err == nil })
+	expect.Eventually(t, "the master", func() bool { _, err := os.Stat(dir + "/socket"); return err == nil })
 
 	lost := make(chan error, 10)
 	r.endpoint.Timeout = 4 * time.Second

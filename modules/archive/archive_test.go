@@ -50,7 +50,7 @@ func zipOf(members ...string) string {
 
 func TestDistroArchives(t *testing.T) {
 	t.Parallel()
-	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+	plantest.EachToolset(t, func(t *testing.T, d testenv.Distro) {
 		fleet := plantest.OnDistro(t, d).Fleet
 		step := func(name string, test func(*testing.T, *plantest.Project)) {
 			t.Run(name, func(t *testing.T) {

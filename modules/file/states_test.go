@@ -103,7 +103,7 @@ var debianOnly = []step{
 
 func TestDistroFiles(t *testing.T) {
 	t.Parallel()
-	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+	plantest.EachToolset(t, func(t *testing.T, d testenv.Distro) {
 		fleet, steps := plantest.OnDistro(t, d).Fleet, everyDistro
 		if d == testenv.Debian12 {
 			steps = slices.Concat(steps, debianOnly)

@@ -10,7 +10,7 @@ import (
 	"github.com/sshplan/sshplan/testenv"
 )
 
-func TestDistroHosts(t *testing.T) { plantest.EachDistro(t, testOnAHost) }
+func TestDistroHosts(t *testing.T) { plantest.EachToolset(t, testOnAHost) }
 
 func testOnAHost(t *testing.T, d testenv.Distro) {
 	fleet := plantest.OnDistro(t, d).Fleet

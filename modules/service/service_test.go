@@ -61,7 +61,7 @@ chmod +x /etc/init.d/app`}
 // TestDistroServices is the suite that every driver passes.
 func TestDistroServices(t *testing.T) {
 	t.Parallel()
-	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+	plantest.EachToolset(t, func(t *testing.T, d testenv.Distro) {
 		systems := []initSystem{systemd}
 		switch d {
 		case testenv.Debian12:

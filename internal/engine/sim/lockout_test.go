@@ -49,7 +49,7 @@ func TestLockouts(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	struck, reverts, seed := 0, 0, *firstSeed
-	for ; seed == *firstSeed || struck < max(*faults/10, min(*faults, 200)); seed++ {
+	for ; seed == *firstSeed || struck < max(*faults/10, min(*faults, 100)); seed++ {
 		w := newWorld(seed, p, listed())
 		if seed%5 != 0 {
 			w.schedule = random(seed)

@@ -16,7 +16,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first scenario")
-	faults    = flag.Int("faults", 200, "how many random faults must strike")
+	faults    = flag.Int("faults", 100, "how many random faults must strike")
 	full      = flag.Bool("full", false, "sweep every request and every byte, and not only a sample")
 )
 

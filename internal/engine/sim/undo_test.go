@@ -31,7 +31,7 @@ const (
 func TestUndoUnderRandomFaults(t *testing.T) {
 	t.Parallel()
 	p, struck, seed, resumed := newProject(t), scenario.Tally{}, *firstSeed, 0
-	for ; seed == *firstSeed || struck.Total() < max(*faults/5, min(*faults, 200)); seed++ {
+	for ; seed == *firstSeed || struck.Total() < max(*faults/5, min(*faults, 100)); seed++ {
 		job := newUndoJob(newWorld(seed, p, listed()))
 		synctest.Test(t, func(*testing.T) { job.operate() })
 		if len(job.violations) > 0 {

@@ -112,7 +112,7 @@ func TestCopiesOutlastFaults(t *testing.T) {
 }
 
 func TestDistroCopyThroughSudo(t *testing.T) {
-	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
+	plantest.EachToolset(t, func(t *testing.T, d testenv.Distro) {
 		r := rig{plantest.OnDistro(t, d).AsSudo(), t}
 		files := map[string]string{"large": severalPieces, "empty": "", "in/two\nlines 'and' *": "\x00\xff"}
 		for i := range 1100 { // more than one page

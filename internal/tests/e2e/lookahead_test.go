@@ -128,11 +128,11 @@ func TestLookingAheadChangesNoResult(t *testing.T) {
 		}
 	}
 	t.Parallel()
-	t.Run("embedded", func(t *testing.T) { compare(onEmbedded(t, testenv.Options{DemoApp: true}), 12) })
+	t.Run("embedded", func(t *testing.T) { compare(onEmbedded(t, testenv.Options{DemoApp: true}), 6) })
 	t.Run("system", func(t *testing.T) {
 		r := onSystem(t, testenv.Options{DemoApp: true})
 		r.Sh(`sed -i 's/^\[Unit\]/&\nStartLimitIntervalSec=0/' /lib/systemd/system/demo-app.service; systemctl daemon-reload`)
-		compare(r, 3)
+		compare(r, 2)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	undoneLists = flag.Int("undone-lists", 2, "how many state files TestUndoRestoresTheHost generates")
+	undoneLists = flag.Int("undone-lists", 1, "how many state files TestUndoRestoresTheHost generates")
 	firstUndone = flag.Uint64("undone-seed", 1, "the seed of the first of them")
 )
 

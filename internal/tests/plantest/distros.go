@@ -3,6 +3,7 @@ package plantest
 import (
 	"cmp"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/sshplan/sshplan/testenv"
@@ -22,7 +23,24 @@ func Distros(t testing.TB) []testenv.Distro {
 // TestDistro..., so that make test-kinds finds it.
 func EachDistro(t *testing.T, test func(t *testing.T, d testenv.Distro)) {
 	t.Helper()
-	for _, d := range Distros(t) {
+	each(t, Distros(t), test)
+}
+
+// EachToolset is EachDistro for a test that depends only on the shell, the common tools and the init system.
+func EachToolset(t *testing.T, test func(t *testing.T, d testenv.Distro)) {
+	t.Helper()
+	each(t, slices.DeleteFunc(Distros(t), func(d testenv.Distro) bool { return RepeatsTools(t, d) }), test)
+}
+
+// RepeatsTools reports whether Rocky is among Distros, and stands for a distro with the same builds of those tools.
+func RepeatsTools(t testing.TB, d testenv.Distro) bool {
+	t.Helper()
+	return slices.Contains([]testenv.Distro{testenv.Debian13, testenv.SUSE, testenv.Arch}, d) && slices.Contains(Distros(t), testenv.Rocky)
+}
+
+func each(t *testing.T, distros []testenv.Distro, test func(t *testing.T, d testenv.Distro)) {
+	t.Helper()
+	for _, d := range distros {
 		t.Run(string(d), func(t *testing.T) {
 			t.Parallel()
 			test(t, d)

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sshplan/sshplan/internal/tests/expect"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -20,15 +21,6 @@ func (r *rig) writeJumps() {
 	r.write("known_hosts", r.name+",127.0.0.1 "+r.fleet.HostKey)
 	r.write("config", "Include hosts\nHost *\n HostName 127.0.0.1\n User root\n IdentityFile "+r.fleet.KeyFile)
 	r.write("hosts", fmt.Sprintf("Host gate\n Port %d\nMatch originalhost inner\n ProxyJump gate\nHost far\n ProxyJump gate,ops@middle\n", r.host.Port))
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("never: " + what)
-		}
-	}
 }
 
 func TestRoutes(t *testing.T) {
@@ -50,7 +42,7 @@ func TestRoutes(t *testing.T) {
 			r.Errorf("%d connections, want 2", made)
 		}
 		r.Close()
-		eventually(r.T, "the jump host's connection ends", func() bool { return r.host.Traffic().Open == 0 })
+		expect.Eventually(r.T, "the jump host's connection ends", func() bool { return r.host.Traffic().Open == 0 })
 	})
 	run("ConnectTimeout lengthens the timeout, unless the inventory has one", func(r *rig) {
 		e := r.root("ConnectTimeout=90")
@@ -73,7 +65,7 @@ func TestRoutes(t *testing.T) {
 		}
 		r.writeJumps()
 		r.enters(Endpoint{Name: "a", Timeout: time.Minute, SSHOptions: []string{"ProxyCommand=ssh -F " + fleet.SSHConfig + " -W %h:%p web1"}})
-		eventually(r.T, "the command ends with its connection", func() bool { return r.host.Traffic().Open == 0 })
+		expect.Eventually(r.T, "the command ends with its connection", func() bool { return r.host.Traffic().Open == 0 })
 	})
 	run("a stalled handshake ends at the timeout", func(r *rig) {
 		r.writeJumps()

@@ -32,7 +32,7 @@ systemctl -q mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e
 	dev-hugepages.mount sys-fs-fuse-connections.mount systemd-binfmt.service proc-sys-fs-binfmt_misc.automount \
 	systemd-journal-flush.service systemd-sysusers.service systemd-remount-fs.service systemd-firstboot.service \
 	systemd-update-utmp.service systemd-update-utmp-runlevel.service systemd-network-generator.service \
-	systemd-ask-password-console.path systemd-ask-password-wall.path user@.service
+	systemd-ask-password-console.path systemd-ask-password-wall.path user@.service user-runtime-dir@.service
 systemctl -q set-default multi-user.target
 mkdir -p /etc/systemd/system.conf.d
 printf '[Manager]\nDefaultTimeoutStopSec=20s\nDefaultStartLimitIntervalSec=0\n' >/etc/systemd/system.conf.d/testenv.conf
