@@ -2,7 +2,7 @@ GOLANGCI_LINT_VERSION := 2.12.2
 # Debian 12 is left to make test.
 KINDS := debian13,rocky,suse,arch,alpine
 
-.PHONY: build testfleet demo test test-kinds test-dnf5 test-ubuntu test-selinux test-servers test-vagrant lint docs dist sim chaos bench
+.PHONY: build testfleet demo test test-kinds test-long test-dnf5 test-ubuntu test-selinux test-servers test-vagrant lint docs dist sim chaos bench
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o bin/plan ./cmd/plan
@@ -14,7 +14,7 @@ testfleet:
 demo: build testfleet
 	@sh scripts/demo.sh
 
-# Every test, on system hosts too where they can run. TESTFLAGS go to go test.
+# The tests, on system hosts too where they can run. TESTFLAGS go to go test.
 test: testfleet
 	@sh scripts/test.sh $(TESTFLAGS)
 
@@ -22,12 +22,17 @@ test: testfleet
 test-kinds: testfleet
 	@sh scripts/test-kinds.sh $(KINDS) $(TESTFLAGS)
 
-# The same, on hosts that are built from Debian's unstable release.
+# Both, with the slow tests and variants that they leave out.
+test-long: testfleet
+	@sh scripts/test.sh -tags long $(TESTFLAGS)
+	@sh scripts/test-kinds.sh $(KINDS) -tags long $(TESTFLAGS)
+
+# The tests named TestDistro..., on hosts that are built from Debian's unstable release.
 test-dnf5: testfleet
-	@sh scripts/test-kinds.sh fedora $(TESTFLAGS)
+	@sh scripts/test-kinds.sh fedora -tags long $(TESTFLAGS)
 
 test-ubuntu: testfleet
-	@sh scripts/test-kinds.sh ubuntu $(TESTFLAGS)
+	@sh scripts/test-kinds.sh ubuntu -tags long $(TESTFLAGS)
 
 # SELinux and a real kernel upgrade, in an emulated machine.
 test-selinux: testfleet

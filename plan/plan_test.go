@@ -147,7 +147,7 @@ func TestModuleOfTheManual(t *testing.T) {
 	dir := folderWith(t, map[string]string{
 		"main.go": block("go"), "note.yaml": block("yaml"), "inventory.yaml": read(t, fleet.Roster), "go.sum": read(t, "../go.sum"),
 		"late.yaml": "'test -e tried || ! touch tried': cmd.run\nlate: {module.run: [note.get: [], require: [cmd: '*']]}",
-		"go.mod":    strings.Replace(read(t, "../go.mod"), module, "example.com/note", 1) + fmt.Sprintf("require %s v0.0.0\nreplace %[1]s => %q\n", module, checkout),
+		"go.mod":    strings.Replace(read(t, "../go.mod"), module, "example.com/note", 1),
 	})
 	run := func(env []string, program string, args ...string) string {
 		command := exec.CommandContext(t.Context(), program, args...)
@@ -159,7 +159,9 @@ func TestModuleOfTheManual(t *testing.T) {
 		return string(out)
 	}
 	build, commands, _ := strings.Cut(block("sh"), "\n")
-	run([]string{"CGO_ENABLED=0"}, "sh", "-c", build+" -trimpath '-ldflags=-s -w'") // as make dist does, to share its cache
+	// In a workspace, and with the flags of make dist, the checkout need not be compiled again.
+	run(nil, "go", "work", "init", ".", checkout)
+	run([]string{"CGO_ENABLED=0"}, "sh", "-c", build+" -trimpath '-ldflags=-s -w'")
 	env := []string{"HOME=" + fleet.Home, "PLAN_STATE_DIR=" + dir}
 	if out := run(env, "sh", "-ec", commands); !strings.Contains(out, "Write it in capitals.") || !strings.Contains(out, "Succeeded: 2 (changed=2)\n") {
 		t.Errorf("the page's commands printed\n%s", out)

@@ -1,4 +1,4 @@
-# make test: runs every test that can run here. Its arguments go to go test.
+# make test: runs the tests that can run here. Its arguments go to go test.
 set -eu
 . scripts/system-hosts.sh
 . scripts/sops.sh
@@ -11,14 +11,15 @@ fi
 
 # A program under the race detector otherwise sleeps for a second as it ends.
 export GORACE=atexit_sleep_ms=0
-# Collecting garbage less often spares the linker and the race detector much work.
-export GOGC="${GOGC:-300}"
-# Tests wait for their hosts about half of the time, so two packages share a core.
-set -- -p $((2 * $(getconf _NPROCESSORS_ONLN))) "$@"
+# Tests wait for their hosts about half of the time, so packages share a core.
+set -- -p $((2 * $(getconf _NPROCESSORS_ONLN) + 1)) "$@"
+
+# Those that wait the longest start first, so that no core is idle at the end.
+set -- "$@" ./internal/tests/e2e ./sshexec/... ./internal/tests/released ./testenv ./modules/pkg ./modules/file ./...
 
 if prepare_system_hosts --tools; then
-	test_as_root -timeout 30m "$@" ./...
+	test_as_root -timeout 30m "$@"
 else
 	echo "The tests on system hosts will be skipped; those on embedded hosts will run." >&2
-	go test -timeout 30m "$@" ./...
+	go test -timeout 30m "$@"
 fi

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/long"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/text/shell"
 	"github.com/sshplan/sshplan/internal/value"
@@ -66,10 +67,10 @@ func TestDistroArchives(t *testing.T) {
 		}
 		step("updates", testUpdates)
 		step("full disk", testFullDisk)
-		step("without decompressors", func(t *testing.T, p *plantest.Project) {
-			p.Sh("for tool in xz lzma bzip2 unzip busybox; do rm -f /usr/bin/$tool; done")
-			testFormats(t, p)
-		})
+		plantest.New(t, fleet).Sh("for tool in xz lzma bzip2 unzip busybox; do rm -f /usr/bin/$tool; done")
+		if long.On {
+			step("without decompressors", testFormats)
+		}
 		step("without tar", func(t *testing.T, p *plantest.Project) {
 			p.Sh("rm /usr/bin/tar /usr/bin/gzip")
 			testFormats(t, p)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/sshplan/sshplan/internal/tests/expect"
+	"github.com/sshplan/sshplan/internal/tests/long"
 	"github.com/sshplan/sshplan/internal/tests/plantest"
 	"github.com/sshplan/sshplan/internal/value"
 	"github.com/sshplan/sshplan/testenv"
@@ -20,11 +21,14 @@ func TestDistroManagers(t *testing.T) {
 			r.Sh("ln -sf busybox /bin/sh; for name in awk cat cp grep mktemp rm sed; do ln -s /bin/busybox /usr/local/bin/$name; done")
 			r.AsSudo()
 		}
-		runSuite(r)
+		runBasics(r)
+		if !r.standIn && (long.On || d == testenv.Debian12) {
+			runTheRest(r)
+		}
 	})
 }
 
-func runSuite(r rig) {
+func runBasics(r rig) {
 	r.run("installed", testInstalled)
 	r.run("virtual", testVirtual)
 	r.run("patterns", testPatterns)
@@ -34,9 +38,9 @@ func runSuite(r rig) {
 	r.run("undo", testUndo)
 	r.run("failures", testFailures)
 	r.run("unreadable database", testUnreadableDatabase)
-	if r.standIn {
-		return
-	}
+}
+
+func runTheRest(r rig) {
 	r.run("undo without the repository", testUndoFromKeptFiles)
 	r.run("sources", testSources)
 	r.run("functions", testFunctions)

@@ -22,7 +22,7 @@ func hostWithOwnKeys(t *testing.T, d testenv.Distro) *plantest.Project {
 	return p
 }
 
-func TestDistroSysctl(t *testing.T) { plantest.EachDistro(t, testOnAHost) }
+func TestDistroSysctl(t *testing.T) { plantest.EachToolset(t, testOnAHost) }
 
 func testOnAHost(t *testing.T, d testenv.Distro) {
 	host, config := hostWithOwnKeys(t, d), "/etc/sysctl.d/99-salt.conf"

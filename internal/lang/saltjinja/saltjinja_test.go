@@ -14,6 +14,7 @@ import (
 
 	"github.com/sshplan/sshplan/internal/lang/jinja"
 	"github.com/sshplan/sshplan/internal/lang/saltjinja"
+	"github.com/sshplan/sshplan/internal/tests/long"
 	"github.com/sshplan/sshplan/internal/value"
 )
 
@@ -208,12 +209,14 @@ func TestNoArgumentBreaksAFilter(t *testing.T) {
 	t.Parallel()
 	arguments := []string{"nope", "none", "''", "'a'", "-1", "2", "9223372036854775807", "'nan'|float", "[]", "[[1], 'a']", "{'a': 1}", "range"}
 	for _, name := range slices.Sorted(maps.Keys(env.Filters)) {
-		for _, subject := range arguments {
+		for i, subject := range arguments {
 			use := "{{ (" + subject + ")|" + name
 			checkFault(t, use+" }}")
-			for _, argument := range arguments {
-				checkFault(t, use+"("+argument+") }}")
-				checkFault(t, use+"("+subject+", "+argument+") }}")
+			for j, argument := range arguments {
+				if long.On || (i+j)%4 == 0 {
+					checkFault(t, use+"("+argument+") }}")
+					checkFault(t, use+"("+subject+", "+argument+") }}")
+				}
 			}
 		}
 	}

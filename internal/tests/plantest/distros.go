@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/sshplan/sshplan/internal/tests/long"
 	"github.com/sshplan/sshplan/testenv"
 )
 
@@ -29,13 +30,12 @@ func EachDistro(t *testing.T, test func(t *testing.T, d testenv.Distro)) {
 // EachToolset is EachDistro for a test that depends only on the shell, the common tools and the init system.
 func EachToolset(t *testing.T, test func(t *testing.T, d testenv.Distro)) {
 	t.Helper()
-	each(t, slices.DeleteFunc(Distros(t), func(d testenv.Distro) bool { return RepeatsTools(t, d) }), test)
+	each(t, slices.DeleteFunc(Distros(t), RepeatsTools), test)
 }
 
-// RepeatsTools reports whether Rocky is among Distros, and stands for a distro with the same builds of those tools.
-func RepeatsTools(t testing.TB, d testenv.Distro) bool {
-	t.Helper()
-	return slices.Contains([]testenv.Distro{testenv.Debian13, testenv.SUSE, testenv.Arch}, d) && slices.Contains(Distros(t), testenv.Rocky)
+// RepeatsTools reports whether a distro has Debian 12's tools in later versions, and those are left to the long run.
+func RepeatsTools(d testenv.Distro) bool {
+	return !long.On && slices.Contains([]testenv.Distro{testenv.Debian13, testenv.Rocky, testenv.SUSE, testenv.Arch}, d)
 }
 
 func each(t *testing.T, distros []testenv.Distro, test func(t *testing.T, d testenv.Distro)) {

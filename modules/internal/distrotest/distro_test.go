@@ -53,16 +53,24 @@ func (h host) succeed(t *testing.T, sls string) plantest.States {
 func TestDistroModules(t *testing.T) {
 	plantest.EachDistro(t, func(t *testing.T, d testenv.Distro) {
 		fleet := testenv.System(t, testenv.Options{Distros: []testenv.Distro{d}})
-		for _, test := range []struct {
-			name string
-			run  func(*testing.T, host)
-		}{
-			{"accounts", testAccounts}, {"passwords", testPasswords}, {"removals", testRemovals}, {"limits of the tools", testLimits},
-			{"names of digits", testNamesOfDigits}, {"failed lookups", testFailedLookups},
-			{"runas", testRunas}, {"cron", testCron}, {"small states", testSmallStates}, {"grains", testGrains}, {"http", testHTTP}, {"pip", testPip},
-			{"undo of accounts", testUndoOfAccounts},
-		} {
-			t.Run(test.name, func(t *testing.T) { test.run(t, host{plantest.New(t, fleet).AsSudo(), d, fleet}) })
+		run := func(name string, test func(*testing.T, host)) {
+			t.Run(name, func(t *testing.T) { test(t, host{plantest.New(t, fleet).AsSudo(), d, fleet}) })
 		}
+		run("accounts", testAccounts)
+		run("cron", testCron)
+		run("grains", testGrains)
+		run("pip", testPip)
+		if plantest.RepeatsTools(d) {
+			return
+		}
+		run("passwords", testPasswords)
+		run("removals", testRemovals)
+		run("limits of the tools", testLimits)
+		run("names of digits", testNamesOfDigits)
+		run("failed lookups", testFailedLookups)
+		run("runas", testRunas)
+		run("small states", testSmallStates)
+		run("http", testHTTP)
+		run("undo of accounts", testUndoOfAccounts)
 	})
 }

@@ -18,12 +18,12 @@ func TestDistroSystemModules(t *testing.T) {
 			}
 		}
 		isDebian := d == testenv.Debian12 || d == testenv.Debian13
-		newTools := !plantest.RepeatsTools(t, d)
+		newTools := !plantest.RepeatsTools(d)
 		run("mount", newTools, testMount)
 		run("links and nodes", newTools, testLinksAndNodes)
 		run("removing old files", newTools, testRemovingOldFiles)
 		run("x509", newTools && d != testenv.Alpine, testX509)
-		run("acl", newTools && d != testenv.Alpine && d != testenv.Debian12, testACL)
+		run("acl", d == testenv.Debian13 || (newTools && d != testenv.Alpine && d != testenv.Debian12), testACL)
 		run("locale", d != testenv.Alpine, testLocale)
 		run("debconf", isDebian, testDebconf)
 		// The rest is mostly the controller's work.
