@@ -11,9 +11,9 @@ fi
 
 # A program under the race detector otherwise sleeps for a second as it ends.
 export GORACE=atexit_sleep_ms=0
-# Tests wait for their hosts about half of the time, so packages share a core.
-set -- -p $((2 * $(getconf _NPROCESSORS_ONLN) + 1)) "$@"
-
+# Tests wait for their hosts about half of the time, so several share a core.
+lanes=$((2 * $(getconf _NPROCESSORS_ONLN)))
+set -- -p $lanes -parallel $lanes "$@"
 # Those that wait the longest start first, so that no core is idle at the end.
 set -- "$@" ./internal/tests/e2e ./sshexec/... ./internal/tests/released ./testenv ./modules/pkg ./modules/file ./...
 
