@@ -1,6 +1,5 @@
 GOLANGCI_LINT_VERSION := 2.12.2
-# Debian 12 is left to make test.
-KINDS := debian13,rocky,suse,arch,alpine
+KINDS := debian12,debian13,rocky,suse,arch,alpine
 
 .PHONY: build testfleet demo test test-kinds test-long test-dnf5 test-ubuntu test-selinux test-servers test-vagrant lint docs dist sim chaos bench
 
@@ -15,8 +14,9 @@ demo: build testfleet
 	@sh scripts/demo.sh
 
 # The tests, on system hosts too where they can run. TESTFLAGS go to go test.
+# Those named TestDistro... are left to test-kinds.
 test: testfleet
-	@sh scripts/test.sh $(TESTFLAGS)
+	@sh scripts/test.sh -skip ^TestDistro $(TESTFLAGS)
 
 # The tests named TestDistro..., on each of KINDS.
 test-kinds: testfleet

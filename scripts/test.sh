@@ -15,7 +15,7 @@ export GORACE=atexit_sleep_ms=0
 lanes=$((2 * $(getconf _NPROCESSORS_ONLN)))
 set -- -p $lanes -parallel $lanes "$@"
 # Those that wait the longest start first, so that no core is idle at the end.
-set -- "$@" ./internal/tests/e2e ./sshexec/... ./internal/tests/released ./testenv ./modules/pkg ./modules/file ./...
+set -- "$@" ./internal/tests/e2e ./sshexec/... ./internal/tests/released ./testenv ./...
 
 if prepare_system_hosts --tools; then
 	test_as_root -timeout 30m "$@"
