@@ -151,8 +151,10 @@ func (l *leader) early() []string {
 
 // warnOfFailure names the states that a failed call took along, since its own packages may be sound.
 func (l *leader) warnOfFailure(s *session.Session, failed *result.State) {
-	joined := l.describe((*result.State).Label, func(m *aggregate.Member) bool { return m.Joined })
-	if failed.Failed() && len(joined) > 0 {
+	if !failed.Failed() {
+		return
+	}
+	if joined := l.describe((*result.State).Label, func(m *aggregate.Member) bool { return m.Joined }); len(joined) > 0 {
 		const named = 5
 		s.Emit(result.Event{Kind: result.Warned, Text: fmt.Sprintf("%s failed while it was aggregated with %s, whose packages may be the cause",
 			failed.Label(), english.Some(joined, named))})
